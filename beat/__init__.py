@@ -1,0 +1,1 @@
+"""What celery-beat runs."""

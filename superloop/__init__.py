@@ -1,0 +1,1 @@
+"""Queue work for coding agents and come back to branches that pass their checks."""

@@ -1,0 +1,5 @@
+"""`python -m superloop`."""
+
+from superloop.cli.main import main
+
+main()

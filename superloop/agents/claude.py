@@ -1,0 +1,159 @@
+"""Claude Code, headless."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from superloop.agents.adapter import Adapter
+from superloop.agents.wire import parsed, tool_summary
+from superloop.model.agent import Call, Output, Reply, Usage
+from superloop.model.ending import Cause
+from superloop.model.events import Event, Kind
+
+WRITE = ("--permission-mode", "acceptEdits", "--allowedTools", "Bash")
+# A project's own settings could add hooks, which write whatever the permission mode.
+READ_ONLY = (
+    *("--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"),
+    *("--strict-mcp-config", "--setting-sources", "user"),
+)
+
+
+class Block(BaseModel):
+    type: str
+    text: str = ""
+    name: str = ""
+    input: dict[str, object] = {}
+
+
+class Body(BaseModel):
+    content: list[Block] | str = []
+
+
+class Tokens(BaseModel):
+    input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Denial(BaseModel):
+    tool_name: str
+    tool_input: dict[str, object] = {}
+
+
+class RateLimit(BaseModel):
+    status: str = ""
+    resetsAt: float | None = None
+
+
+class Line(BaseModel):
+    type: str
+    subtype: str = ""
+    message: Body | str = ""
+    error: Any = None
+    rate_limit_info: RateLimit | None = None
+
+    is_error: bool = False
+    result: str | None = None
+    errors: list[str] = []
+    structured_output: Any = None
+    api_error: str | None = None
+    api_error_status: int | None = None
+    terminal_reason: str | None = None
+    permission_denials: list[Denial] = []
+    usage: Tokens | None = None
+    total_cost_usd: float | None = None
+
+
+def argv(call: Call) -> list[str]:
+    return [
+        *("-p", "--output-format", "stream-json", "--verbose"),
+        *(WRITE if call.writes else READ_ONLY),
+        *("--resume" if call.resume else "--session-id", call.conversation),
+        *(["--model", call.agent.model] if call.agent.model else []),
+        *(["--json-schema", call.schema] if call.schema else []),
+    ]
+
+
+def events(text: str) -> list[Event]:
+    match parsed(Line, text):
+        case Line(type="result"):
+            return [Event(Kind.RESULT)]
+        case Line(type="system", subtype="api_retry", error=error):
+            return [Event(Kind.RETRY, f"Retrying the API ({error})")]
+        case Line(type="assistant" | "user" as speaker, message=Body(content=list(blocks))):
+            return [event for block in blocks if (event := _event(speaker, block))]
+    return []
+
+
+def _event(speaker: str, block: Block) -> Event | None:
+    match speaker, block.type:
+        case "assistant", "text":
+            return Event(Kind.SAID, block.text)
+        case "assistant", "tool_use":
+            return Event(Kind.TOOL, tool_summary(block.name, block.input))
+        case "user", "tool_result":
+            return Event(Kind.TOOL_DONE)
+    return None
+
+
+def reply(output: Output) -> Reply:
+    result, error, limit = None, None, RateLimit()
+    for line in filter(None, (parsed(Line, text) for text in output.lines())):
+        if line.type == "result":
+            result = line
+        elif line.type == "assistant":
+            error = line.error
+        limit = line.rate_limit_info or limit
+    if result is None:
+        # It answers SIGTERM with 143 and no result.
+        return Reply(Cause.KILLED if output.exit.code == 143 else None)
+
+    tokens = result.usage or Tokens()
+    read = tokens.input_tokens + tokens.cache_read_input_tokens + tokens.cache_creation_input_tokens
+    if result.is_error:
+        text = " ".join(result.errors) or result.result or result.subtype
+    else:
+        text = json.dumps(result.structured_output) if result.structured_output else result.result or ""
+    return Reply(
+        _cause(result, error),
+        text,
+        reset_at=limit.resetsAt if limit.status == "rejected" else None,
+        usage=Usage(input_tokens=read, output_tokens=tokens.output_tokens) if result.usage else Usage(),
+        totals=Usage(cost_usd=result.total_cost_usd),
+        denied=[tool_summary(denial.tool_name, denial.tool_input) for denial in result.permission_denials],
+        conversation_full="prompt_too_long" in (result.api_error, result.terminal_reason),
+    )
+
+
+def _cause(result: Line, error: object) -> Cause:
+    """From the CLI's own error fields, never from what the model or a tool wrote."""
+    status = result.api_error_status or 0
+    if not result.is_error:
+        return Cause.FINISHED
+    if (result.terminal_reason or "").startswith("aborted"):
+        return Cause.KILLED
+    if error in ("authentication_failed", "billing_error") or status in (401, 402, 403):
+        return Cause.UNAVAILABLE
+    if error in ("rate_limit", "server_error") or status == 429 or status >= 500:
+        return Cause.USAGE_LIMIT
+    if any(text.startswith("No conversation found") for text in result.errors):
+        return Cause.CONVERSATION_LOST
+    return Cause.ERROR
+
+
+ADAPTER = Adapter(
+    argv=argv,
+    events=events,
+    reply=reply,
+    inherits=(
+        *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "API_TIMEOUT_MS", "DISABLE_*"),
+        *("CLAUDE_CODE_USE_*", "CLAUDE_CODE_MAX_*", "CLAUDE_CODE_DISABLE_*"),
+    ),
+    # A background task would keep it alive after its result.
+    sets={"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
+    install="npm install -g @anthropic-ai/claude-code",
+    login="run `claude` and log in, or set ANTHROPIC_API_KEY",
+    login_probe=("auth", "status"),
+)

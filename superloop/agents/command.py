@@ -1,0 +1,27 @@
+"""Any program as an agent: the prompt on stdin, the answer on stdout, the verdict in its exit code."""
+
+import re
+
+from superloop.agents.adapter import Adapter
+from superloop.model.agent import Output, Reply
+from superloop.model.ending import Cause
+from superloop.model.events import Event, Kind
+
+OUT_OF_QUOTA = 75
+
+
+def events(line: str) -> list[Event]:
+    return [Event(Kind.SAID, line)] if line.strip() else []
+
+
+def reply(output: Output) -> Reply:
+    if output.exit.how != "exited" or output.exit.code not in (0, OUT_OF_QUOTA):
+        return Reply()
+    if output.exit.code == 0:
+        return Reply(Cause.FINISHED, output.stdout_tail.strip())
+    wait = re.search(r"^retry-after: *(\d{1,9}(\.\d+)?)\s*\Z", output.stderr_tail, re.I | re.M)
+    reset_at = output.now + float(wait[1]) if wait else None
+    return Reply(Cause.USAGE_LIMIT, "It is out of quota.", reset_at)
+
+
+ADAPTER = Adapter(argv=lambda _: [], events=events, reply=reply, stall=0)

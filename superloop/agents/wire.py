@@ -1,0 +1,40 @@
+"""Reads the JSON that agents print."""
+
+import json
+from contextlib import suppress
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from superloop.model.text import one_line
+
+M = TypeVar("M", bound=BaseModel)
+TELLING_ARGUMENTS = ("command", "file_path", "path", "pattern", "url", "query", "description")
+
+
+def parsed(shape: type[M], line: str) -> M | None:
+    """None for a line of any other shape, so that a newer CLI's events pass unnoticed."""
+    with suppress(ValueError, RecursionError):
+        # Not `model_validate_json`, which refuses the half emoji that a CLI leaves when it cuts text.
+        return shape.model_validate(json.loads(line))
+    return None
+
+
+def tool_summary(name: str, arguments: dict[str, object]) -> str:
+    subject = next((arguments[key] for key in TELLING_ARGUMENTS if key in arguments), "")
+    return one_line(f"{name} {subject}")
+
+
+def last_json_object(text: str) -> str | None:
+    """The last whole object in `text`, which may be fenced or have prose round it."""
+    decoder, found, start = json.JSONDecoder(), None, text.find("{")
+    while start >= 0:
+        try:
+            end = decoder.raw_decode(text, start)[1]
+            found = text[start:end]
+        except ValueError:
+            end = start + 1
+        except RecursionError:
+            break
+        start = text.find("{", end)
+    return found

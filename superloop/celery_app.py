@@ -1,0 +1,63 @@
+"""The Celery app, and how a run's next job is sent. docs/architecture.md gives the reasons at length."""
+
+import logging
+from functools import cache
+
+from celery import Celery
+from kombu import Queue
+from kombu.exceptions import OperationalError
+from kombu.transport.redis import QoS
+
+from superloop.model.run import Message, node_queues
+
+STEP_TASK = "superloop.step"
+WATCHDOG_TASK = "superloop.watchdog"
+# Celery's limits are a net under the supervisor's, with room for the job's own git work.
+SOFT_MARGIN, HARD_MARGIN = 600, 630
+
+log = logging.getLogger(__name__)
+
+# Restoring messages at a Redis restart leaves a worker alive but deaf. The watchdog sends them again.
+QoS.restore_at_shutdown = False
+
+
+@cache
+def celery_app(redis_url: str, node: str) -> Celery:
+    app = Celery("superloop", broker=redis_url.replace("unix://", "redis+socket://", 1))
+    app.conf.update(
+        task_queues=[Queue(name, routing_key=name) for name in node_queues(node)],
+        task_default_queue=node_queues(node)[-1],
+        broker_transport_options={"queue_order_strategy": "priority", "socket_connect_timeout": 3},
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_acks_late=False,
+        worker_disable_prefetch=True,
+        worker_prefetch_multiplier=1,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_proc_alive_timeout=60,
+    )
+    return app
+
+
+def send(app: Celery, message: Message) -> None:
+    """Each message gets a fresh task id: one that was revoked is dropped for good."""
+    run, job = message.run, message.run.job
+    try:
+        app.send_task(
+            STEP_TASK,
+            args=[run.id, message.ticket],
+            queue=run.queue,
+            headers={"sent_at": message.sent_at},
+            # It becomes a Prometheus label, so it must have few values.
+            shadow=f"{run.settings.workflow}.{job.role}",
+            argsrepr=f"{run.id} {job.step}",
+            soft_time_limit=job.time_limit + SOFT_MARGIN,
+            time_limit=job.time_limit + HARD_MARGIN,
+            ignore_result=True,
+        )
+    except OperationalError as error:
+        log.warning("The job for run %s was not sent, and is left to the watchdog: %s", run.id, error)

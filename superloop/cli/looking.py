@@ -1,0 +1,106 @@
+"""The commands that only look: status, logs, diff, wait."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from superloop.cli import options as o
+from superloop.cli.terminal import show, show_json, tell
+from superloop.model.errors import BadInput
+
+TIMED_OUT = 124
+
+
+def status(
+    run: o.MaybeRun = None,
+    watch: Annotated[bool, Option("--watch", help="Keep the view up to date.")] = False,
+    as_json: o.Json = False,
+    limit: Annotated[int, Option("--limit", min=1, metavar="N", help="The most runs to list.")] = 50,
+) -> None:
+    """List the runs, or show one with what to do next."""
+    from itertools import islice
+
+    from superloop.cli import tables
+    from superloop.reports.summary import details, summary
+    from superloop.services.connect import connected
+
+    if watch and as_json:
+        raise BadInput("--watch does not go with --json.")
+    with connected() as engine:
+        runs = engine.runs
+        found = runs.find(run) if run is not None else None
+        if found and as_json:
+            show_json(details(found, runs.journal(found.id)))
+        elif as_json:
+            show_json([summary(listed) for listed in islice(runs.newest(), limit)])
+        elif found:
+            tables.display(lambda: tables.one_run(engine, runs.get(found.id)), watch=watch)
+        else:
+            tables.display(lambda: tables.all_runs(engine, list(islice(runs.newest(), limit))), watch=watch)
+
+
+def logs(
+    run: o.MaybeRun = None,
+    following: Annotated[bool, Option("-f", "--follow", help="Go on until the run stops.")] = False,
+) -> None:
+    """Show a run's latest events."""
+    from superloop.cli import follow, views
+    from superloop.cli.choose import chosen
+    from superloop.services.connect import connected
+
+    with connected() as engine:
+        for _, events in follow.updates(engine, chosen(engine, run).id):
+            for logged in events:
+                show(views.log_line(logged))
+            if not following:
+                break
+
+
+def diff(
+    run: o.MaybeRun = None, stat: Annotated[bool, Option("--stat", help="Only a summary.")] = False
+) -> None:
+    """Show a run's change so far."""
+    from superloop.cli.choose import chosen
+    from superloop.services.connect import connected
+    from superloop.workspace.delivered import diff_so_far
+
+    with connected() as engine:
+        found = chosen(engine, run)
+    on_terminal = sys.stdout.isatty()
+    options = ["--stat"] if stat else [] if on_terminal else ["--binary"]
+    patch = diff_so_far(found, engine.workspace(found), *options)
+    if not patch:
+        tell(f"Run {found.id} has changed nothing.")
+    elif on_terminal:
+        show(patch.decode(errors="replace").removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(patch)  # byte for byte, so that it applies
+
+
+def wait(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help=o.RUN_HELP, show_default=False)],
+    timeout: Annotated[str | None, o.option("--timeout", metavar="TIME", help="Exit 124 after this.")] = None,
+) -> int:
+    """Wait until each run has ended, or is blocked with no wake-up time."""
+    import math
+    import time
+
+    from superloop.cli import follow, views
+    from superloop.model.durations import seconds
+    from superloop.services.connect import connected
+
+    try:
+        deadline = time.monotonic() + (math.inf if timeout is None else seconds(timeout))
+    except ValueError as error:
+        raise BadInput(f"--timeout: {error} (got {timeout!r}).") from None
+    codes = []
+    with connected() as engine:
+        for found in [engine.runs.find(name) for name in runs]:
+            for run, _ in follow.updates(engine, found.id, until=lambda run: run.at_rest):
+                if not run.at_rest and time.monotonic() > deadline:
+                    tell(f"Timed out: run {run.id} is still {run.status}.")
+                    return TIMED_OUT
+            show(f"{run.id} {views.state(run)}")
+            codes.append(views.exit_code(run))
+    return 1 if 1 in codes else max(codes)

@@ -1,0 +1,56 @@
+"""The entry point: the list of commands, and errors turned into one line and an exit code."""
+
+import os
+import sys
+
+import typer
+
+from superloop.cli import ending, looking, services, starting, steering
+from superloop.cli.terminal import tell
+from superloop.model.errors import Problem
+
+app = typer.Typer(
+    help="Queue work for coding agents, and come back to branches that really pass their checks.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+COMMANDS = {
+    "start": starting.start,
+    "status": looking.status,
+    "logs": looking.logs,
+    "diff": looking.diff,
+    "wait": looking.wait,
+    "continue": steering.continue_,
+    "pause": steering.pause,
+    "cancel": steering.cancel,
+    "retry": starting.retry,
+    "result": ending.result,
+    "merge": ending.merge,
+    "clean": ending.clean,
+    "up": services.up,
+    "down": services.down,
+    "worker": services.worker,
+    "beat": services.beat,
+    "flower": services.flower,
+    "doctor": services.doctor,
+    "demo": starting.demo,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)  # type: ignore[type-var]
+
+
+def main() -> None:
+    arguments = [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]]
+    try:
+        sys.exit(app(arguments or ["--help"], prog_name="superloop", standalone_mode=False))
+    except Problem as problem:
+        tell(f"superloop: {problem}")
+        sys.exit(problem.exit_code)
+    except typer.TyperException as mistake:
+        tell(f"superloop: {mistake.format_message()}")
+        sys.exit(2)
+    except OSError as error:
+        tell(f"superloop: {error}")
+        sys.exit(1)

@@ -1,0 +1,30 @@
+"""The arguments and options that more than one command takes."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def option(*names: str, metavar: str, help: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+RUN_HELP = "An id, a unique start of one, or a name."
+RunName = Annotated[str, Argument(metavar="RUN", help=RUN_HELP, show_default=False)]
+MaybeRun = Annotated[str | None, Argument(metavar="[RUN]", help=RUN_HELP, show_default=False)]
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Detach = Annotated[bool, Option("--detach", help="Print the run's id and do not follow it.")]
+Verbose = Annotated[bool | None, Option("-v", "--verbose", help="Stream the agent's output.")]
+Note = Annotated[str | None, option("--note", metavar="TEXT", help="An instruction for the agent.")]
+Setup = Annotated[
+    list[str] | None, option("--setup", metavar="CMD", help="Prepares each new checkout. Repeatable.")
+]
+MaxCalls = Annotated[
+    str | None, option("--max-calls", metavar="N", help="Agent calls for the whole run (25 for task).")
+]
+CallTimeout = Annotated[str | None, option("--call-timeout", metavar="TIME", help="For one agent call (1h).")]
+Concurrency = Annotated[str | None, option("--concurrency", metavar="N", help="Jobs at a time (2).")]
+FlowerPort = Annotated[
+    str | None, option("--flower-port", metavar="PORT", help="5555 if it is free; 0 picks a free one.")
+]

@@ -1,0 +1,25 @@
+"""Plain output: results to stdout, progress to stderr, and nothing that a terminal would obey."""
+
+import json
+import os
+import shlex
+import sys
+
+from superloop.model.text import plain
+
+
+def launcher() -> str:
+    """What this user types to run us: `./run` in a clone has no `superloop` on PATH."""
+    return shlex.quote(os.environ.get("SUPERLOOP_LAUNCHER", "superloop"))
+
+
+def show(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def tell(text: str) -> None:
+    print(plain(text).replace("`superloop ", f"`{launcher()} "), file=sys.stderr, flush=True)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2), flush=True)

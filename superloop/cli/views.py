@@ -1,0 +1,128 @@
+"""A run, an event and the stack, in words."""
+
+import time
+from contextlib import suppress
+from datetime import datetime
+
+from superloop.cli.terminal import launcher
+from superloop.engine.engine import Engine
+from superloop.model.agent import Usage
+from superloop.model.durations import spell
+from superloop.model.errors import Problem
+from superloop.model.events import Kind, Logged
+from superloop.model.run import Run
+from superloop.model.status import Evidence, Reason, Status
+from superloop.model.text import listing
+from superloop.services.state import StackFiles
+
+EVIDENCE = {
+    Evidence.CHECKED: "a check of yours failed before the work, and all pass now",
+    Evidence.SELF_CHECKED: "a check that an agent proposed failed before and passes now, and a reviewer accepted",
+    Evidence.REVIEWED: "a model's verdict only; no check could tell done from not done",
+    Evidence.NO_REGRESSION: "your checks passed before the work too, so they show only that nothing broke",
+}
+MENDS = {
+    Reason.THREE_STRIKES: ' --note "what to try"',
+    Reason.SETUP_FAILED: ' --setup "COMMAND"',
+    Reason.BUDGET_SPENT: " --max-calls N",
+}
+
+
+def exit_code(run: Run) -> int:
+    return {Status.COMPLETED: 0, Status.BLOCKED: 3}.get(run.status, 1)
+
+
+def clock(moment: float) -> str:
+    when = datetime.fromtimestamp(moment).astimezone()
+    return f"{when:%H:%M:%S}" if abs(moment - time.time()) < 12 * 3600 else f"{when:%b %d %H:%M}"
+
+
+def log_line(logged: Logged) -> str:
+    """An agent's lines are all marked, so that none can pass for superloop's own."""
+    mark = {Kind.ENGINE: "", Kind.TOOL: "  > "}.get(logged.event.kind, "  | ")
+    return "\n".join(f"{clock(logged.time)} {mark}{line}" for line in logged.event.text.split("\n"))
+
+
+def state(run: Run) -> str:
+    why = [str(word) for word in (run.evidence, run.reason) if word and word != run.status.lower()]
+    notes = [*why, "no change"] if run.status.final and not run.changed else why
+    return f"{run.status} ({', '.join(notes)})" if notes else run.status
+
+
+def cost(usage: Usage) -> str:
+    return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+
+
+def spent(usage: Usage) -> str:
+    return f"{usage.calls} agent call{'' if usage.calls == 1 else 's'}, cost {cost(usage)}"
+
+
+def elapsed(run: Run) -> str:
+    return spell((run.ended_at or time.time()) - run.started_at) if run.started_at else "-"
+
+
+def outcome(engine: Engine, run: Run) -> str:
+    """What changed, and on what evidence."""
+    facts = [("Why", run.detail), ("Changed", _change(engine, run)), ("Branch", run.branch)]
+    if run.evidence:
+        facts.append(("Evidence", f"{run.evidence}: {EVIDENCE[run.evidence]}"))
+    facts += [("Check", result.summary) for result in (run.gate.results if run.gate else [])]
+    facts.append(("Spent", f"{elapsed(run)}, {spent(run.usage)}"))
+    if run.resume_at and run.status is Status.BLOCKED:
+        facts.append(
+            ("Wakes", f"by itself at {clock(run.resume_at)}, in {spell(run.resume_at - time.time())}")
+        )
+    lines = [
+        f"Run {run.id} is {state(run)}.",
+        *(f"  {label + ':':9} {text}" for label, text in facts if text),
+    ]
+    return "\n".join([f"{run.answer}\n", *lines] if run.answer else lines)
+
+
+def conclusion(engine: Engine, run: Run) -> str:
+    """The outcome, and what to type next."""
+    commands = [(f"{launcher()} {verb} {run.id}{flags}", why) for verb, flags, why in _next(run)]
+    width = max(len(command) for command, _ in commands)
+    return "\n".join(
+        [outcome(engine, run), "Next:", *(f"  {text:{width}}  # {why}" for text, why in commands)]
+    )
+
+
+def _next(run: Run) -> list[tuple[str, str, str]]:
+    look = ("diff", "", "see the change") if run.changed else ("logs", "", "see what happened")
+    if run.status is Status.COMPLETED:
+        merge = (
+            "merge",
+            "" if run.target.branch else " --into BRANCH",
+            "check the merged commit, then merge",
+        )
+        return [look, merge] if run.changed and run.branch else [look]
+    if run.status.final:
+        return [look, ("retry", "", "start a new run from its work")]
+    cancel = ("cancel", "", "end it")
+    if run.status is not Status.BLOCKED:
+        return [("logs", " -f", "follow it"), ("pause", "", "stop it for now"), cancel]
+    resume = ("continue", MENDS.get(run.reason or Reason.PAUSED, ""), "resume now")
+    return [look, resume, *([("pause", "", "keep it from waking")] if run.resume_at else []), cancel]
+
+
+def _change(engine: Engine, run: Run) -> str:
+    if not run.changed:
+        return "nothing" if run.status.final else "nothing so far"
+    with suppress(Problem):
+        return listing(engine.workspace(run).changed_files(run.base, run.commit))
+    return f"see commit {run.commit}"
+
+
+def stack(engine: Engine, *, with_login: bool = True) -> str:
+    """Without the login where the text may end up in a log."""
+    files = StackFiles(engine.home)
+    running, flower = files.stack(), files.flower()
+    return "\n".join(
+        [
+            f"The stack is up, with {running.concurrency if running else 0} slots.",
+            f"Flower: {flower.url if flower else 'starting'}",
+            f"Login:  {files.flower_login() if with_login else f'see {files.login}'}",
+            f"Logs:   {engine.home.folder('logs')}",
+        ]
+    )

@@ -1,0 +1,71 @@
+"""The folder that holds all of a node's state."""
+
+import hashlib
+import os
+import re
+import secrets
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+from superloop.model.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        path = Path(os.environ.get("SUPERLOOP_HOME") or platformdirs.user_state_dir("superloop"))
+        if path.is_file():
+            raise BadInput(f"SUPERLOOP_HOME is a file, not a folder: {path}")
+        return cls(path.expanduser().resolve())
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"
+
+    def work(self, run_id: str) -> Path:
+        return self.path / "work" / run_id
+
+    def folder(self, name: str) -> Path:
+        """A private folder of the home, made if need be."""
+        self.path.mkdir(0o700, parents=True, exist_ok=True)
+        (self.path / name).mkdir(0o700, exist_ok=True)
+        return self.path / name
+
+    def log(self, service: str) -> Path:
+        return self.folder("logs") / f"{service}.log"
+
+    @property
+    def socket(self) -> Path:
+        """The embedded server's socket, whose path must be short and must fit in a URL as it is."""
+        inside = self.path / "redis" / "redis.sock"
+        if re.fullmatch(r"[\w/.-]{1,100}", str(inside), re.ASCII):
+            return inside
+        digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
+        return Path(f"/tmp/superloop-{os.getuid()}-{digest}/redis.sock")
+
+    @property
+    def redis_url(self) -> str:
+        return f"unix://{self.socket}"
+
+    @cached_property
+    def node(self) -> str:
+        """The node's id. Of two first commands at once, the first to link its file wins."""
+        file = self.path / "node"
+        if not file.exists():
+            with tempfile.NamedTemporaryFile("w", dir=self.folder(".")) as draft, suppress(FileExistsError):
+                print(secrets.token_hex(4), file=draft, flush=True)
+                os.link(draft.name, file)
+        return file.read_text().strip()

@@ -1,0 +1,91 @@
+"""One source of settings: a TOML file, the environment or the command line."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from superloop.model.errors import BadInput
+from superloop.model.text import one_line
+
+M = TypeVar("M", bound=BaseModel)
+MAX_FILE_BYTES = 1_000_000
+PATH_KEYS = ("runs_dir",)
+
+
+@dataclass(frozen=True)
+class Layer:
+    source: Path | Literal["environment", "options"]
+    values: dict[str, Any]
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        """A file that is not there is an empty layer."""
+        if not path.exists():
+            return cls(path, {})
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise BadInput(f"{path} is larger than 1 MB, the limit for a config file.")
+            values = tomllib.loads(path.read_text("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        except (OSError, tomllib.TOMLDecodeError) as error:
+            raise BadInput(f"{path} cannot be read as TOML: {error}") from None
+        values = normalised(values, path)
+        for key in PATH_KEYS:
+            if isinstance(values.get(key), str):
+                values[key] = str(path.parent / os.path.expanduser(values[key]))
+        return cls(path, values)
+
+    @classmethod
+    def from_environment(cls, keys: Collection[str]) -> Self:
+        found = {key: os.environ.get(f"SUPERLOOP_{key.upper()}") for key in keys}
+        return cls("environment", {key: value for key, value in found.items() if value})
+
+    def spelled(self, key: str) -> str:
+        """The key as the person wrote it, and where."""
+        if self.source == "environment":
+            return f"SUPERLOOP_{key.upper()}"
+        dashed = key.replace("_", "-")
+        return f"--{dashed}" if self.source == "options" else f"{self.source}: {dashed}"
+
+    def refuse_unknown(self, known: Collection[str]) -> None:
+        for key in self.values:
+            if key not in known:
+                close = difflib.get_close_matches(key, known, 1)
+                hint = f" Did you mean {close[0].replace('_', '-')}?" if close else ""
+                raise BadInput(f"{self.spelled(key)} is not a setting.{hint}")
+
+
+def normalised(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """`max-calls`, `max_calls` and `Max-Calls` are one key."""
+    result = {}
+    for written, value in table.items():
+        key = written.strip().lower().replace("-", "_")
+        if key in result:
+            raise BadInput(f"{path}: {written} is set twice.")
+        result[key] = value
+    return result
+
+
+def keys_of(model: type[BaseModel]) -> set[str]:
+    return {field.alias or name for name, field in model.model_fields.items()}
+
+
+def merged(model: type[M], layers: list[Layer]) -> M:
+    """The model's keys from `layers`, weakest first. An error names the layer at fault."""
+    keys = keys_of(model)
+    winners = {key: layer for layer in layers for key in layer.values if key in keys}
+    try:
+        return model.model_validate({key: layer.values[key] for key, layer in winners.items()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, *inner = first["loc"]
+        where = ".".join([winners[str(key)].spelled(str(key)), *(p for p in inner if isinstance(p, str))])
+        message = first["msg"].removeprefix("Value error, ")
+        raise BadInput(f"{where}: {message} (got {one_line(repr(first['input']), 60)}).") from None

@@ -1,0 +1,99 @@
+"""Which layers make a node's configuration and a run's settings."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, field_validator
+
+from superloop.config.home import Home
+from superloop.config.layers import Layer, keys_of, merged
+from superloop.model.durations import Duration
+from superloop.model.errors import BadInput
+from superloop.model.settings import Settings, Text
+
+
+class NodeConfig(BaseModel, frozen=True):
+    redis_url: Text | None = None
+    concurrency: int = Field(2, ge=1, le=1000)
+    flower_port: int | None = Field(None, ge=0, le=65535)
+    lease: Annotated[Duration, Field(ge=1)] = 10
+
+    @field_validator("redis_url")
+    @classmethod
+    def _has_scheme(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("expected a URL that starts with redis://, rediss:// or unix://")
+        return url
+
+    @property
+    def pulse(self) -> float:
+        """How often a lease is renewed, and the watchdog ticks."""
+        return self.lease / 5
+
+
+NODE_KEYS = keys_of(NodeConfig)
+RUN_KEYS = keys_of(Settings)
+# A repository may be a stranger's, so it does not choose programs, secrets or paths.
+OPERATOR_KEYS = NODE_KEYS | {"adapter_command", "pass_env", "runs_dir", "target"}
+
+
+def node_config(home: Home, **options: object) -> NodeConfig:
+    return merged(NodeConfig, [_home_layer(home), Layer.from_environment(NODE_KEYS), _given(options)])
+
+
+def run_settings(home: Home, options: dict[str, Any], config: Path | None = None) -> Settings:
+    weakest = _home_layer(home)
+    strongest = [*_named_layer(config), Layer.from_environment(RUN_KEYS), _given(options)]
+    target = Path(merged(Settings, [weakest, *strongest]).target).expanduser()
+    return merged(Settings, _with_one_agent([weakest, _target_layer(target), *strongest]))
+
+
+def amended(settings: Settings, options: dict[str, Any]) -> Settings:
+    return merged(Settings, [Layer("options", settings.model_dump()), _given(options)])
+
+
+def _given(options: dict[str, Any]) -> Layer:
+    return Layer("options", {key: value for key, value in options.items() if value not in (None, [], ())})
+
+
+def _home_layer(home: Home) -> Layer:
+    layer = Layer.from_file(home.config)
+    layer.refuse_unknown(NODE_KEYS | RUN_KEYS)
+    return layer
+
+
+def _named_layer(path: Path | None) -> list[Layer]:
+    if path is None:
+        return []
+    if not path.is_file():
+        raise BadInput(f"--config: there is no file {path}.")
+    return [_run_layer(path.resolve(), refused=NODE_KEYS)]
+
+
+def _target_layer(target: Path) -> Layer:
+    """The nearest superloop.toml, from the target up to its repository's root."""
+    folders = [target.resolve(), *target.resolve().parents] if target.is_dir() else []
+    root = next((n for n, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    files = [folder / "superloop.toml" for folder in folders[: root + 1]]
+    nearest = next((file for file in files if file.exists()), None)
+    return _run_layer(nearest, refused=OPERATOR_KEYS) if nearest else Layer("options", {})
+
+
+def _run_layer(path: Path, refused: set[str]) -> Layer:
+    layer = Layer.from_file(path)
+    for key in sorted(refused & layer.values.keys()):
+        raise BadInput(f"{layer.spelled(key)} cannot be set here. Put it in $SUPERLOOP_HOME/config.toml.")
+    layer.refuse_unknown(RUN_KEYS)
+    return layer
+
+
+def _with_one_agent(layers: list[Layer]) -> list[Layer]:
+    """`adapter-command` plays every role, so it overrules the agents that weaker layers name."""
+    for n, layer in reversed(list(enumerate(layers))):
+        if "adapter_command" in layer.values:
+            if "agent" in layer.values:
+                raise BadInput(f"{layer.spelled('agent')} and adapter-command both name the agent. Keep one.")
+            cleared = {"agent": None, "reviewer": None}
+            return [*layers[:n], replace(layer, values=cleared | layer.values), *layers[n + 1 :]]
+    return layers

@@ -1,0 +1,1 @@
+"""`superloop demo`: the real stack on a small project, with a scripted agent."""

@@ -1,0 +1,90 @@
+"""Sets the demo up in a throwaway home, kills its worker on cue, and clears everything away."""
+
+import os
+import shlex
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from superloop.demo import agent
+from superloop.engine.engine import Engine
+from superloop.engine.submit import draft, submit
+from superloop.model.errors import BadInput
+from superloop.model.run import Run
+from superloop.model.settings import Settings
+from superloop.services import stack
+from superloop.services.connect import connected
+from superloop.services.state import StackFiles
+from superloop.workflows import WORKFLOWS
+from superloop.workspace.git import IDENTITY, Git
+
+Say = Callable[[str], None]
+GOAL = "Make the failing tests pass"
+
+
+@contextmanager
+def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Engine, Run]]:
+    if workflow not in WORKFLOWS:
+        raise BadInput(f"There is no workflow {workflow!r}. Choose from: {', '.join(WORKFLOWS)}.")
+    if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
+        raise BadInput(f"--keep {keep} is not an empty folder.")
+    say("Demo: the agent is a script, not a model. Redis, Celery, git, the checks and the kill are real.")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)  # so that the stack is still cleared away
+    with tempfile.TemporaryDirectory(prefix="superloop-demo-") as folder:
+        _move_home(Path(folder, "home"))
+        settings = Settings(
+            workflow=workflow,
+            target=str(_repository(keep or Path(folder, "shop"))),
+            check=[shlex.join([_python(), "-m", "unittest", "-q"])],
+            adapter_command=shlex.join([sys.executable, "-I", agent.__file__]),
+        )
+        with connected(flower_port=0) as engine:
+            over = threading.Event()
+            try:
+                stack.up(engine)
+                run = submit(engine, draft(GOAL, settings, WORKFLOWS))
+                threading.Thread(target=_kill_on_cue, args=[engine, run, over, say], daemon=True).start()
+                yield engine, run
+            finally:
+                over.set()
+                stack.down(engine.home)
+
+
+def _python() -> str:
+    return "python3" if shutil.which("python3") else sys.executable
+
+
+def _move_home(home: Path) -> None:
+    """None of the user's settings apply, least of all their Redis."""
+    for name in [
+        name for name in os.environ if name.startswith("SUPERLOOP_") and name != "SUPERLOOP_LAUNCHER"
+    ]:
+        del os.environ[name]
+    os.environ["SUPERLOOP_HOME"] = str(home)
+
+
+def _repository(folder: Path) -> Path:
+    bundled = Path(__file__).with_name("project")
+    shutil.copytree(bundled, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+    git = Git(folder.resolve())
+    git("init", "--quiet", "--initial-branch=main")
+    git("add", "--all")
+    git(*IDENTITY, "commit", "--quiet", "--no-gpg-sign", "--message=A shop with two bugs")
+    return git.folder
+
+
+def _kill_on_cue(engine: Engine, run: Run, over: threading.Event, say: Say) -> None:
+    while not over.wait(0.5):
+        cued = any(logged.event.text == agent.WAITING for logged in engine.runs.events(run.id))
+        if cued and not over.wait(0.5) and (running := StackFiles(engine.home).stack()):
+            os.kill(running.pids["worker"], signal.SIGKILL)
+            say(
+                f"Demo: killed the worker with SIGKILL. Its lease runs out within {engine.config.lease:.0f} s."
+            )
+            return

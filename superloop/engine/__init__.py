@@ -1,0 +1,1 @@
+"""Carries runs forward: replay, steps, the retry policy, prompts and the completion gate."""

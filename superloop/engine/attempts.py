@@ -1,0 +1,71 @@
+"""An attempt's life in the journal: begun, ended, counted."""
+
+from superloop.engine import policy, steps
+from superloop.engine.flow import Request, Strike
+from superloop.engine.hold import Hold
+from superloop.model.durations import spell
+from superloop.model.ending import Cause, Ended, Ending
+from superloop.model.journal import Attempt, Step
+from superloop.model.status import Status
+from superloop.model.text import clip, one_line
+
+DETAIL_BYTES = 4000
+
+
+def make(hold: Hold, request: Request) -> str | None:
+    """Returns what went wrong, if anything did."""
+    journal = hold.journal
+    new = Step(name=request.name, role=hold.run.job.role, position=len(journal))
+    step = journal.setdefault(request.name, new)
+    step.attempts.append(
+        Attempt(number=len(step.attempts) + 1, started_at=hold.now(), commit=hold.run.commit)
+    )
+    try:
+        ending = steps.perform(hold, request, step)
+    except Ended as ended:
+        ending = ended.ending
+    return _count(hold, step, ending)
+
+
+def recover(hold: Hold, request: Request) -> bool:
+    """Closes the attempt that a dead job left open, if there is one. A result on disk is kept."""
+    step = next((step for step in hold.journal.values() if step.in_flight), None)
+    if step is None:
+        return False
+    _count(hold, step, steps.salvage(hold, request if request.name == step.name else None, step))
+    if hold.run.status is Status.INTERRUPTED:
+        hold.run.move(Status.IN_PROGRESS)  # this job is already the resumption
+    return True
+
+
+def strike(hold: Hold, move: Strike) -> str | None:
+    """Turns a finished attempt into a failed one, because a later step refused its work."""
+    for name in move.steps:
+        hold.journal[name].reopen()
+    step = hold.journal[move.steps[0]]
+    hold.run.job = hold.run.job.model_copy(update={"step": step.name, "role": step.role})
+    return _count(hold, step, Ending(cause=Cause.ERROR, detail=move.why))
+
+
+def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
+    run, attempt, now = hold.run, step.attempts[-1], hold.now()
+    decision = policy.decide(ending, step.tally, run.settings, now)
+    attempt.ending = ending.model_copy(update={"detail": clip(ending.detail, DETAIL_BYTES)})
+    attempt.ended_at, attempt.counted_as = attempt.ended_at or now, decision.counts_as
+    step.tally, step.done = decision.tally, ending.cause is Cause.FINISHED
+    if decision.counts_as == "strike":
+        run.strikes = step.tally.strikes
+    if decision.fresh_conversation:
+        step.conversation = None
+
+    headline = one_line(ending.detail.partition("\n")[0], 600)
+    run.move(decision.status, decision.reason, headline if decision.reason else None, decision.resume_at)
+    label = {
+        "success": f"done in {spell(now - attempt.started_at)}",
+        "strike": f"strike {step.tally.strikes} of {policy.STRIKES}",
+        "interruption": "interrupted",
+        "wait": "must wait",
+        "nothing": "not finished",
+    }[decision.counts_as]
+    hold.lease.say(f"{step.name}: {label}. {headline}".strip())
+    return None if step.done else f"{step.name}: {label}. {headline}"

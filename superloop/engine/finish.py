@@ -1,0 +1,68 @@
+"""The ways in which a job ends a run or sets it aside."""
+
+from contextlib import suppress
+
+from superloop.engine.flow import Complete, Outcome
+from superloop.engine.hold import Hold
+from superloop.model.errors import Problem
+from superloop.model.status import Reason, Status, Stop
+from superloop.workspace.git import GitFailed
+
+
+def block(hold: Hold, reason: Reason, detail: str, resume_at: float | None = None) -> None:
+    hold.run.move(Status.BLOCKED, reason, detail, resume_at)
+    hold.lease.say(f"Blocked ({reason}). {detail}")
+
+
+def end(hold: Hold, outcome: Outcome) -> None:
+    """The checked commit is published first, so COMPLETED always has its branch."""
+    run = hold.run
+    hold.save()
+    try:
+        _publish(hold, even_unchanged=isinstance(outcome, Complete))
+    except GitFailed as error:
+        block(hold, Reason.PUBLISH_FAILED, f"The branch could not be written to the target: {error}")
+        return
+    run.answer = outcome.answer
+    if isinstance(outcome, Complete):
+        run.evidence = outcome.evidence
+        _close(hold, Status.COMPLETED)
+    else:
+        _close(hold, Status.FAILED, outcome.reason, outcome.detail)
+
+
+def stop(hold: Hold, asked: Stop) -> None:
+    hold.run.move(Status.IN_PROGRESS)
+    if asked is Stop.PAUSE:
+        block(hold, Reason.PAUSED, "It was paused on request.")
+        return
+    try:
+        _publish(hold, even_unchanged=False)
+    except GitFailed as error:
+        hold.lease.say(f"The work so far could not be published, so its workspace is kept: {error}")
+    _close(hold, Status.CANCELLED, Reason.CANCELLED, "It was cancelled on request.")
+
+
+def give_up(hold: Hold, reason: Reason, detail: str) -> Stop | None:
+    """After an error of our own. A broken run can still be cancelled. Returns the stop that it met."""
+    run = hold.run
+    if not run.status.final:
+        run.move(Status.IN_PROGRESS)
+        if hold.lease.stop is Stop.CANCEL:
+            _close(hold, Status.CANCELLED, Reason.CANCELLED, "It was cancelled on request.")
+        else:
+            block(hold, reason, detail)
+    with suppress(OSError, Problem):
+        hold.engine.write_folder(run, hold.journal)
+    return hold.lease.stop
+
+
+def _publish(hold: Hold, *, even_unchanged: bool) -> None:
+    if not hold.workspace.in_place and hold.workspace.exists and (hold.run.changed or even_unchanged):
+        hold.run.branch = hold.workspace.publish()
+
+
+def _close(hold: Hold, status: Status, reason: Reason | None = None, detail: str | None = None) -> None:
+    hold.run.ended_at = hold.now()
+    hold.run.move(status, reason, detail)
+    hold.lease.say(f"{status.capitalize()}. {detail or f'Evidence: {hold.run.evidence}.'}")

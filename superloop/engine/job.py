@@ -1,0 +1,114 @@
+"""One Celery job: claim a run, make at most one attempt, and hand the run on."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from superloop.engine import attempts, finish, in_place, steps
+from superloop.engine.engine import Engine
+from superloop.engine.flow import Complete, Fail, Move, Request, Strike
+from superloop.engine.hold import Hold
+from superloop.model.errors import Problem, Unreachable
+from superloop.model.status import Reason, Status, Stop
+from superloop.model.text import one_line
+from superloop.process.fence import Superseded, fence
+from superloop.process.sweep import sweep
+from superloop.store.lease import Stale
+
+log = logging.getLogger(__name__)
+
+
+def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
+    """Returns what went wrong, if an attempt failed. A stale or duplicate message does nothing."""
+    lease = engine.runs.claim(run_id, ticket)
+    if lease is None:
+        return None
+    hold = Hold(engine, lease, shutting_down)
+    try:
+        failure, stop = _with_files(hold) if not hold.run.status.final else (None, None)
+        # Only now that the fence is open may a successor be woken, or it would evict this process.
+        message = hold.patiently(lambda: lease.release(stop))
+    except (Stale, Superseded):
+        return "The run was taken over by another job."
+    except BaseException:
+        with suppress(Unreachable):
+            engine.runs.abandon(run_id, lease.token)
+        raise
+    if message:
+        engine.send(message)
+    return failure
+
+
+def _with_files(hold: Hold) -> tuple[str | None, Stop | None]:
+    run, failure, stop = hold.run, None, None
+    with hold.renewing():
+        try:
+            with fence(hold.workspace.folder / "fence", hold.lease.token):
+                _take_over(hold)
+                failure = _advance(hold)
+                if not run.status.final and (stop := hold.lease.stop):
+                    finish.stop(hold, stop)
+                in_place.remember_folder(hold)
+                hold.engine.write_folder(run, hold.journal)
+        except (Stale, Superseded, Unreachable):
+            raise
+        except Exception as error:
+            log.exception("Run %s failed in its job", run.id)
+            reason = (
+                Reason.WORKSPACE_FAILED if isinstance(error, Problem | OSError) else Reason.INTERNAL_ERROR
+            )
+            failure = one_line(str(error) or repr(error), 500)
+            stop = finish.give_up(hold, reason, failure)
+    return failure, stop
+
+
+def _take_over(hold: Hold) -> None:
+    """Ends whatever the last job left running."""
+    run = hold.run
+    if run.status is Status.RESUMING or any(step.in_flight for step in hold.journal.values()):
+        sweep(hold.mark)
+        hold.workspace.clear_locks()
+    run.started_at = run.started_at or hold.now()
+    run.move(Status.IN_PROGRESS)
+
+
+def _advance(hold: Hold) -> str | None:
+    """Replays the workflow and does what it asks, until that needs another job or the run stops."""
+    run, failure, attempted = hold.run, None, False
+    while run.status is Status.IN_PROGRESS:
+        match move := _replay(hold):
+            case None:
+                failure = run.detail
+            case Strike():
+                failure = attempts.strike(hold, move)
+            case Complete() | Fail():
+                if hold.lease.stop:
+                    break
+                finish.end(hold, move)
+            case _ if attempts.recover(hold, move):
+                pass
+            case _:
+                wanted = steps.job_for(run, move)
+                # The message's time limit and label are those of the step that it was sent for.
+                if attempted or wanted != run.job or hold.should_stop():
+                    run.job = wanted
+                    break
+                if in_place.may_work(hold) and _may_start(hold, move):
+                    failure, attempted = attempts.make(hold, move), True
+    return failure
+
+
+def _may_start(hold: Hold, request: Request) -> bool:
+    if spent := steps.spent_budget(hold, request):
+        finish.block(hold, Reason.BUDGET_SPENT, spent)
+    return not spent
+
+
+def _replay(hold: Hold) -> Move | None:
+    try:
+        return hold.engine.workflows[hold.run.settings.workflow].replay(hold.run, hold.journal)
+    except Exception as error:
+        log.exception("Run %s does not replay", hold.run.id)
+        detail = f"The workflow does not replay from this run's journal: {one_line(repr(error), 400)}"
+        finish.block(hold, Reason.REPLAY_FAILED, detail)
+        return None

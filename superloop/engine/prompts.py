@@ -1,0 +1,47 @@
+"""Writes a call's prompt: the role's template, the house rules and, on a later attempt, the resume prompt."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from superloop.engine.flow import AskAgent
+from superloop.engine.hold import Hold
+from superloop.model.ending import Cause
+from superloop.model.journal import Step
+from superloop.model.text import clip, listing, one_line, plain
+
+DIFF_BYTES = 60_000
+
+
+@cache
+def _templates(folder: Path) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([folder, Path(__file__).with_name("templates")]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"clip": clip, "one_line": one_line, "listing": listing}
+    return environment
+
+
+def render(hold: Hold, request: AskAgent, step: Step, schema: str | None) -> str:
+    run, workspace, role = hold.run, hold.workspace, request.role
+    # A call that never reached the model leaves nothing to tell of.
+    earlier = [a for a in step.attempts[:-1] if a.ending and a.ending.cause is not Cause.CONVERSATION_LOST]
+    template = _templates(role.template.parent).get_template("call.md.j2")
+    return template.render(
+        **request.inputs,
+        role=role,
+        goal=run.goal,
+        settings=run.settings,
+        schema=schema,
+        notes=hold.patiently(lambda: hold.engine.runs.notes(run.id)),
+        step=step,
+        earlier=earlier,
+        finished=[other.name for other in hold.journal.values() if other.done],
+        inherited=run.changed and not any(other.attempts[0].writes for other in hold.journal.values()),
+        changed_files=lambda: workspace.changed_files(run.base, step.attempts[-1].tree),
+        diff=lambda: clip(plain(workspace.diff("--stat", "--patch").decode(errors="replace")), DIFF_BYTES),
+    )

@@ -1,0 +1,48 @@
+"""Follows a running agent's output: passes its events on, and notices when it hangs."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+
+from superloop.agents.adapter import Adapter
+from superloop.model.events import Event, Kind
+from superloop.model.text import clip, plain
+from superloop.process.command import Lines, Transcript
+
+LINGER_SECONDS = 3
+LINES_AT_A_TIME = 20_000
+EVENTS_AT_A_TIME = 50
+
+
+class Follower:
+    def __init__(self, adapter: Adapter, transcript: Transcript, stall: float, emit: Callable[[Event], None]):
+        self._adapter, self._stall, self._emit = adapter, stall, emit
+        self._stdout, self._stderr = Lines(transcript.stdout), Lines(transcript.stderr)
+        self._size, self._heard = 0, time.monotonic()
+        self._open_tools, self._has_result = 0, False
+        self.stalled = False
+
+    def gives_up(self) -> bool:
+        """True once the agent is silent past the stall limit, or lingers after its result."""
+        self.catch_up()
+        silence = time.monotonic() - self._heard
+        self.stalled = 0 < self._stall < silence and self._open_tools == 0
+        return self.stalled or (self._has_result and silence > LINGER_SECONDS)
+
+    def catch_up(self, *, to_end: bool = False) -> None:
+        size = sum(lines.file.stat().st_size for lines in (self._stdout, self._stderr) if lines.file.exists())
+        if size != self._size:
+            self._size, self._heard = size, time.monotonic()
+        # However much an agent prints, the log gets a trickle and a stop request is soon seen.
+        most = None if to_end else LINES_AT_A_TIME
+        shown: deque[Event] = deque(maxlen=EVENTS_AT_A_TIME)
+        shown.extend(Event(Kind.SAID, line) for line in islice(self._stderr.read(to_end=to_end), most))
+        for line in islice(self._stdout.read(to_end=to_end), most):
+            for event in self._adapter.events(line):
+                self._open_tools += {Kind.TOOL: 1, Kind.TOOL_DONE: -1}.get(event.kind, 0)
+                self._open_tools, self._has_result = max(0, self._open_tools), event.kind is Kind.RESULT
+                shown.append(event)
+        for event in shown:
+            if text := plain(clip(event.text, 1000)).rstrip():
+                self._emit(Event(event.kind, text))

@@ -1,0 +1,102 @@
+"""Turns a goal and its settings into a queued run. Nothing is stored until all of it is known to be good."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from superloop.engine import casting
+from superloop.engine.engine import Engine
+from superloop.engine.flow import Workflow
+from superloop.engine.steps import first_job
+from superloop.model.agent import Agent
+from superloop.model.errors import BadInput
+from superloop.model.run import Run
+from superloop.model.settings import Settings
+from superloop.model.text import clip
+from superloop.workspace import target
+from superloop.workspace.target import Start
+
+MAX_GOAL_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    goal: str
+    settings: Settings
+    start: Start
+    agents: dict[str, Agent]
+    fallback: Agent | None
+    max_calls: int
+    inherited: str | None = None
+    """The commit of an earlier run's work."""
+    notes: Sequence[str] = ()
+
+
+def draft(goal: str, settings: Settings, workflows: dict[str, Workflow]) -> Draft:
+    """Needs no Redis, so that a mistake is reported before any service is started."""
+    if len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:
+        raise BadInput("The goal is longer than 1 MB. Put the material in the target and refer to it.")
+    if not goal.strip():
+        raise BadInput("The goal is empty. Say what should be done.")
+    if settings.workflow not in workflows:
+        raise BadInput(f"There is no workflow {settings.workflow!r}. Choose from: {', '.join(workflows)}.")
+    if settings.trust_checks and not settings.check:
+        raise BadInput("--trust-checks needs at least one --check to trust.")
+    if settings.runs_dir and Path(settings.runs_dir).expanduser().is_file():
+        raise BadInput(f"--runs-dir {settings.runs_dir} is a file, not a folder.")
+    workflow, start = workflows[settings.workflow], target.resolve(settings)
+    for pattern in settings.copy_globs:
+        if not target.copied_files(start.target, pattern):
+            raise BadInput(f"--copy {pattern} matches no file in {start.target}.")
+    agents, fallback = casting.cast(workflow, settings, start.target)
+    clean_goal = clip(goal.strip(), MAX_GOAL_BYTES)
+    return Draft(clean_goal, settings, start, agents, fallback, settings.max_calls or workflow.max_calls)
+
+
+def redraft(ended: Run, notes: list[str]) -> Draft:
+    """The same goal again, from the ended run's work but still measured against its starting commit."""
+    if not ended.status.final:
+        raise BadInput(f"Run {ended.id} has not ended. `superloop continue {ended.id}` resumes it.")
+    settings = ended.settings.model_copy(update={"name": None, "runs_dir": str(ended.run_dir.parent)})
+    base = None if settings.in_place else ended.base
+    work = ended.commit if ended.branch and ended.changed else None
+    start = Start(ended.target, base)
+    return Draft(ended.goal, settings, start, ended.agents, ended.fallback, ended.max_calls, work, notes)
+
+
+def submit(engine: Engine, draft: Draft) -> Run:
+    message = None
+    while message is None:
+        message = engine.runs.create(_new_run(engine, draft))
+    for note in draft.notes:
+        engine.runs.add_note(message.run.id, note)
+    engine.send(message)
+    return message.run
+
+
+def _new_run(engine: Engine, draft: Draft) -> Run:
+    home, settings, start = engine.home, draft.settings, draft.start
+    run_id = secrets.token_hex(4)
+    runs = Path(settings.runs_dir).expanduser().resolve() if settings.runs_dir else home.runs
+    # Some projects depend on the name of their folder.
+    name = Path(start.target.location).name.removesuffix(".git") or "workspace"
+    return Run(
+        id=run_id,
+        goal=draft.goal,
+        settings=settings,
+        target=start.target,
+        agents=draft.agents,
+        fallback=draft.fallback,
+        max_calls=draft.max_calls,
+        node=home.node,
+        path=os.pathsep.join(os.path.abspath(entry) for entry in os.get_exec_path() if entry),
+        run_dir=runs / run_id,
+        workspace=Path(start.target.location) if settings.in_place else home.work(run_id) / "clone" / name,
+        job=first_job(settings),
+        created_at=engine.redis.now(),
+        base=start.commit,
+        commit=draft.inherited or start.commit,
+        changed=draft.inherited is not None,
+    )

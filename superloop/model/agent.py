@@ -1,0 +1,97 @@
+"""An agent, a call to it, and its reply."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pydantic import BaseModel
+
+from superloop.model.ending import Cause, Exit
+
+N = TypeVar("N", int, float)
+
+
+class Agent(BaseModel, frozen=True):
+    name: str
+    kind: str
+    model: str | None = None
+    command: list[str] = []
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}:{self.model}" if self.model else self.name
+
+
+def _plus(a: N | None, b: N | None) -> N | None:
+    return a if b is None else b if a is None else a + b
+
+
+def _since(total: N | None, before: N | None) -> N | None:
+    # A total that went down was started afresh.
+    return total if total is None or before is None or total < before else total - before
+
+
+class Usage(BaseModel, frozen=True):
+    """None is unknown, which is not the same as 0."""
+
+    calls: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    def __add__(self, other: Self) -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=_plus(self.input_tokens, other.input_tokens),
+            output_tokens=_plus(self.output_tokens, other.output_tokens),
+            cost_usd=_plus(self.cost_usd, other.cost_usd),
+        )
+
+    def since(self, before: Self) -> "Usage":
+        return Usage(
+            input_tokens=_since(self.input_tokens, before.input_tokens),
+            output_tokens=_since(self.output_tokens, before.output_tokens),
+            cost_usd=_since(self.cost_usd, before.cost_usd),
+        )
+
+
+class Conversation(BaseModel):
+    agent: str
+    id: str
+    totals: Usage = Usage()
+
+
+@dataclass(frozen=True)
+class Call:
+    agent: Agent
+    writes: bool
+    conversation: str
+    resume: bool
+    schema: str | None
+    schema_file: Path
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a call left on disk. Stdout can be huge, so it is read a line at a time."""
+
+    lines: Callable[[], Iterable[str]]
+    stdout_tail: str
+    stderr_tail: str
+    exit: Exit
+    now: float
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An adapter's reading of a call. `cause` is None if the agent gave no final word."""
+
+    cause: Cause | None = None
+    text: str = ""
+    reset_at: float | None = None
+    usage: Usage = field(default_factory=Usage)
+    totals: Usage = field(default_factory=Usage)
+    """Figures that run on over the whole conversation."""
+    denied: list[str] = field(default_factory=list)
+    conversation_full: bool = False

@@ -1,0 +1,63 @@
+"""The results of checks, and what they prove."""
+
+from pydantic import BaseModel
+
+from superloop.model.status import Evidence
+
+
+class CheckResult(BaseModel, frozen=True):
+    command: str
+    exit_code: int | None
+    """None if it ran out of time."""
+    output: str
+    seconds: float
+    flaky: bool = False
+    missing: bool = False
+    """Its program is not installed."""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def summary(self) -> str:
+        if self.passed:
+            return f"`{self.command}` passed" + (" on a retry, so it is flaky" if self.flaky else "")
+        how = "ran out of time" if self.exit_code is None else f"exited with {self.exit_code}"
+        return f"`{self.command}` {how}"
+
+
+class CheckReport(BaseModel, frozen=True):
+    commit: str
+    results: list[CheckResult]
+    objections: list[str] = []
+    """Why the commit does not pass, beyond the exit codes."""
+
+    @property
+    def failed(self) -> list[CheckResult]:
+        return [result for result in self.results if not result.passed]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failed and not self.objections
+
+    @property
+    def complaint(self) -> str:
+        """One line that says what is wrong, then the output of what failed."""
+        headline = " ".join([*(f"The check {result.summary}." for result in self.failed), *self.objections])
+        return "\n\n".join([headline, *(result.output for result in self.failed if result.output)])
+
+
+def evidence_of(
+    before: list[CheckResult], after: CheckReport, *, users_checks: list[str], reviewed: bool, trusted: bool
+) -> Evidence | None:
+    """The strongest evidence that holds, or None if the run may not complete."""
+    passing = {result.command for result in after.results}
+    if not after.passed or not passing.issuperset(users_checks):
+        return None
+    mended = passing & {result.command for result in before if not result.passed}
+    if mended.intersection(users_checks):
+        return Evidence.CHECKED
+    if reviewed:
+        return Evidence.SELF_CHECKED if mended else Evidence.REVIEWED
+    return Evidence.NO_REGRESSION if trusted and users_checks else None

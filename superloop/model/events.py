@@ -1,0 +1,27 @@
+"""The things that happen in a run, as `logs` shows them."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Kind(StrEnum):
+    ENGINE = auto()
+    SAID = auto()
+    TOOL = auto()
+    RETRY = auto()
+    # The last two steer the stall clock and are never stored.
+    TOOL_DONE = auto()
+    RESULT = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: Kind
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    cursor: str
+    time: float
+    event: Event

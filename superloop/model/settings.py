@@ -1,0 +1,54 @@
+"""The options of a run. They are frozen when it is submitted."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from superloop.model.durations import Duration, Limit
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _split_commas(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000, pattern=r"^[^\x00]*$")
+]
+Word = Annotated[Text, StringConstraints(to_lower=True)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
+
+    workflow: Word = "task"
+    name: Annotated[Text, StringConstraints(max_length=100)] | None = None
+    target: Text = "."
+    base: Text | None = None
+    in_place: bool = False
+
+    check: Texts = []
+    check_timeout: Limit = 3600
+    check_retries: int = Field(0, ge=0, le=100)
+    trust_checks: bool = False
+    setup: Texts = []
+    copy_globs: Texts = Field([], alias="copy")
+
+    agent: Text | None = None
+    reviewer: Text | None = None
+    fallback: Text | None = None
+    adapter_command: Text | None = None
+    call_timeout: Limit = 3600
+    stall: Duration | None = None
+    max_calls: int | None = Field(None, ge=1)
+    language: Text | None = None
+
+    runs_dir: Text | None = None
+    verbose: bool = False
+    pass_env: Annotated[list[Text], BeforeValidator(_split_commas)] = []
+    revive_after: Annotated[list[Limit], BeforeValidator(_split_commas)] = [600, 3600]
+    probe_every: Limit = 300

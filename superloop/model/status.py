@@ -1,0 +1,73 @@
+"""A run's states, the moves between them, and the codes that explain them."""
+
+from enum import StrEnum, auto
+
+
+class Status(StrEnum):
+    PENDING = "PENDING"
+    IN_PROGRESS = "IN_PROGRESS"
+    INTERRUPTED = "INTERRUPTED"
+    RESUMING = "RESUMING"
+    BLOCKED = "BLOCKED"
+    COMPLETED = "COMPLETED"
+    FAILED = "FAILED"
+    CANCELLED = "CANCELLED"
+
+    @property
+    def final(self) -> bool:
+        return not MOVES[self]
+
+    @property
+    def active(self) -> bool:
+        """A job has the run, or is queued for it."""
+        return self in {Status.PENDING, Status.IN_PROGRESS, Status.RESUMING}
+
+
+MOVES: dict[Status, set[Status]] = {
+    Status.PENDING: {Status.IN_PROGRESS, Status.INTERRUPTED},
+    Status.IN_PROGRESS: {
+        Status.INTERRUPTED,
+        Status.BLOCKED,
+        Status.COMPLETED,
+        Status.FAILED,
+        Status.CANCELLED,
+    },
+    Status.INTERRUPTED: {Status.RESUMING, Status.IN_PROGRESS},
+    Status.RESUMING: {Status.IN_PROGRESS, Status.INTERRUPTED},
+    Status.BLOCKED: {Status.RESUMING, Status.IN_PROGRESS},
+    Status.COMPLETED: set(),
+    Status.FAILED: set(),
+    Status.CANCELLED: set(),
+}
+
+
+class Reason(StrEnum):
+    INTERRUPTED = auto()
+    THREE_STRIKES = auto()
+    CRASH_LOOP = auto()
+    USAGE_LIMIT = auto()
+    AGENT_UNAVAILABLE = auto()
+    BUDGET_SPENT = auto()
+    PAUSED = auto()
+    CANCELLED = auto()
+    SETUP_FAILED = auto()
+    PUBLISH_FAILED = auto()
+    FOLDER_BUSY = auto()
+    FOLDER_CHANGED = auto()
+    WORKSPACE_FAILED = auto()
+    REPLAY_FAILED = auto()
+    INTERNAL_ERROR = auto()
+
+
+class Evidence(StrEnum):
+    CHECKED = "checked"
+    SELF_CHECKED = "self-checked"
+    REVIEWED = "reviewed"
+    NO_REGRESSION = "no-regression"
+
+
+class Stop(StrEnum):
+    """What a person has asked of whoever holds a run."""
+
+    PAUSE = auto()
+    CANCEL = auto()

@@ -1,0 +1,30 @@
+"""Makes other people's text safe to store and to show."""
+
+import re
+
+ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]+@")
+
+
+def plain(text: str) -> str:
+    """Without terminal escapes, control characters or the logins in URLs."""
+    return URL_LOGIN.sub("***@", CONTROLS.sub("", ESCAPES.sub("", text)))
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = " ".join(plain(text[: width * 8]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def clip(text: str, size: int) -> str:
+    """At most about `size` bytes, cut from the middle: output says most at its two ends."""
+    data = text.encode(errors="replace")
+    if len(data) > size:
+        data = data[: size // 3] + b"\n[...]\n" + data[-(size * 2 // 3) :]
+    return data.decode(errors="ignore")
+
+
+def listing(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(one_line(name, 120) for name in names[:most]) + more

@@ -1,0 +1,1 @@
+"""Runs commands so that none of their processes outlives them."""

@@ -1,0 +1,109 @@
+"""Runs a command under the supervisor. Its input, output and exit are files in one folder."""
+
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from superloop.model.ending import Exit
+from superloop.process.sweep import MARK, sweep
+
+SUPERVISOR = Path(__file__).with_name("supervisor.py")
+POLL_SECONDS = 0.1
+MAX_LINE_BYTES = 8 << 20
+EXIT = TypeAdapter(Exit)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    folder: Path
+
+    @property
+    def stdin(self) -> Path:
+        return self.folder / "stdin"
+
+    @property
+    def stdout(self) -> Path:
+        return self.folder / "stdout"
+
+    @property
+    def stderr(self) -> Path:
+        return self.folder / "stderr"
+
+    def begin(self, stdin: str = "") -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "exit").unlink(missing_ok=True)
+        for file, text in (self.stdin, stdin), (self.stdout, ""), (self.stderr, ""):
+            file.write_text(text, "utf-8", "replace")
+
+    def exit(self) -> Exit:
+        file = self.folder / "exit"
+        words = file.read_text().split() if file.exists() else []
+        return EXIT.validate_python({"how": words[0], "code": words[1]}) if words else Exit("stopped")
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where commands run, and with what environment. The environment holds the sweep's mark."""
+
+    cwd: Path
+    env: Mapping[str, str]
+
+
+def run(
+    argv: Sequence[str], site: Site, transcript: Transcript, seconds: float, should_stop: Callable[[], bool]
+) -> Exit:
+    """Returns when the command and all that it started are gone. `transcript` must have begun."""
+    supervisor = subprocess.Popen(
+        [sys.executable, "-I", "-S", SUPERVISOR, transcript.folder, str(seconds), *argv],
+        cwd=site.cwd,
+        env=site.env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+    try:
+        # It prints nothing, so its stdout becomes readable at the very moment that it exits.
+        assert supervisor.stdout
+        gone = select.poll()
+        gone.register(supervisor.stdout)
+        while not gone.poll(POLL_SECONDS * 1000) and not should_stop():
+            pass
+    finally:
+        supervisor.communicate()
+        if supervisor.returncode != 0 or sys.platform != "linux":
+            sweep(site.env[MARK])
+    return transcript.exit()
+
+
+def tail(file: Path, size: int) -> str:
+    if not file.exists():
+        return ""
+    with file.open("rb") as stream:
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - size))
+        return stream.read(size).decode(errors="replace")
+
+
+@dataclass
+class Lines:
+    """Reads a growing file a line at a time. A line of over 8 MB comes in pieces."""
+
+    file: Path
+    offset: int = 0
+
+    def read(self, *, to_end: bool = False) -> Iterator[str]:
+        """The lines that are new. Unless `to_end`, an unfinished last line is left for later."""
+        if not self.file.exists():
+            return
+        with self.file.open("rb") as stream:
+            stream.seek(self.offset)
+            while line := stream.readline(MAX_LINE_BYTES):
+                if not (to_end or line.endswith(b"\n") or len(line) == MAX_LINE_BYTES):
+                    return
+                self.offset += len(line)
+                yield line.decode(errors="replace")

@@ -1,0 +1,18 @@
+"""The allowlist of environment variables that reach an agent or a check."""
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+ALWAYS = (
+    *("HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*", "XDG_*"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+    *("SSL_CERT_*", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT"),
+    *("PYENV_*", "JAVA_HOME", "GOPATH", "GOROOT", "CARGO_HOME", "RUSTUP_HOME", "DO_NOT_TRACK"),
+)
+
+
+def allowed(patterns: Iterable[str]) -> dict[str, str]:
+    """This process's variables whose names match a pattern."""
+    wanted = tuple(patterns)
+    return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, p) for p in wanted)}

@@ -1,0 +1,35 @@
+"""Finds and ends processes by a mark that we put in their environment."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+MARK = "SUPERLOOP_MARK"
+PATIENCE_SECONDS = 10
+
+
+def marked(mark: str) -> list[psutil.Process]:
+    """The living processes that carry the mark. One that ends in `/` matches all marks below it."""
+    found = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            own = process.environ().get(MARK, "")
+            if own == mark or (mark.endswith("/") and own.startswith(mark)):
+                found.append(process)
+    return found
+
+
+def sweep(mark: str) -> None:
+    """Kills marked processes, and their descendants, which may have cleared their environment."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while (found := marked(mark)) and time.monotonic() < deadline:
+        doomed = set(found)
+        for process in found:
+            with suppress(psutil.Error):
+                doomed.update(process.children(recursive=True))
+        for process in doomed:
+            with suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.01)

@@ -1,0 +1,1 @@
+"""A stored run, written out for people and scripts."""

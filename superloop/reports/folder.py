@@ -1,0 +1,44 @@
+"""Writes a run's folder. All of it but the transcripts comes from what Redis holds."""
+
+import json
+from pathlib import Path
+
+from superloop.model.journal import Journal
+from superloop.model.run import Run
+from superloop.reports import checkpoint, logs
+from superloop.reports.summary import Json, details
+
+
+def write_folder(run: Run, journal: Journal) -> None:
+    files = {
+        "input-task.json": _json(logs.input_task(run)),
+        "state.json": _json(details(run, journal)),
+        "CHECKPOINT.md": checkpoint.render(run, journal),
+        "logs/agent-runs.jsonl": _json_lines(logs.agent_runs(run, journal)),
+        "logs/route-logs.jsonl": _json_lines(logs.routes(run, journal)),
+        "logs/task-state.json": _json(logs.task_state(run, journal)),
+    }
+    if not run.status.active:
+        files["logs/final-report.json"] = _json(logs.final_report(run, journal))
+    if run.answer:
+        files["artifacts/answer.md"] = run.answer + "\n"
+    if run.gate:
+        files["artifacts/gate.json"] = _json(run.gate.model_dump(mode="json"))
+    for name in ("artifacts", "logs", "transcripts"):
+        (run.run_dir / name).mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        _replace(run.run_dir / name, text)
+
+
+def _replace(file: Path, text: str) -> None:
+    draft = file.with_name(f".{file.name}.new")
+    draft.write_text(text, "utf-8")
+    draft.replace(file)
+
+
+def _json(value: Json) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def _json_lines(values: list[Json]) -> str:
+    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values)

@@ -1,0 +1,1 @@
+"""Starts and stops the local stack: Redis, the worker, beat and Flower."""

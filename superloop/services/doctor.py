@@ -1,0 +1,84 @@
+"""Looks at everything that a run needs, and names the mend for what is wrong."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from superloop.agents import ADAPTERS
+from superloop.config.home import Home
+from superloop.config.load import run_settings
+from superloop.engine.casting import CLIS
+from superloop.engine.engine import Engine
+from superloop.model.errors import Problem
+from superloop.model.text import one_line, plain
+from superloop.process.environment import ALWAYS, allowed
+from superloop.services import stack
+from superloop.services.connect import connected
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: Literal["ok", "note", "problem"]
+    text: str
+
+
+def examine() -> Iterator[Finding]:
+    home, wanted = Home.from_environment(), None
+    try:
+        settings = run_settings(home, {})
+        wanted = None if settings.adapter_command else (settings.agent or "claude").partition(":")[0]
+        yield Finding("config", "ok", str(home.config) if home.config.exists() else f"none at {home.config}")
+    except Problem as error:
+        yield Finding("config", "problem", str(error))
+    try:
+        with connected() as engine:
+            yield from _services(engine)
+    except Problem as error:
+        yield Finding("redis", "problem", f"{error} Start it, or mend SUPERLOOP_REDIS_URL.")
+    version = _output(["git", "--version"], dict(os.environ))
+    yield Finding("git", "ok", version) if version else Finding("git", "problem", "Not found. Install git.")
+    yield from (_agent(kind, needed=kind == wanted) for kind in CLIS)
+
+
+def _services(engine: Engine) -> Iterator[Finding]:
+    yield Finding("redis", "ok", plain(engine.config.redis_url or "embedded"))
+    found = engine.redis.setting("appendonly"), engine.redis.setting("maxmemory-policy")
+    if None in found:
+        yield Finding("persistence", "note", "The server does not tell. It needs appendonly and noeviction.")
+    elif found != ("yes", "noeviction"):
+        yield Finding("persistence", "problem", "Set `appendonly yes` and `maxmemory-policy noeviction`.")
+    else:
+        yield Finding("persistence", "ok", "append-only file, no eviction")
+
+    resting = not engine.config.redis_url and stack.is_down(engine)
+    for service, command in ("worker", "worker"), ("watchdog", "beat"):
+        if resting:
+            yield Finding(
+                service, "note", "The stack is down. `superloop up` or `superloop start` starts it."
+            )
+        elif count := sum(alive.service == service for alive in engine.watch.alive()):
+            yield Finding(service, "ok", f"{count} alive")
+        else:
+            yield Finding(service, "problem", f"None is alive. Run `superloop up` or `superloop {command}`.")
+
+
+def _agent(kind: str, *, needed: bool) -> Finding:
+    adapter, bad = ADAPTERS[kind], "problem" if needed else "note"
+    env = allowed([*ALWAYS, "PATH", *adapter.inherits])
+    if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
+        return Finding(kind, bad, f"Not installed. Run `{adapter.install}`.")
+    if _output([kind, *adapter.login_probe], env) is None:
+        return Finding(kind, bad, f"{version} is not logged in: {adapter.login}.")
+    return Finding(kind, "ok", f"{version}, logged in")
+
+
+def _output(argv: list[str], env: dict[str, str]) -> str | None:
+    try:
+        done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if done.returncode else one_line(done.stdout.decode(errors="replace"))

@@ -1,0 +1,90 @@
+"""The embedded Redis server. It runs for as long as any process of this home uses it.
+
+So `status` works while the stack is down, without resuming any run, and leaves nothing behind.
+"""
+
+import fcntl
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from superloop.config.home import Home
+from superloop.model.errors import Unreachable
+from superloop.process.locks import is_locked, try_lock
+from superloop.process.sweep import MARK, sweep
+from superloop.services.valkey import server_program
+from superloop.store.connection import Connection
+
+PATIENCE_SECONDS = 60
+SETTINGS = {
+    "port": "0",
+    "unixsocketperm": "600",
+    "appendonly": "yes",
+    "appendfsync": "always",
+    "save": "",
+    "maxmemory-policy": "noeviction",
+    "set-proc-title": "no",  # the title overwrites the environment, and our mark with it
+}
+
+
+@contextmanager
+def using(home: Home) -> Iterator[None]:
+    with (home.folder("redis") / "users.lock").open("w") as users:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        try:
+            ensure(home)
+            yield
+        finally:
+            fcntl.flock(users, fcntl.LOCK_UN)
+            stop_if_unused(home)
+
+
+def ensure(home: Home) -> None:
+    """Returns once the server answers."""
+    redis, deadline, server = Connection(home.redis_url), time.monotonic() + PATIENCE_SECONDS, None
+    _make_socket_folder(home)
+    while not redis.answers():
+        server = server or _start(home)
+        if time.monotonic() > deadline or (server and server.poll() is not None):
+            raise Unreachable(f"The embedded Redis server did not start. See {home.log('redis')}.")
+        time.sleep(0.02)
+
+
+def stop_if_unused(home: Home) -> None:
+    folder = home.folder("redis")
+    with (folder / "users.lock").open("w") as users:
+        if try_lock(users) and is_locked(folder / "server.lock"):
+            with suppress(Unreachable):
+                Connection(home.redis_url).command("SHUTDOWN")
+            sweep(f"{home.node}/redis")  # every write is on disk already
+            if not home.socket.is_relative_to(home.path):
+                with suppress(OSError):
+                    home.socket.parent.rmdir()
+
+
+def _make_socket_folder(home: Home) -> None:
+    folder = home.socket.parent
+    folder.mkdir(0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid() or folder.lstat().st_mode & 0o077:
+        raise Unreachable(f"{folder} holds the Redis socket, so it must be yours alone (mode 700).")
+
+
+def _start(home: Home) -> subprocess.Popen[bytes] | None:
+    """None if a server is running already. It inherits the lock, so two never share the data."""
+    folder = home.folder("redis")
+    with (folder / "server.lock").open("w") as lock, home.log("redis").open("a") as log:
+        if not try_lock(lock):
+            return None
+        settings = SETTINGS | {"unixsocket": str(home.socket)}
+        return subprocess.Popen(
+            [server_program(), *(word for key, value in settings.items() for word in (f"--{key}", value))],
+            cwd=folder,
+            env={MARK: f"{home.node}/redis"},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+        )

@@ -1,0 +1,78 @@
+"""The three services, each in the foreground of its own process."""
+
+import fcntl
+import os
+import resource
+import signal
+import socket
+import sys
+from contextlib import suppress
+
+from celery import beat as celery_beat
+
+from superloop.celery_app import WATCHDOG_TASK, celery_app
+from superloop.engine.engine import Engine
+from superloop.model.errors import BadInput
+from superloop.services.state import StackFiles
+
+DEFAULT_FLOWER_PORT = 5555
+QUIET_WORKER = ("--without-mingle", "--without-gossip")
+
+
+def worker(engine: Engine) -> None:
+    app = celery_app(engine.redis.url, engine.home.node)
+    app.conf.include = ["superloop.tasks.step", "superloop.tasks.worker"]
+    with suppress(ValueError):  # each slot takes about six descriptors
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
+    with StackFiles(engine.home).workers.open("w") as workers:
+        fcntl.flock(workers, fcntl.LOCK_SH)
+        options = [
+            f"--concurrency={engine.config.concurrency}",
+            f"--heartbeat-interval={_whole_pulse(engine)}",
+        ]
+        app.worker_main([*_worker_argv("worker"), "--pool=prefork", "-E", "--loglevel=INFO", *options])
+
+
+def beat(engine: Engine) -> None:
+    """Stock beat in a thread, beside a worker of the watchdog's own that hour-long jobs cannot starve."""
+    app, pulse = celery_app(engine.redis.url, engine.home.node), engine.config.pulse
+    queue = f"watchdog.{engine.home.node}"
+    app.conf.include = ["superloop.beat.watchdog"]
+    app.conf.worker_enable_remote_control = False  # or Flower would turn its events on
+    options = {"queue": queue, "expires": engine.config.lease}
+    app.conf.beat_schedule = {"watchdog": {"task": WATCHDOG_TASK, "schedule": pulse, "options": options}}
+    celery_beat.EmbeddedService(
+        app, thread=True, max_interval=pulse, scheduler_cls=celery_beat.Scheduler
+    ).start()
+    app.worker_main([*_worker_argv("watchdog"), "--pool=solo", "--without-heartbeat", f"--queues={queue}"])
+
+
+def flower(engine: Engine) -> None:
+    """On loopback and behind a password, because it can terminate jobs."""
+    from flower.app import Flower
+    from flower.options import options
+    from flower.urls import settings
+
+    files, wanted = StackFiles(engine.home), engine.config.flower_port
+    options.address, options.basic_auth, options.max_tasks = "127.0.0.1", [files.flower_login()], 10_000
+    server = Flower(capp=celery_app(engine.redis.url, engine.home.node), options=options, **settings)
+    for port in [DEFAULT_FLOWER_PORT, 0] if wanted is None else [wanted]:
+        options.port = port
+        with suppress(OSError):
+            url = f"http://127.0.0.1:{server.start_http_server()}"
+            break
+    else:
+        raise BadInput(f"Flower's port {wanted} is in use.")
+    files.record_flower(url)
+    print(f"Flower: {url} (its login is in {files.login})", file=sys.stderr, flush=True)
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # it keeps nothing, and its threads can hang
+    server.start()
+
+
+def _worker_argv(name: str) -> list[str]:
+    return ["--quiet", "worker", f"--hostname={name}-{os.getpid()}@{socket.gethostname()}", *QUIET_WORKER]
+
+
+def _whole_pulse(engine: Engine) -> int:
+    return max(1, round(engine.config.pulse))

@@ -1,0 +1,95 @@
+"""Brings the local stack up and down."""
+
+import fcntl
+import os
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from superloop.config.home import Home
+from superloop.engine.engine import Engine
+from superloop.model.errors import BadInput, Unreachable
+from superloop.process.locks import try_lock
+from superloop.process.sweep import sweep
+from superloop.services import embedded, keeper
+from superloop.services.state import StackFiles
+
+PATIENCE_SECONDS = 90
+
+
+def up(engine: Engine) -> bool:
+    """Returns, once every service answers, whether it had to be started. Two at once get one stack."""
+    files = StackFiles(engine.home)
+    with _alone(files):
+        started = None
+        if not files.is_up:
+            refuse_busy_port(engine)
+            options = [word for words in keeper.options_of(engine).values() for word in words]
+            started = keeper.spawn(
+                engine.home, "stack", ["up", "--foreground", *options], f"{engine.home.node}/keeper"
+            )
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not keeper.is_ready(engine):
+            gone = started.poll() is not None if started else not files.is_up
+            if gone or time.monotonic() > deadline:
+                raise Unreachable(f"The stack did not come up. See the logs in {engine.home.folder('logs')}.")
+            time.sleep(0.05)
+    return started is not None
+
+
+def ensure_worked_on(engine: Engine) -> bool:
+    """For a command that queues work. Returns whether it started the local stack."""
+    return not engine.config.redis_url and not StackFiles(engine.home).is_up and up(engine)
+
+
+def has_worker(engine: Engine, node: str) -> bool:
+    return any(alive.service == "worker" and alive.node == node for alive in engine.watch.alive())
+
+
+def is_down(engine: Engine) -> bool:
+    """Whether nothing of this home could work on a run, now or after a restart."""
+    files = StackFiles(engine.home)
+    with files.workers.open("w") as workers:
+        return not files.is_up and try_lock(workers)
+
+
+def refuse_busy_port(engine: Engine) -> None:
+    if port := engine.config.flower_port:
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError as error:
+            reason = os.strerror(error.errno or 0)
+            raise BadInput(
+                f"Flower cannot use port {port}: {reason}. --flower-port 0 picks a free one."
+            ) from None
+
+
+def down(home: Home) -> bool:
+    """Returns whether it was up. Running jobs checkpoint first."""
+    if not home.path.exists():
+        return False
+    files = StackFiles(home)
+    with _alone(files):
+        was_up = files.is_up
+        while files.is_up:
+            if stack := files.stack():
+                with suppress(ProcessLookupError):
+                    os.kill(stack.keeper, signal.SIGTERM)
+                    os.kill(stack.keeper, signal.SIGCONT)
+            time.sleep(0.05)
+        keeper.stop_services(files)
+        sweep(f"{home.node}/keeper")
+        with files.workers.open("w") as workers:
+            if try_lock(workers):  # no worker that a person started by hand is left either
+                sweep(f"{home.node}/run/")
+        embedded.stop_if_unused(home)
+    return was_up
+
+
+@contextmanager
+def _alone(files: StackFiles) -> Iterator[None]:
+    with files.starting.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,65 @@
+"""The files by which the local stack's processes and commands find each other."""
+
+import os
+import secrets
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from superloop.config.home import Home
+from superloop.process.locks import is_locked
+
+SERVICES = ("worker", "beat", "flower")
+
+
+class Stack(BaseModel):
+    keeper: int
+    concurrency: int
+    pids: dict[str, int]
+
+
+class FlowerAddress(BaseModel):
+    pid: int
+    url: str
+
+
+class StackFiles:
+    def __init__(self, home: Home) -> None:
+        folder = home.folder("stack")
+        self.mark = f"{home.node}/service"
+        self.starting = folder / "starting.lock"
+        self.keeper = folder / "keeper.lock"
+        self.workers = folder / "workers.lock"
+        self.login = folder / "flower-login"
+        self.state = folder / "stack.json"
+        self._flower = folder / "flower.json"
+
+    @property
+    def is_up(self) -> bool:
+        return is_locked(self.keeper)
+
+    def stack(self) -> Stack | None:
+        return (
+            Stack.model_validate_json(self.state.read_text()) if self.is_up and self.state.exists() else None
+        )
+
+    def record_stack(self, stack: Stack) -> None:
+        _replace(self.state, stack.model_dump_json())
+
+    def flower(self) -> FlowerAddress | None:
+        return FlowerAddress.model_validate_json(self._flower.read_text()) if self._flower.exists() else None
+
+    def record_flower(self, url: str) -> None:
+        _replace(self._flower, FlowerAddress(pid=os.getpid(), url=url).model_dump_json())
+
+    def flower_login(self) -> str:
+        if not self.login.exists():
+            _replace(self.login, f"superloop:{secrets.token_urlsafe(18)}")
+        return self.login.read_text().strip()
+
+
+def _replace(file: Path, text: str) -> None:
+    draft = file.with_suffix(f".{os.getpid()}")
+    draft.touch(0o600)
+    draft.write_text(text)
+    draft.replace(file)

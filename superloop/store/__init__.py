@@ -1,0 +1,1 @@
+"""Everything in Redis. Each atomic operation is one file in lua/."""

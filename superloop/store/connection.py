@@ -1,0 +1,78 @@
+"""The connection to Redis, whose failures come out as our own errors."""
+
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.commands.core import Script
+from redis.retry import Retry
+
+from superloop.model.errors import BadInput, Unreachable
+from superloop.model.text import plain
+
+PREFIX = "superloop:"
+FORMAT = 1
+
+
+@cache
+def _source(name: str) -> str:
+    folder = resources.files(__package__) / "lua"
+    return (folder / "common.lua").read_text("utf-8") + (folder / f"{name}.lua").read_text("utf-8")
+
+
+class Connection:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        try:
+            self._client = redis.Redis.from_url(
+                url,
+                protocol=2,
+                decode_responses=True,
+                socket_connect_timeout=3,
+                socket_timeout=10,
+                # One more try replaces a connection that went stale when the server restarted.
+                retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
+            )
+        except ValueError as error:
+            raise BadInput(f"The Redis URL {plain(url)} is not valid: {error}") from None
+        self._scripts: dict[str, Script] = {}
+
+    def command(self, *words: str | float) -> Any:
+        return self._guarded(self._client.execute_command, *words)
+
+    def commands(self, commands: list[tuple[str | float, ...]]) -> Any:
+        """Several commands as one transaction."""
+        pipeline = self._client.pipeline()
+        for words in commands:
+            pipeline.execute_command(*words)
+        return self._guarded(pipeline.execute)
+
+    def script(self, name: str, *args: str | float) -> Any:
+        if name not in self._scripts:
+            self._scripts[name] = self._client.register_script(_source(name))
+        return self._guarded(self._scripts[name], (), args)
+
+    def answers(self) -> bool:
+        try:
+            return bool(self.command("PING"))
+        except Unreachable:
+            return False
+
+    def now(self) -> float:
+        seconds, microseconds = self.command("TIME")
+        return float(seconds + microseconds / 1e6)
+
+    def setting(self, name: str) -> str | None:
+        """None where the server does not tell, as hosted ones may not."""
+        try:
+            return str(self.command("CONFIG GET", name)[name])
+        except (Unreachable, KeyError):
+            return None
+
+    def _guarded(self, function: Any, *args: object) -> Any:
+        try:
+            return function(*args)
+        except redis.RedisError as error:
+            raise Unreachable(f"Redis at {plain(self.url)} cannot be used: {error}") from error

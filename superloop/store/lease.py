@@ -1,0 +1,99 @@
+"""A lease on a run: the only way to change one."""
+
+import json
+import threading
+from collections import deque
+
+from superloop.model.events import Event, Kind
+from superloop.model.journal import Journal, Step
+from superloop.model.run import Message, Run
+from superloop.model.status import Stop
+from superloop.store.connection import Connection
+
+
+class Stale(Exception):
+    """Somebody else has claimed the run since."""
+
+
+class Lease:
+    """Change `run` and `journal`, then `save` or `release`. A write that fails can be tried again."""
+
+    def __init__(
+        self, redis: Connection, token: int, seconds: float, run: str, steps: dict[str, str], stop: str | None
+    ) -> None:
+        self._redis, self._seconds, self._stored = redis, seconds, steps
+        self._events: deque[Event] = deque(maxlen=500)
+        self._writing = threading.Lock()
+        self.token = token
+        self.run = Run.model_validate_json(run)
+        self.journal = journal_of(list(steps.values()))
+        self.stop = Stop(stop) if stop else None
+
+    def emit(self, event: Event) -> None:
+        """Logs an event with the next write."""
+        self._events.append(event)
+
+    def say(self, text: str) -> None:
+        self.emit(Event(Kind.ENGINE, text))
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._events)
+
+    def renew(self) -> None:
+        """Writes only events, so another thread may call it while the run is being changed."""
+        self._hear(self._write("save", self._seconds, records=False))
+
+    def save(self) -> None:
+        self._hear(self._write("save", self._seconds, records=True))
+
+    def release(self, stop_done: Stop | None = None) -> Message | None:
+        """Returns the message to send, if the run has a job to do now."""
+        run = self.run
+        after = {
+            "final": run.status.final,
+            "queue": run.queue if run.status.active else None,
+            "wake_at": run.resume_at,
+            "keeps_folder": not run.status.final and not run.needs_attention,
+            "stop_done": stop_done,
+        }
+        given = json.dumps({key: value for key, value in after.items() if value is not None})
+        ticket, now = self._write("release", given, records=True)
+        return Message(run=run, ticket=int(ticket), sent_at=float(now)) if run.status.active else None
+
+    def lock_folder(self) -> str:
+        """Returns the id of the run that has the folder: this one's, if it was free."""
+        folder = f"{self.run.node}:{self.run.target.location.rstrip('/')}/"
+        holder = self._redis.script("lock_folder", self.run.id, self.token, folder)
+        if holder is None:
+            raise Stale
+        return str(holder)
+
+    def _hear(self, stop: str) -> None:
+        self.stop = Stop(stop) if stop else None
+
+    def _write(self, script: str, last: str | float, *, records: bool) -> str:
+        with self._writing:
+            steps = {name: step.model_dump_json() for name, step in self.journal.items()} if records else {}
+            events = [self._events.popleft() for _ in range(len(self._events))]
+            changes = {
+                **({"run": self.run.model_dump_json()} if records else {}),
+                "steps": {name: step for name, step in steps.items() if step != self._stored.get(name)},
+                "events": [(event.kind, event.text) for event in events],
+            }
+            try:
+                reply: str | None = self._redis.script(
+                    script, self.run.id, self.token, json.dumps(changes), last
+                )
+            except BaseException:
+                self._events.extendleft(reversed(events))
+                raise
+            if reply is None:
+                raise Stale
+            self._stored |= steps
+            return reply
+
+
+def journal_of(records: list[str]) -> Journal:
+    steps = sorted(map(Step.model_validate_json, records), key=lambda step: step.position)
+    return {step.name: step for step in steps}

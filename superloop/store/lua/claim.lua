@@ -1,0 +1,15 @@
+-- Takes the lease on a run that nobody holds. The token rises, which voids older messages and holders.
+-- ARGV: id, ticket, lease seconds, the newest format that the caller reads
+-- Returns {token, the run's hash, its steps}, or nil.
+local id, ticket, seconds, format = unpack(ARGV)
+local key = run_key(id)
+if not holds(id, ticket) then return nil end
+if tonumber(redis.call('HGET', key, 'format')) > tonumber(format) then return nil end
+local expiry = redis.call('ZSCORE', P .. 'leases', id)
+if expiry and tonumber(expiry) > now then return nil end
+
+local token = redis.call('HINCRBY', key, 'token', 1)
+redis.call('ZADD', P .. 'leases', now + seconds, id)
+redis.call('ZREM', P .. 'due', id)
+redis.call('ZREM', P .. 'queued:' .. (redis.call('HGET', key, 'queue') or ''), id)
+return {token, redis.call('HMGET', key, 'run', 'stop'), redis.call('HGETALL', key .. ':steps')}

@@ -1,0 +1,15 @@
+-- Lists the runs whose lease has run out.
+-- After a gap in the ticks (an outage, a laptop's sleep) living holders may have had no chance to
+-- renew, so for one lease only abandoned runs are listed.
+-- ARGV: lease seconds, the most to list
+-- Returns {{id, token}}.
+local lease, key = tonumber(ARGV[1]), P .. 'watchdog'
+if now - (redis.call('HGET', key, 'ticked') or 0) > lease / 2 then
+  redis.call('HSET', key, 'calm_until', now + lease)
+end
+redis.call('HSET', key, 'ticked', now)
+
+local calm = now < tonumber(redis.call('HGET', key, 'calm_until'))
+local found = redis.call('ZRANGEBYSCORE', P .. 'leases', 0, calm and 0 or now, 'LIMIT', 0, ARGV[2])
+for i, id in ipairs(found) do found[i] = {id, redis.call('HGET', run_key(id), 'token')} end
+return found

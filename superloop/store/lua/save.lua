@@ -1,0 +1,9 @@
+-- Writes a holder's changes and renews its lease.
+-- ARGV: id, token, changes JSON, lease seconds
+-- Returns what a person has asked ('pause', 'cancel' or ''), or nil if the token is stale.
+local id, token, changes, seconds = unpack(ARGV)
+if not holds(id, token) then return nil end
+
+write(id, cjson.decode(changes))
+redis.call('ZADD', P .. 'leases', now + seconds, id)
+return redis.call('HGET', run_key(id), 'stop') or ''

@@ -1,0 +1,46 @@
+"""What the watchdog looks at: overdue runs, lost messages, and which services are alive."""
+
+import os
+from typing import NamedTuple
+
+from superloop.model.run import Message, Run
+from superloop.store.connection import Connection
+
+MOST_IN_A_TICK = 500
+
+
+class Overdue(NamedTuple):
+    run_id: str
+    ticket: int
+
+
+class Alive(NamedTuple):
+    service: str
+    node: str
+    pid: int
+
+
+class Watch:
+    def __init__(self, redis: Connection, lease_seconds: float) -> None:
+        self._redis, self._lease_seconds = redis, lease_seconds
+
+    def expired(self) -> list[Overdue]:
+        found = self._redis.script("expired", self._lease_seconds, MOST_IN_A_TICK)
+        return [Overdue(run_id, int(token)) for run_id, token in found]
+
+    def due(self) -> list[Overdue]:
+        return [Overdue(run_id, int(token)) for run_id, token in self._redis.script("due", MOST_IN_A_TICK)]
+
+    def lost(self) -> list[Message]:
+        found = self._redis.script("lost", self._lease_seconds / 2, MOST_IN_A_TICK)
+        return [
+            Message(run=Run.model_validate_json(run), ticket=ticket, sent_at=now)
+            for run, ticket, now in found
+        ]
+
+    def pulse(self, service: str, node: str) -> None:
+        self._redis.script("pulse", f"{service} {node} {os.getpid()}", self._lease_seconds)
+
+    def alive(self) -> list[Alive]:
+        found = (member.split() for member in self._redis.script("pulse"))
+        return [Alive(service, node, int(pid)) for service, node, pid in found]

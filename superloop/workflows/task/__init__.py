@@ -1,0 +1,36 @@
+"""Any long job. One agent works until the checks, or failing those a reviewer, say that it is done."""
+
+from superloop.engine.flow import Flow, Outcome, Workflow
+from superloop.model.checks import CheckReport
+from superloop.workflows.task.roles import PLANNER, REVIEWER, WORKER, Plan
+
+
+def task(flow: Flow) -> Outcome:
+    before = flow.baseline("baseline", flow.settings.check)
+    # Checks that pass already cannot tell done from not done.
+    plan = None if before.failed or flow.settings.trust_checks else planned(flow, before)
+
+    answer = flow.agent("work", WORKER, before=before, plan=plan)
+    gate = flow.gate("gate", plan.checks if plan else [])
+    if not gate.passed:
+        flow.strike("work", gate.complaint)
+
+    if plan:
+        verdict = flow.agent("review", REVIEWER, plan=plan, answer=answer, gate=gate)
+        if not verdict.accept:
+            flow.strike("work", verdict.complaint)
+    return flow.complete(gate, answer, reviewed=plan is not None)
+
+
+def planned(flow: Flow, before: CheckReport) -> Plan:
+    plan = flow.agent("plan", PLANNER, before=before)
+    tried = flow.baseline("plan-baseline", plan.checks)
+    for result in tried.results:
+        if result.missing:
+            flow.strike("plan", f"The proposed check `{result.command}` cannot run here.\n\n{result.output}")
+    if not tried.failed and not plan.why_none_can_fail.strip():
+        flow.strike("plan", "No proposed check fails now, and `why_none_can_fail` does not say why.")
+    return plan
+
+
+WORKFLOW = Workflow(task, roles=[PLANNER, WORKER, REVIEWER], max_calls=25)

@@ -1,0 +1,1 @@
+"""Git: targets, private clones, snapshots and publishing."""

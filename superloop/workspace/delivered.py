@@ -1,0 +1,93 @@
+"""Work that has left its workspace: reading a published branch, and merging it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from superloop.model.errors import BadInput, Problem
+from superloop.model.run import Run, Target
+from superloop.model.text import listing, one_line
+from superloop.workspace.git import IDENTITY, Git, GitFailed
+from superloop.workspace.workspace import DIFF, Workspace
+
+
+@contextmanager
+def mirror(target: Target) -> Iterator[Git]:
+    """A throwaway copy of the target's branches."""
+    with tempfile.TemporaryDirectory(prefix="superloop-") as folder:
+        Git(Path(folder))("clone", "--quiet", "--bare", "--", target.location, "mirror")
+        yield Git(Path(folder, "mirror"))
+
+
+def tip(git: Git, branch: str | None) -> str | None:
+    return git.maybe("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}^{{commit}}")
+
+
+def diff_so_far(run: Run, workspace: Workspace, *options: str) -> bytes:
+    """With what a working agent has not committed yet, but without touching its index."""
+    if workspace.exists and run.status.final:
+        return workspace.diff(*options)
+    if workspace.exists:
+        with tempfile.TemporaryDirectory(prefix="superloop-") as folder:
+            index = shutil.copy2(workspace.history / "index", folder)
+            aside = Workspace(run, workspace.folder, {"GIT_INDEX_FILE": str(index)})
+            return aside.git.raw(*DIFF, *options, f"{run.base}", aside.tree(), "--")
+    if run.branch:
+        with mirror(run.target) as git:
+            return git.raw(*DIFF, *options, f"{run.base}", f"{run.commit}", "--")
+    if run.changed:
+        raise Problem(f"The workspace of run {run.id} is not on this node, or has been cleaned.")
+    return b""
+
+
+def merged(git: Git, run: Run, into: str) -> tuple[str, str]:
+    """In a mirror, merges the run's branch. Returns `into`'s commit and the merged one."""
+    old, work = tip(git, into), tip(git, run.branch)
+    if old is None or work is None:
+        raise BadInput(f"The target has no branch {into if old is None else run.branch}.")
+    scratch = replace(git, folder=git.folder.with_name("merge"))
+    git("worktree", "add", "--quiet", "--detach", scratch.folder, old)
+    message = f"Merge {run.branch}: {one_line(run.goal, 60)}"
+    try:
+        scratch(*_identity(run.target), "merge", "--quiet", "--ff", "--no-edit", "-m", message, work)
+    except GitFailed as error:
+        conflicts = scratch.names("diff", "--name-only", "--diff-filter=U", "-z")
+        cause = f"{run.branch} conflicts with {into} in {listing(conflicts)}." if conflicts else error
+        raise Problem(f"{cause} Nothing was changed.") from None
+    return old, scratch("rev-parse", "HEAD")
+
+
+def refuse_if_dirty(target: Target, branch: str) -> None:
+    tree = _checked_out(target, branch)
+    if tree and tree("status", "--porcelain", "--untracked-files=no"):
+        raise Problem(f"{tree.folder} has uncommitted changes. Commit or stash them. Nothing was changed.")
+
+
+def advance(git: Git, target: Target, branch: str, commit: str) -> None:
+    """Fast-forwards the target's branch to a commit of the mirror, and its files if it is checked out."""
+    git("update-ref", "refs/heads/superloop-merged", commit)
+    if tree := _checked_out(target, branch):
+        tree("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", git.folder, "superloop-merged")
+        tree("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
+    else:
+        git("push", "--quiet", "--no-follow-tags", "--", target.location, f"{commit}:refs/heads/{branch}")
+
+
+def _checked_out(target: Target, branch: str) -> Git | None:
+    if target.is_url:
+        return None
+    for entry in Git(Path(target.location))("worktree", "list", "--porcelain").split("\n\n"):
+        if f"branch refs/heads/{branch}" in entry.splitlines():
+            return Git(Path(entry.splitlines()[0].removeprefix("worktree ")))
+    return None
+
+
+def _identity(target: Target) -> list[str]:
+    """The user's own, where git knows it."""
+    git = Git(Path(os.sep if target.is_url else target.location))
+    known = [f"{key}={value}" for key in ("user.name", "user.email") if (value := git.maybe("config", key))]
+    return [*IDENTITY, *(word for setting in known for word in ("-c", setting))]

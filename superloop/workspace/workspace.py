@@ -1,0 +1,156 @@
+"""A run's workspace: a private clone, or the user's folder with a private history."""
+
+import json
+from collections.abc import Mapping
+from fnmatch import fnmatch
+from pathlib import Path
+
+from superloop.model.run import Run
+from superloop.workspace import checkout
+from superloop.workspace.git import IDENTITY, Git, nul_joined
+
+MAX_IN_PLACE_BYTES = 50_000_000
+DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")
+
+
+def branch_of(run: Run) -> str:
+    return f"superloop/{run.id}"
+
+
+class Workspace:
+    def __init__(self, run: Run, folder: Path, env: Mapping[str, str] | None = None) -> None:
+        """`folder` is the run's own, in its node's home."""
+        self._run, self.folder = run, folder
+        self.in_place = run.settings.in_place
+        self.history = folder / "git"
+        self.git = Git(run.workspace, env or {}, self.history)
+        # Lists the files that are never to be committed. It is written last, so it also means "made".
+        self._private = folder / "private.json"
+
+    @property
+    def exists(self) -> bool:
+        return self._private.exists()
+
+    def create(self, own_folders: list[Path]) -> str:
+        """Returns the first commit. `own_folders` are superloop's, and may lie inside an in-place folder."""
+        checkout.remove(self.history)
+        if self.in_place:
+            self.git("init", "--quiet")
+            root = self.git.folder
+            inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
+            checkout.exclude(self.git, [*checkout.LITTER, *map(checkout.literal, inner)])
+            commit = self._commit(self.tree(), [], "The folder as superloop found it")
+        else:
+            assert self._run.commit
+            checkout.remove(self.git.folder)
+            checkout.clone(self.git, self._run.target.location, self._run.commit, self._run.target)
+            commit = self._run.commit
+        self._point_at(commit)
+        self.keep_private([])
+        return commit
+
+    def keep_private(self, files: list[str]) -> None:
+        draft = self._private.with_suffix(".new")
+        draft.write_text(json.dumps(sorted({*self._private_files(), *files})))
+        draft.replace(self._private)
+
+    def clear_locks(self) -> None:
+        """Only after every process of the last attempt is gone."""
+        for lock in self.history.rglob("*.lock"):
+            lock.unlink()
+
+    def left_out(self) -> list[str]:
+        """What a snapshot skips: nested repositories and, in place, very large files."""
+        found = self.git.names("ls-files", "-z", "--others", "--modified", "--exclude-standard")
+        return [name for name in found if name.endswith("/") or (self.in_place and self._is_huge(name))]
+
+    def tree(self) -> str:
+        """Stores the files as they are now, and returns their id."""
+        paths = [".", *(f":(exclude,literal){name}" for name in self.left_out())]
+        self.git("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=nul_joined(paths))
+        if private := self._private_files():
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(private))
+        return self.git("write-tree")
+
+    def tree_of(self, commit: str | None) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
+    def snapshot(self, last: str, tree: str, message: str) -> str:
+        """Commits `tree` after `last`. An agent's own commits are kept if they are fit to deliver."""
+        head = self.git.maybe("rev-parse", "--verify", "--quiet", "HEAD") or last
+        parent = head if head == last or self._may_deliver(last, head) else last
+        commit = parent if self.tree_of(parent) == tree else self._commit(tree, [parent], message)
+        self._point_at(commit)
+        return commit
+
+    def restore(self, commit: str) -> None:
+        """Undoes every change since `commit`. Ignored files, submodules and nested repositories stay."""
+        self._point_at(commit)
+        self.git("reset", "--quiet", "--hard", "--no-recurse-submodules")
+        self.git("clean", "--quiet", "--force", "-d")
+
+    def changed_files(self, old: str | None, new: str | None) -> list[str]:
+        return self.git.names("diff", "--name-only", "--no-renames", "-z", f"{old}", f"{new}", "--")
+
+    def diff(self, *options: str) -> bytes:
+        """From the run's base to its latest commit."""
+        return self.git.raw(*DIFF, *options, f"{self._run.base}", f"{self._run.commit}", "--")
+
+    def ignored(self) -> list[str]:
+        """What is here but would not be in a clean checkout, `--copy` files and litter aside."""
+        found = set(self.git.names("ls-files", "-z", "--others", "--directory")) - set(self._private_files())
+        return sorted(name for name in found if not any(fnmatch(Path(name).name, p) for p in checkout.LITTER))
+
+    def stranded(self) -> list[str]:
+        """Submodules and nested repositories that hold work which the branch cannot carry."""
+        if self.in_place:
+            return []
+        declared = checkout.declared_submodules(self.git)
+        at_base = {
+            entry.partition("\t")[2]: entry.split()[2]
+            for entry in self.git.names("ls-tree", "-r", "-d", "-z", f"{self._run.base}")
+        }
+        links = [
+            path
+            for path in checkout.gitlinks(self.git)
+            if (self._holds_work(path, at_base.get(path)) if path in declared else path not in at_base)
+        ]
+        return [*(name.rstrip("/") for name in self.left_out()), *links]
+
+    def publish(self) -> str:
+        branch = branch_of(self._run)
+        refspec = f"{self._run.commit}:refs/heads/{branch}"
+        alone = ("--no-follow-tags", "--recurse-submodules=no", "--no-signed")
+        self.git("push", "--quiet", *alone, "--", self._run.target.location, refspec)
+        return branch
+
+    def _holds_work(self, path: str, base: str | None) -> bool:
+        inner = self.git.inside(path)
+        if not (inner.folder / ".git").exists():
+            return inner.folder.is_dir() and any(inner.folder.iterdir())
+        known = ["--remotes", "--tags", *([base] if base else [])]
+        return bool(inner("status", "--porcelain") or inner("rev-list", "-1", "--all", "--not", *known))
+
+    def _may_deliver(self, last: str, head: str) -> bool:
+        if self.git.maybe("merge-base", "--is-ancestor", last, head) is None:
+            return False
+        touched = self.git.names(
+            "log", "--format=", "--name-only", "--no-renames", "-m", "-z", f"{last}..{head}"
+        )
+        return set(touched).isdisjoint(self._private_files())
+
+    def _commit(self, tree: str, parents: list[str], message: str) -> str:
+        flags = [word for parent in parents for word in ("-p", parent)]
+        return self.git(*IDENTITY, "commit-tree", "--no-gpg-sign", *flags, tree, stdin=message + "\n")
+
+    def _point_at(self, commit: str) -> None:
+        ref = f"refs/heads/{branch_of(self._run)}"
+        self.git("update-ref", ref, commit)
+        self.git("symbolic-ref", "HEAD", ref)
+
+    def _private_files(self) -> list[str]:
+        return list(json.loads(self._private.read_text())) if self.exists else []
+
+    def _is_huge(self, name: str) -> bool:
+        file = self.git.folder / name
+        return file.is_file() and file.lstat().st_size > MAX_IN_PLACE_BYTES

@@ -1,0 +1,1 @@
+"""The Celery jobs, and what a worker does around them."""
