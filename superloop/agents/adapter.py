@@ -19,6 +19,9 @@ class Adapter:
     """The default limit on silence outside a tool call; 0 for none."""
     inherits: tuple[str, ...] = ()
     """Patterns of the worker's variables that the agent needs."""
+    keys: tuple[str, ...] = ()
+    """The variables that hold an API key, which is billed by use."""
+    reports_cost: bool = False
     sets: Mapping[str, str] = field(default_factory=dict)
     install: str = ""
     login: str = ""

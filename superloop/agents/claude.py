@@ -123,7 +123,7 @@ def reply(output: Output) -> Reply:
         usage=Usage(input_tokens=read, output_tokens=tokens.output_tokens) if result.usage else Usage(),
         totals=Usage(cost_usd=result.total_cost_usd),
         denied=[tool_summary(denial.tool_name, denial.tool_input) for denial in result.permission_denials],
-        conversation_full="prompt_too_long" in (result.api_error, result.terminal_reason),
+        forget_conversation="prompt_too_long" in (result.api_error, result.terminal_reason),
     )
 
 

@@ -83,9 +83,7 @@ def to_the_end(engine: Engine, run: Run, *, verbose: bool, after: str = "0") -> 
     try:
         run = until_settled(engine, run.id, verbose=verbose, after=after)
     except KeyboardInterrupt:
-        tell(
-            f"\nThe run goes on. `superloop logs -f {run.id}` follows it; `superloop cancel {run.id}` ends it."
-        )
+        tell(f"\nIt goes on. `superloop logs -f {run.id}` follows it; `superloop cancel {run.id}` ends it.")
         return 130
     show(views.conclusion(engine, run))
     return views.exit_code(run)

@@ -17,7 +17,7 @@ from superloop.services.state import StackFiles
 
 EVIDENCE = {
     Evidence.CHECKED: "a check of yours failed before the work, and all pass now",
-    Evidence.SELF_CHECKED: "a check that an agent proposed failed before and passes now, and a reviewer accepted",
+    Evidence.SELF_CHECKED: "an agent's own check failed before and passes now, and a reviewer accepted",
     Evidence.REVIEWED: "a model's verdict only; no check could tell done from not done",
     Evidence.NO_REGRESSION: "your checks passed before the work too, so they show only that nothing broke",
 }

@@ -15,8 +15,8 @@ from superloop.model.settings import Settings, Text
 
 class NodeConfig(BaseModel, frozen=True):
     redis_url: Text | None = None
-    concurrency: int = Field(2, ge=1, le=1000)
-    flower_port: int | None = Field(None, ge=0, le=65535)
+    concurrency: int = Field(default=2, ge=1, le=1000)
+    flower_port: int | None = Field(default=None, ge=0, le=65535)
     lease: Annotated[Duration, Field(ge=1)] = 10
 
     @field_validator("redis_url")

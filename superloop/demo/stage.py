@@ -84,7 +84,5 @@ def _kill_on_cue(engine: Engine, run: Run, over: threading.Event, say: Say) -> N
         cued = any(logged.event.text == agent.WAITING for logged in engine.runs.events(run.id))
         if cued and not over.wait(0.5) and (running := StackFiles(engine.home).stack()):
             os.kill(running.pids["worker"], signal.SIGKILL)
-            say(
-                f"Demo: killed the worker with SIGKILL. Its lease runs out within {engine.config.lease:.0f} s."
-            )
+            say(f"Demo: killed the worker with SIGKILL. Its lease ends within {engine.config.lease:.0f} s.")
             return

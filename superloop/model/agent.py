@@ -17,6 +17,9 @@ class Agent(BaseModel, frozen=True):
     kind: str
     model: str | None = None
     command: list[str] = []
+    """With its wrapper, if it has one."""
+    arguments: list[str] = []
+    """The operator's own, for the CLI."""
 
     @property
     def label(self) -> str:
@@ -70,6 +73,17 @@ class Call:
     resume: bool
     schema: str | None
     schema_file: Path
+    writable: tuple[Path, ...] = ()
+    """Folders outside the working one that a writing call's tools must be able to write to."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """How much of one of a subscription's periods is used, from 0 to 1."""
+
+    name: str
+    used: float
+    resets_at: float
 
 
 @dataclass(frozen=True)
@@ -94,4 +108,8 @@ class Reply:
     totals: Usage = field(default_factory=Usage)
     """Figures that run on over the whole conversation."""
     denied: list[str] = field(default_factory=list)
-    conversation_full: bool = False
+    windows: list[Window] = field(default_factory=list)
+    conversation: str | None = None
+    """Its id, where the CLI picks that itself."""
+    forget_conversation: bool = False
+    """It cannot be resumed: it is full, or it never began."""

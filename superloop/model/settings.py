@@ -33,10 +33,10 @@ class Settings(BaseModel):
 
     check: Texts = []
     check_timeout: Limit = 3600
-    check_retries: int = Field(0, ge=0, le=100)
+    check_retries: int = Field(default=0, ge=0, le=100)
     trust_checks: bool = False
     setup: Texts = []
-    copy_globs: Texts = Field([], alias="copy")
+    copy_globs: Texts = Field(default=[], alias="copy")
 
     agent: Text | None = None
     reviewer: Text | None = None
@@ -44,7 +44,7 @@ class Settings(BaseModel):
     adapter_command: Text | None = None
     call_timeout: Limit = 3600
     stall: Duration | None = None
-    max_calls: int | None = Field(None, ge=1)
+    max_calls: int | None = Field(default=None, ge=1)
     language: Text | None = None
 
     runs_dir: Text | None = None

@@ -18,11 +18,13 @@ from superloop.process.environment import ALWAYS, allowed
 from superloop.services import stack
 from superloop.services.connect import connected
 
+State = Literal["ok", "note", "problem"]
+
 
 @dataclass(frozen=True)
 class Finding:
     subject: str
-    state: Literal["ok", "note", "problem"]
+    state: State
     text: str
 
 
@@ -67,7 +69,8 @@ def _services(engine: Engine) -> Iterator[Finding]:
 
 
 def _agent(kind: str, *, needed: bool) -> Finding:
-    adapter, bad = ADAPTERS[kind], "problem" if needed else "note"
+    adapter = ADAPTERS[kind]
+    bad: State = "problem" if needed else "note"
     env = allowed([*ALWAYS, "PATH", *adapter.inherits])
     if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
         return Finding(kind, bad, f"Not installed. Run `{adapter.install}`.")

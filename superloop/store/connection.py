@@ -44,7 +44,7 @@ class Connection:
 
     def commands(self, commands: list[tuple[str | float, ...]]) -> Any:
         """Several commands as one transaction."""
-        pipeline = self._client.pipeline()
+        pipeline: Any = self._client.pipeline()
         for words in commands:
             pipeline.execute_command(*words)
         return self._guarded(pipeline.execute)

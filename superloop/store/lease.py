@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import deque
+from typing import Any
 
 from superloop.model.events import Event, Kind
 from superloop.model.journal import Journal, Step
@@ -72,7 +73,7 @@ class Lease:
     def _hear(self, stop: str) -> None:
         self.stop = Stop(stop) if stop else None
 
-    def _write(self, script: str, last: str | float, *, records: bool) -> str:
+    def _write(self, script: str, last: str | float, *, records: bool) -> Any:
         with self._writing:
             steps = {name: step.model_dump_json() for name, step in self.journal.items()} if records else {}
             events = [self._events.popleft() for _ in range(len(self._events))]
@@ -82,9 +83,7 @@ class Lease:
                 "events": [(event.kind, event.text) for event in events],
             }
             try:
-                reply: str | None = self._redis.script(
-                    script, self.run.id, self.token, json.dumps(changes), last
-                )
+                reply = self._redis.script(script, self.run.id, self.token, json.dumps(changes), last)
             except BaseException:
                 self._events.extendleft(reversed(events))
                 raise

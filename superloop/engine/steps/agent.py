@@ -38,7 +38,7 @@ def perform(hold: Hold, request: AskAgent, step: Step) -> Ending:
     if not role.writes and not hold.workspace.in_place:
         hold.workspace.restore(f"{run.commit}")
     attempt.tree = hold.workspace.tree()
-    call = _call(agent, role, step, transcript)
+    call = replace(_call(agent, role, step, transcript), writable=(hold.workspace.history,))
     transcript.begin(prompts.render(hold, request, step, call.schema))
     if call.schema:
         call.schema_file.write_text(call.schema)
@@ -138,10 +138,11 @@ def _keep_or_undo(hold: Hold, step: Step) -> bool:
 def _account(hold: Hold, step: Step, reply: Reply, *, paid: bool) -> None:
     usage = Usage(calls=int(paid)) + reply.usage
     if step.conversation:
+        step.conversation.id = reply.conversation or step.conversation.id
         new = reply.totals.since(step.conversation.totals)
         step.conversation.totals = reply.totals if reply.totals != Usage() else step.conversation.totals
         usage += new
-    if reply.conversation_full:
+    if reply.forget_conversation:
         step.conversation = None
     step.attempts[-1].usage = usage
     hold.run.usage += usage
