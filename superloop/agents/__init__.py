@@ -1,9 +1,11 @@
 """One adapter a file. Each turns a call into a command line, and its output into a reply."""
 
-from superloop.agents import claude, command
+from superloop.agents import claude, codex, command, gemini
 from superloop.agents.adapter import Adapter
 
 ADAPTERS: dict[str, Adapter] = {
     "claude": claude.ADAPTER,
+    "gemini": gemini.ADAPTER,
+    "codex": codex.ADAPTER,
     "command": command.ADAPTER,
 }

@@ -4,7 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from superloop.model.agent import Call, Output, Reply
-from superloop.model.events import Event
+from superloop.model.events import Event, Kind
+
+
+def verbatim(line: str) -> list[Event]:
+    return [Event(Kind.SAID, line)] if line.strip() else []
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,10 @@ class Adapter:
     events: Callable[[str], list[Event]]
     """What one line of stdout says. A line that it does not know says nothing."""
     reply: Callable[[Output], Reply]
+    prompt: Callable[[str], str] = str
+    """Escapes whatever the CLI would not pass on to the model as it stands."""
+    remarks: Callable[[str], list[Event]] = verbatim
+    """What one line of stderr says."""
 
     stall: float = 900
     """The default limit on silence outside a tool call; 0 for none."""
@@ -26,4 +34,4 @@ class Adapter:
     install: str = ""
     login: str = ""
     login_probe: tuple[str, ...] = ()
-    """Arguments that exit 0, at no cost, if the CLI is logged in."""
+    """Arguments that exit 0, at no cost, if the CLI is logged in; none if it cannot tell."""

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from superloop.agents.adapter import Adapter
 from superloop.agents.wire import parsed, tool_summary
-from superloop.model.agent import Call, Output, Reply, Usage
+from superloop.model.agent import Call, Output, Reply, Usage, Window
 from superloop.model.ending import Cause
 from superloop.model.events import Event, Kind
 
@@ -42,9 +42,23 @@ class Denial(BaseModel):
     tool_input: dict[str, object] = {}
 
 
+class Period(BaseModel):
+    utilization: float | None = None
+    resetsAt: float | None = None
+
+
 class RateLimit(BaseModel):
     status: str = ""
     resetsAt: float | None = None
+    unifiedWindows: dict[str, Period] = {}
+
+    @property
+    def windows(self) -> dict[str, Window]:
+        return {
+            name: Window(name, period.utilization, period.resetsAt)
+            for name, period in self.unifiedWindows.items()
+            if period.utilization is not None and period.resetsAt is not None
+        }
 
 
 class Line(BaseModel):
@@ -67,12 +81,14 @@ class Line(BaseModel):
 
 
 def argv(call: Call) -> list[str]:
+    folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
     return [
         *("-p", "--output-format", "stream-json", "--verbose"),
-        *(WRITE if call.writes else READ_ONLY),
+        *([*WRITE, *folders] if call.writes else READ_ONLY),
         *("--resume" if call.resume else "--session-id", call.conversation),
         *(["--model", call.agent.model] if call.agent.model else []),
         *(["--json-schema", call.schema] if call.schema else []),
+        *call.agent.arguments,
     ]
 
 
@@ -100,15 +116,18 @@ def _event(speaker: str, block: Block) -> Event | None:
 
 def reply(output: Output) -> Reply:
     result, error, limit = None, None, RateLimit()
+    windows: dict[str, Window] = {}
     for line in filter(None, (parsed(Line, text) for text in output.lines())):
         if line.type == "result":
             result = line
         elif line.type == "assistant":
             error = line.error
-        limit = line.rate_limit_info or limit
+        elif line.rate_limit_info:
+            limit = line.rate_limit_info
+            windows |= limit.windows
     if result is None:
         # It answers SIGTERM with 143 and no result.
-        return Reply(Cause.KILLED if output.exit.code == 143 else None)
+        return Reply(Cause.KILLED if output.exit.code == 143 else None, windows=[*windows.values()])
 
     tokens = result.usage or Tokens()
     read = tokens.input_tokens + tokens.cache_read_input_tokens + tokens.cache_creation_input_tokens
@@ -123,6 +142,7 @@ def reply(output: Output) -> Reply:
         usage=Usage(input_tokens=read, output_tokens=tokens.output_tokens) if result.usage else Usage(),
         totals=Usage(cost_usd=result.total_cost_usd),
         denied=[tool_summary(denial.tool_name, denial.tool_input) for denial in result.permission_denials],
+        windows=[*windows.values()],
         forget_conversation="prompt_too_long" in (result.api_error, result.terminal_reason),
     )
 
@@ -151,8 +171,14 @@ ADAPTER = Adapter(
         *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "API_TIMEOUT_MS", "DISABLE_*"),
         *("CLAUDE_CODE_USE_*", "CLAUDE_CODE_MAX_*", "CLAUDE_CODE_DISABLE_*"),
     ),
-    # A background task would keep it alive after its result.
-    sets={"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
+    keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    reports_cost=True,
+    sets={
+        # A background task would keep it alive after its result.
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        # An `@path` in a diff or in a check's output would attach that file.
+        "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",
+    },
     install="npm install -g @anthropic-ai/claude-code",
     login="run `claude` and log in, or set ANTHROPIC_API_KEY",
     login_probe=("auth", "status"),

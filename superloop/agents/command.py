@@ -2,16 +2,11 @@
 
 import re
 
-from superloop.agents.adapter import Adapter
+from superloop.agents.adapter import Adapter, verbatim
 from superloop.model.agent import Output, Reply
 from superloop.model.ending import Cause
-from superloop.model.events import Event, Kind
 
 OUT_OF_QUOTA = 75
-
-
-def events(line: str) -> list[Event]:
-    return [Event(Kind.SAID, line)] if line.strip() else []
 
 
 def reply(output: Output) -> Reply:
@@ -24,4 +19,4 @@ def reply(output: Output) -> Reply:
     return Reply(Cause.USAGE_LIMIT, "It is out of quota.", reset_at)
 
 
-ADAPTER = Adapter(argv=lambda _: [], events=events, reply=reply, stall=0)
+ADAPTER = Adapter(argv=lambda call: call.agent.arguments, events=verbatim, reply=reply, stall=0)

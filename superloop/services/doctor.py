@@ -74,6 +74,12 @@ def _agent(kind: str, *, needed: bool) -> Finding:
     env = allowed([*ALWAYS, "PATH", *adapter.inherits])
     if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
         return Finding(kind, bad, f"Not installed. Run `{adapter.install}`.")
+    if key := next((key for key in adapter.keys if env.get(key)), None):
+        return Finding(kind, "ok", f"{version}, with {key} set (billed by use)")
+    if not adapter.login_probe:
+        return Finding(
+            kind, "note", f"{version} cannot tell whether it is logged in. If not, {adapter.login}."
+        )
     if _output([kind, *adapter.login_probe], env) is None:
         return Finding(kind, bad, f"{version} is not logged in: {adapter.login}.")
     return Finding(kind, "ok", f"{version}, logged in")

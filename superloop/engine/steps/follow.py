@@ -37,7 +37,8 @@ class Follower:
         # However much an agent prints, the log gets a trickle and a stop request is soon seen.
         most = None if to_end else LINES_AT_A_TIME
         shown: deque[Event] = deque(maxlen=EVENTS_AT_A_TIME)
-        shown.extend(Event(Kind.SAID, line) for line in islice(self._stderr.read(to_end=to_end), most))
+        for line in islice(self._stderr.read(to_end=to_end), most):
+            shown.extend(self._adapter.remarks(line))
         for line in islice(self._stdout.read(to_end=to_end), most):
             for event in self._adapter.events(line):
                 self._open_tools += {Kind.TOOL: 1, Kind.TOOL_DONE: -1}.get(event.kind, 0)

@@ -26,7 +26,9 @@ class Activity:
 
 
 def activity_of(adapter: Adapter, output: Output) -> Activity:
-    tools, last, retrying = 0, "", False
+    # The order of the two streams is unknown, so a retry on stderr counts only while stdout is silent.
+    remarks = (event for line in output.stderr_tail.splitlines() for event in adapter.remarks(line))
+    tools, last, retrying = 0, "", any(event.kind is Kind.RETRY for event in remarks)
     for event in (event for line in output.lines() for event in adapter.events(line)):
         tools += event.kind is Kind.TOOL
         last = event.text if event.kind in (Kind.TOOL, Kind.SAID) else last

@@ -1,0 +1,153 @@
+"""Codex, headless."""
+
+import re
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from superloop.agents.adapter import Adapter
+from superloop.agents.resets import reset_time
+from superloop.agents.wire import parsed, tool_summary
+from superloop.model.agent import Call, Output, Reply, Usage
+from superloop.model.ending import Cause
+from superloop.model.events import Event, Kind
+from superloop.model.text import one_line
+
+BASE = (
+    *("exec", "--json", "--skip-git-repo-check", "--config", 'approval_policy="never"'),
+    *("--disable", "unbounded_connection_retries"),
+)
+WRITE = ("--sandbox", "workspace-write", "--config", "sandbox_workspace_write.network_access=true")
+READ_ONLY = ("--sandbox", "read-only")
+TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
+
+# A failed turn has a message and nothing else to go by.
+REFUSED = re.compile(
+    r"status:? 40[123]\b|^Quota exceeded|^Missing environment variable|(log|sign) in again",
+    re.I,
+)
+BUSY = re.compile(
+    r"status:? (429|5\d\d)\b|usage limit|rate limit|out of credits|high demand|at capacity"
+    r"|^Connection failed|^stream disconnected|timed out",
+    re.I,
+)
+LOST = re.compile(r"^Error: thread/resume.*(no rollout found|already has an active writer).*", re.M)
+REJECTED = re.compile(r"^\S+ ERROR codex_core::tools::router: error=(.*\brejected\b.*)", re.M)
+
+
+class Change(BaseModel):
+    path: str
+
+
+class Item(BaseModel):
+    type: str
+    status: str = ""
+    text: str = ""
+    command: str = ""
+    changes: list[Change] = []
+    tool: str = ""
+    query: str = ""
+
+    @property
+    def summary(self) -> str:
+        if self.changes:
+            return one_line(f"edit {' '.join(change.path for change in self.changes)}")
+        name = "shell" if self.command else self.tool or self.type
+        return tool_summary(name, {"command": self.command or self.query})
+
+
+class Fault(BaseModel):
+    message: str = ""
+
+
+class Tokens(BaseModel):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Line(BaseModel):
+    type: str
+    thread_id: str | None = None
+    message: str = ""
+    item: Item | None = None
+    error: Fault | None = None
+    usage: Tokens | None = None
+
+
+def argv(call: Call) -> list[str]:
+    folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
+    return [
+        *BASE,
+        *([*WRITE, *folders] if call.writes else READ_ONLY),
+        *(["--model", call.agent.model] if call.agent.model else []),
+        *(["--output-schema", str(call.schema_file)] if call.schema else []),
+        *call.agent.arguments,
+        *(["resume", call.conversation] if call.resume else []),  # it takes no --sandbox after this
+        "-",
+    ]
+
+
+def events(text: str) -> list[Event]:
+    match parsed(Line, text):
+        case Line(type="item.started", item=Item() as item) if item.type in TOOLS:
+            return [Event(Kind.TOOL, item.summary)]
+        case Line(type="item.completed", item=Item() as item) if item.type in TOOLS:
+            return [Event(Kind.TOOL_DONE)]
+        case Line(type="item.completed", item=Item(type="agent_message", text=said)):
+            return [Event(Kind.SAID, said)]
+        case Line(type="error", message=message) if message.startswith("Reconnecting"):
+            return [Event(Kind.RETRY, message)]
+        case Line(type="turn.completed" | "turn.failed"):
+            return [Event(Kind.RESULT)]
+    return []
+
+
+def reply(output: Output) -> Reply:
+    thread, end, answer, denied = None, None, "", REJECTED.findall(output.stderr_tail)
+    for line in filter(None, (parsed(Line, text) for text in output.lines())):
+        match line:
+            case Line(type="thread.started"):
+                thread = line.thread_id
+            case Line(type="item.completed", item=Item(type="agent_message", text=said)):
+                answer = said
+            case Line(type="item.completed", item=Item(status="declined") as item):
+                denied.append(item.summary)
+            case Line(type="turn.completed" | "turn.failed"):
+                end = line
+
+    if end is None:
+        verdict = _without_result(output, began=thread is not None)
+    elif end.type == "turn.failed":
+        verdict = _failure(end.error.message if end.error else "", output.now)
+    else:
+        verdict = Reply(Cause.FINISHED, answer)
+    totals = Usage(**end.usage.model_dump()) if end and end.usage else Usage()
+    return replace(verdict, conversation=thread, totals=totals, denied=denied)
+
+
+def _without_result(output: Output, *, began: bool) -> Reply:
+    if not began and (lost := LOST.search(output.stderr_tail)):
+        return Reply(Cause.CONVERSATION_LOST, lost[0])
+    # It answers SIGTERM and SIGINT with 1 and no word, whereas an error of its own is spelled out.
+    silent = not re.search(r"^Error: ", output.stderr_tail, re.M)
+    return Reply(Cause.KILLED if began and silent and output.exit.code == 1 else None)
+
+
+def _failure(text: str, now: float) -> Reply:
+    if REFUSED.search(text):
+        return Reply(Cause.UNAVAILABLE, text)
+    if BUSY.search(text):
+        return Reply(Cause.USAGE_LIMIT, text, reset_time(text, now))
+    return Reply(Cause.ERROR, text, forget_conversation="context window" in text)
+
+
+ADAPTER = Adapter(
+    argv=argv,
+    events=events,
+    reply=reply,
+    inherits=("CODEX_API_KEY", "CODEX_HOME", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL"),
+    keys=("CODEX_API_KEY",),
+    install="npm install -g @openai/codex",
+    login="run `codex login`, or set CODEX_API_KEY",
+    login_probe=("login", "status"),
+)
