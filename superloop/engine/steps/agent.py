@@ -39,7 +39,7 @@ def perform(hold: Hold, request: AskAgent, step: Step) -> Ending:
         hold.workspace.restore(f"{run.commit}")
     attempt.tree = hold.workspace.tree()
     call = replace(_call(agent, role, step, transcript), writable=(hold.workspace.history,))
-    transcript.begin(prompts.render(hold, request, step, call.schema))
+    transcript.begin(adapter.prompt(prompts.render(hold, request, step, call.schema)))
     if call.schema:
         call.schema_file.write_text(call.schema)
 
