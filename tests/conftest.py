@@ -1,0 +1,88 @@
+"""Fixtures that every kind of test may use."""
+
+import os
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+from hypothesis import settings
+
+from superloop.engine import control
+from superloop.model.status import Stop
+from superloop.services import keeper
+from tests.harness.node import Node, tool_folder
+from tests.harness.repo import Repo
+from tests.harness.script import Script
+from tests.harness.waiting import until
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+for variable in [name for name in os.environ if name.startswith("SUPERLOOP_")]:
+    if not variable.startswith("SUPERLOOP_TEST_"):
+        del os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def tools(tmp_path_factory):
+    return tool_folder(tmp_path_factory.mktemp("tools") / "bin")
+
+
+@pytest.fixture
+def bare_path(tools, monkeypatch):
+    monkeypatch.setenv("PATH", str(tools))
+
+
+@pytest.fixture(scope="session")
+def shared_node(tmp_path_factory, tools):
+    secrets = {"ANTHROPIC_API_KEY": "dummy-key", "UNRELATED_SECRET": "dummy-secret"}
+    node = Node(tmp_path_factory.mktemp("node"), PATH=str(tools), **secrets)
+    node.cli("up")
+    yield node
+    node.close()
+
+
+@pytest.fixture
+def node(shared_node, bare_path):
+    """A running stack with two slots. A test leaves it idle, with no process of any run."""
+    engine, config = shared_node.engine, shared_node.home.config.read_text()
+    yield shared_node
+    shared_node.home.config.write_text(config)
+    until(lambda: engine.redis.answers() and keeper.is_ready(engine), "the stack to be whole again")
+    for run in list(engine.runs.newest(unfinished=True)):
+        control.stop(engine, run, Stop.CANCEL)
+    assert [process.cmdline() for process in shared_node.processes("run/")] == []
+
+
+@pytest.fixture
+def new_node(tmp_path_factory, bare_path):
+    """Makes a node that is the test's alone, and is not up yet."""
+    with ExitStack() as cleanup:
+
+        def make(config="", **variables):
+            node = Node(tmp_path_factory.mktemp("node"), config, **variables)
+            cleanup.callback(node.close)
+            return node
+
+        yield make
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "app")
+
+
+@pytest.fixture
+def script(tmp_path):
+    return partial(Script, tmp_path)
+
+
+@pytest.fixture
+def fake_claude(script, bare_path, monkeypatch):
+    """Makes a script, and puts it on PATH as `claude`."""
+
+    def make(body="", **roles):
+        made = script(body, name="claude", **roles)
+        monkeypatch.setenv("PATH", f"{made.folder}{os.pathsep}{os.environ['PATH']}")
+        return made
+
+    return make

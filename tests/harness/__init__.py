@@ -1,0 +1,1 @@
+"""What the tests stand on: a real node, real repositories, and scripted agents."""

@@ -1,0 +1,148 @@
+"""A node of the tests' own: a home, its real stack, and the commands a user would type."""
+
+import base64
+import json
+import os
+import signal
+import subprocess
+import sys
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+from shutil import which
+
+import psutil
+
+from superloop.config.home import Home
+from superloop.config.load import node_config, run_settings
+from superloop.engine.submit import draft, submit
+from superloop.model.errors import Unreachable
+from superloop.process.sweep import marked, sweep
+from superloop.services.state import StackFiles
+from superloop.services.valkey import server_program
+from superloop.wiring import wire
+from superloop.workflows import WORKFLOWS
+from tests.harness.waiting import PATIENCE_SECONDS, until
+
+LEASE_SECONDS = 4
+# No real agent CLI is ever on this PATH, wherever it is installed.
+TOOLS = "sh bash git env cat mkdir mv cp rm ln ls touch sleep grep sed head tail tr wc sort seq date diff"
+TOOLS += " cmp chmod setsid nohup true false test basename dirname readlink uname cut yes awk find xargs make"
+
+
+def tool_folder(folder):
+    folder.mkdir()
+    programs = {name: which(name) for name in TOOLS.split()} | {"redis-server": server_program()}
+    for name, program in programs.items():
+        if program:
+            (folder / name).symlink_to(program)
+    for name, arguments in {"python": "", "superloop": "-I -m superloop"}.items():
+        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
+        (folder / name).chmod(0o755)
+    return folder
+
+
+class Node:
+    def __init__(self, folder, config="", **variables):
+        self.folder, self.home = Path(folder), Home(Path(folder, "home"))
+        self.home.folder(".")
+        self.home.config.write_text(f"lease = {LEASE_SECONDS}\nflower-port = 0\n{config}\n")
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "LANG": "C.UTF-8",
+            "SUPERLOOP_HOME": str(self.home.path),
+            **variables,
+        }
+        self.files = StackFiles(self.home)
+
+    @property
+    def engine(self):
+        return wire(self.home, node_config(self.home))
+
+    def spawn(self, *args, cwd=None, env=None, stdin=subprocess.DEVNULL):
+        return subprocess.Popen(
+            [sys.executable, "-I", "-m", "superloop", *map(str, args)],
+            cwd=cwd or self.folder,
+            env=self.env | (env or {}),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def cli(self, *args, code=0, stdin="", **how):
+        process = self.spawn(*args, stdin=subprocess.PIPE, **how)
+        try:
+            out, err = process.communicate(stdin, timeout=PATIENCE_SECONDS)
+        finally:
+            process.kill()
+        assert "Traceback" not in err, err
+        assert process.returncode == code, f"exit {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(args, code, out, err)
+
+    def status(self, run):
+        return json.loads(self.cli("status", run.id, "--json").stdout)
+
+    def start(self, target, agent=None, goal="Do the work", **options):
+        """What `start --detach` does, without the cost of a new process."""
+        options = {"target": str(target), "adapter_command": agent and str(agent), **options}
+        return submit(self.engine, draft(goal, run_settings(self.home, options), WORKFLOWS))
+
+    def run(self, target, agent=None, **options):
+        return self.settled(self.start(target, agent, **options))
+
+    def when(self, run, condition):
+        runs = self.engine.runs
+
+        def met():
+            with suppress(Unreachable):
+                return condition(now := runs.get(run.id)) and now
+
+        return until(met, lambda: f"run {run.id}, whose log is:\n{self.log(run)}")
+
+    def settled(self, run):
+        return self.when(run, lambda now: now.status.final or now.needs_attention)
+
+    def get(self, run):
+        return self.engine.runs.get(run.id)
+
+    def journal(self, run):
+        return self.engine.runs.journal(run.id)
+
+    def counted(self, run, step="work"):
+        return [attempt.counted_as for attempt in self.journal(run)[step].attempts]
+
+    def log(self, run):
+        return "\n".join(logged.event.text for logged in self.engine.runs.events(run.id))
+
+    def pid(self, service):
+        if service == "redis":
+            return until(lambda: marked(f"{self.home.node}/redis"))[0].pid
+        return until(self.files.stack).pids[service]
+
+    def processes(self, below=""):
+        return marked(f"{self.home.node}/{below}")
+
+    def kill_everything(self):
+        doomed = self.processes()
+        for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
+            for process in doomed:
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)
+        until(lambda: not self.processes())
+
+    def flower(self, path, method="GET", login=None):
+        request = urllib.request.Request(until(self.files.flower).url + path, method=method)
+        secret = base64.b64encode((login or self.files.flower_login()).encode()).decode()
+        request.add_header("Authorization", f"Basic {secret}")
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as reply:
+            return json.load(reply)
+
+    def close(self):
+        try:
+            if self.processes():
+                self.cli("down")
+            assert [process.cmdline() for process in self.processes()] == []
+        finally:
+            sweep(f"{self.home.node}/")

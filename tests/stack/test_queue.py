@@ -1,0 +1,78 @@
+"""Messages, the watchdog, and what Flower shows."""
+
+import urllib.error
+
+import pytest
+
+from superloop.model.run import Message
+from tests.harness.waiting import is_alive, until
+
+DONE = "test -f done"
+
+
+def busy(node, repo, script):
+    agents = [script("mark hanging; await go; touch done") for _ in range(2)]
+    runs = [node.start(repo, agent, check=DONE) for agent in agents]
+    for agent in agents:
+        agent.reached()
+    return agents, runs
+
+
+def jobs(node, run):
+    return [job for job in node.flower("/api/tasks").values() if run.id in (job["args"] or "")]
+
+
+def test_a_message_delivered_twice_runs_the_agent_once(node, repo, script):
+    agent = script("mark hanging; await go; touch done")
+    run = node.start(repo, agent, check=DONE)
+    agent.reached()
+    for ticket in range(node.engine.runs.ticket(run.id) + 1):
+        node.engine.send(Message(run=node.get(run), ticket=ticket, sent_at=node.engine.redis.now()))
+    assert node.run(repo, script("touch done"), check=DONE).status == "COMPLETED"
+    agent.mark("go")
+    assert (node.settled(run).status, len(agent.calls())) == ("COMPLETED", 1)
+
+
+def test_with_every_slot_busy_the_watchdog_resends_a_lost_message_but_not_a_backlog(node, repo, script):
+    agents, _ = busy(node, repo, script)
+    redis, late = node.engine.redis, script("touch done")
+    lost, waiting = (node.start(repo, late, check=DONE) for _ in range(2))
+    assert lost.id in redis.command("RPOP", lost.queue)
+    until(lambda: redis.command("LLEN", lost.queue) == 2)
+
+    later = redis.now() + node.engine.config.lease
+    until(lambda: float(redis.command("HGET", "superloop:watchdog", "ticked")) > later)
+    lengths = {q["name"]: q["messages"] for q in node.flower("/api/queues/length")["active_queues"]}
+    assert lengths[lost.queue] == 2
+    for agent in agents:
+        agent.mark("go")
+    assert [node.settled(run).status for run in (lost, waiting)] == ["COMPLETED"] * 2
+    assert len(late.calls()) == 2
+
+
+def test_flower_lists_the_jobs_and_shows_a_failed_attempt_as_failed(node, repo, script):
+    run = node.run(repo, script("attempt 1 && echo broken >&2 && exit 9; touch done"), check=DONE)
+    until(lambda: [job["state"] for job in jobs(node, run)].count("SUCCESS") == 4, lambda: jobs(node, run))
+    (failed,) = (job for job in jobs(node, run) if job["state"] == "FAILURE")
+    assert failed["name"] == "task.worker"
+    assert "exited with 9. broken" in failed["exception"]
+    assert not any("watchdog" in (job["name"] or "") for job in node.flower("/api/tasks").values())
+
+
+def test_flowers_terminate_pauses_the_run(node, repo, script):
+    agent = script("touch done; attempt 1 && hang; true")
+    run = node.start(repo, agent, check=DONE)
+    agent.reached()
+    (job,) = until(
+        lambda: [j for j in jobs(node, run) if (j["name"], j["state"]) == ("task.worker", "STARTED")]
+    )
+    node.flower(f"/api/task/revoke/{job['uuid']}?terminate=true", "POST")
+    assert node.settled(run).reason == "paused"
+    assert not is_alive(agent.calls()[0].pid)
+    assert "COMPLETED" in node.cli("continue", run.id).stdout
+
+
+def test_flower_needs_its_password(node):
+    assert node.files.flower().url.startswith("http://127.0.0.1:")
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        node.flower("/api/tasks", login="superloop:wrong")
