@@ -1,5 +1,6 @@
 """Follows a run as it works."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -9,10 +10,12 @@ from rich.text import Text
 
 from superloop.cli import views
 from superloop.cli.terminal import show, tell
+from superloop.engine import control
 from superloop.engine.engine import Engine
 from superloop.model.durations import spell
-from superloop.model.errors import Unreachable
+from superloop.model.errors import BadInput, Unreachable
 from superloop.model.events import Kind, Logged
+from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.text import one_line, plain
 from superloop.services import stack
@@ -78,11 +81,28 @@ def until_settled(engine: Engine, run_id: str, *, verbose: bool, after: str = "0
     return run
 
 
+def _ask(engine: Engine, run: Run, question: Question) -> None:
+    tell(f"\n{question.text}\n")
+    for number, (key, meaning) in enumerate(views.choices(question).items(), 1):
+        tell(f"  {number}. {key}: {meaning}")
+    while engine.runs.get(run.id).question == question:
+        tell("Your choice, and then any words of your own:")
+        typed, _, note = input().strip().partition(" ")
+        try:
+            control.answer(engine, run, typed, note)
+        except BadInput as mistake:
+            tell(str(mistake))
+
+
 def to_the_end(engine: Engine, run: Run, *, verbose: bool, after: str = "0") -> int:
     tell(f"Run {run.id}: {one_line(run.goal, 80)}")
     try:
         run = until_settled(engine, run.id, verbose=verbose, after=after)
-    except KeyboardInterrupt:
+        while run.question and sys.stdin.isatty() and sys.stderr.isatty():
+            after = engine.runs.events(run.id)[-1].cursor
+            _ask(engine, run, run.question)
+            run = until_settled(engine, run.id, verbose=verbose, after=after)
+    except (KeyboardInterrupt, EOFError):
         tell(f"\nIt goes on. `superloop logs -f {run.id}` follows it; `superloop cancel {run.id}` ends it.")
         return 130
     show(views.conclusion(engine, run))

@@ -23,6 +23,8 @@ COMMANDS = {
     "diff": looking.diff,
     "wait": looking.wait,
     "continue": steering.continue_,
+    "answer": steering.answer,
+    "tell": steering.tell,
     "pause": steering.pause,
     "cancel": steering.cancel,
     "retry": starting.retry,

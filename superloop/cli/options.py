@@ -9,6 +9,7 @@ def option(*names: str, metavar: str, help: str) -> Any:
     return Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+WORKFLOW_HELP = "task (the default), review, spec or diagnose."
 RUN_HELP = "An id, a unique start of one, or a name."
 RunName = Annotated[str, Argument(metavar="RUN", help=RUN_HELP, show_default=False)]
 MaybeRun = Annotated[str | None, Argument(metavar="[RUN]", help=RUN_HELP, show_default=False)]
@@ -19,6 +20,9 @@ Verbose = Annotated[bool | None, Option("-v", "--verbose", help="Stream the agen
 Note = Annotated[str | None, option("--note", metavar="TEXT", help="An instruction for the agent.")]
 Setup = Annotated[
     list[str] | None, option("--setup", metavar="CMD", help="Prepares each new checkout. Repeatable.")
+]
+MayEdit = Annotated[
+    list[str] | None, option("--may-edit", metavar="GLOB", help="Guarded files that the work may change.")
 ]
 MaxCalls = Annotated[
     str | None, option("--max-calls", metavar="N", help="Agent calls for the whole run (25 for task).")

@@ -25,7 +25,7 @@ def start(
     context: typer.Context,
     goal: Annotated[One, Argument(help="What should be done.", show_default=False)] = None,
     goal_file: Annotated[One, option("--goal-file", metavar="FILE", help="A long goal; - for stdin.")] = None,
-    workflow: Annotated[One, option("-w", "--workflow", metavar="NAME", help="task (the default).")] = None,
+    workflow: Annotated[One, option("-w", "--workflow", metavar="NAME", help=o.WORKFLOW_HELP)] = None,
     target: Annotated[
         One,
         option("-d", "--target", "--dir", metavar="DIR|URL", help="The folder or git URL to work on (.)."),
@@ -47,6 +47,10 @@ def start(
     trust_checks: Annotated[
         bool | None, Option("--trust-checks", help="Complete on checks that pass already, with no reviewer.")
     ] = None,
+    protect: Annotated[
+        Many, option("--protect", metavar="GLOB", help="More files that a pass must not depend on changing.")
+    ] = None,
+    may_edit: o.MayEdit = None,
     setup: o.Setup = None,
     copy: Annotated[
         Many, option("--copy", metavar="GLOB", help="Ignored files to copy in, never committed. Repeatable.")
@@ -58,6 +62,9 @@ def start(
     ] = None,
     adapter_command: Annotated[
         One, option("--adapter-command", metavar="CMD", help="Any program, as the agent for every role.")
+    ] = None,
+    iterations: Annotated[
+        One, option("-n", "--iterations", metavar="N", help="Rounds of the workflow's main loop.")
     ] = None,
     call_timeout: o.CallTimeout = None,
     stall: Annotated[
@@ -92,13 +99,13 @@ def retry(run: o.RunName, note: o.Note = None, detach: o.Detach = False, verbose
     from superloop.services.connect import connected
 
     with connected() as engine:
-        found = engine.runs.find(run)
-        notes = [*engine.runs.notes(found.id), *([note] if note else [])]
-        return _launch(engine, redraft(found, notes), detach=detach, verbose=bool(verbose))
+        return _launch(
+            engine, redraft(engine, engine.runs.find(run), note), detach=detach, verbose=bool(verbose)
+        )
 
 
 def demo(
-    workflow: Annotated[str, option("-w", "--workflow", metavar="NAME", help="task (the default).")] = "task",
+    workflow: Annotated[str, option("-w", "--workflow", metavar="NAME", help=o.WORKFLOW_HELP)] = "task",
     keep: Annotated[
         Path | None, option("--keep", metavar="DIR", help="Leave the demo's repository here.")
     ] = None,

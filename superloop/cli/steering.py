@@ -1,13 +1,22 @@
-"""The commands that steer an unfinished run: continue, pause, cancel."""
+"""The commands that steer an unfinished run: continue, answer, tell, pause, cancel."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument
 
 from superloop.cli import options as o
 from superloop.cli.terminal import show
 from superloop.model.status import Stop
 
+NOT_SETTINGS = {"run", "note", "detach", "verbose"}
+
 
 def continue_(
+    context: typer.Context,
     run: o.MaybeRun = None,
     note: o.Note = None,
+    may_edit: o.MayEdit = None,
     setup: o.Setup = None,
     max_calls: o.MaxCalls = None,
     call_timeout: o.CallTimeout = None,
@@ -24,13 +33,41 @@ def continue_(
         found = chosen(engine, run, unfinished=True)
         seen = engine.runs.events(found.id)
         control.resume(
-            engine, found, note, {"setup": setup, "max_calls": max_calls, "call_timeout": call_timeout}
+            engine, found, note, {k: v for k, v in context.params.items() if k not in NOT_SETTINGS}
         )
         follow.see_to_workers(engine, found.node)
         if detach:
             show(found.id)
             return 0
         return follow.to_the_end(engine, found, verbose=bool(verbose), after=seen[-1].cursor if seen else "0")
+
+
+def answer(
+    run: o.RunName,
+    choice: Annotated[str, Argument(help="One of those that `status` shows.", show_default=False)],
+    note: Annotated[str | None, o.option("--note", metavar="TEXT", help="More, in your own words.")] = None,
+) -> None:
+    """Answer a run's question."""
+    from superloop.cli import follow
+    from superloop.engine import control
+    from superloop.services.connect import connected
+
+    with connected() as engine:
+        found = engine.runs.find(run)
+        control.answer(engine, found, choice, note)
+        follow.see_to_workers(engine, found.node)
+    show(f"Run {found.id} goes on.")
+
+
+def tell(run: o.RunName, text: Annotated[str, Argument(show_default=False)]) -> None:
+    """Add an instruction to a run's agent calls, from the next one on."""
+    from superloop.engine import control
+    from superloop.services.connect import connected
+
+    with connected() as engine:
+        found = engine.runs.find(run)
+        control.tell(engine, found, text)
+    show(f"Run {found.id} will be told in its next agent call.")
 
 
 def pause(run: o.RunName) -> None:

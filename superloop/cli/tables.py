@@ -51,17 +51,28 @@ def all_runs(engine: Engine, runs: list[Run]) -> RenderableType:
 
 def one_run(engine: Engine, run: Run) -> RenderableType:
     table = _table("STEP", "ROLE", "STATUS", "ATTEMPTS", "STRIKES")
-    for step in engine.runs.journal(run.id).values():
+    journal = engine.runs.journal(run.id)
+    for step in journal.values():
         cells = step.name, step.role, step_status(run, step), len(step.attempts), step.tally.strikes
         table.add_row(*(Text(str(cell)) for cell in cells))
     head = f"Goal:   {one_line(run.goal, 400)}\nTarget: {run.target}\nFolder: {run.run_dir}\n"
     foot = "\n" + views.conclusion(engine, run)
-    return Group(Text(plain(head)), table, Text(plain(foot)), *_warnings(engine, [run]))
+    own: list[RenderableType] = []
+    for title, shown in engine.workflows[run.settings.workflow].view(run, journal).tables.items():
+        own += [Text(f"\n{one_line(title)}", style="bold"), _filled(shown.headings, shown.rows)]
+    return Group(Text(plain(head)), table, *own, Text(plain(foot)), *_warnings(engine, [run]))
 
 
 def _table(*headings: str) -> Table:
     table = Table(*headings, box=None, pad_edge=False)
     table.columns[0].no_wrap = True
+    return table
+
+
+def _filled(headings: list[str], rows: list[list[str]]) -> Table:
+    table = _table(*(heading.upper() for heading in headings))
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
     return table
 
 

@@ -1,5 +1,7 @@
 """A run, an event and the stack, in words."""
 
+import glob
+import shlex
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -10,9 +12,10 @@ from superloop.model.agent import Usage
 from superloop.model.durations import spell
 from superloop.model.errors import Problem
 from superloop.model.events import Kind, Logged
+from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.status import Evidence, Reason, Status
-from superloop.model.text import listing
+from superloop.model.text import listing, one_line
 from superloop.services.state import StackFiles
 
 EVIDENCE = {
@@ -20,6 +23,8 @@ EVIDENCE = {
     Evidence.SELF_CHECKED: "an agent's own check failed before and passes now, and a reviewer accepted",
     Evidence.REVIEWED: "a model's verdict only; no check could tell done from not done",
     Evidence.NO_REGRESSION: "your checks passed before the work too, so they show only that nothing broke",
+    Evidence.ACCEPTED: "a person's word",
+    Evidence.CLAIMED: "the agent's own word; there was no check",
 }
 MENDS = {
     Reason.THREE_STRIKES: ' --note "what to try"',
@@ -83,9 +88,23 @@ def conclusion(engine: Engine, run: Run) -> str:
     """The outcome, and what to type next."""
     commands = [(f"{launcher()} {verb} {run.id}{flags}", why) for verb, flags, why in _next(run)]
     width = max(len(command) for command, _ in commands)
+    guarded = run.gate.guarded if run.gate and run.reason is Reason.GUARDED_FILES else None
+    matter = run.question.text if run.question else guarded.diff if guarded else None
     return "\n".join(
-        [outcome(engine, run), "Next:", *(f"  {text:{width}}  # {why}" for text, why in commands)]
+        [
+            outcome(engine, run),
+            *(["", matter.rstrip(), ""] if matter else []),
+            "Next:",
+            *(f"  {text:{width}}  # {why}" for text, why in commands),
+        ]
     )
+
+
+def choices(question: Question) -> dict[str, str]:
+    return {
+        key: one_line(meaning) + (" (recommended)" if key == question.recommended else "")
+        for key, meaning in question.choices.items()
+    }
 
 
 def _next(run: Run) -> list[tuple[str, str, str]]:
@@ -102,6 +121,18 @@ def _next(run: Run) -> list[tuple[str, str, str]]:
     cancel = ("cancel", "", "end it")
     if run.status is not Status.BLOCKED:
         return [("logs", " -f", "follow it"), ("pause", "", "stop it for now"), cancel]
+    if run.question:
+        return [
+            *(("answer", f" {shlex.quote(key)}", why) for key, why in choices(run.question).items()),
+            cancel,
+        ]
+    if run.reason is Reason.GUARDED_FILES and run.gate and run.gate.guarded:
+        flags = "".join(f" --may-edit {shlex.quote(glob.escape(file))}" for file in run.gate.guarded.files)
+        return [
+            ("continue", flags, "accept that change"),
+            ("continue", ' --note "TEXT"', "refuse it"),
+            cancel,
+        ]
     resume = ("continue", MENDS.get(run.reason or Reason.PAUSED, ""), "resume now")
     return [look, resume, *([("pause", "", "keep it from waking")] if run.resume_at else []), cancel]
 

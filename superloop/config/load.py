@@ -50,7 +50,11 @@ def run_settings(home: Home, options: dict[str, Any], config: Path | None = None
 
 
 def amended(settings: Settings, options: dict[str, Any]) -> Settings:
-    return merged(Settings, [Layer("options", settings.model_dump()), _given(options)])
+    """`--may-edit` adds to the run's globs; any other option takes the old one's place."""
+    may_edit = [*dict.fromkeys([*settings.may_edit, *(options.get("may_edit") or [])])]
+    return merged(
+        Settings, [Layer("options", settings.model_dump()), _given(options | {"may_edit": may_edit})]
+    )
 
 
 def _given(options: dict[str, Any]) -> Layer:

@@ -1,12 +1,12 @@
 """An attempt's life in the journal: begun, ended, counted."""
 
 from superloop.engine import policy, steps
-from superloop.engine.flow import Request, Strike
 from superloop.engine.hold import Hold
+from superloop.engine.moves import Request, Strike
 from superloop.model.durations import spell
 from superloop.model.ending import Cause, Ended, Ending
 from superloop.model.journal import Attempt, Step
-from superloop.model.status import Status
+from superloop.model.status import Reason, Status
 from superloop.model.text import clip, one_line
 
 DETAIL_BYTES = 4000
@@ -40,11 +40,14 @@ def recover(hold: Hold, request: Request) -> bool:
 
 def strike(hold: Hold, move: Strike) -> str | None:
     """Turns a finished attempt into a failed one, because a later step refused its work."""
-    for name in move.steps:
-        hold.journal[name].reopen()
     step = hold.journal[move.steps[0]]
     hold.run.job = hold.run.job.model_copy(update={"step": step.name, "role": step.role})
-    return _count(hold, step, Ending(cause=Cause.ERROR, detail=move.why))
+    failure = _count(hold, step, Ending(cause=move.cause, detail=move.why))
+    # A person may yet accept the work as it is, and then only the gate need look again.
+    step.done = hold.run.reason is Reason.GUARDED_FILES
+    for name in move.steps[-1:] if step.done else move.steps:
+        hold.journal[name].reopen()
+    return failure
 
 
 def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
@@ -53,6 +56,7 @@ def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
     attempt.ending = ending.model_copy(update={"detail": clip(ending.detail, DETAIL_BYTES)})
     attempt.ended_at, attempt.counted_as = attempt.ended_at or now, decision.counts_as
     step.tally, step.done = decision.tally, ending.cause is Cause.FINISHED
+    step.commit = run.commit
     if decision.counts_as == "strike":
         run.strikes = step.tally.strikes
     if decision.fresh_conversation:

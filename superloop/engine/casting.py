@@ -19,9 +19,13 @@ def cast(workflow: Workflow, settings: Settings, target: Target) -> tuple[dict[s
     """Returns the agents by role, and the fallback."""
     command = _command_agent(settings.adapter_command) if settings.adapter_command else None
     main = named(settings.agent) if settings.agent else command or named("claude")
-    reviewer = named(settings.reviewer) if settings.reviewer else main
     fallback = named(settings.fallback) if settings.fallback else None
-    agents = {role.name: reviewer if role.reviews else main for role in workflow.roles}
+    agents = {}
+    for role in workflow.roles:
+        own = settings.roles.get(role.name.lower())
+        chosen = (own and own.agent) or (settings.reviewer if role.reviews else None)
+        installed = next(filter(shutil.which, () if main.kind == "command" else role.prefers), None)
+        agents[role.name] = named(name) if (name := chosen or installed) else main
     for agent in filter(None, [*agents.values(), fallback]):
         _require_installed(agent, target)
     return agents, fallback

@@ -39,7 +39,7 @@ def interrupt(engine: Engine, lease: Lease) -> None:
 def revive(lease: Lease, by: str) -> None:
     if lease.run.status in (Status.INTERRUPTED, Status.BLOCKED):
         for step in lease.journal.values():
-            step.tally = policy.revived(step.tally)
+            step.tally = policy.revived(step.tally, lease.run.reason)
         lease.run.strikes %= policy.STRIKES
         lease.say(f"{by}: RESUMING after {lease.run.reason}.")
         lease.run.move(Status.RESUMING)
@@ -50,6 +50,9 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
     amends = amended(run.settings, options) != run.settings
     if run.status.final:
         raise BadInput(f"Run {run.id} has ended ({run.status}). `superloop retry {run.id}` starts a new one.")
+
+    if run.question:
+        raise BadInput(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
 
     def edit(lease: Lease) -> None:
         _amend(lease, options)
@@ -63,6 +66,32 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
             engine.runs.add_note(run.id, note)
     elif not change(engine, run.id, engine.runs.ticket(run.id), edit) and (amends or note):
         raise BadInput(f"Run {run.id} is working. `superloop pause {run.id}` first, to change its options.")
+
+
+def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
+    """The first answer wins."""
+
+    def edit(lease: Lease) -> None:
+        question, name = lease.run.question, lease.run.job.step
+        if question is None or name != run.job.step:
+            raise BadInput(f"Run {run.id} has no open question: it is {lease.run.status}.")
+        choice = question.choose(typed, note)
+        lease.journal[name].done, lease.journal[name].result = True, choice.model_dump()
+        lease.say(f"{name}: answered {choice.key}. {choice.note}".strip())
+        lease.run.move(Status.RESUMING)
+
+    if run.question is None:
+        raise BadInput(f"Run {run.id} has no open question: it is {run.status}.")
+    while not change(engine, run.id, engine.runs.ticket(run.id), edit):
+        if (now := engine.runs.get(run.id)).question is None or now.job.step != run.job.step:
+            raise BadInput(f"The question of run {run.id} has just been answered.")
+        time.sleep(POLL_SECONDS)
+
+
+def tell(engine: Engine, run: Run, text: str) -> None:
+    if run.status.final:
+        raise BadInput(f"Run {run.id} has ended. `superloop retry {run.id} --note TEXT` starts a new one.")
+    engine.runs.add_note(run.id, text)
 
 
 def _amend(lease: Lease, options: dict[str, Any]) -> None:

@@ -2,16 +2,26 @@
 
 from contextlib import suppress
 
-from superloop.engine.flow import Complete, Outcome
 from superloop.engine.hold import Hold
+from superloop.engine.moves import AskPerson, Complete, Outcome
 from superloop.model.errors import Problem
+from superloop.model.journal import Step
+from superloop.model.run import Job
 from superloop.model.status import Reason, Status, Stop
+from superloop.model.text import one_line
 from superloop.workspace.git import GitFailed
 
 
 def block(hold: Hold, reason: Reason, detail: str, resume_at: float | None = None) -> None:
     hold.run.move(Status.BLOCKED, reason, detail, resume_at)
     hold.lease.say(f"Blocked ({reason}). {detail}")
+
+
+def ask(hold: Hold, move: AskPerson) -> None:
+    hold.journal.setdefault(move.name, Step(name=move.name, role="person", position=len(hold.journal)))
+    hold.run.job = Job(step=move.name, role="person", time_limit=0)
+    block(hold, Reason.QUESTION, one_line(move.question.text.partition("\n")[0], 600))
+    hold.run.question = move.question
 
 
 def end(hold: Hold, outcome: Outcome) -> None:

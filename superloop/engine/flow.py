@@ -7,64 +7,27 @@ format.
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
-from pydantic import BaseModel
+from pydantic import JsonValue, TypeAdapter
 
+from superloop.engine import moves
+from superloop.engine.moves import Move, RunCommands
+from superloop.engine.moves import Outcome as Outcome
 from superloop.model.checks import CheckReport, CheckResult, evidence_of
+from superloop.model.desk import Desk
+from superloop.model.ending import Cause
 from superloop.model.journal import Journal
+from superloop.model.question import Choice, Question
 from superloop.model.role import Role
 from superloop.model.run import Run
 from superloop.model.status import Evidence, Reason
+from superloop.model.view import View
 
 A = TypeVar("A")
-PREPARE = "prepare"
-
-
-@dataclass(frozen=True)
-class Prepare:
-    name: str = PREPARE
-
-
-@dataclass(frozen=True)
-class AskAgent:
-    name: str
-    role: Role[Any]
-    inputs: Mapping[str, object]
-
-
-@dataclass(frozen=True)
-class RunChecks:
-    name: str
-    commands: list[str]
-    at_base: bool
-
-
-@dataclass(frozen=True)
-class Strike:
-    steps: list[str]
-    """The step at fault, then those that followed it."""
-    why: str
-
-
-@dataclass(frozen=True)
-class Complete:
-    evidence: Evidence
-    answer: str
-
-
-@dataclass(frozen=True)
-class Fail:
-    reason: Reason
-    detail: str
-    answer: str | None = None
-
-
-Request = Prepare | AskAgent | RunChecks
-Outcome = Complete | Fail
-Move = Request | Strike | Outcome
 
 
 class Suspend(BaseException):
@@ -75,39 +38,82 @@ class Suspend(BaseException):
 
 
 class Flow:
-    def __init__(self, run: Run, journal: Journal) -> None:
-        self.goal, self.settings = run.goal, run.settings
+    def __init__(self, run: Run, journal: Journal, view: View) -> None:
+        self.goal, self.settings, self.view = run.goal, run.settings, view
+        self.base = self.commit = f"{run.base}"
+        """`commit` is the work as the steps so far have left it."""
         self._run, self._journal = run, journal
         self._visited: list[str] = []
         self._before: list[CheckResult] = []
-        self._result(Prepare())
+        self._author: str | None = None
+        self._result(moves.Prepare())
 
     def agent(self, name: str, role: Role[A], **inputs: object) -> A:
         """Calls the role's agent, with `inputs` for its template, and returns its valid answer."""
-        result = self._result(AskAgent(name, role, inputs))
-        if issubclass(role.answer, BaseModel):
-            return role.answer.model_validate_json(json.dumps(result))
-        return role.answer(result)  # type: ignore[call-arg]
+        result = self._result(moves.AskAgent(name, role, inputs))
+        self._author = name if role.writes else self._author
+        return TypeAdapter(role.answer).validate_json(json.dumps(result))
 
-    def baseline(self, name: str, commands: Sequence[str]) -> CheckReport:
-        """Runs commands on the commit that the run started from."""
+    def strayed(self, step: str) -> list[str]:
+        """The files that a finished step changed outside its role's scope."""
+        return self._journal[step].attempts[-1].strayed
+
+    def baseline(
+        self,
+        name: str,
+        commands: Sequence[str],
+        *,
+        at: str | None = None,
+        overlay: Sequence[str] = (),
+        repeats: int = 1,
+    ) -> CheckReport:
+        """Runs commands before the work: at the run's base or `at`, with the `overlay` files as they are now.
+
+        One that fails here and passes at the gate is evidence. A user's check counts only at the base.
+        """
         if not commands:
-            return CheckReport(commit=f"{self._run.base}", results=[])
-        report = CheckReport.model_validate(self._result(RunChecks(name, list(commands), at_base=True)))
-        self._before += report.results
+            return CheckReport(commit=at or self.base, results=[])
+        report = self._report(RunCommands(name, "baseline", [*commands], repeats, at or self.base, overlay))
+        untouched = at in (None, self.base) and not overlay
+        self._before += [r for r in report.results if untouched or r.command not in self.settings.check]
         return report
 
-    def gate(self, name: str, extra: Sequence[str] = ()) -> CheckReport:
-        """Runs the user's checks, and `extra`, on a clean checkout of the work so far."""
-        commands = list(dict.fromkeys([*self.settings.check, *extra]))
-        return CheckReport.model_validate(self._result(RunChecks(name, commands, at_base=False)))
+    def run(self, name: str, commands: Sequence[str], *, repeats: int = 1) -> CheckReport:
+        """Runs commands on a clean checkout of the work. With `repeats`, each must pass every time."""
+        return self._report(RunCommands(name, "run", [*commands], repeats))
+
+    def edit(self, name: str, commands: Sequence[str], message: str) -> CheckReport:
+        """Runs commands in the workspace until one fails, and commits what they changed if none did."""
+        return self._report(RunCommands(name, "edit", [*commands], message=message))
+
+    def gate(
+        self, name: str, commands: Sequence[str], *, reviewed: bool = False, repeats: int = 1
+    ) -> CheckReport:
+        """Like `run`, and also makes sure that the work did not pass by changing guarded files.
+
+        If it did, its author is struck; unless a reviewer follows (`reviewed`), who must be shown `guarded`.
+        """
+        report = self._report(RunCommands(name, "gate", [*dict.fromkeys(commands)], repeats))
+        if report.guarded and (report.guarded.protected or not reviewed):
+            raise Suspend(moves.Strike(self._since(self._author or name), report.guarded.why, Cause.GUARDED))
+        return report
+
+    def act(self, name: str, returns: type[A], action: Callable[[Desk], A], message: str = "") -> A:
+        """Does something short with the files, in this job, and commits it. A crash has it done again."""
+        adapter = TypeAdapter(returns)
+        move = moves.Act(name, lambda desk: adapter.dump_python(action(desk), mode="json"), message)
+        return adapter.validate_json(json.dumps(self._result(move)))
+
+    def ask(self, name: str, question: Question) -> Choice:
+        """Parks the run, with no worker, until a person answers."""
+        return Choice.model_validate(self._result(moves.AskPerson(name, question)))
 
     def strike(self, step: str, why: str) -> NoReturn:
         """Counts a strike against a finished step, which is done again with all that followed it."""
-        raise Suspend(Strike(self._visited[self._visited.index(step) :], why))
+        raise Suspend(moves.Strike(self._since(step), why))
 
     def complete(self, gate: CheckReport, answer: str, *, reviewed: bool = False) -> Outcome:
-        """The only way to COMPLETED. `gate` must have passed, on the run's final commit."""
+        """`gate` must have passed, on the run's final commit."""
         evidence = evidence_of(
             self._before,
             gate,
@@ -117,19 +123,32 @@ class Flow:
         )
         if evidence is None or gate.commit != self._run.commit:
             raise ValueError("the workflow asked to complete without evidence for its final commit")
-        return Complete(evidence, answer)
+        return moves.Complete(evidence, answer)
+
+    def complete_on_word(self, question: str, answer: str) -> Outcome:
+        """The one other way to COMPLETED: a person accepted the work, in answer to that step."""
+        if question not in self._visited or self._journal[question].role != "person":
+            raise ValueError(f"the workflow asked to complete on {question!r}, which no person answered")
+        return moves.Complete(Evidence.ACCEPTED, answer)
 
     def fail(self, reason: Reason, detail: str, answer: str | None = None) -> Outcome:
         """Ends the run FAILED. Its work is kept on its branch."""
-        return Fail(reason, detail, answer)
+        return moves.Fail(reason, detail, answer)
 
-    def _result(self, request: Request) -> object:
+    def _since(self, step: str) -> list[str]:
+        return self._visited[self._visited.index(step) :]
+
+    def _report(self, request: RunCommands) -> CheckReport:
+        return CheckReport.model_validate(self._result(request))
+
+    def _result(self, request: moves.Request | moves.AskPerson) -> JsonValue:
         if request.name in self._visited:
             raise ValueError(f"the step name {request.name!r} is used twice")
         self._visited.append(request.name)
         step = self._journal.get(request.name)
         if step is None or not step.done:
             raise Suspend(request)
+        self.commit = step.commit or self.commit
         return step.result
 
 
@@ -142,6 +161,13 @@ class Workflow:
     def replay(self, run: Run, journal: Journal) -> Move:
         """What the run must do next."""
         try:
-            return self.body(Flow(run, journal))
+            return self.body(Flow(run, journal, View()))
         except Suspend as suspended:
             return suspended.move
+
+    def view(self, run: Run, journal: Journal) -> View:
+        """As much as there is to show, even of a run that no longer replays."""
+        view = View()
+        with suppress(Suspend, Exception):
+            self.body(Flow(run, journal, view))
+        return view

@@ -54,8 +54,8 @@ def check_commit(shell: Shell, source: Path, commit: str, commands: list[str], s
 
 
 def check(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
-    """An in-place run has no clean checkout: its folder is what is delivered."""
-    if workspace.in_place:
+    """An in-place run has no clean checkout of its work: its folder is what is delivered."""
+    if workspace.in_place and commit == shell.run.commit:
         site = workspace_site(shell, workspace)
         return CheckReport(commit=commit, results=[shell.check(command, site) for command in commands])
     return check_commit(shell, workspace.history, commit, commands, workspace.folder / "gate")

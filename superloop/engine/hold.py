@@ -9,6 +9,7 @@ from typing import TypeVar
 from superloop.engine.engine import Engine
 from superloop.model.errors import Unreachable
 from superloop.model.run import Run
+from superloop.model.text import one_line
 from superloop.process.sweep import MARK
 from superloop.store.lease import Lease, Stale
 from superloop.workspace.workspace import Workspace
@@ -50,6 +51,17 @@ class Hold:
 
     def save(self) -> None:
         self.patiently(self.lease.save)
+
+    def rewind(self) -> None:
+        """Undoes whatever the run's commit does not hold. In place, nothing is undone."""
+        if not self.workspace.in_place:
+            self.workspace.restore(f"{self.run.commit}")
+
+    def commit(self, tree: str, subject: str = "", *, squash: bool = False) -> None:
+        run = self.run
+        message = f"{one_line(subject or run.goal, 72)}\n\nsuperloop run {run.id}, step {run.job.step}"
+        run.commit = self.workspace.snapshot(f"{run.commit}", tree, message, squash=squash)
+        run.changed = tree != self.workspace.tree_of(run.base)
 
     @contextmanager
     def renewing(self) -> Iterator[None]:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from superloop.engine import attempts, finish, in_place, steps
 from superloop.engine.engine import Engine
-from superloop.engine.flow import Complete, Fail, Move, Request, Strike
 from superloop.engine.hold import Hold
+from superloop.engine.moves import Act, AskPerson, Complete, Fail, Move, Request, Strike
 from superloop.model.errors import Problem, Unreachable
 from superloop.model.status import Reason, Status, Stop
 from superloop.model.text import one_line
@@ -85,8 +85,14 @@ def _advance(hold: Hold) -> str | None:
                 if hold.lease.stop:
                     break
                 finish.end(hold, move)
+            case AskPerson():
+                finish.ask(hold, move)
             case _ if attempts.recover(hold, move):
                 pass
+            case Act() if not hold.should_stop():
+                run.job = steps.job_for(run, move)
+                if in_place.may_work(hold):
+                    attempts.make(hold, move)
             case _:
                 wanted = steps.job_for(run, move)
                 # The message's time limit and label are those of the step that it was sent for.

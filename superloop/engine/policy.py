@@ -30,6 +30,11 @@ def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Deci
             return Decision("success", _with(tally, interruptions=0, waits=0))
         case Cause.ERROR:
             return _strike(tally, settings, now)
+        case Cause.GUARDED if tally.guarded:
+            return Decision("strike", tally, Status.BLOCKED, Reason.GUARDED_FILES)
+        case Cause.GUARDED:
+            # Its one retry is given even to a step on its last strike.
+            return _strike(_with(tally, guarded=1, strikes=min(tally.strikes, STRIKES - 2)), settings, now)
         case Cause.TIME_LIMIT | Cause.STALL if not ending.progress:
             return _strike(tally, settings, now)
         case Cause.TIME_LIMIT | Cause.STALL | Cause.KILLED:
@@ -69,8 +74,10 @@ def _wait(tally: Tally, reason: Reason, until: float) -> Decision:
     return Decision("wait", _with(tally, waits=tally.waits + 1), Status.BLOCKED, reason, until)
 
 
-def revived(tally: Tally) -> Tally:
+def revived(tally: Tally, after: Reason | None) -> Tally:
     """A step that blocked its run starts its count again."""
+    if tally.guarded and after is Reason.GUARDED_FILES:
+        return Tally(revivals=tally.revivals)
     if tally.strikes >= STRIKES:
         return Tally(revivals=tally.revivals + 1)
     return _with(tally, interruptions=0) if tally.interruptions >= INTERRUPTIONS else tally

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import jinja2
 
-from superloop.engine.flow import AskAgent
 from superloop.engine.hold import Hold
+from superloop.engine.moves import AskAgent
 from superloop.model.ending import Cause
 from superloop.model.journal import Step
 from superloop.model.text import clip, listing, one_line, plain
@@ -41,7 +41,10 @@ def render(hold: Hold, request: AskAgent, step: Step, schema: str | None) -> str
         step=step,
         earlier=earlier,
         finished=[other.name for other in hold.journal.values() if other.done],
-        inherited=run.changed and not any(other.attempts[0].writes for other in hold.journal.values()),
+        inherited=run.changed
+        and not any(a.writes for other in hold.journal.values() for a in other.attempts[:1]),
         changed_files=lambda: workspace.changed_files(run.base, step.attempts[-1].tree),
-        diff=lambda: clip(plain(workspace.diff("--stat", "--patch").decode(errors="replace")), DIFF_BYTES),
+        diff=lambda since=None: clip(
+            plain(workspace.diff("--stat", "--patch", since=since).decode(errors="replace")), DIFF_BYTES
+        ),
     )

@@ -37,6 +37,8 @@ class Shell:
     mark: str
     say: Callable[[str], None]
     should_stop: Callable[[], bool] = lambda: False
+    repeats: int = 1
+    """How many times in a row a check must pass."""
     _numbers: Iterator[int] = field(default_factory=lambda: count(1))
 
     def set_up(self, site: Site) -> CheckResult | None:
@@ -50,7 +52,9 @@ class Shell:
     def check(self, command: str, site: Site) -> CheckResult:
         self.say(f"Checking: {one_line(command)}")
         result = self.once(command, site)
-        for _ in range(self.run.settings.check_retries):
+        for _ in range(self.repeats - 1):
+            result = self.once(command, site) if result.passed else result
+        for _ in range(self.run.settings.check_retries if self.repeats == 1 else 0):
             if result.passed or result.missing:
                 break
             result = self.once(command, site)

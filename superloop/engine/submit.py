@@ -1,5 +1,6 @@
 """Turns a goal and its settings into a queued run. Nothing is stored until all of it is known to be good."""
 
+import glob
 import os
 import secrets
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from superloop.model.agent import Agent
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
 from superloop.model.settings import Settings
-from superloop.model.text import clip
+from superloop.model.text import clip, listing
 from superloop.workspace import target
 from superloop.workspace.target import Start
 
@@ -32,6 +33,8 @@ class Draft:
     inherited: str | None = None
     """The commit of an earlier run's work."""
     notes: Sequence[str] = ()
+    retry_of: str | None = None
+    first_base: str | None = None
 
 
 def draft(goal: str, settings: Settings, workflows: dict[str, Workflow]) -> Draft:
@@ -55,15 +58,36 @@ def draft(goal: str, settings: Settings, workflows: dict[str, Workflow]) -> Draf
     return Draft(clean_goal, settings, start, agents, fallback, settings.max_calls or workflow.max_calls)
 
 
-def redraft(ended: Run, notes: list[str]) -> Draft:
+def redraft(engine: Engine, ended: Run, note: str | None) -> Draft:
     """The same goal again, from the ended run's work but still measured against its starting commit."""
     if not ended.status.final:
         raise BadInput(f"Run {ended.id} has not ended. `superloop continue {ended.id}` resumes it.")
     settings = ended.settings.model_copy(update={"name": None, "runs_dir": str(ended.run_dir.parent)})
-    base = None if settings.in_place else ended.base
+    base, first_base = ended.base, None
+    if settings.in_place:
+        # The folder keeps the last run's changes, so those to guarded files are left for a person to accept.
+        unaccepted = (
+            ended.gate.guarded.files if ended.gate and ended.gate.guarded and not ended.evidence else []
+        )
+        settings = settings.model_copy(update={"protect": [*settings.protect, *map(glob.escape, unaccepted)]})
+        base, first_base = None, (ended.first_base or ended.base) if engine.workspace(ended).exists else None
+        if unaccepted and not first_base:
+            raise BadInput(f"Run {ended.id} changed {listing(unaccepted)}, and its history has been cleaned.")
+    notes = [*engine.runs.notes(ended.id), *([note] if note else [])]
     work = ended.commit if ended.branch and ended.changed else None
     start = Start(ended.target, base)
-    return Draft(ended.goal, settings, start, ended.agents, ended.fallback, ended.max_calls, work, notes)
+    return Draft(
+        ended.goal,
+        settings,
+        start,
+        ended.agents,
+        ended.fallback,
+        ended.max_calls,
+        work,
+        notes,
+        ended.id,
+        first_base,
+    )
 
 
 def submit(engine: Engine, draft: Draft) -> Run:
@@ -98,5 +122,7 @@ def _new_run(engine: Engine, draft: Draft) -> Run:
         created_at=engine.redis.now(),
         base=start.commit,
         commit=draft.inherited or start.commit,
+        retry_of=draft.retry_of,
+        first_base=draft.first_base,
         changed=draft.inherited is not None,
     )

@@ -75,6 +75,7 @@ class Call:
     schema_file: Path
     writable: tuple[Path, ...] = ()
     """Folders outside the working one that a writing call's tools must be able to write to."""
+    tools: bool = True
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from superloop.model.status import Evidence
+from superloop.model.text import listing
 
 
 class CheckResult(BaseModel, frozen=True):
@@ -27,11 +28,29 @@ class CheckResult(BaseModel, frozen=True):
         return f"`{self.command}` {how}"
 
 
+class Guarded(BaseModel, frozen=True):
+    """Guarded files without whose changes the checks do not pass."""
+
+    files: list[str]
+    diff: str
+    finding: str
+    protected: bool
+    """`--protect` names one, so only a person can accept it."""
+
+    @property
+    def why(self) -> str:
+        mend = "Put them back, and mend the work itself. If the goal needs the change, say why."
+        return (
+            f"The work changes guarded files: {listing(self.files)}. {self.finding}\n\n{mend}\n\n{self.diff}"
+        )
+
+
 class CheckReport(BaseModel, frozen=True):
     commit: str
     results: list[CheckResult]
     objections: list[str] = []
     """Why the commit does not pass, beyond the exit codes."""
+    guarded: Guarded | None = None
 
     @property
     def failed(self) -> list[CheckResult]:
@@ -55,6 +74,8 @@ def evidence_of(
     passing = {result.command for result in after.results}
     if not after.passed or not passing.issuperset(users_checks):
         return None
+    if after.guarded:  # checks that their author changed show no more than the reviewer's word
+        return Evidence.REVIEWED if reviewed and not after.guarded.protected else None
     mended = passing & {result.command for result in before if not result.passed}
     if mended.intersection(users_checks):
         return Evidence.CHECKED

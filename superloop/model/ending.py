@@ -25,6 +25,7 @@ class Exit:
 class Cause(StrEnum):
     FINISHED = auto()
     ERROR = auto()
+    GUARDED = auto()
     TIME_LIMIT = auto()
     STALL = auto()
     KILLED = auto()

@@ -13,6 +13,8 @@ class Tally(BaseModel, frozen=True):
     interruptions: int = 0
     waits: int = 0
     revivals: int = 0
+    guarded: int = 0
+    """The strikes that were for changing guarded files."""
 
 
 class Attempt(BaseModel):
@@ -30,6 +32,8 @@ class Attempt(BaseModel):
     usage: Usage = Usage()
     said: str = ""
     last_action: str = ""
+    strayed: list[str] = []
+    """What it changed outside its role's scope."""
 
 
 class Step(BaseModel):
@@ -38,6 +42,8 @@ class Step(BaseModel):
     position: int
     done: bool = False
     result: JsonValue = None
+    commit: str | None = None
+    """The run's commit when it finished."""
     attempts: list[Attempt] = []
     tally: Tally = Tally()
     conversation: Conversation | None = None

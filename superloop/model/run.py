@@ -1,5 +1,6 @@
 """A run: one goal, one workflow, one workspace."""
 
+import posixpath
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -7,6 +8,7 @@ from pydantic import BaseModel
 from superloop.model.agent import Agent, Usage
 from superloop.model.checks import CheckReport
 from superloop.model.journal import Step
+from superloop.model.question import Question
 from superloop.model.settings import Settings
 from superloop.model.status import MOVES, Evidence, Reason, Status
 
@@ -19,6 +21,12 @@ class Target(BaseModel, frozen=True):
     """Where to work, inside the repository."""
     branch: str | None = None
     """The base branch, which `merge` goes into."""
+
+    def from_root(self, file: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, file))
+
+    def from_folder(self, file: str) -> str:
+        return posixpath.relpath(f"/{file}", f"/{self.folder}")
 
     def __str__(self) -> str:
         return f"{self.location}/{self.folder}" if self.folder else self.location
@@ -62,6 +70,9 @@ class Run(BaseModel):
 
     base: str | None
     commit: str | None
+    retry_of: str | None = None
+    first_base: str | None = None
+    """Where guarded files are compared with, if not `base`: the first in-place run's base."""
     changed: bool = False
     branch: str | None = None
     """Set once `commit` is published."""
@@ -75,6 +86,7 @@ class Run(BaseModel):
     """The latest `superloop result`."""
     evidence: Evidence | None = None
     answer: str | None = None
+    question: Question | None = None
 
     def move(
         self,
@@ -86,6 +98,7 @@ class Run(BaseModel):
         if status is not self.status and status not in MOVES[self.status]:
             raise ValueError(f"run {self.id} cannot go from {self.status} to {status}")
         self.status, self.reason, self.detail, self.resume_at = status, reason, detail, resume_at
+        self.question = None
 
     def transcript_of(self, step: Step) -> Path:
         """The folder of a step's latest attempt."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from superloop.model.durations import Duration, Limit
 
@@ -12,7 +12,7 @@ def _as_list(value: object) -> object:
 
 
 def _split_commas(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+    return str(value).replace(",", " ").split() if isinstance(value, str | int | float) else value
 
 
 Text = Annotated[
@@ -20,6 +20,24 @@ Text = Annotated[
 ]
 Word = Annotated[Text, StringConstraints(to_lower=True)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+
+
+class Table(BaseModel):
+    """A table in a config file. Its keys take dashes or underscores, in any letter case."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_spelling(cls, table: object) -> object:
+        if isinstance(table, dict):
+            return {str(key).strip().lower().replace("-", "_"): value for key, value in table.items()}
+        return table
+
+
+class RoleSettings(Table):
+    agent: Text | None = None
+    call_timeout: Limit | None = None
 
 
 class Settings(BaseModel):
@@ -35,6 +53,8 @@ class Settings(BaseModel):
     check_timeout: Limit = 3600
     check_retries: int = Field(default=0, ge=0, le=100)
     trust_checks: bool = False
+    protect: Texts = []
+    may_edit: Texts = []
     setup: Texts = []
     copy_globs: Texts = Field(default=[], alias="copy")
 
@@ -42,7 +62,10 @@ class Settings(BaseModel):
     reviewer: Text | None = None
     fallback: Text | None = None
     adapter_command: Text | None = None
-    call_timeout: Limit = 3600
+    roles: dict[Word, RoleSettings] = {}
+    iterations: int | None = Field(default=None, ge=1, le=1000)
+    pass_score: int = Field(default=9, ge=1, le=10)
+    call_timeout: Limit | None = None
     stall: Duration | None = None
     max_calls: int | None = Field(default=None, ge=1)
     language: Text | None = None

@@ -48,6 +48,10 @@ class Reason(StrEnum):
     USAGE_LIMIT = auto()
     AGENT_UNAVAILABLE = auto()
     BUDGET_SPENT = auto()
+    QUESTION = auto()
+    GUARDED_FILES = auto()
+    NOT_APPROVED = auto()
+    STALEMATE = auto()
     PAUSED = auto()
     CANCELLED = auto()
     SETUP_FAILED = auto()
@@ -64,6 +68,8 @@ class Evidence(StrEnum):
     SELF_CHECKED = "self-checked"
     REVIEWED = "reviewed"
     NO_REGRESSION = "no-regression"
+    ACCEPTED = "accepted"
+    CLAIMED = "claimed"
 
 
 class Stop(StrEnum):

@@ -54,6 +54,7 @@ def details(run: Run, journal: Journal) -> Json:
     return summary(run) | {
         "steps": steps,
         "answer": run.answer,
+        "question": run.question.model_dump() if run.question else None,
         "gate": run.gate.model_dump(mode="json") if run.gate else None,
         "verdict": run.verdict.model_dump(mode="json") | {"passed": run.verdict.passed}
         if run.verdict

@@ -13,6 +13,7 @@ from superloop.store.connection import FORMAT, PREFIX, Connection
 from superloop.store.lease import Lease, journal_of
 
 PAGE = 100
+MAX_NOTE_BYTES = 4000
 
 
 def _key(run_id: str, part: str = "") -> str:
@@ -79,6 +80,8 @@ class Runs:
         return list(self._redis.command("LRANGE", _key(run_id, ":notes"), 0, -1))
 
     def add_note(self, run_id: str, note: str) -> None:
+        if not note.strip() or len(note.encode(errors="replace")) > MAX_NOTE_BYTES:
+            raise BadInput("An instruction must hold some text, and at most 4 KB. Put more in the target.")
         self._redis.command("RPUSH", _key(run_id, ":notes"), note)
 
     def ticket(self, run_id: str) -> int:

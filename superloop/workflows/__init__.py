@@ -1,7 +1,8 @@
 """The workflows, by name."""
 
-from superloop.workflows import task
+from superloop.workflows import review, task
 
 WORKFLOWS = {
     "task": task.WORKFLOW,
+    "review": review.WORKFLOW,
 }

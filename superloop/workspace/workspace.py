@@ -1,7 +1,9 @@
 """A run's workspace: a private clone, or the user's folder with a private history."""
 
 import json
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -35,6 +37,8 @@ class Workspace:
         """Returns the first commit. `own_folders` are superloop's, and may lie inside an in-place folder."""
         checkout.remove(self.history)
         if self.in_place:
+            if self._run.first_base:
+                shutil.copytree(self.folder.with_name(f"{self._run.retry_of}") / "git", self.history)
             self.git("init", "--quiet")
             root = self.git.folder
             inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
@@ -75,9 +79,9 @@ class Workspace:
     def tree_of(self, commit: str | None) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")
 
-    def snapshot(self, last: str, tree: str, message: str) -> str:
+    def snapshot(self, last: str, tree: str, message: str, *, squash: bool = False) -> str:
         """Commits `tree` after `last`. An agent's own commits are kept if they are fit to deliver."""
-        head = self.git.maybe("rev-parse", "--verify", "--quiet", "HEAD") or last
+        head = last if squash else self.git.maybe("rev-parse", "--verify", "--quiet", "HEAD") or last
         parent = head if head == last or self._may_deliver(last, head) else last
         commit = parent if self.tree_of(parent) == tree else self._commit(tree, [parent], message)
         self._point_at(commit)
@@ -89,12 +93,37 @@ class Workspace:
         self.git("reset", "--quiet", "--hard", "--no-recurse-submodules")
         self.git("clean", "--quiet", "--force", "-d")
 
+    def blend(self, onto: str, source: str, files: Sequence[str]) -> str:
+        """A commit off the branch: `onto`, with `files` as they are in `source`. Either may be a tree."""
+        wanted = set(files)
+        entries = [e for e in self.git.names("ls-tree", "-r", "-z", source) if e.partition("\t")[2] in wanted]
+        aside = replace(self.git, env={**self.git.env, "GIT_INDEX_FILE": str(self.history / "blend.index")})
+        aside("read-tree", onto)
+        aside("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(files))
+        aside("update-index", "-z", "--index-info", stdin=nul_joined(entries))
+        commit = self._commit(aside("write-tree"), [], "A blend, for checking")
+        self.git("update-ref", "refs/tags/superloop-blend", commit)  # so that a clone has it
+        return commit
+
+    def put_back(self, source: str, files: Sequence[str]) -> None:
+        self.git("read-tree", "--reset", "-u", self.blend(self.tree(), source, files))
+
+    def patch(self, old: str, new: str, files: Sequence[str], *options: str) -> bytes:
+        return self.git.raw(*DIFF, *options, old, self.blend(old, new, files), "--")
+
+    def files(self, commit: str) -> list[str]:
+        return self.git.names("ls-tree", "-r", "-z", "--name-only", commit)
+
+    def text(self, commit: str, file: str) -> str:
+        """Empty if the commit has no such file."""
+        return self.git.maybe("cat-file", "blob", f"{commit}:{file}") or ""
+
     def changed_files(self, old: str | None, new: str | None) -> list[str]:
         return self.git.names("diff", "--name-only", "--no-renames", "-z", f"{old}", f"{new}", "--")
 
-    def diff(self, *options: str) -> bytes:
-        """From the run's base to its latest commit."""
-        return self.git.raw(*DIFF, *options, f"{self._run.base}", f"{self._run.commit}", "--")
+    def diff(self, *options: str, since: str | None = None) -> bytes:
+        """From the run's base, or `since`, to its latest commit."""
+        return self.git.raw(*DIFF, *options, f"{since or self._run.base}", f"{self._run.commit}", "--")
 
     def ignored(self) -> list[str]:
         """What is here but would not be in a clean checkout, `--copy` files and litter aside."""

@@ -71,7 +71,7 @@ def test_a_bad_plan_is_a_strike_and_a_read_only_role_changes_nothing(node, repo,
     assert (run.evidence, node.counted(run, "plan")) == ("reviewed", ["strike", "strike", "success"])
     assert "no JSON object" in agent.calls()[1].prompt
     assert repo.files(run.branch) == {"README", "other"}
-    assert "the read-only reviewer changed README. That was undone" in node.log(run)
+    assert "the reviewer may not change README. That was undone" in node.log(run)
 
 
 def test_a_check_whose_program_is_missing_blocks_before_any_agent_is_paid(node, repo, script):

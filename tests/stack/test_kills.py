@@ -97,7 +97,8 @@ def test_a_kill_during_the_gate_runs_the_gate_again_but_not_the_agent(node, repo
 
 def test_a_frozen_worker_changes_nothing_when_it_thaws(node, repo, script):
     agent = script("""
-        if attempt 1; then echo kept > first; echo $$ > "$here/old"; mark hanging; await thawed; touch late; fi
+        if attempt 1; then echo kept > first; echo $$ > "$here/old"; mark hanging
+            await thawed; touch late; fi
         kill -0 "$(cat "$here/old")" 2>/dev/null && mark shared
         touch second
     """)

@@ -1,8 +1,8 @@
 """The kinds of step: what each costs in time, and how each is carried out."""
 
-from superloop.engine.flow import AskAgent, Prepare, Request, RunChecks
 from superloop.engine.hold import Hold
-from superloop.engine.steps import agent, checks, prepare
+from superloop.engine.moves import Act, AskAgent, Prepare, Request, RunCommands
+from superloop.engine.steps import act, agent, checks, prepare
 from superloop.model.ending import Ending
 from superloop.model.journal import Step
 from superloop.model.run import Job, Run
@@ -20,11 +20,15 @@ def job_for(run: Run, request: Request) -> Job:
         case Prepare():
             return first_job(settings)
         case AskAgent():
-            return Job(step=request.name, role=request.role.name, time_limit=settings.call_timeout)
-        case RunChecks():
-            commands = len(settings.setup) + len(request.commands) * (settings.check_retries + 1) + 1
-            role = "baseline" if request.at_base else "gate"
-            return Job(step=request.name, role=role, time_limit=settings.check_timeout * commands)
+            role, own = request.role, settings.roles.get(request.role.name.lower())
+            limit = (own and own.call_timeout) or settings.call_timeout or role.time_limit
+            return Job(step=request.name, role=role.name, time_limit=limit)
+        case RunCommands():
+            tries = settings.check_retries + request.repeats
+            commands = 2 * (len(settings.setup) + len(request.commands) * tries)  # a gate may look twice
+            return Job(step=request.name, role=request.purpose, time_limit=settings.check_timeout * commands)
+        case Act():
+            return Job(step=request.name, role="action", time_limit=0)
 
 
 def spent_budget(hold: Hold, request: Request) -> str | None:
@@ -41,8 +45,10 @@ def perform(hold: Hold, request: Request, step: Step) -> Ending:
             return prepare.perform(hold, step)
         case AskAgent():
             return agent.perform(hold, request, step)
-        case RunChecks():
+        case RunCommands():
             return checks.perform(hold, request, step)
+        case Act():
+            return act.perform(hold, request, step)
 
 
 def salvage(hold: Hold, request: Request | None, step: Step) -> Ending:

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from superloop.agents import ADAPTERS
 from superloop.engine import prompts
-from superloop.engine.flow import AskAgent
 from superloop.engine.hold import Hold
+from superloop.engine.moves import AskAgent
 from superloop.engine.policy import STRIKES
 from superloop.engine.shell import site_of
 from superloop.engine.steps.checks import cut_short
@@ -20,7 +20,7 @@ from superloop.model.agent import Agent, Call, Conversation, Output, Reply, Usag
 from superloop.model.ending import Cause, Ending
 from superloop.model.journal import Step
 from superloop.model.role import Role
-from superloop.model.text import clip, listing, one_line
+from superloop.model.text import clip, listing
 from superloop.process import command as supervised
 from superloop.process.command import Lines, Site, Transcript, tail
 from superloop.process.environment import allowed
@@ -35,10 +35,10 @@ def perform(hold: Hold, request: AskAgent, step: Step) -> Ending:
     agent = run.fallback if on_last_strike and run.fallback else run.agents[role.name]
     adapter, transcript = ADAPTERS[agent.kind], Transcript(run.transcript_of(step))
 
-    if not role.writes and not hold.workspace.in_place:
-        hold.workspace.restore(f"{run.commit}")
+    if not role.writes:
+        hold.rewind()
     attempt.tree = hold.workspace.tree()
-    call = replace(_call(agent, role, step, transcript), writable=(hold.workspace.history,))
+    call = replace(_call(agent, role, step, transcript), writable=(hold.workspace.history,), tools=role.tools)
     transcript.begin(adapter.prompt(prompts.render(hold, request, step, call.schema)))
     if call.schema:
         call.schema_file.write_text(call.schema)
@@ -75,7 +75,7 @@ def conclude(hold: Hold, role: Role[Any] | None, step: Step, *, stalled: bool = 
     )
     reply, activity = adapter.reply(output), activity_of(adapter, output)
     hold.save()  # a job whose token has gone stale must not get as far as a commit
-    changed = _keep_or_undo(hold, step)
+    changed = _keep_or_undo(hold, role, step)
 
     ending = ending_of(attempt.agent, reply, output, activity, stalled=stalled) or cut_short(hold)
     if ending.cause is Cause.FINISHED:
@@ -115,23 +115,24 @@ def _site(hold: Hold, step: Step, call: Call, transcript: Transcript) -> Site:
     return replace(site, env={**allowed(adapter.inherits), **site.env, **adapter.sets, **protocol})
 
 
-def _keep_or_undo(hold: Hold, step: Step) -> bool:
-    """Commits a writing role's work, and undoes any other's. Returns whether the call changed files."""
-    run, workspace, attempt = hold.run, hold.workspace, step.attempts[-1]
+def _keep_or_undo(hold: Hold, role: Role[Any] | None, step: Step) -> bool:
+    """Commits what the role may write, and undoes the rest. Returns whether the call changed files."""
+    target, workspace, attempt = hold.run.target, hold.workspace, step.attempts[-1]
     workspace.clear_locks()
-    tree = workspace.tree()
-    if attempt.writes:
-        message = (
-            f"{one_line(run.goal, 72)}\n\nsuperloop run {run.id}, step {step.name}, attempt {attempt.number}"
-        )
-        run.commit = workspace.snapshot(f"{run.commit}", tree, message)
-        run.changed = tree != workspace.tree_of(run.base)
-    elif tree != attempt.tree:
-        written = listing(workspace.changed_files(attempt.tree, tree))
-        if not workspace.in_place:
-            workspace.restore(f"{run.commit}")
+    tree, scope = workspace.tree(), role and role.scope
+    if tree != attempt.tree and (scope or not attempt.writes):
+        written = map(target.from_folder, workspace.changed_files(attempt.tree, tree))
+        attempt.strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
+    if attempt.strayed:
         fate = "In place, that cannot be undone" if workspace.in_place else "That was undone"
-        hold.lease.say(f"{step.name}: the read-only {step.role} changed {written}. {fate}.")
+        hold.lease.say(f"{step.name}: the {step.role} may not change {listing(attempt.strayed)}. {fate}.")
+        if not attempt.writes:
+            hold.rewind()
+        elif not workspace.in_place:
+            workspace.put_back(f"{attempt.tree}", [*map(target.from_root, attempt.strayed)])
+            tree = workspace.tree()
+    if attempt.writes:
+        hold.commit(tree, role.message if role else "", squash=bool(scope))
     return tree != attempt.tree
 
 

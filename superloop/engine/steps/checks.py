@@ -1,31 +1,61 @@
-"""A step that runs checks, on the run's starting commit or on its work."""
+"""A step that runs commands: on an earlier commit, on the work, or in the workspace."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from superloop.engine import gate
-from superloop.engine.flow import RunChecks
+from superloop.engine import gate, guard
 from superloop.engine.hold import Hold
+from superloop.engine.moves import RunCommands
 from superloop.engine.shell import Shell
+from superloop.model.checks import CheckReport
 from superloop.model.ending import Cause, Ended, Ending
 from superloop.model.journal import Step
 from superloop.model.text import one_line
 
 
-def perform(hold: Hold, request: RunChecks, step: Step) -> Ending:
-    run = hold.run
+def perform(hold: Hold, request: RunCommands, step: Step) -> Ending:
+    carry_out = {"baseline": _baseline, "run": _run, "gate": _gate, "edit": _edit}[request.purpose]
     with commands_of(hold, step) as shell:
-        if request.at_base:
-            report = gate.check(shell, hold.workspace, f"{run.base}", request.commands)
-        else:
-            report = run.gate = gate.judge(shell, hold.workspace, f"{run.commit}", request.commands)
+        report = carry_out(hold, replace(shell, repeats=request.repeats), request)
+    needed = {"baseline": hold.run.settings.check, "edit": request.commands}.get(request.purpose, [])
     for result in report.results:
-        if request.at_base and result.missing and result.command in run.settings.check:
+        if result.missing and result.command in needed:
             said = one_line(result.output.rpartition("\n")[2])
-            detail = f"The check `{result.command}` cannot run: {said}. Install its program, or add --setup."
+            detail = f"`{result.command}` cannot run: {said}. Install its program, or add --setup."
             return Ending(cause=Cause.SETUP_FAILED, detail=detail)
     step.result = report.model_dump(mode="json")
     return Ending(cause=Cause.FINISHED, detail=" ".join(f"{result.summary}." for result in report.results))
+
+
+def _baseline(hold: Hold, shell: Shell, request: RunCommands) -> CheckReport:
+    run, commit = hold.run, f"{request.at}"
+    if request.overlay:
+        commit = hold.workspace.blend(commit, f"{run.commit}", [*map(run.target.from_root, request.overlay)])
+    return gate.check(shell, hold.workspace, commit, request.commands)
+
+
+def _run(hold: Hold, shell: Shell, request: RunCommands) -> CheckReport:
+    return gate.judge(shell, hold.workspace, f"{hold.run.commit}", request.commands)
+
+
+def _gate(hold: Hold, shell: Shell, request: RunCommands) -> CheckReport:
+    report = _run(hold, shell, request)
+    guarded = guard.look(shell, hold.workspace, report.commit, request.commands) if report.passed else None
+    hold.run.gate = report.model_copy(update={"guarded": guarded})
+    return hold.run.gate
+
+
+def _edit(hold: Hold, shell: Shell, request: RunCommands) -> CheckReport:
+    hold.rewind()
+    site, results = gate.workspace_site(shell, hold.workspace), []
+    for command in request.commands:
+        results.append(shell.once(command, site))
+        if not results[-1].passed:
+            hold.rewind()
+            break
+    hold.commit(hold.workspace.tree(), request.message)
+    return CheckReport(commit=f"{hold.run.commit}", results=results)
 
 
 @contextmanager

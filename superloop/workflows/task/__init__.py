@@ -11,7 +11,9 @@ def task(flow: Flow) -> Outcome:
     plan = None if before.failed or flow.settings.trust_checks else planned(flow, before)
 
     answer = flow.agent("work", WORKER, before=before, plan=plan)
-    gate = flow.gate("gate", plan.checks if plan else [])
+    gate = flow.gate(
+        "gate", [*flow.settings.check, *(plan.checks if plan else [])], reviewed=plan is not None
+    )
     if not gate.passed:
         flow.strike("work", gate.complaint)
 

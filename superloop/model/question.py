@@ -1,0 +1,28 @@
+"""A question for a person, and the answer."""
+
+from pydantic import BaseModel
+
+from superloop.model.errors import BadInput
+
+
+class Choice(BaseModel, frozen=True):
+    key: str
+    note: str = ""
+    """What the person added in their own words."""
+
+
+class Question(BaseModel, frozen=True):
+    text: str
+    """Its first line must make sense alone."""
+    choices: dict[str, str]
+    """What each one-word key means."""
+    recommended: str | None = None
+
+    def choose(self, typed: str, note: str | None = None) -> Choice:
+        """By its key in any letter case, or by its number."""
+        for number, key in enumerate(self.choices, 1):
+            if typed.strip().casefold() in (key.casefold(), str(number)):
+                return Choice(key=key, note=note or "")
+        raise BadInput(
+            f"{typed!r} is not an answer to this question. Choose from: {', '.join(self.choices)}."
+        )

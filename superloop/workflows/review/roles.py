@@ -1,0 +1,59 @@
+"""The roles of `review`, the reviewer's answer, and what a round comes to."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from superloop.model.checks import CheckReport
+from superloop.model.role import Answer, Role
+from superloop.model.text import one_line
+
+HERE = Path(__file__).parent
+
+
+class Verdict(Answer):
+    score: float = Field(ge=1, le=10, description="From 1 to 10. This number alone decides.")
+    issues: list[str] = Field(description="What must change, each specific enough to act on.")
+    suggestions: list[str] = Field(description="What would be better, but need not change.")
+
+    @property
+    def findings(self) -> set[tuple[str, ...]]:
+        """Without their order, letter case or punctuation."""
+        return {tuple(re.findall(r"\w+", issue.casefold())) for issue in self.issues}
+
+
+@dataclass(frozen=True)
+class Round:
+    HEADINGS: ClassVar = ["Round", "Score", "Checks", "Issues"]
+
+    number: int
+    answer: str
+    gate: CheckReport
+    verdict: Verdict
+
+    @property
+    def row(self) -> list[str]:
+        checks = "fail" if not self.gate.passed else "pass" if self.gate.results else "none"
+        return [str(self.number), f"{self.verdict.score:g}/10", checks, "; ".join(self.verdict.issues)]
+
+    def repeats(self, last: "Round") -> bool:
+        """A better score is progress even with no change to the files, because the answer may be the work."""
+        same_work = self.gate.commit == last.gate.commit
+        return (
+            same_work
+            and self.verdict.findings == last.verdict.findings
+            and self.verdict.score <= last.verdict.score
+        )
+
+    def shortfall(self, pass_score: int) -> str:
+        parts = [f"The last score was {self.verdict.score:g}, and {pass_score} passes."]
+        parts += [] if self.gate.passed else [self.gate.complaint.partition("\n")[0]]
+        parts += [f"Open issues: {'; '.join(self.verdict.issues)}"] if self.verdict.issues else []
+        return one_line(" ".join(parts), 600)
+
+
+EXECUTOR = Role("executor", HERE / "executor.md.j2", str, writes=True)
+REVIEWER = Role("reviewer", HERE / "reviewer.md.j2", Verdict, reviews=True, prefers=("gemini", "codex"))
