@@ -111,7 +111,7 @@ def demo(
     ] = None,
     as_json: o.Json = False,
 ) -> int:
-    """Watch the real stack, with a scripted agent, survive a lie and a kill."""
+    """Watch a workflow on the real stack, with a scripted agent."""
     from superloop.cli import follow, views
     from superloop.demo.stage import staged
     from superloop.reports.summary import details

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from superloop.demo import agent
+from superloop.demo.stories import STORIES
 from superloop.engine.engine import Engine
 from superloop.engine.submit import draft, submit
 from superloop.model.errors import BadInput
@@ -24,32 +24,35 @@ from superloop.workflows import WORKFLOWS
 from superloop.workspace.git import IDENTITY, Git
 
 Say = Callable[[str], None]
-GOAL = "Make the failing tests pass"
 
 
 @contextmanager
 def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Engine, Run]]:
-    if workflow not in WORKFLOWS:
-        raise BadInput(f"There is no workflow {workflow!r}. Choose from: {', '.join(WORKFLOWS)}.")
+    if not (story := STORIES.get(workflow.lower())):
+        raise BadInput(f"There is no workflow {workflow!r}. Choose from: {', '.join(STORIES)}.")
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise BadInput(f"--keep {keep} is not an empty folder.")
-    say("Demo: the agent is a script, not a model. Redis, Celery, git, the checks and the kill are real.")
+    say("Demo: the agent is a script, not a model. Redis, Celery, git and the checks are real.")
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)  # so that the stack is still cleared away
     with tempfile.TemporaryDirectory(prefix="superloop-demo-") as folder:
         _move_home(Path(folder, "home"))
-        settings = Settings(
-            workflow=workflow,
-            target=str(_repository(keep or Path(folder, "shop"))),
-            check=[shlex.join([_python(), "-m", "unittest", "-q"])],
-            adapter_command=shlex.join([sys.executable, "-I", agent.__file__]),
-        )
+        options = {
+            "workflow": workflow,
+            "target": str(_repository(keep or Path(folder, "shop"))),
+            "check": shlex.join([_python(), "-m", "unittest", "-q"]),
+            "adapter_command": shlex.join([sys.executable, "-I", f"{story.agent.__file__}"]),
+        }
+        settings = Settings.model_validate(options | story.options)
         with connected(flower_port=0) as engine:
             over = threading.Event()
             try:
                 stack.up(engine)
-                run = submit(engine, draft(GOAL, settings, WORKFLOWS))
-                threading.Thread(target=_kill_on_cue, args=[engine, run, over, say], daemon=True).start()
+                run = submit(engine, draft(story.goal, settings, WORKFLOWS))
+                if cue := story.kill_at:
+                    threading.Thread(
+                        target=_kill_on_cue, args=[engine, run, cue, over, say], daemon=True
+                    ).start()
                 yield engine, run
             finally:
                 over.set()
@@ -79,9 +82,9 @@ def _repository(folder: Path) -> Path:
     return git.folder
 
 
-def _kill_on_cue(engine: Engine, run: Run, over: threading.Event, say: Say) -> None:
+def _kill_on_cue(engine: Engine, run: Run, cue: str, over: threading.Event, say: Say) -> None:
     while not over.wait(0.5):
-        cued = any(logged.event.text == agent.WAITING for logged in engine.runs.events(run.id))
+        cued = any(logged.event.text == cue for logged in engine.runs.events(run.id))
         if cued and not over.wait(0.5) and (running := StackFiles(engine.home).stack()):
             os.kill(running.pids["worker"], signal.SIGKILL)
             say(f"Demo: killed the worker with SIGKILL. Its lease ends within {engine.config.lease:.0f} s.")

@@ -1,0 +1,22 @@
+"""What the demo shows of each workflow."""
+
+from dataclasses import dataclass, field
+from types import ModuleType
+
+from superloop.demo import review, task
+
+
+@dataclass(frozen=True)
+class Story:
+    goal: str
+    agent: ModuleType
+    """A script that plays every role, on the project in `project/`."""
+    options: dict[str, object] = field(default_factory=dict)
+    kill_at: str | None = None
+    """The worker is killed when the agent says this."""
+
+
+STORIES = {
+    "task": Story("Make the failing tests pass", task, kill_at=task.WAITING),
+    "review": Story("Make the shop's totals right, and refuse a discount over 100%", review),
+}
