@@ -27,6 +27,10 @@ MayEdit = Annotated[
 MaxCalls = Annotated[
     str | None, option("--max-calls", metavar="N", help="Agent calls for the whole run (25 for task).")
 ]
+MaxCost = Annotated[str | None, option("--max-cost", metavar="USD", help="For the whole run.")]
+Deadline = Annotated[
+    str | None, option("--deadline", metavar="WHEN", help="No agent works after this: 07:00, or 8h.")
+]
 CallTimeout = Annotated[str | None, option("--call-timeout", metavar="TIME", help="For one agent call (1h).")]
 Concurrency = Annotated[str | None, option("--concurrency", metavar="N", help="Jobs at a time (2).")]
 FlowerPort = Annotated[

@@ -58,7 +58,12 @@ def start(
     agent: Annotated[One, option("--agent", metavar="NAME[:MODEL]", help="Who works (claude).")] = None,
     reviewer: Annotated[One, option("--reviewer", metavar="NAME[:MODEL]", help="Who reviews.")] = None,
     fallback: Annotated[
-        One, option("--fallback", metavar="NAME[:MODEL]", help="Who takes over after two strikes.")
+        One,
+        option(
+            "--fallback",
+            metavar="NAME[:MODEL]",
+            help="Who takes over at a usage limit, or after two strikes.",
+        ),
     ] = None,
     adapter_command: Annotated[
         One, option("--adapter-command", metavar="CMD", help="Any program, as the agent for every role.")
@@ -70,7 +75,13 @@ def start(
     stall: Annotated[
         One, option("--stall", metavar="TIME", help="For silence outside a tool call (15m; 0 for no limit).")
     ] = None,
+    max_cost: o.MaxCost = None,
     max_calls: o.MaxCalls = None,
+    deadline: o.Deadline = None,
+    priority: Annotated[
+        One,
+        option("--priority", metavar="N", help="From -10 to 10, or low or high; higher starts first (0)."),
+    ] = None,
     name: Annotated[One, option("--name", metavar="NAME", help="To use in place of the id.")] = None,
     language: Annotated[One, option("--language", metavar="NAME", help="What agents write in.")] = None,
     runs_dir: Annotated[One, option("--runs-dir", metavar="DIR", help="Where the run's folder goes.")] = None,

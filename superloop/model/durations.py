@@ -1,6 +1,8 @@
-"""Durations as people type and read them."""
+"""Durations and deadlines as people type and read them."""
 
 import re
+from contextlib import suppress
+from datetime import datetime, time, timedelta
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -30,5 +32,28 @@ def spell(duration: float) -> str:
     return "".join(parts[:2]) or "0s"
 
 
+def _clock(deadline: str) -> time | None:
+    found = re.fullmatch(r"(\d\d?):(\d\d)(?::(\d\d))?", deadline)
+    return time(*map(int, found.groups("0"))) if found else None  # type: ignore[arg-type]
+
+
+def _as_deadline(value: object) -> str:
+    deadline = str(value).strip()
+    with suppress(ValueError):
+        if _clock(deadline) or 0 < seconds(deadline) <= YEAR:
+            return deadline
+    raise ValueError("expected a clock time such as 07:00, or a duration such as 8h")
+
+
+def falls_at(deadline: str, given: float, started: float | None) -> float | None:
+    """A clock time is the next such, here, after it was given. A duration counts from the start."""
+    if (clock := _clock(deadline)) is None:
+        return None if started is None else started + seconds(deadline)
+    today = datetime.fromtimestamp(given).astimezone().date()
+    moments = (datetime.combine(today + timedelta(days), clock).timestamp() for days in (0, 1, 2))
+    return next(moment for moment in moments if moment > given)
+
+
+Deadline = Annotated[str, BeforeValidator(_as_deadline)]
 Duration = Annotated[float, BeforeValidator(seconds), Field(le=YEAR)]
 Limit = Annotated[Duration, Field(gt=0)]

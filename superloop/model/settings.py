@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
-from superloop.model.durations import Duration, Limit
+from superloop.model.durations import Deadline, Duration, Limit
 
 
 def _as_list(value: object) -> object:
@@ -15,10 +15,21 @@ def _split_commas(value: object) -> object:
     return str(value).replace(",", " ").split() if isinstance(value, str | int | float) else value
 
 
+def _by_name(priority: object) -> object:
+    return {"high": 5, "normal": 0, "low": -5}.get(str(priority).strip().lower(), priority)
+
+
+TOP_PRIORITY = 10
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000, pattern=r"^[^\x00]*$")
 ]
 Word = Annotated[Text, StringConstraints(to_lower=True)]
+Dollars = Annotated[
+    float,
+    BeforeValidator(lambda value: str(value).strip().removeprefix("$")),
+    Field(gt=0, allow_inf_nan=False),
+]
+Priority = Annotated[int, BeforeValidator(_by_name), Field(ge=-TOP_PRIORITY, le=TOP_PRIORITY)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 
 
@@ -68,6 +79,9 @@ class Settings(BaseModel):
     call_timeout: Limit | None = None
     stall: Duration | None = None
     max_calls: int | None = Field(default=None, ge=1)
+    max_cost: Dollars | None = None
+    deadline: Deadline | None = None
+    priority: Priority = 0
     language: Text | None = None
 
     runs_dir: Text | None = None
