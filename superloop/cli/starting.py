@@ -150,7 +150,7 @@ def _launch(engine: "Engine", drafted: "Draft", *, detach: bool, verbose: bool) 
 
 
 def _goal(text: str | None, file: str | None) -> str:
-    from superloop.engine.submit import MAX_GOAL_BYTES
+    from superloop.model.settings import MAX_GOAL_BYTES
 
     if file is None:
         return text or ""

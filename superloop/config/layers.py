@@ -5,8 +5,9 @@ import os
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -20,7 +21,8 @@ PATH_KEYS = ("runs_dir",)
 
 @dataclass(frozen=True)
 class Layer:
-    source: Path | Literal["environment", "options"]
+    source: Path | str
+    """A file, a place in one, `environment` or `options`."""
     values: dict[str, Any]
 
     @classmethod
@@ -62,17 +64,22 @@ class Layer:
                 raise BadInput(f"{self.spelled(key)} is not a setting.{hint}")
 
 
-def normalised(table: dict[str, Any], path: Path) -> dict[str, Any]:
+def key_of(written: str) -> str:
+    return "_".join(written.lower().replace("-", " ").split())
+
+
+def normalised(table: dict[str, Any], source: Path | str) -> dict[str, Any]:
     """`max-calls`, `max_calls` and `Max-Calls` are one key."""
     result = {}
     for written, value in table.items():
-        key = written.strip().lower().replace("-", "_")
+        key = key_of(written)
         if key in result:
-            raise BadInput(f"{path}: {written} is set twice.")
+            raise BadInput(f"{source}: {written} is set twice.")
         result[key] = value
     return result
 
 
+@cache
 def keys_of(model: type[BaseModel]) -> set[str]:
     return {field.alias or name for name, field in model.model_fields.items()}
 

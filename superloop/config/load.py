@@ -1,6 +1,9 @@
 """Which layers make a node's configuration and a run's settings."""
 
+import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +39,8 @@ NODE_KEYS = keys_of(NodeConfig)
 RUN_KEYS = keys_of(Settings)
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
 OPERATOR_KEYS = NODE_KEYS | {"adapter_command", "pass_env", "runs_dir", "target"}
+UNATTENDED = {"autonomous": True}
+"""The defaults of batches and schedules, which nobody is there to brief."""
 
 
 def node_config(home: Home, **options: object) -> NodeConfig:
@@ -43,10 +48,21 @@ def node_config(home: Home, **options: object) -> NodeConfig:
 
 
 def run_settings(home: Home, options: dict[str, Any], config: Path | None = None) -> Settings:
-    weakest = _home_layer(home)
-    strongest = [*_named_layer(config), Layer.from_environment(RUN_KEYS), _given(options)]
-    target = Path(merged(Settings, [weakest, *strongest]).target).expanduser()
-    return merged(Settings, _with_one_agent([weakest, _target_layer(target), *strongest]))
+    return settings_reader(home, {})([_given(options)], config)
+
+
+def settings_reader(home: Home, defaults: dict[str, Any]) -> Callable[[list[Layer], Path | None], Settings]:
+    """Layers the settings of any number of runs over `defaults`, and reads each file once."""
+    weakest, environment = [_given(defaults), _home_layer(home)], Layer.from_environment(RUN_KEYS)
+    named = cache(_named_layer)
+    of_target = cache(lambda target: _target_layer(Path(os.path.expanduser(target))))
+
+    def read(given: list[Layer], config: Path | None) -> Settings:
+        strongest = [*named(config), environment, *given]
+        target = merged(Settings, [*weakest, *strongest]).target
+        return merged(Settings, _with_one_agent([*weakest, of_target(target), *strongest]))
+
+    return read
 
 
 def amended(settings: Settings, options: dict[str, Any]) -> Settings:

@@ -14,12 +14,10 @@ from superloop.engine.steps import first_job
 from superloop.model.agent import Agent
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
-from superloop.model.settings import Settings
+from superloop.model.settings import MAX_GOAL_BYTES, Settings
 from superloop.model.text import clip, listing
 from superloop.workspace import target
 from superloop.workspace.target import Start
-
-MAX_GOAL_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)

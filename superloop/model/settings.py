@@ -1,10 +1,15 @@
 """The options of a run. They are frozen when it is submitted."""
 
+import re
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from superloop.model.durations import Deadline, Duration, Limit
+
+MAX_GOAL_BYTES = 1_000_000
+URL = re.compile(r"[a-z][a-z0-9+]*://.+|\w[\w.-]*@[\w.-]+:.+")
+"""A target that is not a folder."""
 
 
 def _as_list(value: object) -> object:

@@ -7,11 +7,9 @@ from pathlib import Path
 
 from superloop.model.errors import BadInput
 from superloop.model.run import Target
-from superloop.model.settings import Settings
+from superloop.model.settings import URL, Settings
 from superloop.model.text import plain
 from superloop.workspace.git import Git, GitFailed
-
-URL = re.compile(r"[a-z][a-z0-9+]*://.+|\w[\w.-]*@[\w.-]+:.+")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,123 @@
+"""Reads a batch file into goals with their settings. One mistake refuses the whole file."""
+
+import graphlib
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, get_origin
+
+from pydantic import BaseModel
+
+from superloop.config.batch_formats import read_tables, read_text
+from superloop.config.home import Home
+from superloop.config.layers import Layer, keys_of, merged, normalised
+from superloop.config.load import RUN_KEYS, UNATTENDED, settings_reader
+from superloop.model.batch import MAX_BYTES, BatchFile, Budget, Entry
+from superloop.model.errors import BadInput
+from superloop.model.settings import MAX_GOAL_BYTES, URL, Settings, Text, Texts
+from superloop.model.text import listing, one_line
+
+
+class _NotSettings(BaseModel):
+    goal: str | None = None
+    goal_file: Text | None = None
+    config: Text | None = None
+    needs: Texts = []
+
+
+ENTRY_KEYS = RUN_KEYS | keys_of(_NotSettings) | {"dir"}
+PATH_KEYS = ("target", "runs_dir", "goal_file", "config")
+LIST_KEYS = {
+    field.alias or name: name
+    for name, field in Settings.model_fields.items()
+    if get_origin(field.annotation) is list
+}
+
+
+def read_batch(path: Path, home: Home) -> BatchFile:
+    tables, folder = read_tables(path, LIST_KEYS), os.path.abspath(path.parent)
+    budget = merged(Budget, [_layer(tables.budget, f"{path}: budget", keys_of(Budget), folder)])
+    defaults = _layer(tables.defaults, f"{path}: defaults", ENTRY_KEYS - {"name", "needs"}, folder)
+    shared, shared_size = merged(Settings, [defaults]), len(repr(defaults.values))
+    settings_of = settings_reader(home, UNATTENDED | {"target": folder})
+    entries, size = [], 0
+    for place, table in tables.runs:
+        own = _layer(table, f"{path}: {place}", ENTRY_KEYS, folder)
+        asked, where = merged(_NotSettings, [defaults, own]), str(own.source)
+        goal = _goal(own, asked)
+        size += len(goal) + shared_size
+        if size > MAX_BYTES:
+            raise BadInput(f"{where}: with its defaults and goals, the batch passes the limit of 50 MB here.")
+        config = Path(asked.config) if asked.config else None
+        settings = settings_of([defaults, _with_lists_of(shared, defaults, own)], config)
+        entries.append(Entry(goal, settings, _names(own.values.get("needs"), asked.needs), where))
+    _refuse_bad_needs(entries)
+    return BatchFile(entries, budget)
+
+
+def _layer(table: Any, where: str, known: Collection[str], folder: str) -> Layer:
+    """Without the keys that were left empty, and with paths that start at `folder`."""
+    if not isinstance(table, dict):
+        raise BadInput(f"{where}: expected keys with values (got {one_line(repr(table), 60)}).")
+    written = normalised(table, where)
+    if isinstance(name := written.get("name"), str) and name:
+        where = f"{where} ({one_line(name, 100)})"
+    Layer(where, written).refuse_unknown(known)
+    values = {key: value for key, value in written.items() if value not in (None, "")}
+    for one, other in (("dir", "target"), ("goal", "goal_file")):
+        if one in values and other in values:
+            raise BadInput(f"{where}: give {one} or {other.replace('_', '-')}, not both.")
+    if "dir" in values:
+        values["target"] = values.pop("dir")
+    for key in PATH_KEYS:
+        if isinstance(given := values.get(key), str) and not URL.fullmatch(given.strip()):
+            values[key] = os.path.join(folder, os.path.expanduser(given.strip()))
+    return Layer(where, values)
+
+
+def _with_lists_of(shared: Settings, defaults: Layer, own: Layer) -> Layer:
+    both = LIST_KEYS.keys() & defaults.values.keys() & own.values.keys()
+    if not both:
+        return own
+    added = merged(Settings, [own])
+    joined = {key: [*getattr(shared, LIST_KEYS[key]), *getattr(added, LIST_KEYS[key])] for key in both}
+    return Layer(own.source, own.values | joined)
+
+
+def _goal(own: Layer, asked: _NotSettings) -> str:
+    goal, where = asked.goal or "", own.source
+    if asked.goal_file and "goal" not in own.values:
+        try:
+            goal = read_text(Path(asked.goal_file), MAX_GOAL_BYTES)
+        except BadInput as error:
+            raise BadInput(f"{where}: goal-file: {error}") from None
+    if not goal.strip():
+        raise BadInput(f"{where}: goal is missing. Say what should be done.")
+    if len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:
+        raise BadInput(f"{where}: goal is longer than 1 MB. Put the material in the target and refer to it.")
+    return goal.strip()
+
+
+def _names(written: object, needs: list[str]) -> list[str]:
+    """A cell cannot hold a list, so plain text may hold several names."""
+    names = re.split(r"[,;\n]", written) if isinstance(written, str) else needs
+    return [*dict.fromkeys(filter(None, map(str.strip, names)))]
+
+
+def _refuse_bad_needs(entries: list[Entry]) -> None:
+    named: dict[str, Entry] = {}
+    for entry in entries:
+        if (name := entry.settings.name) and named.setdefault(name, entry) is not entry:
+            raise BadInput(f"{entry.where}: name is taken already, by {named[name].where}.")
+    for entry in entries:
+        for need in entry.needs:
+            if need == entry.settings.name:
+                raise BadInput(f"{entry.where}: needs itself.")
+            if need not in named:
+                raise BadInput(f"{entry.where}: needs {one_line(need, 100)}, but no entry has that name.")
+    try:
+        graphlib.TopologicalSorter({name: entry.needs for name, entry in named.items()}).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][:0:-1]
+        raise BadInput(f"{named[cycle[0]].where}: needs go round in a cycle: {listing(cycle)}.") from None

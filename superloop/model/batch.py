@@ -1,0 +1,34 @@
+"""What a batch file asks for."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from superloop.model.settings import Settings
+
+MAX_RUNS = 50_000
+MAX_BYTES = 50_000_000
+TOO_MANY_RUNS = "a batch holds at most 50,000 runs. Split the file"
+
+
+class Budget(BaseModel, frozen=True):
+    """For all of a batch's runs together."""
+
+    max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    max_calls: int | None = Field(default=None, ge=1)
+
+
+@dataclass(frozen=True)
+class Entry:
+    goal: str
+    settings: Settings
+    needs: list[str]
+    """Names of other entries."""
+    where: str
+    """The file and the entry, to start an error message with."""
+
+
+@dataclass(frozen=True)
+class BatchFile:
+    entries: list[Entry]
+    budget: Budget
