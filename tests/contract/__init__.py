@@ -1,0 +1,1 @@
+"""The real agent CLIs, through the whole product, against a scripted model."""

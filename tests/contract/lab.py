@@ -1,0 +1,110 @@
+"""A user with a throwaway home, dummy keys, the pinned CLIs and no network but the scripted model."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from superloop.services.valkey import server_program
+from tests.contract.isolation import Isolation, Unavailable
+from tests.contract.model import Model
+from tests.harness.waiting import until
+
+CLIS = ("claude", "gemini", "codex")
+INSTALLED = Path(__file__).parents[2] / ".agent-clis" / "node_modules" / ".bin"
+COMMAND_SECONDS = 120
+
+GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "model": {"name": "gemini-2.5-pro"},
+    "privacy": {"usageStatisticsEnabled": False},
+}
+CODEX_CONFIG = """
+model_provider = "scripted"
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+env_key = "CODEX_API_KEY"
+stream_max_retries = 1
+
+# The tests' folders are all in /tmp, where its sandbox would otherwise allow any write.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+"""
+
+
+class Lab:
+    def __init__(self, folder, repo):
+        if missing := [cli for cli in CLIS if not (INSTALLED / cli).exists()]:
+            raise Unavailable(f"Not installed: {', '.join(missing)}. Run .ci/install-clis.")
+        if not (node := shutil.which("node")):
+            raise Unavailable("The agent CLIs need Node.js on PATH.")
+        self.repo, self.home, self.state = repo, folder, folder / "state"
+        self._furnish(node)
+        self._isolation = Isolation()
+        self.model = Model(self._isolation.listener)
+        self._write(".codex/config.toml", CODEX_CONFIG.format(url=self.model.url))
+        self.env = {
+            "PATH": os.pathsep.join([str(self.home / "bin"), str(INSTALLED), "/usr/bin", "/bin"]),
+            "HOME": str(self.home),
+            "TMPDIR": str(self.home / "tmp"),
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/bash",
+            "SUPERLOOP_HOME": str(self.state),
+            "SUPERLOOP_LEASE": "3",
+            "SUPERLOOP_FLOWER_PORT": "0",
+            "ANTHROPIC_API_KEY": "dummy",
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "1",
+            "GEMINI_API_KEY": "dummy",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "CODEX_API_KEY": "dummy",
+        }
+        """All that a command gets. The stack keeps what the first command had."""
+
+    def _furnish(self, node):
+        self._write("bin/superloop", f'#!/bin/sh\nexec "{sys.executable}" -I -m superloop "$@"\n').chmod(0o755)
+        (self.home / "bin" / "node").symlink_to(node)
+        (self.home / "bin" / "valkey-server").symlink_to(server_program())
+        (self.home / "tmp").mkdir()
+        self._write(".gemini/settings.json", json.dumps(GEMINI_SETTINGS))
+
+    def _write(self, name, text):
+        file = self.home / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        return file
+
+    def run(self, *argv, code=0):
+        """Runs a command inside, in the repository, and returns its stdout. `code=None` takes any."""
+        done = self._isolation.run(argv, self.repo, self.env, COMMAND_SECONDS)
+        assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done.stdout
+
+    def start(self, goal, *options):
+        return self.run("superloop", "start", goal, "--detach", *options).strip()
+
+    def settled(self, run):
+        """Waits until the run has ended or is blocked, and returns its `status --json`."""
+
+        def status():
+            # Its folder is far cheaper to poll than the command is.
+            states = [json.loads(file.read_text()) for file in self.state.glob(f"runs/*{run}*/state.json")]
+            if any(state["status"] in ("COMPLETED", "FAILED", "CANCELLED", "BLOCKED") for state in states):
+                return json.loads(self.run("superloop", "status", run, "--json"))
+            return None
+
+        return until(status, lambda: f"run {run}, whose log is:\n{self.log(run)}")
+
+    def log(self, run):
+        return self.run("superloop", "logs", run)
+
+    def kill(self, service):
+        self.run("sh", "-c", 'kill -KILL "$0"', json.loads((self.state / "stack/stack.json").read_text())["pids"][service])
+
+    def close(self):
+        self._isolation.close()
+        self.model.close()
