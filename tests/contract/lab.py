@@ -23,6 +23,10 @@ GEMINI_SETTINGS = {
 CODEX_CONFIG = """
 model_provider = "scripted"
 
+# Otherwise every call waits 5 s to send them.
+[analytics]
+enabled = false
+
 [model_providers.scripted]
 name = "scripted"
 base_url = "{url}/v1"
@@ -66,7 +70,9 @@ class Lab:
         """All that a command gets. The stack keeps what the first command had."""
 
     def _furnish(self, node):
-        self._write("bin/superloop", f'#!/bin/sh\nexec "{sys.executable}" -I -m superloop "$@"\n').chmod(0o755)
+        self._write("bin/superloop", f'#!/bin/sh\nexec "{sys.executable}" -I -m superloop "$@"\n').chmod(
+            0o755
+        )
         (self.home / "bin" / "node").symlink_to(node)
         (self.home / "bin" / "valkey-server").symlink_to(server_program())
         (self.home / "tmp").mkdir()
@@ -103,7 +109,12 @@ class Lab:
         return self.run("superloop", "logs", run)
 
     def kill(self, service):
-        self.run("sh", "-c", 'kill -KILL "$0"', json.loads((self.state / "stack/stack.json").read_text())["pids"][service])
+        self.run(
+            "sh",
+            "-c",
+            'kill -KILL "$0"',
+            json.loads((self.state / "stack/stack.json").read_text())["pids"][service],
+        )
 
     def close(self):
         self._isolation.close()

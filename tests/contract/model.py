@@ -46,8 +46,6 @@ class Model(ThreadingHTTPServer):
 
     def take_turn(self, cli, request):
         script = self._scripts[cli]
-        if cli != "codex" and not request.body.get("tools"):  # the CLI's own errand, such as a title
-            return script[0] if isinstance(script[0], Refuse) else Say("{}")
         self.requests[cli].append(request)
         return script.pop(0) if len(script) > 1 else script[0]
 

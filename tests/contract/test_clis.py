@@ -38,7 +38,11 @@ def test_it_edits_commits_and_reports_what_it_used(lab, cli):
     assert "git add greeting" in log
 
     usage, first = status["usage"], lab.model.requests[cli][0]
-    assert (usage["calls"], usage["input_tokens"], usage["output_tokens"]) == (1, 4 * INPUT_TOKENS, 4 * OUTPUT_TOKENS)
+    assert (usage["calls"], usage["input_tokens"], usage["output_tokens"]) == (
+        1,
+        4 * INPUT_TOKENS,
+        4 * OUTPUT_TOKENS,
+    )
     assert bool(usage["cost_usd"]) == (cli == "claude")
     assert MODELS[cli] in first.body.get("model", first.path)
     assert "@notes.txt does" in first.text
@@ -47,7 +51,10 @@ def test_it_edits_commits_and_reports_what_it_used(lab, cli):
 
 def test_a_planner_and_a_reviewer_answer_in_json_and_cannot_write(lab, cli):
     outside = lab.home / "outside"
-    reading = {"claude": Tool("Read", {"file_path": "README"}), "gemini": Tool("read_file", {"file_path": "README"})}
+    reading = {
+        "claude": Tool("Read", {"file_path": "README"}),
+        "gemini": Tool("read_file", {"file_path": "README"}),
+    }
     lab.model.script(
         cli,
         Answer({"stages": ["Greet"], "checks": ["test -f greeting"], "why_none_can_fail": ""}),

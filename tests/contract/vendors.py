@@ -103,11 +103,12 @@ class OpenAI:
                 return self.stream(Say(json.dumps(value)))
             case Write(path, text):
                 lines = [f"*** Add File: {path}", *(f"+{line}" for line in text.splitlines())]
-                patch = "\n".join(["*** Begin Patch", *lines, "*** End Patch"])
-                item = {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
+                return self.stream(Tool("apply_patch", "\n".join(["*** Begin Patch", *lines, "*** End Patch"])))
             case Say(text):
                 content = [{"type": "output_text", "text": text}]
                 item = {"type": "message", "role": "assistant", "content": content}
+            case Tool(name, str(text)):
+                item = {"type": "custom_tool_call", "name": name, "input": text}
             case Tool(name, arguments):
                 item = {"type": "function_call", "name": name, "arguments": json.dumps(arguments)}
         usage = {
