@@ -13,10 +13,9 @@ from superloop.model.events import Event, Kind
 
 WRITE = ("--permission-mode", "acceptEdits", "--allowedTools", "Bash")
 # A project's own settings could add hooks, which write whatever the permission mode.
-READ_ONLY = (
-    *("--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"),
-    *("--strict-mcp-config", "--setting-sources", "user"),
-)
+RESTRICTED = ("--permission-mode", "dontAsk", "--strict-mcp-config", "--setting-sources", "user")
+READ_ONLY = (*RESTRICTED, "--tools", "Read,Grep,Glob")
+NO_TOOLS = (*RESTRICTED, "--tools", "")
 
 
 class Block(BaseModel):
@@ -84,7 +83,7 @@ def argv(call: Call) -> list[str]:
     folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
     return [
         *("-p", "--output-format", "stream-json", "--verbose"),
-        *([*WRITE, *folders] if call.writes else READ_ONLY),
+        *(NO_TOOLS if not call.tools else [*WRITE, *folders] if call.writes else READ_ONLY),
         *("--resume" if call.resume else "--session-id", call.conversation),
         *(["--model", call.agent.model] if call.agent.model else []),
         *(["--json-schema", call.schema] if call.schema else []),

@@ -16,9 +16,17 @@ from superloop.model.text import one_line
 BASE = (
     *("exec", "--json", "--skip-git-repo-check", "--config", 'approval_policy="never"'),
     *("--disable", "unbounded_connection_retries"),
+    *("--config", "allow_login_shell=false"),  # /etc/profile would replace the run's PATH
 )
 WRITE = ("--sandbox", "workspace-write", "--config", "sandbox_workspace_write.network_access=true")
 READ_ONLY = ("--sandbox", "read-only")
+# No one switch takes all its tools away. These leave `apply_patch`, which the sandbox refuses.
+TOOL_FEATURES = ("shell_tool", "view_image", "image_generation", "apps", "plugins", "goals")
+NO_TOOLS = (
+    *READ_ONLY,
+    *(word for feature in TOOL_FEATURES for word in ("--disable", feature)),
+    *("--config", 'web_search="disabled"', "--config", "agents.enabled=false"),
+)
 TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
 
 # A failed turn has a message and nothing else to go by.
@@ -78,7 +86,7 @@ def argv(call: Call) -> list[str]:
     folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
     return [
         *BASE,
-        *([*WRITE, *folders] if call.writes else READ_ONLY),
+        *(NO_TOOLS if not call.tools else [*WRITE, *folders] if call.writes else READ_ONLY),
         *(["--model", call.agent.model] if call.agent.model else []),
         *(["--output-schema", str(call.schema_file)] if call.schema else []),
         *call.agent.arguments,

@@ -14,7 +14,9 @@ from superloop.model.ending import Cause
 from superloop.model.events import Event, Kind
 
 WRITE = ("--approval-mode", "yolo")
-READ_ONLY = ("--approval-mode", "default", "--policy", str(Path(__file__).with_name("gemini-read-only.toml")))
+POLICY = ("--approval-mode", "default", "--policy")
+READ_ONLY = (*POLICY, str(Path(__file__).with_name("gemini-read-only.toml")))
+NO_TOOLS = (*POLICY, str(Path(__file__).with_name("gemini-no-tools.toml")))
 WRITING_TOOLS = ("write_file", "replace", "run_shell_command")
 ESCAPED = "\n\nEvery at sign above has had one backslash put before it. Read it, and write it, without.\n"
 
@@ -53,7 +55,7 @@ def argv(call: Call) -> list[str]:
     # Its shell may write anywhere, so `call.writable` needs no flag. The schema is in the prompt.
     return [
         *("--output-format", "stream-json", "--skip-trust"),
-        *(WRITE if call.writes else READ_ONLY),
+        *(NO_TOOLS if not call.tools else WRITE if call.writes else READ_ONLY),
         *("--resume" if call.resume else "--session-id", call.conversation),
         *(["--model", call.agent.model] if call.agent.model else []),
         *call.agent.arguments,
