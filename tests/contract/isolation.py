@@ -43,8 +43,8 @@ class Isolation:
         if not sockets:
             raise Unavailable(f"No network namespace can be made here: {self.close()}")
         self.listener = socket.socket(fileno=sockets[0])
-        first = psutil.Process(self._unshare.pid).children()[0].pid
-        self._enter = [nsenter, "--target", str(first), *spaces, "--preserve-credentials"]
+        self._first = psutil.Process(self._unshare.pid).children()[0]
+        self._enter = [nsenter, "--target", str(self._first.pid), *spaces, "--preserve-credentials"]
 
     def run(self, argv, cwd, env, seconds):
         """Runs a command inside, with no variable but those in `env`."""
@@ -56,6 +56,10 @@ class Isolation:
             text=True,
             timeout=seconds,
         )
+
+    def services(self):
+        """Every process inside that has outlived the command that started it, parents first."""
+        return self._first.children(recursive=True)
 
     def close(self):
         self._line.close()

@@ -4,8 +4,16 @@ import json
 import os
 import shutil
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from uuid import uuid4
 
+import psutil
+
+from superloop.agents import ADAPTERS
+from superloop.model.agent import Agent, Call, Output
+from superloop.model.ending import Exit
 from superloop.services.valkey import server_program
 from tests.contract.isolation import Isolation, Unavailable
 from tests.contract.model import Model
@@ -90,6 +98,29 @@ class Lab:
         assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done.stdout
 
+    def call(self, cli, prompt, schema, **mode):
+        """One call by the adapter alone, with no stack. Returns its reply."""
+        adapter, schema_file = ADAPTERS[cli], self._write("schema.json", schema)
+        call = Call(
+            Agent(name=cli, kind=cli),
+            conversation=str(uuid4()),
+            resume=False,
+            schema=schema,
+            schema_file=schema_file,
+            **mode,
+        )
+        variables = [f"{name}={value}" for name, value in adapter.sets.items()]
+        stdout = self.run(
+            "sh",
+            "-c",
+            'exec env "$@" <"$0"',
+            self._write("prompt", prompt),
+            *variables,
+            cli,
+            *adapter.argv(call),
+        )
+        return adapter.reply(Output(stdout.splitlines, stdout, "", Exit("exited", 0), time.time()))
+
     def start(self, goal, *options):
         return self.run("superloop", "start", goal, "--detach", *options).strip()
 
@@ -108,13 +139,15 @@ class Lab:
     def log(self, run):
         return self.run("superloop", "logs", run)
 
-    def kill(self, service):
-        self.run(
-            "sh",
-            "-c",
-            'kill -KILL "$0"',
-            json.loads((self.state / "stack/stack.json").read_text())["pids"][service],
-        )
+    def kill_worker(self):
+        stack = json.loads((self.state / "stack" / "stack.json").read_text())
+        self.run("sh", "-c", 'kill -KILL "$0"', stack["pids"]["worker"])
+
+    def kill_clis(self):
+        for process in self._isolation.services():
+            with suppress(psutil.NoSuchProcess):
+                if any(".agent-clis" in word for word in process.cmdline()[:2]):
+                    process.kill()
 
     def close(self):
         self._isolation.close()

@@ -36,18 +36,19 @@ class Model(ThreadingHTTPServer):
         self.socket.close()
         self.socket, self.url = listener, f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.requests = defaultdict(list)
-        """By CLI, those that took a turn."""
+        """By CLI."""
         self._scripts = defaultdict(lambda: [Say("There is no script.")])
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def script(self, cli, *turns):
-        """Each request takes the next turn, and the last one repeats."""
+        """Each request takes the next turn, or a function that gives one. The last repeats."""
         self._scripts[cli] = list(turns)
 
     def take_turn(self, cli, request):
         script = self._scripts[cli]
         self.requests[cli].append(request)
-        return script.pop(0) if len(script) > 1 else script[0]
+        turn = script.pop(0) if len(script) > 1 else script[0]
+        return turn() if callable(turn) else turn
 
     def close(self):
         self.shutdown()

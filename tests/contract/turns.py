@@ -35,11 +35,11 @@ class Write:
 @dataclass(frozen=True)
 class Tool:
     name: str
-    arguments: dict
+    arguments: dict | str
 
 
 @dataclass(frozen=True)
 class Refuse:
-    why: Literal["bad_key", "rate_limit", "usage_limit"]
+    why: Literal["bad_key", "usage_limit"]
     seconds: int = 1
     """Until the limit ends."""

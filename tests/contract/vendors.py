@@ -47,8 +47,6 @@ class Anthropic:
         if turn.why == "bad_key":
             return Refusal(401, {"type": "authentication_error", "message": "invalid x-api-key"})
         error = {"type": "rate_limit_error", "message": "Too many requests."}
-        if turn.why == "rate_limit":
-            return Refusal(429, error, {"retry-after": turn.seconds})
         reset = int(time.time()) + turn.seconds
         window = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
         window |= {"5h-status": "rejected", "5h-reset": reset, "5h-utilization": 1}
@@ -82,7 +80,7 @@ class Google:
     def refusal(self, turn):
         if turn.why == "bad_key":
             return Refusal(400, {"code": 400, "status": "INVALID_ARGUMENT", "message": "API key not valid."})
-        quota = f"GenerateRequestsPer{'Day' if turn.why == 'usage_limit' else 'Minute'}PerProjectPerModel"
+        quota = "GenerateRequestsPerDayPerProjectPerModel"
         details = [
             {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]},
             {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{turn.seconds}s"},
@@ -103,14 +101,16 @@ class OpenAI:
                 return self.stream(Say(json.dumps(value)))
             case Write(path, text):
                 lines = [f"*** Add File: {path}", *(f"+{line}" for line in text.splitlines())]
-                return self.stream(Tool("apply_patch", "\n".join(["*** Begin Patch", *lines, "*** End Patch"])))
+                return self.stream(
+                    Tool("apply_patch", "\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
+                )
             case Say(text):
                 content = [{"type": "output_text", "text": text}]
                 item = {"type": "message", "role": "assistant", "content": content}
-            case Tool(name, str(text)):
-                item = {"type": "custom_tool_call", "name": name, "input": text}
             case Tool(name, arguments):
-                item = {"type": "function_call", "name": name, "arguments": json.dumps(arguments)}
+                # Its default model calls every tool from JavaScript.
+                code = f"text(await tools.{name}({json.dumps(arguments)}))"
+                item = {"type": "custom_tool_call", "name": "exec", "input": code}
         usage = {
             "input_tokens": INPUT_TOKENS,
             "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
@@ -127,9 +127,6 @@ class OpenAI:
     def refusal(self, turn):
         if turn.why == "bad_key":
             return Refusal(401, {"code": "invalid_api_key", "message": "Incorrect API key provided."})
-        if turn.why == "rate_limit":
-            error = {"code": "rate_limit_exceeded", "message": "Too many requests."}
-            return Refusal(429, error, {"retry-after": turn.seconds})
         reset = int(time.time()) + turn.seconds
         return Refusal(429, {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset})
 
