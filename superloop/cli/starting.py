@@ -84,6 +84,15 @@ def start(
     ] = None,
     name: Annotated[One, option("--name", metavar="NAME", help="To use in place of the id.")] = None,
     language: Annotated[One, option("--language", metavar="NAME", help="What agents write in.")] = None,
+    topic: Annotated[
+        One, option("--topic", metavar="NAME", help="diagnose: names the record, or goes on with one.")
+    ] = None,
+    autonomous: Annotated[
+        bool | None, Option("--autonomous", help="diagnose: do not wait for a go-ahead before each round.")
+    ] = None,
+    repeats: Annotated[
+        One, option("--repeats", metavar="N", help="diagnose: passes in a row that count as solved.")
+    ] = None,
     runs_dir: Annotated[One, option("--runs-dir", metavar="DIR", help="Where the run's folder goes.")] = None,
     config: Annotated[Path | None, option("--config", metavar="FILE", help="More settings, in TOML.")] = None,
     detach: o.Detach = False,

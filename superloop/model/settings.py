@@ -3,9 +3,18 @@
 import re
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from superloop.model.durations import Deadline, Duration, Limit
+from superloop.model.topic import valid_topic
 
 MAX_GOAL_BYTES = 1_000_000
 URL = re.compile(r"[a-z][a-z0-9+]*://.+|\w[\w.-]*@[\w.-]+:.+")
@@ -88,6 +97,10 @@ class Settings(BaseModel):
     deadline: Deadline | None = None
     priority: Priority = 0
     language: Text | None = None
+
+    topic: Annotated[Word, AfterValidator(valid_topic)] | None = None
+    autonomous: bool = False
+    repeats: int | None = Field(default=None, ge=1, le=1000)
 
     runs_dir: Text | None = None
     verbose: bool = False

@@ -52,6 +52,7 @@ class Reason(StrEnum):
     GUARDED_FILES = auto()
     NOT_APPROVED = auto()
     STALEMATE = auto()
+    UNSOLVED = auto()
     PAUSED = auto()
     CANCELLED = auto()
     SETUP_FAILED = auto()
