@@ -16,6 +16,9 @@ class WorkspaceDesk:
         self.artifacts = hold.run.run_dir / "artifacts"
         self.today = datetime.fromtimestamp(hold.now()).astimezone().date()
 
+    def files_at(self, commit: str) -> list[str]:
+        return [*map(self._target.from_folder, self._workspace.files(commit))]
+
     def changed_since(self, commit: str) -> list[str]:
         return [*map(self._target.from_folder, self._workspace.changed_files(commit, self._workspace.tree()))]
 
@@ -36,4 +39,4 @@ def perform(hold: Hold, request: Act, step: Step) -> Ending:
     desk.artifacts.mkdir(parents=True, exist_ok=True)
     step.result = request.action(desk)
     hold.commit(hold.workspace.tree(), request.message)
-    return Ending(cause=Cause.FINISHED)
+    return Ending(cause=Cause.FINISHED, detail=request.message)
