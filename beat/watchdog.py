@@ -11,6 +11,8 @@ from superloop.engine.engine import Engine
 from superloop.model.errors import Unreachable
 from superloop.wiring import this_node
 
+from .schedules import fire_due
+
 log = logging.getLogger(__name__)
 
 
@@ -18,6 +20,7 @@ def tick(engine: Engine) -> None:
     interrupt_expired(engine)
     revive_due(engine)
     resend_lost(engine)
+    fire_due(engine)
     engine.watch.pulse("watchdog", engine.home.node)
 
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from superloop.cli import ending, looking, services, starting, steering
+from superloop.cli import ending, looking, scheduling, services, starting, steering
 from superloop.cli.terminal import tell
 from superloop.model.errors import Problem
 
@@ -41,6 +41,7 @@ COMMANDS = {
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)  # type: ignore[type-var]
+app.add_typer(scheduling.app, name="schedule")
 
 
 def main() -> None:

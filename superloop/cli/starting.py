@@ -106,7 +106,7 @@ def start(
     from superloop.workflows import WORKFLOWS
 
     given = {key: value for key, value in context.params.items() if key not in NOT_SETTINGS}
-    drafted = draft(_goal(goal, goal_file), run_settings(Home.from_environment(), given, config), WORKFLOWS)
+    drafted = draft(goal_of(goal, goal_file), run_settings(Home.from_environment(), given, config), WORKFLOWS)
     if drafted.start.dirty:
         tell("Note: the target has uncommitted changes. The run starts from its last commit, without them.")
     with connected() as engine:
@@ -158,7 +158,7 @@ def _launch(engine: "Engine", drafted: "Draft", *, detach: bool, verbose: bool) 
     return follow.to_the_end(engine, run, verbose=verbose)
 
 
-def _goal(text: str | None, file: str | None) -> str:
+def goal_of(text: str | None, file: str | None) -> str:
     from superloop.model.settings import MAX_GOAL_BYTES
 
     if file is None:

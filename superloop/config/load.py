@@ -47,8 +47,10 @@ def node_config(home: Home, **options: object) -> NodeConfig:
     return merged(NodeConfig, [_home_layer(home), Layer.from_environment(NODE_KEYS), _given(options)])
 
 
-def run_settings(home: Home, options: dict[str, Any], config: Path | None = None) -> Settings:
-    return settings_reader(home, {})([_given(options)], config)
+def run_settings(
+    home: Home, options: dict[str, Any], config: Path | None = None, *, unattended: bool = False
+) -> Settings:
+    return settings_reader(home, UNATTENDED if unattended else {})([_given(options)], config)
 
 
 def settings_reader(home: Home, defaults: dict[str, Any]) -> Callable[[list[Layer], Path | None], Settings]:

@@ -4,7 +4,7 @@ import glob
 import os
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from superloop.engine import casting
@@ -20,6 +20,10 @@ from superloop.workspace import target
 from superloop.workspace.target import Start
 
 
+def _own_path() -> str:
+    return os.pathsep.join(os.path.abspath(entry) for entry in os.get_exec_path() if entry)
+
+
 @dataclass(frozen=True)
 class Draft:
     goal: str
@@ -33,6 +37,7 @@ class Draft:
     notes: Sequence[str] = ()
     retry_of: str | None = None
     first_base: str | None = None
+    path: str = field(default_factory=_own_path)
 
 
 def draft(goal: str, settings: Settings, workflows: dict[str, Workflow]) -> Draft:
@@ -91,16 +96,21 @@ def redraft(engine: Engine, ended: Run, note: str | None) -> Draft:
 def submit(engine: Engine, draft: Draft) -> Run:
     message = None
     while message is None:
-        message = engine.runs.create(_new_run(engine, draft))
+        message = engine.runs.create(_new_run(engine, draft, secrets.token_hex(4)))
     for note in draft.notes:
         engine.runs.add_note(message.run.id, note)
     engine.send(message)
     return message.run
 
 
-def _new_run(engine: Engine, draft: Draft) -> Run:
+def submit_as(engine: Engine, draft: Draft, run_id: str) -> None:
+    """Does nothing if that run exists, so it can be repeated."""
+    if message := engine.runs.create(_new_run(engine, draft, run_id)):
+        engine.send(message)
+
+
+def _new_run(engine: Engine, draft: Draft, run_id: str) -> Run:
     home, settings, start = engine.home, draft.settings, draft.start
-    run_id = secrets.token_hex(4)
     runs = Path(settings.runs_dir).expanduser().resolve() if settings.runs_dir else home.runs
     # Some projects depend on the name of their folder.
     name = Path(start.target.location).name.removesuffix(".git") or "workspace"
@@ -113,7 +123,7 @@ def _new_run(engine: Engine, draft: Draft) -> Run:
         fallback=draft.fallback,
         max_calls=draft.max_calls,
         node=home.node,
-        path=os.pathsep.join(os.path.abspath(entry) for entry in os.get_exec_path() if entry),
+        path=draft.path,
         run_dir=runs / run_id,
         workspace=Path(start.target.location) if settings.in_place else home.work(run_id) / "clone" / name,
         job=first_job(settings),

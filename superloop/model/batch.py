@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from superloop.model.settings import Settings
+from superloop.model.settings import Dollars, Settings
 
 MAX_RUNS = 50_000
 MAX_BYTES = 50_000_000
@@ -14,7 +14,7 @@ TOO_MANY_RUNS = "a batch holds at most 50,000 runs. Split the file"
 class Budget(BaseModel, frozen=True):
     """For all of a batch's runs together."""
 
-    max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    max_cost: Dollars | None = None
     max_calls: int | None = Field(default=None, ge=1)
 
 

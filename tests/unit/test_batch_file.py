@@ -107,6 +107,11 @@ def test_an_entry_is_the_strongest_layer(read, home, tmp_path, monkeypatch):
     assert (s.language, s.max_calls, s.stall, s.check_retries, s.iterations) == ("home", 2, 3, 4, 5)
 
 
+def test_runs_are_autonomous_unless_an_entry_says_no(read):
+    entries = read("yaml", "[{goal: a}, {goal: b, autonomous: no}]").entries
+    assert [entry.settings.autonomous for entry in entries] == [True, False]
+
+
 def test_paths_start_at_the_file(read, tmp_path):
     (tmp_path / "goal.md").write_text("From a file\n")
     (tmp_path / "more.toml").write_text("language = 'Dutch'")

@@ -1,0 +1,55 @@
+"""When a schedule is due: a cron expression in a time zone, or an interval."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from croniter import CroniterError, croniter
+from pydantic import BaseModel
+
+from superloop.model.durations import YEAR, seconds
+from superloop.model.errors import BadInput
+from superloop.model.text import one_line
+
+FORMS = "Give five cron fields in quotes, such as '30 2 * * 1-5', or an interval such as 10m, 2h or 1d."
+
+
+class Timetable(BaseModel, frozen=True):
+    when: str
+    timezone: str
+
+    def after(self, now: float, last: float) -> float:
+        """The first time later than `now`. An interval keeps in step with `last`, so it does not drift."""
+        zone = self._zone()
+        if interval := self._interval():
+            return last + interval * ((now - last) // interval + 1)
+        if len(self.when.split()) != 5 and not self.when.startswith("@"):
+            raise BadInput(f"{one_line(self.when, 60)!r} is not a time. {FORMS}")
+        try:
+            cron = croniter(self.when, datetime.fromtimestamp(now, zone))
+            every_hour = cron.expanded[1] == ["*"]
+            # When the clocks go back, an hour is repeated. A named hour means the first of the two.
+            while self.local(time := cron.get_next(float)).fold and not every_hour:
+                pass
+        except CroniterError as error:
+            raise BadInput(f"{one_line(self.when, 60)!r} never comes: {error}. {FORMS}") from None
+        return time
+
+    def local(self, time: float) -> datetime:
+        return datetime.fromtimestamp(time, self._zone())
+
+    def _zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise BadInput(
+                f"There is no time zone {self.timezone!r}. Give a name such as Europe/Berlin or UTC."
+            ) from None
+
+    def _interval(self) -> float | None:
+        try:
+            interval = seconds(self.when)
+        except ValueError:
+            return None
+        if not self.when[-1].isalpha() or not 1 <= interval <= YEAR:
+            raise BadInput(f"{self.when!r} is not an interval from 1s to 365d. {FORMS}")
+        return interval

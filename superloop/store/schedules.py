@@ -1,0 +1,40 @@
+"""Schedules in Redis. Of two writes that start from the same revision, one succeeds."""
+
+import secrets
+
+from superloop.model.errors import Problem
+from superloop.model.schedule import Schedule
+from superloop.store.connection import PREFIX, Connection
+from superloop.store.watch import MOST_IN_A_TICK
+
+FORMAT = 1
+ANY_NODE = "any"
+
+
+class Schedules:
+    def __init__(self, redis: Connection) -> None:
+        self._redis = redis
+
+    def save(self, schedule: Schedule, wake_at: float | None = None) -> bool:
+        """False if somebody else has written or removed it meanwhile, or if a new one's name is taken."""
+        read, schedule.revision = schedule.revision, secrets.token_hex(8)
+        record = FORMAT, schedule.model_dump_json(), schedule.node or ANY_NODE, wake_at or schedule.due_at
+        return bool(self._redis.script("schedule_save", schedule.name, read, schedule.revision, *record))
+
+    def get(self, name: str) -> Schedule | None:
+        version, record = self._redis.command("HMGET", f"{PREFIX}schedule:{name}", "format", "schedule")
+        if record is None:
+            return None
+        if int(version) > FORMAT:
+            raise Problem(f"Schedule {name} was stored by a newer superloop (format {version}). Upgrade.")
+        return Schedule.model_validate_json(record)
+
+    def all(self) -> list[Schedule]:
+        names = sorted(self._redis.command("SMEMBERS", f"{PREFIX}schedules"))
+        return [schedule for name in names if (schedule := self.get(name))]
+
+    def due(self, node: str) -> list[str]:
+        return list(self._redis.script("schedule_due", MOST_IN_A_TICK, FORMAT, node, ANY_NODE))
+
+    def remove(self, name: str) -> bool:
+        return bool(self._redis.script("schedule_remove", name))

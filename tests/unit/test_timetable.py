@@ -1,0 +1,67 @@
+"""When schedules are due, through both changes of the clocks."""
+
+from datetime import datetime
+
+import pytest
+
+from superloop.model.errors import BadInput
+from superloop.model.timetable import Timetable
+
+
+def times(when, start, count, zone="America/Los_Angeles"):
+    timetable, time, found = (
+        Timetable(when=when, timezone=zone),
+        datetime.fromisoformat(start).timestamp(),
+        [],
+    )
+    for _ in range(count):
+        time = timetable.after(time + 0.5, time)
+        found.append(f"{timetable.local(time):%d %H:%M %Z}")
+    return found
+
+
+@pytest.mark.parametrize("when", ["0 * * * *", "0 0-23 * * *", "@hourly", "1h"])
+def test_hourly_fires_each_real_hour_when_the_clocks_go_back(when):
+    assert times(when, "2026-11-01T00:00-07:00", 3) == ["01 01:00 PDT", "01 01:00 PST", "01 02:00 PST"]
+
+
+def test_a_daily_time_in_the_repeated_hour_fires_once():
+    assert times("30 1 * * *", "2026-10-31T12:00-07:00", 2) == ["01 01:30 PDT", "02 01:30 PST"]
+
+
+def test_a_daily_time_is_not_fired_again_by_a_beat_that_wakes_in_the_repeated_hour():
+    assert times("30 1 * * *", "2026-11-01T01:10-08:00", 1) == ["02 01:30 PST"]
+
+
+def test_a_time_that_spring_skips_fires_once_as_the_gap_ends():
+    assert times("30 2 * * *", "2026-03-07T12:00-08:00", 2) == ["08 03:00 PDT", "09 02:30 PDT"]
+    assert times("0,30 2,3 * * *", "2026-03-29T00:00+01:00", 3, "Europe/Berlin") == [
+        "29 03:00 CEST",
+        "29 03:30 CEST",
+        "30 02:00 CEST",
+    ]
+
+
+def test_an_interval_keeps_in_step_after_downtime():
+    assert Timetable(when="10m", timezone="UTC").after(now=10_000, last=100) == 10_300
+
+
+@pytest.mark.parametrize(
+    ("when", "zone", "said"),
+    [
+        ("nightly", "UTC", "five cron fields"),
+        ("", "UTC", "five cron fields"),
+        ("0 0 2 * * *", "UTC", "five cron fields"),
+        ("5", "UTC", "not an interval"),
+        ("0s", "UTC", "not an interval"),
+        ("61 * * * *", "UTC", "out of range"),
+        ("0 0 31 2 *", "UTC", "never comes"),
+        ("@reboot", "UTC", "never comes"),
+        ("1h", "Mars/Olympus", "no time zone"),
+        ("1h", "Europe", "no time zone"),
+        ("1h", "../zone", "no time zone"),
+    ],
+)
+def test_a_bad_time_is_refused(when, zone, said):
+    with pytest.raises(BadInput, match=said):
+        Timetable(when=when, timezone=zone).after(1e9, 1e9)
