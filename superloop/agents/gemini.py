@@ -25,7 +25,7 @@ BUSY = {status % 256 for status in (429, 500, 502, 503, 504)}
 REFUSED = {status % 256 for status in (401, 402, 403)}
 NO_LOGIN, BAD_INPUT, BAD_SETTINGS, UNTRUSTED = 41, 42, 52, 55
 INTERRUPTED = (130, 143)
-CHATTER = re.compile(r"\s|[}\]]|YOLO mode|Ripgrep is not|Warning: (256-|True )color")
+CHATTER = re.compile(r"\s|[}\]]|YOLO mode|Ripgrep is not|Warning: (256-color|True color|Basic terminal)")
 
 
 class Fault(BaseModel):

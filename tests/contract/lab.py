@@ -53,7 +53,7 @@ class Lab:
             raise Unavailable(f"Not installed: {', '.join(missing)}. Run .ci/install-clis.")
         if not (node := shutil.which("node")):
             raise Unavailable("The agent CLIs need Node.js on PATH.")
-        self.repo, self.home, self.state = repo, folder, folder / "state"
+        self.repo, self.home, self.state = repo, folder, folder / ".local/state/superloop"
         self._furnish(node)
         self._isolation = Isolation()
         self.model = Model(self._isolation.listener)
@@ -64,7 +64,6 @@ class Lab:
             "TMPDIR": str(self.home / "tmp"),
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
-            "SUPERLOOP_HOME": str(self.state),
             "SUPERLOOP_LEASE": "3",
             "SUPERLOOP_FLOWER_PORT": "0",
             "ANTHROPIC_API_KEY": "dummy",

@@ -71,6 +71,7 @@ def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, c
     assert lab.repo.read(status["branch"], "found") == str(lab.home / "bin" / "superloop")
     assert "Mine" in lab.repo.git("log", "--format=%s", status["branch"])
     assert "rm half && git add" in log
+    assert "Warning:" not in log
 
     after_the_kill = requests[len(plan + killed)].text
     assert "RESUME" in after_the_kill
