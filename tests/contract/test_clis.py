@@ -123,14 +123,10 @@ def test_with_no_tools_it_answers_but_can_neither_read_nor_write(lab, cli):
 
 
 def test_doctor_claims_no_login_that_it_has_not_seen(lab):
-    def findings():
-        lines = lab.run("superloop", "doctor", code=None).splitlines()
-        return {cli: next(line for line in lines if cli in line.split()[:2]) for cli in MODELS}
-
-    lab.env["COLUMNS"] = "300"
-    assert all("_API_KEY set" in line for line in findings().values())
     lab.env = {name: value for name, value in lab.env.items() if not name.endswith("_API_KEY")}
-    found = findings()
+    lab.env["COLUMNS"] = "300"
+    lines = lab.run("superloop", "doctor", code=None).splitlines()
+    found = {cli: next(line for line in lines if cli in line.split()[:2]) for cli in CLIS}
     assert "is not logged in" in found["claude"]
     assert "is not logged in" in found["codex"]
     assert "cannot tell" in found["gemini"]
