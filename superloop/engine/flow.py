@@ -25,7 +25,7 @@ from superloop.model.question import Choice, Question
 from superloop.model.role import Role
 from superloop.model.run import Run
 from superloop.model.status import Evidence, Reason
-from superloop.model.view import View
+from superloop.model.view import Route, View
 
 A = TypeVar("A")
 
@@ -40,6 +40,7 @@ class Suspend(BaseException):
 class Flow:
     def __init__(self, run: Run, journal: Journal, view: View) -> None:
         self.goal, self.settings, self.view = run.goal, run.settings, view
+        self.run_id = run.id
         self.base = self.commit = f"{run.base}"
         """`commit` is the work as the steps so far have left it."""
         self._run, self._journal = run, journal
@@ -87,15 +88,23 @@ class Flow:
         return self._report(RunCommands(name, "edit", [*commands], message=message))
 
     def gate(
-        self, name: str, commands: Sequence[str], *, reviewed: bool = False, repeats: int = 1
+        self,
+        name: str,
+        commands: Sequence[str],
+        *,
+        reviewed: bool = False,
+        repeats: int = 1,
+        author: str | None = None,
     ) -> CheckReport:
         """Like `run`, and also makes sure that the work did not pass by changing guarded files.
 
         If it did, its author is struck; unless a reviewer follows (`reviewed`), who must be shown `guarded`.
+        The author is the last step whose role writes, unless one is named.
         """
         report = self._report(RunCommands(name, "gate", [*dict.fromkeys(commands)], repeats))
         if report.guarded and (report.guarded.protected or not reviewed):
-            raise Suspend(moves.Strike(self._since(self._author or name), report.guarded.why, Cause.GUARDED))
+            steps = self._since(author or self._author or name)
+            raise Suspend(moves.Strike(steps, report.guarded.why, Cause.GUARDED))
         return report
 
     def act(self, name: str, returns: type[A], action: Callable[[Desk], A], message: str = "") -> A:
@@ -107,6 +116,10 @@ class Flow:
     def ask(self, name: str, question: Question) -> Choice:
         """Parks the run, with no worker, until a person answers."""
         return Choice.model_validate(self._result(moves.AskPerson(name, question)))
+
+    def route(self, route: Route) -> None:
+        """Notes a decision for the route log. It is not a step."""
+        self.view.routes.setdefault(self._visited[-1], []).append(route)
 
     def strike(self, step: str, why: str) -> NoReturn:
         """Counts a strike against a finished step, which is done again with all that followed it."""

@@ -54,7 +54,7 @@ class Strike:
     steps: list[str]
     """The step at fault, then those that followed it."""
     why: str
-    cause: Cause = Cause.ERROR
+    cause: Cause = Cause.REFUSED
 
 
 @dataclass(frozen=True)

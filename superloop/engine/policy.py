@@ -28,7 +28,7 @@ def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Deci
         case Cause.FINISHED:
             # The strikes stay: the gate may yet refuse this work, and the two count as one step.
             return Decision("success", _with(tally, interruptions=0, waits=0))
-        case Cause.ERROR:
+        case Cause.ERROR | Cause.INVALID_ANSWER | Cause.REFUSED:
             return _strike(tally, settings, now)
         case Cause.GUARDED if tally.guarded:
             return Decision("strike", tally, Status.BLOCKED, Reason.GUARDED_FILES)

@@ -25,6 +25,9 @@ class Exit:
 class Cause(StrEnum):
     FINISHED = auto()
     ERROR = auto()
+    INVALID_ANSWER = auto()
+    REFUSED = auto()
+    """The call finished, and a later step would not have its work."""
     GUARDED = auto()
     TIME_LIMIT = auto()
     STALL = auto()

@@ -3,17 +3,27 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 A = TypeVar("A")
 
 
-class Answer(BaseModel):
-    """The base of an answer in JSON. The schema forbids extra keys; a stray one is only ignored."""
+def _closed(schema: dict[str, Any]) -> None:
+    """OpenAI's strict mode wants every key required, no other allowed, and no defaults."""
+    schema |= {"additionalProperties": False, "required": [*schema["properties"]]}
+    for field in schema["properties"].values():
+        field.pop("default", None)
 
-    model_config = ConfigDict(frozen=True, strict=True, json_schema_extra={"additionalProperties": False})
+
+class Answer(BaseModel):
+    """The base of an answer in JSON. Its schema is stricter than it is.
+
+    A stray key is ignored, and a field with a default may be left out.
+    """
+
+    model_config = ConfigDict(frozen=True, strict=True, serialize_by_alias=True, json_schema_extra=_closed)
 
 
 @dataclass(frozen=True)

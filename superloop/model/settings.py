@@ -3,17 +3,11 @@
 import re
 from typing import Annotated
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from superloop.model.durations import Deadline, Duration, Limit
+from superloop.model.spec_settings import SpecSettings
+from superloop.model.table import Table
 from superloop.model.topic import valid_topic
 
 MAX_GOAL_BYTES = 1_000_000
@@ -45,19 +39,6 @@ Dollars = Annotated[
 ]
 Priority = Annotated[int, BeforeValidator(_by_name), Field(ge=-TOP_PRIORITY, le=TOP_PRIORITY)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
-
-
-class Table(BaseModel):
-    """A table in a config file. Its keys take dashes or underscores, in any letter case."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_spelling(cls, table: object) -> object:
-        if isinstance(table, dict):
-            return {str(key).strip().lower().replace("-", "_"): value for key, value in table.items()}
-        return table
 
 
 class RoleSettings(Table):
@@ -97,6 +78,7 @@ class Settings(BaseModel):
     deadline: Deadline | None = None
     priority: Priority = 0
     language: Text | None = None
+    spec: SpecSettings = SpecSettings()
 
     topic: Annotated[Word, AfterValidator(valid_topic)] | None = None
     autonomous: bool = False

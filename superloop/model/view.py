@@ -1,6 +1,30 @@
 """What a workflow has to show of its own state. Replay builds it, so it is never stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from pydantic import JsonValue
+
+from superloop.model.status import Reason
+
+
+class ArtifactType(StrEnum):
+    PROMPT_INTAKE = auto()
+    OPENSPEC_CHANGE_CONTEXT = auto()
+    PLANNING = auto()
+    OPENSPEC_CHANGE = auto()
+    OPENSPEC_PROPOSAL = auto()
+    OPENSPEC_DESIGN = auto()
+    OPENSPEC_SPECS = auto()
+    OPENSPEC_TASKS = auto()
+    IMPLEMENTATION = auto()
+    INIT_REPORT = auto()
+    INSPECTION_REPORT = auto()
+    VERIFICATION_REPORT = auto()
+    RESULT_REPORT = auto()
+    TOKEN_USAGE = auto()
+    AUXILIARY_VALIDATION = auto()
 
 
 @dataclass(frozen=True)
@@ -9,7 +33,51 @@ class Table:
     rows: list[list[str]]
 
 
+@dataclass(frozen=True)
+class Route:
+    """A workflow's decision on who has the work next."""
+
+    source: str
+    to: str
+    reason: str
+    positive: bool = True
+    marker: Reason | None = None
+    counters: Mapping[str, int] = field(default_factory=dict)
+    subtask: str | None = None
+
+
+@dataclass(frozen=True)
+class Artifact:
+    type: ArtifactType
+    path: str
+    """From the working folder. One that superloop wrote is from the run's folder."""
+    step: str
+    """Whose result it is."""
+    summary: str = ""
+    evidence: list[str] = field(default_factory=list)
+    subtask: str | None = None
+
+
+@dataclass
+class Subtask:
+    task_id: str
+    description: str
+    dependencies: list[str]
+    acceptance_criteria: list[str]
+    status: str = "pending"
+    failure_reason: str | None = None
+    attempts: int = 0
+
+
 @dataclass
 class View:
+    """Where a workflow gives no routes or no subtasks, the logs have its steps in their place."""
+
     tables: dict[str, Table] = field(default_factory=dict)
     """By title, for `status` and `report`."""
+    routes: dict[str, list[Route]] = field(default_factory=dict)
+    """By the step that they follow."""
+    artifacts: list[Artifact] = field(default_factory=list)
+    subtasks: list[Subtask] | None = None
+    summaries: dict[str, JsonValue] = field(default_factory=dict)
+    """Fields of `final-report.json`."""

@@ -5,25 +5,29 @@ from pathlib import Path
 
 from superloop.model.journal import Journal
 from superloop.model.run import Run
-from superloop.reports import checkpoint, logs
+from superloop.reports import checkpoint
+from superloop.reports.logs import GATE_FILE, USAGE_FILE, Logs
 from superloop.reports.summary import Json, details
+from superloop.workflows import WORKFLOWS
 
 
 def write_folder(run: Run, journal: Journal) -> None:
+    logs = Logs(run, journal, WORKFLOWS[run.settings.workflow].view(run, journal))
     files = {
-        "input-task.json": _json(logs.input_task(run)),
+        "input-task.json": _json(logs.input_task()),
         "state.json": _json(details(run, journal)),
         "CHECKPOINT.md": checkpoint.render(run, journal),
-        "logs/agent-runs.jsonl": _json_lines(logs.agent_runs(run, journal)),
-        "logs/route-logs.jsonl": _json_lines(logs.routes(run, journal)),
-        "logs/task-state.json": _json(logs.task_state(run, journal)),
+        "logs/agent-runs.jsonl": _json_lines(logs.agent_runs),
+        "logs/route-logs.jsonl": _json_lines(logs.routes),
+        "logs/task-state.json": _json(logs.task_state()),
+        USAGE_FILE: _json(logs.token_usage()),
     }
     if not run.status.active:
-        files["logs/final-report.json"] = _json(logs.final_report(run, journal))
+        files["logs/final-report.json"] = _json(logs.final_report())
     if run.answer:
         files["artifacts/answer.md"] = run.answer + "\n"
     if run.gate:
-        files["artifacts/gate.json"] = _json(run.gate.model_dump(mode="json"))
+        files[GATE_FILE] = _json(run.gate.model_dump(mode="json"))
     for name in ("artifacts", "logs", "transcripts"):
         (run.run_dir / name).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():

@@ -68,12 +68,13 @@ def answer_of(role: Role[Any], text: str) -> tuple[Ending, JsonValue]:
     if not issubclass(role.answer, BaseModel):
         return Ending(cause=Cause.FINISHED), clip(text, STORED_ANSWER_BYTES)
     if (found := last_json_object(text)) is None:
-        return Ending(cause=Cause.ERROR, detail=f"The answer holds no JSON object: {one_line(text)!r}"), None
+        detail = f"The answer holds no JSON object: {one_line(text)!r}"
+        return Ending(cause=Cause.INVALID_ANSWER, detail=detail), None
     try:
         answer = role.answer.model_validate_json(found)
     except ValidationError as error:
         faults = (
             f"{'.'.join(map(str, fault['loc'])) or 'answer'}: {fault['msg']}" for fault in error.errors()
         )
-        return Ending(cause=Cause.ERROR, detail=f"The answer is invalid. {'; '.join(faults)}."), None
+        return Ending(cause=Cause.INVALID_ANSWER, detail=f"The answer is invalid. {'; '.join(faults)}."), None
     return Ending(cause=Cause.FINISHED), answer.model_dump(mode="json")
