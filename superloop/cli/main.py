@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from superloop.cli import ending, looking, scheduling, services, starting, steering
+from superloop.cli import ending, looking, report, scheduling, services, starting, steering
 from superloop.cli.terminal import tell
 from superloop.model.errors import Problem
 
@@ -31,6 +31,7 @@ COMMANDS = {
     "result": ending.result,
     "merge": ending.merge,
     "clean": ending.clean,
+    "report": report.report,
     "up": services.up,
     "down": services.down,
     "worker": services.worker,

@@ -86,7 +86,7 @@ def outcome(engine: Engine, run: Run) -> str:
 
 def conclusion(engine: Engine, run: Run) -> str:
     """The outcome, and what to type next."""
-    commands = [(f"{launcher()} {verb} {run.id}{flags}", why) for verb, flags, why in _next(run)]
+    commands = [(f"{launcher()} {verb} {run.id}{flags}", why) for verb, flags, why in next_steps(run)]
     width = max(len(command) for command, _ in commands)
     guarded = run.gate.guarded if run.gate and run.reason is Reason.GUARDED_FILES else None
     matter = run.question.text if run.question else guarded.diff if guarded else None
@@ -107,7 +107,7 @@ def choices(question: Question) -> dict[str, str]:
     }
 
 
-def _next(run: Run) -> list[tuple[str, str, str]]:
+def next_steps(run: Run) -> list[tuple[str, str, str]]:
     look = ("diff", "", "see the change") if run.changed else ("logs", "", "see what happened")
     if run.status is Status.COMPLETED:
         merge = (

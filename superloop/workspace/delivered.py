@@ -11,15 +11,15 @@ from pathlib import Path
 from superloop.model.errors import BadInput, Problem
 from superloop.model.run import Run, Target
 from superloop.model.text import listing, one_line
-from superloop.workspace.git import IDENTITY, Git, GitFailed
+from superloop.workspace.git import IDENTITY, TIME_LIMIT, Git, GitFailed
 from superloop.workspace.workspace import DIFF, Workspace
 
 
 @contextmanager
-def mirror(target: Target) -> Iterator[Git]:
+def mirror(target: Target, seconds: float = TIME_LIMIT) -> Iterator[Git]:
     """A throwaway copy of the target's branches."""
     with tempfile.TemporaryDirectory(prefix="superloop-") as folder:
-        Git(Path(folder))("clone", "--quiet", "--bare", "--", target.location, "mirror")
+        Git(Path(folder)).raw("clone", "--quiet", "--bare", "--", target.location, "mirror", seconds=seconds)
         yield Git(Path(folder, "mirror"))
 
 

@@ -1,0 +1,97 @@
+"""The morning report: one HTML page with no script and no outside asset."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from superloop.engine.engine import Engine
+from superloop.model.agent import Usage
+from superloop.model.durations import spell
+from superloop.model.run import Run
+from superloop.model.status import Evidence, Status
+from superloop.model.text import clip, one_line, plain
+from superloop.model.view import Table
+from superloop.reports.html.changes import Change, changes
+from superloop.reports.html.timeline import Scale, Span, local, spans
+
+
+@dataclass(frozen=True)
+class Words:
+    """The terminal's own, so that the page and `status` say the same."""
+
+    state: Callable[[Run], str]
+    spent: Callable[[Usage], str]
+    next_steps: Callable[[Run], list[tuple[str, str, str]]]
+    evidence: Mapping[Evidence, str]
+
+
+@dataclass(frozen=True)
+class Row:
+    run: Run
+    group: str
+    change: Change
+    spans: list[Span]
+    tables: dict[str, Table]
+
+    @property
+    def scale(self) -> Scale:
+        return Scale.over([span for span in self.spans if span.attempt])
+
+
+def page(engine: Engine, runs: list[Run], words: Words, *, since: float = 0, scope: str = "") -> str:
+    """`runs` come oldest first, which puts a run after those that it needs."""
+    now, change_of, rows = engine.redis.now(), changes(engine, runs), []
+    retried = {run.retry_of for run in runs}
+    for run in runs:
+        journal, change = engine.runs.journal(run.id), change_of[run.id]
+        workflow = engine.workflows.get(run.settings.workflow)
+        tables = workflow.view(run, journal).tables if workflow and journal else {}
+        group = _group(run, change, retried=run.id in retried)
+        rows.append(Row(run, group, change, spans(run, journal, now), tables))
+    return (
+        _templates()
+        .get_template("page.html.j2")
+        .render(
+            rows=rows,
+            scale=Scale.over([span for row in rows for span in row.spans], since) if rows else None,
+            usage=sum((run.usage for run in runs), Usage()),
+            unpriced=sum(run.usage.calls > 0 and run.usage.cost_usd is None for run in runs),
+            now=now,
+            scope=scope,
+            words=words,
+        )
+    )
+
+
+def _group(run: Run, change: Change, *, retried: bool) -> str:
+    if run.needs_attention:
+        return "decide"
+    if not run.status.final:
+        return "going"
+    if run.status is Status.FAILED and not retried:
+        return "failed"
+    if run.status is Status.COMPLETED and run.changed and run.branch and not change.merged:
+        return "ready"
+    return "done"
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Every value passes through here, so no template can forget to hide a password.
+        finalize=lambda value: value if isinstance(value, Markup) else plain(str(value)),
+    )
+    templates.filters |= {
+        "one_line": lambda text, width: one_line(plain(text), width),
+        "clip": lambda text, size: clip(plain(text), size),
+        "spell": spell,
+        "time": lambda time, form="%b %d %H:%M": local(time).strftime(form),
+        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+    }
+    return templates
