@@ -1,0 +1,126 @@
+"""Finds an unknown cause by testing one hypothesis a round, and proves its fix."""
+
+from superloop.engine.flow import Flow, Outcome, Workflow
+from superloop.model.status import Reason
+from superloop.model.text import one_line
+from superloop.workflows.diagnose import diagnosis, questions, repair
+from superloop.workflows.diagnose.case import Case
+from superloop.workflows.diagnose.markdown import digest
+from superloop.workflows.diagnose.roles import DIAGNOSE, RERANK, REVIEW_DIAGNOSIS
+from superloop.workflows.diagnose.survey import rerank, survey
+from superloop.workflows.diagnose.trial import Reviewed
+
+ROUNDS = 10
+
+
+def diagnose(flow: Flow) -> Outcome:
+    case, rounds = Case(flow), flow.settings.iterations or ROUNDS
+    owed = repair.unfinished(case)
+    survey(case, afresh=not case.board.hypotheses)
+    for _ in range(rounds):
+        chosen, owed = owed or choose(case), None
+        if chosen is None:
+            return unsolved(case, "The user stopped it.")
+        if outcome := play(case, chosen):
+            return outcome
+        rerank(case)
+    return unsolved(case, f"Its rounds are used up (--iterations {rounds}).")
+
+
+def choose(case: Case) -> str | None:
+    """The next round's hypothesis, or None if the user stops. Only the briefing is skipped when autonomous."""
+    while True:
+        board = case.board
+        if board.strain:
+            choice = case.ask("architecture", questions.architecture(board))
+            case.board = board.calmed()
+        elif not board.pending:
+            choice = case.ask("empty-board", questions.empty_board(board))
+        elif case.briefs:
+            choice = case.ask("briefing", questions.briefing(board))
+        else:
+            return board.pending[0].id
+        match choice.key.split("-"):
+            case ["go" | "auto" as key]:
+                case.briefs = key == "go"
+                return board.pending[0].id
+            case ["test" | "fix", id]:
+                return id
+            case ["new"]:
+                rerank(case, widen=True)
+            case ["reframe"]:
+                survey(case, afresh=True)
+            case ["stop"]:
+                return None
+
+
+def play(case: Case, id: str) -> Outcome | None:
+    """One round. A cause that is confirmed already is here because the user chose to fix it."""
+    case.board, number = case.board.begun(id), 1
+    if not case.board[id].cause:
+        case.save("board", f"{case.label} begins")
+        number = diagnosis.test(case, id)
+        match cost_gate(case, id):
+            case "accept":
+                return accepted(case, id, f"Nothing was built. The plan: {case.board[id].confirmed.fix}")
+            case "defer" | None:
+                return None
+    if (fix := repair.mend(case, id, number)) is None:
+        return None
+    if fix.solves:
+        return solved(case, id, fix)
+    if case.board[id].confirmed.outside:
+        question = questions.mitigated(case.board[id], fix.trial.repair)
+        if case.ask("mitigation", question).key == "accept":
+            return accepted(case, id, f"Mitigation: {fix.trial.repair.digest}")
+    return None
+
+
+def cost_gate(case: Case, id: str) -> str | None:
+    """What is to be done about a cause, if one was confirmed."""
+    if (cause := case.board[id].cause) is None:
+        return None
+    if cause.outside:
+        return case.ask("mitigation", questions.outside_cause(case.board[id])).key
+    return case.ask("cost", questions.cost(case.board[id])).key if cause.costs else "fix"
+
+
+def solved(case: Case, id: str, fix: Reviewed) -> Outcome | None:
+    """The record is part of what is delivered, so the gate looks once more after it is written."""
+    board = case.board
+    _close(case, "solved", f"The success criterion was met after the repair of {id}.")
+    gate = case.verify("gate", fix.trial.repair.regression)
+    if gate.passed:
+        return case.flow.complete(gate, _answer(case, id, f"Fix: {fix.trial.repair.digest}"), reviewed=True)
+    case.board = board
+    why = gate.complaint.partition("\n")[0]
+    case.log(f"{case.round} not solved after all", [("Why", why), ("Board", "As it was before it closed.")])
+    case.save("board", f"{case.round} not solved after all")
+    return None
+
+
+def accepted(case: Case, id: str, mitigation: str) -> Outcome:
+    _close(case, "mitigation accepted", f"The user accepted mitigation for {id}, an outside cause.")
+    return case.flow.complete_on_word(case.last_question, _answer(case, id, mitigation))
+
+
+def unsolved(case: Case, why: str) -> Outcome:
+    case.log(f"{case.round} unsolved", [("Why", why)])
+    case.save("board", f"{case.round} unsolved")
+    detail = f"{why} Starting again with --topic {case.board.topic} goes on from round R{case.board.round + 1:02}."
+    return case.flow.fail(Reason.UNSOLVED, detail, f"{digest(case.board.insight)}\nRecord: {case.folder}")
+
+
+def _close(case: Case, result: str, why: str) -> None:
+    spare = ", ".join(each.id for each in case.board.pending)
+    case.board = case.board.closed(why)
+    case.log(f"{case.round} {result}", [("Why", why), ("No longer needed", spare)])
+    case.save("board", f"{case.round} {result}")
+
+
+def _answer(case: Case, id: str, remedy: str) -> str:
+    cause = f"Cause ({id}): {digest(case.board[id].description)}\n{digest(case.board[id].confirmed.digest)}"
+    return f"{cause}\n{one_line(remedy, 2000)}\nRecord: {case.folder}"
+
+
+WORKFLOW = Workflow(diagnose, roles=[RERANK, DIAGNOSE, REVIEW_DIAGNOSIS], max_calls=150)

@@ -1,0 +1,102 @@
+"""What the three roles answer."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from superloop.model.role import Answer
+
+Level = Literal["high", "medium", "low"]
+Cost = Literal["wide_refactor", "design_change", "irreversible", "risk", "new_dependency", "long_work"]
+COSTS: dict[Cost, str] = {
+    "wide_refactor": "a wide refactor, or one across modules",
+    "design_change": "a change of architecture, interface or data model",
+    "irreversible": "a migration, or anything else that cannot be undone",
+    "risk": "a real risk of regressions, or to production",
+    "new_dependency": "a new dependency or new infrastructure",
+    "long_work": "more than one round's work",
+}
+Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Shell = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000, pattern=r"^[^\x00]*$")]
+Command = Annotated[Shell, StringConstraints(min_length=1)]
+Digest = Annotated[Said, Field(description="Two short lines: what was found, and what it teaches.")]
+
+LUCK = 0.01
+MOST_REPEATS = 100
+
+
+class Triage(Answer):
+    digest: Digest
+    error: str = Field(description="The error or wrong behaviour, exactly as seen.")
+    reproduction: str = Field(description="How to bring it about, and how often that worked.")
+    recent_changes: str = Field(description="What changed lately that could bear on it.")
+    leads: list[str] = Field(max_length=12, description="Observations that point somewhere, a line each.")
+    fails_one_in: int = Field(ge=1, description="1 if the symptom shows every time; 5 for one time in five.")
+    success_commands: list[Command] = Field(max_length=10, description="They exit 0 once it is solved.")
+    suite_commands: list[Command] = Field(max_length=10, description="The project's tests that pass now.")
+    language: Said = Field(description="The name of the language that you write in.")
+
+    @property
+    def repeats(self) -> int:
+        """The passes in a row that luck would give less than once in a hundred times."""
+        if self.fails_one_in == 1:
+            return 1
+        return min(math.ceil(math.log(LUCK) / math.log1p(-1 / min(self.fails_one_in, 1000))), MOST_REPEATS)
+
+
+class Entry(Answer):
+    id: str = Field(description="Such as H02; empty for a new hypothesis.")
+    description: Said = Field(description="One suspected cause.")
+    criterion: Said = Field(description="The measurement that would confirm it.")
+    likelihood: Level
+    difficulty: Level = Field(description="Of taking that measurement.")
+    state: Literal["pending", "not needed"]
+    why: Said = Field(description="Why it has this rank, or why it is not needed.")
+    how: str = Field(description="A way to test it.")
+
+
+class Ranking(Answer):
+    insight: Said = Field(description="What the whole log shows, and what you would do next.")
+    hypotheses: list[Entry] = Field(max_length=50, description="The one to test next comes first.")
+    architecture: str = Field(description="Empty, unless the log shows that the design itself is at fault.")
+
+
+class Framing(Ranking):
+    symptom: Said
+    criterion: Said = Field(description="What must be observed for the problem to count as solved.")
+
+
+class Diagnosis(Answer):
+    verdict: Literal["true", "false", "undecidable"]
+    digest: Digest
+    probe: Shell = Field(description="Exits 0 if the hypothesis is true and 1 if false. Empty if undecidable.")
+    evidence: Said = Field(description="Commands, output and reasoning; or what cannot be measured, and why.")
+    fix: str = Field(description="If true, the fix or the mitigation and monitoring that you propose.")
+    costs: list[Cost] = Field(description="All that apply to that fix.")
+    outside_cause: bool = Field(description="The cause is beyond this project's reach.")
+    bad_data: bool = Field(description="The cause is a bug that lets malformed data travel through layers.")
+
+
+class DiagnosticReview(Answer):
+    decision: Literal["approve", "rework", "rediagnose"]
+    digest: Digest
+    issues: list[str] = Field(description="What must change before you would approve.")
+    costs: list[Cost] = Field(description="All that apply to the proposed fix, in your own view.")
+    bad_data: bool = Field(description="The cause is a bug that lets malformed data travel through layers.")
+
+
+class Repair(Answer):
+    digest: Digest
+    account: str = Field(description="What you changed and why, and what you ran.")
+    regression: Shell = Field(description="The command that runs only the regression test.")
+    test_files: list[str] = Field(description="The files that hold that test.")
+    fix_files: list[str] = Field(description="The files that hold the fix.")
+
+
+class RepairReview(Answer):
+    decision: Literal["approve", "rework", "reject"]
+    digest: Digest
+    issues: list[str] = Field(description="What must change before you would approve.")
+    costs: list[Cost] = Field(description="All that apply to the change as it was really made.")
+    solves_symptom: bool = Field(description="The whole success criterion is now met.")

@@ -1,0 +1,220 @@
+"""The hypothesis board, and every way in which it may change. It is stored in the record as JSON."""
+
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from superloop.workflows.diagnose.answers import (
+    COSTS,
+    Cost,
+    Diagnosis,
+    DiagnosticReview,
+    Entry,
+    Level,
+    Ranking,
+)
+
+FAILED_REPAIRS, BREAKAGES = 2, 3
+
+
+class Refused(ValueError):
+    """A change that the method does not allow."""
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    FIXED = "confirmed and fixed"
+    DEFERRED = "confirmed, fix deferred"
+    FAILED = "confirmed, fix failed"
+    RULED_OUT = "ruled out"
+    UNDECIDABLE = "undecidable"
+    NOT_NEEDED = "not needed"
+
+
+OPEN = (State.PENDING, State.UNDECIDABLE, State.NOT_NEEDED)
+"""No evidence has settled these, so the orchestrator may still move them."""
+UNFIXED = (State.DEFERRED, State.FAILED)
+VERDICTS = {"true": State.DEFERRED, "false": State.RULED_OUT, "undecidable": State.UNDECIDABLE}
+
+
+class Cause(BaseModel, frozen=True):
+    """What an approved diagnosis confirmed."""
+
+    digest: str
+    probe: str
+    fix: str
+    costs: list[Cost]
+    outside: bool
+    bad_data: bool
+    round: int
+
+
+class Hypothesis(BaseModel, frozen=True):
+    id: str
+    description: str
+    criterion: str
+    likelihood: Level
+    difficulty: Level
+    state: State
+    why: str
+    how: str
+    cause: Cause | None = None
+
+    @property
+    def labels(self) -> str:
+        return f"likelihood: {self.likelihood} · difficulty: {self.difficulty}"
+
+    @property
+    def confirmed(self) -> Cause:
+        if self.cause is None:
+            raise Refused(f"{self.id} is not confirmed: it is {self.state}.")
+        return self.cause
+
+
+class Repairing(BaseModel, frozen=True):
+    hypothesis: str
+    commit: str
+    """The source before it."""
+
+
+class Board(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    topic: str
+    language: str = ""
+    round: int = 0
+    """The latest that was begun."""
+    triages: int = 0
+
+    symptom: str = ""
+    criterion: str = ""
+    checks: list[str] = []
+    """The user's."""
+    commands: list[str] = []
+    """The diagnostician's. With `checks`, they verify the criterion."""
+    repeats: int = 1
+    suite: list[str] = []
+    regressions: list[str] = []
+
+    hypotheses: list[Hypothesis] = []
+    """The pending ones are in order of rank."""
+    insight: str = ""
+    found: str = ""
+    """The latest round's result."""
+    current: str | None = None
+    """What the round in progress is about."""
+    repairing: Repairing | None = None
+
+    failed_repairs: int = 0
+    breakages: int = 0
+    concern: str = ""
+    """These three are the signs of a faulty design since the user was last asked about it."""
+
+    def __getitem__(self, id: str) -> Hypothesis:
+        return {each.id: each for each in self.hypotheses}[id]
+
+    def having(self, *states: State) -> list[Hypothesis]:
+        return [each for state in states for each in self.hypotheses if each.state is state]
+
+    @property
+    def pending(self) -> list[Hypothesis]:
+        return self.having(State.PENDING)
+
+    @property
+    def strain(self) -> list[str]:
+        """The reasons to doubt the architecture, if there are enough to ask."""
+        signs = {
+            f"{self.failed_repairs} confirmed causes could not be repaired.": self.failed_repairs
+            >= FAILED_REPAIRS,
+            f"{self.breakages} fixes broke something else.": self.breakages >= BREAKAGES,
+            self.concern: bool(self.concern),
+        }
+        return [sign for sign, holds in signs.items() if holds]
+
+    def but(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+    def ranked(self, ranking: Ranking) -> Self:
+        """All that the orchestrator can do: add, reword, reorder, and set aside with a reason."""
+        states = {each.id: each.state for each in self.hypotheses}
+        named = [entry.id for entry in ranking.hypotheses if entry.id]
+        for id in named:
+            if id not in states:
+                raise Refused(f"There is no {id!r} on the board. A new hypothesis has an empty id.")
+            if states[id] not in OPEN:
+                raise Refused(f"{id} is settled ({states[id]}). Only a reviewed test changes that: omit it.")
+            if named.count(id) > 1:
+                raise Refused(f"{id} is listed twice.")
+        if dropped := [each.id for each in self.pending if each.id not in named]:
+            raise Refused(f"The answer leaves out {', '.join(dropped)}. Rank it, or say why it is not needed.")
+        numbers = iter(range(len(states) + 1, len(states) + len(ranking.hypotheses) + 1))
+        listed = [_hypothesis(entry, entry.id or f"H{next(numbers):02}") for entry in ranking.hypotheses]
+        every = [*listed, *(each for each in self.hypotheses if each.id not in named)]
+        every.sort(key=lambda each: "" if each.state is State.PENDING else each.id)
+        return self.but(
+            hypotheses=every, insight=ranking.insight, concern=ranking.architecture.strip(), current=None
+        )
+
+    def begun(self, id: str) -> Self:
+        """The next round: a diagnosis, or the repair of a cause that is already confirmed."""
+        state = self._in(id, *OPEN, *UNFIXED).state
+        board = self._moved(id, State.PENDING) if state in OPEN else self
+        return board.but(round=self.round + 1, current=id)
+
+    def diagnosed(self, id: str, diagnosis: Diagnosis, review: DiagnosticReview) -> Self:
+        self._in(id, State.PENDING)
+        if review.decision != "approve":
+            raise Refused(f"The diagnosis of {id} was not approved.")
+        cause = Cause(
+            digest=diagnosis.digest,
+            probe=diagnosis.probe,
+            fix=diagnosis.fix,
+            costs=[cost for cost in COSTS if cost in diagnosis.costs or cost in review.costs],
+            outside=diagnosis.outside_cause,
+            bad_data=diagnosis.bad_data and review.bad_data and not diagnosis.outside_cause,
+            round=self.round,
+        )
+        return self._moved(id, VERDICTS[diagnosis.verdict], cause=cause if diagnosis.verdict == "true" else None)
+
+    def undiagnosed(self, id: str) -> Self:
+        """No diagnosis was approved."""
+        self._in(id, State.PENDING)
+        return self._moved(id, State.UNDECIDABLE)
+
+    def under_repair(self, id: str, commit: str) -> Self:
+        self._in(id, *UNFIXED, State.FIXED)
+        return self.but(repairing=Repairing(hypothesis=id, commit=commit))
+
+    def fixed(self, regression: str) -> Self:
+        regressions = [*dict.fromkeys([*self.regressions, regression])]
+        return self._repair_ends(State.FIXED).but(regressions=regressions)
+
+    def fix_failed(self) -> Self:
+        return self._repair_ends(State.FAILED).but(failed_repairs=self.failed_repairs + 1)
+
+    def calmed(self) -> Self:
+        return self.but(failed_repairs=0, breakages=0, concern="")
+
+    def closed(self, why: str) -> Self:
+        board = self.but(current=None)
+        for each in self.pending:
+            board = board._moved(each.id, State.NOT_NEEDED, why=why)
+        return board
+
+    def _repair_ends(self, state: State) -> Self:
+        if self.repairing is None:
+            raise Refused("No repair is in progress.")
+        return self._moved(self.repairing.hypothesis, state).but(repairing=None)
+
+    def _in(self, id: str, *states: State) -> Hypothesis:
+        if self[id].state not in states:
+            raise Refused(f"{id} is {self[id].state}.")
+        return self[id]
+
+    def _moved(self, id: str, state: State, **fields: object) -> Self:
+        moved = self[id].model_copy(update={"state": state, **fields})
+        return self.but(hypotheses=[moved if each.id == id else each for each in self.hypotheses])
+
+
+def _hypothesis(entry: Entry, id: str) -> Hypothesis:
+    return Hypothesis.model_validate(entry.model_dump() | {"id": id})

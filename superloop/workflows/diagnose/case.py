@@ -1,0 +1,132 @@
+"""A diagnosis in progress: the board, the log and the verdicts, as replay has built them so far."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from superloop.engine.flow import Flow
+from superloop.model.checks import CheckReport
+from superloop.model.question import Choice, Question
+from superloop.model.role import Role
+from superloop.model.topic import topic_of
+from superloop.workflows.diagnose import markdown
+from superloop.workflows.diagnose.answers import COSTS
+from superloop.workflows.diagnose.board import Board
+from superloop.workflows.diagnose.record import Record, inside
+
+A = TypeVar("A")
+Facts = Sequence[tuple[str, str]]
+
+
+def subject(kind: str, what: str) -> str:
+    return f"hypo-driven-ps({kind}): {what}"
+
+
+class Case:
+    def __init__(self, flow: Flow) -> None:
+        self.flow, self.briefs = flow, not flow.settings.autonomous
+        self.inherited = flow.commit != flow.base
+        """The run began on an earlier run's branch."""
+        self.passed_before: set[str] = set()
+        """The user's checks that never showed the symptom."""
+        self.last_step = self.last_question = ""
+        self._names: Counter[str] = Counter()
+        self._verdicts: dict[str, str] = {}
+        topic, start = flow.settings.topic or topic_of(flow.goal), flow.commit
+        self._record = flow.act(
+            "open", Record, lambda desk: Record.open(desk, topic, start), subject("board", f"open {topic}")
+        )
+        self.folder, self.path = self._record.folder, self._record.path
+        self.board = self.board.but(checks=flow.settings.check)
+
+    @property
+    def board(self) -> Board:
+        return self._record.board
+
+    @board.setter
+    def board(self, board: Board) -> None:
+        self._record = self._record.model_copy(update={"board": board})
+        if board.hypotheses:
+            self.flow.view.tables[f"Board of {board.topic}"] = markdown.table(board)
+
+    @property
+    def round(self) -> str:
+        return f"R{self.board.round:02}"
+
+    @property
+    def label(self) -> str:
+        """Names the files of the round in progress, or between rounds those of the latest triage."""
+        return f"{self.round}-{self.board.current}" if self.board.current else f"triage-{self.board.triages}"
+
+    def step(self, kind: str) -> str:
+        """`R01/repair`, and if the round needs another, `R01/repair-2`."""
+        name = f"{self.round}/{kind}"
+        self._names[name] += 1
+        return name if self._names[name] == 1 else f"{name}-{self._names[name]}"
+
+    def call(self, kind: str, role: Role[A], **inputs: object) -> A:
+        self.last_step = self.step(kind)
+        return self.flow.agent(
+            self.last_step,
+            role,
+            board=self.board,
+            page=markdown.page(self.board),
+            log=self._record.log,
+            language=self.board.language,
+            probes=self.path(f"probes/{self.label}"),
+            proofs=self.path(f"proofs/{self.label}"),
+            record=self.folder,
+            costs=COSTS,
+            **inputs,
+        )
+
+    def probing(self, role: Role[A]) -> Role[A]:
+        """A role that may write only this round's evidence: not the source, the record or earlier probes."""
+        folders = [self.path(f"{part}/{self.label}") for part in ("probes", "proofs")]
+        return self.writing(role, "diag", "probes", lambda file: inside(file, *folders))
+
+    def writing(self, role: Role[A], kind: str, what: str, scope: Callable[[str], bool]) -> Role[A]:
+        return replace(role, scope=scope, message=subject(kind, f"{self.label} {what}"))
+
+    def ask(self, kind: str, question: Question) -> Choice:
+        """The decision goes into the log, which every later call reads. A bare go-ahead decides nothing."""
+        self.last_question = self.step(kind)
+        choice = self.flow.ask(self.last_question, question)
+        if choice.key != "go" or choice.note:
+            asked = question.text.partition("\n")[0]
+            chosen = f"{choice.key}: {question.choices[choice.key]}"
+            self.log(f"{self.round} the user", [("Asked", asked), ("Chose", chosen), ("Said", choice.note)])
+        return choice
+
+    def verify(self, kind: str, regression: str) -> CheckReport:
+        """The success criterion. Where no command states it, the regression test stands in."""
+        commands = [*self.board.checks, *self.board.commands] or [regression]
+        return self.flow.gate(self.step(kind), commands, reviewed=True, repeats=self.board.repeats)
+
+    def log(self, title: str, facts: Facts) -> None:
+        """The only way into the log, and it only appends."""
+        log = self._record.log + markdown.section(title, facts)
+        self._record = self._record.model_copy(update={"log": log})
+
+    def verdict(self, title: str, facts: Facts, blocks: Mapping[str, str]) -> None:
+        so_far = self._verdicts.get(self.label, f"# {self.board.topic}: {self.label}\n")
+        self._verdicts[self.label] = so_far + markdown.section(title, facts, blocks)
+
+    @property
+    def evidence(self) -> tuple[str, str]:
+        """Points a log entry at its verdicts."""
+        return "Evidence", f"{self.board.topic}-verdicts/{self.label}.md"
+
+    def conclude(self, kind: str, result: str, facts: Facts) -> None:
+        """Logs and commits what the round came to. The orchestrator gets no more than digests."""
+        title, facts = f"{self.label} {result}", [(name, markdown.digest(text)) for name, text in facts]
+        self.board = self.board.but(found=f"{title}. {facts[0][1]}")
+        self.log(title, [*facts, self.evidence])
+        self.save(kind, title)
+
+    def save(self, kind: str, what: str) -> None:
+        record, verdicts = self._record, dict(self._verdicts)
+        self.flow.act(
+            self.step("record"), type(None), lambda desk: record.write(desk, verdicts), subject(kind, what)
+        )

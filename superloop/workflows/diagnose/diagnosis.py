@@ -1,0 +1,86 @@
+"""A round's first half: a hypothesis is tested with a probe, and the result is reviewed."""
+
+from superloop.model.checks import CheckReport
+from superloop.model.text import listing
+from superloop.workflows.diagnose import markdown
+from superloop.workflows.diagnose.answers import Diagnosis, DiagnosticReview
+from superloop.workflows.diagnose.case import Case
+from superloop.workflows.diagnose.roles import DIAGNOSE, REVIEW_DIAGNOSIS
+
+ATTEMPTS = 3
+EXIT_CODES = {"true": 0, "false": 1}
+
+
+def test(case: Case, id: str) -> int:
+    """Returns the number of the diagnosis that ended it. Reworking a probe is not a new diagnosis."""
+    number, attempt, last = 1, 1, None
+    for left in reversed(range(ATTEMPTS)):
+        hypothesis = case.board[id]
+        diagnosis = case.call("diagnostic", case.probing(DIAGNOSE), hypothesis=hypothesis, last=last)
+        strayed = case.flow.strayed(case.last_step)
+        rerun = case.flow.run(case.step("probe"), [diagnosis.probe]) if diagnosis.probe else None
+        flaw = flaw_in(diagnosis, rerun)
+        review = case.call(
+            "diagnostic-review",
+            REVIEW_DIAGNOSIS,
+            hypothesis=hypothesis,
+            diagnosis=diagnosis,
+            rerun=markdown.ran(rerun),
+            flaw=flaw,
+            strayed=strayed,
+            last=last,
+        )
+        review = overruled(review, flaw)
+        _verdicts(case, f"{case.label}.{number}", attempt, diagnosis, strayed, rerun, review)
+        if review.decision == "approve":
+            case.board = case.board.diagnosed(id, diagnosis, review)
+            result = "confirmed" if case.board[id].cause else case.board[id].state
+            case.conclude("diag", result, [("Learned", diagnosis.digest), ("Reviewer", review.digest)])
+            return number
+        if left:
+            case.save("diag", f"{case.label}.{number} sent back")
+            number, attempt = (number + 1, 1) if review.decision == "rediagnose" else (number, attempt + 1)
+            last = {"diagnosis": diagnosis, "review": review, "rerun": markdown.ran(rerun)}
+    case.board = case.board.undiagnosed(id)
+    case.conclude("diag", "undecidable", [("Why", f"None of {ATTEMPTS} diagnoses was approved, so none is logged.")])
+    return number
+
+
+def flaw_in(diagnosis: Diagnosis, rerun: CheckReport | None) -> str:
+    """Why the engine's own run does not bear the verdict out. A probe that crashes confirms nothing."""
+    if diagnosis.verdict == "undecidable":
+        return ""
+    if rerun is None:
+        return "A verdict of true or false needs a probe that superloop can run."
+    if rerun.objections:
+        return " ".join(rerun.objections)
+    result, wanted = rerun.results[0], EXIT_CODES[diagnosis.verdict]
+    if result.exit_code != wanted or result.missing:
+        return f"A verdict of {diagnosis.verdict} needs a working probe that exits {wanted}, but {result.summary}."
+    return ""
+
+
+def overruled(review: DiagnosticReview, flaw: str) -> DiagnosticReview:
+    """No approval makes up for a flaw."""
+    if not flaw:
+        return review
+    decision = "rework" if review.decision == "approve" else review.decision
+    return review.model_copy(update={"decision": decision, "issues": [f"superloop: {flaw}", *review.issues]})
+
+
+def _verdicts(
+    case: Case,
+    name: str,
+    attempt: int,
+    diagnosis: Diagnosis,
+    strayed: list[str],
+    rerun: CheckReport | None,
+    review: DiagnosticReview,
+) -> None:
+    again = f" (attempt {attempt})" if attempt > 1 else ""
+    facts = [("Verdict", diagnosis.verdict), ("Digest", diagnosis.digest), ("Proposed fix", diagnosis.fix)]
+    facts += [("Costs", ", ".join(diagnosis.costs)), ("Changed out of scope", listing(strayed))]
+    case.verdict(f"{name} diagnostic{again}", facts, {"Probe": diagnosis.probe, "Evidence": diagnosis.evidence})
+    facts = [("Decision", review.decision), ("Digest", review.digest), ("Costs", ", ".join(review.costs))]
+    facts += [("Issue", issue) for issue in review.issues]
+    case.verdict(f"{name} diagnostic-review{again}", facts, {"Run by superloop": markdown.ran(rerun)})

@@ -1,0 +1,80 @@
+"""A topic's folder of files. It is written whole from typed data, so writing it twice does no harm."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+from superloop.model.desk import Desk
+from superloop.model.errors import Problem
+from superloop.model.text import one_line
+from superloop.model.topic import RECORDS, record_glob
+from superloop.workflows.diagnose import markdown
+from superloop.workflows.diagnose.board import Board
+
+KEPT = "# Kept even where the project ignores such files.\n!*.json\n!*.log\n!*.md\n!*.patch\n!*.png\n"
+
+
+def inside(file: str, *folders: str) -> bool:
+    return any(file.startswith(f"{folder}/") for folder in folders)
+
+
+def is_source(file: str) -> bool:
+    return RECORDS not in file
+
+
+class Record(BaseModel, frozen=True):
+    folder: str
+    board: Board
+    log: str
+
+    @classmethod
+    def open(cls, desk: Desk, topic: str, commit: str) -> Self:
+        """The topic's record as `commit` has it, or a new one."""
+        if not (desk.folder / RECORDS).resolve().is_relative_to(desk.folder.resolve()):
+            raise Problem(f"{RECORDS} leads out of the target, so the diagnosis cannot be recorded there.")
+        if boards := sorted(desk.folder.glob(f"{record_glob(topic)}/{topic}-board.json")):
+            return cls._read(desk, boards[-1])
+        new = cls(folder=f"{RECORDS}/{desk.today}-{topic}", board=Board(topic=topic), log=f"# {topic}: log\n")
+        new.write(desk, {})
+        if new.path("board.json") not in desk.changed_since(commit):
+            raise Problem(f"git ignores {RECORDS}, where the diagnosis is recorded. Mend .gitignore.")
+        return new
+
+    @classmethod
+    def _read(cls, desk: Desk, file: Path) -> Self:
+        name = file.relative_to(desk.folder)
+        try:
+            board = Board.model_validate_json(file.read_text("utf-8-sig", "replace"))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            why = one_line(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}")
+            raise Problem(f"{name} is damaged ({why}). Restore it, or choose another --topic.") from None
+        topic = file.name.removesuffix("-board.json")
+        log = file.with_name(f"{topic}-log.md").read_bytes().decode(errors="replace")
+        return cls(folder=str(name.parent), board=board.but(topic=topic), log=log)
+
+    def path(self, part: str) -> str:
+        return f"{self.folder}/{self.board.topic}-{part}"
+
+    def write(self, desk: Desk, verdicts: Mapping[str, str]) -> None:
+        files = {
+            f"{self.folder}/.gitignore": KEPT,
+            self.path("log.md"): self.log,
+            self.path("board.md"): markdown.page(self.board),
+            **{self.path(f"verdicts/{name}.md"): text for name, text in verdicts.items()},
+            self.path("board.json"): self.board.model_dump_json(indent=2) + "\n",
+        }
+        for name, text in files.items():
+            write(desk, name, text.encode())
+
+
+def write(desk: Desk, name: str, content: bytes) -> None:
+    """In place nothing is rewound after a crash, so a file is replaced in one move."""
+    file = desk.folder / name
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f"{file.name}.new")
+    draft.unlink(missing_ok=True)
+    draft.write_bytes(content)
+    draft.replace(file)

@@ -1,0 +1,175 @@
+"""A round's second half: a confirmed cause is repaired, the repair is proved and reviewed, or it is taken back."""
+
+from dataclasses import replace
+
+from superloop.model.desk import Desk
+from superloop.workflows.diagnose import markdown, questions, record, trial
+from superloop.workflows.diagnose.answers import Cost, Repair, RepairReview
+from superloop.workflows.diagnose.board import State
+from superloop.workflows.diagnose.case import Case, subject
+from superloop.workflows.diagnose.roles import HARDEN, REPAIR, REVIEW_REPAIR
+from superloop.workflows.diagnose.trial import Files, Reviewed, Trial
+
+TRIES = 3
+REWORKS = 2
+"""Of a faulty test, in one repair. Any more are counted as tries."""
+
+
+def mend(case: Case, id: str, number: int) -> Reviewed | None:
+    """Returns the approved repair. Without one, the source is as it was."""
+    cause, name = case.board[id].confirmed, f"{case.label}.{number}"
+    _begin(case, id, "repair")
+    attempts: list[Reviewed] = []
+    while len(attempts) - min(sum(each.decision == "rework" for each in attempts), REWORKS) < TRIES:
+        repair = _call(case, "repair", attempts)
+        again = f" (attempt {len(attempts) + 1})" if attempts else ""
+        attempts.append(latest := _review(case, _try(case, repair, case.passed_before), name, again))
+        if latest.decision == "approve":
+            if not _affordable(case, latest, cause.costs):
+                take_back(case, "fix deferred", [("Why", "It was approved, but costs more than foreseen.")])
+                return None
+            _keep(case, latest, "mitigated" if cause.outside else "fixed")
+            return _harden(case, id, name, latest) if cause.bad_data else latest
+        case.board = case.board.but(breakages=case.board.breakages + bool(latest.trial.broke))
+        case.save("fix", f"{name} repair sent back")
+    lessons = [
+        (f"Attempt {n}", " ".join([*each.issues[:1], each.review.digest]))
+        for n, each in enumerate(attempts, 1)
+    ]
+    take_back(case, "fix failed", lessons, failed=True)
+    return None
+
+
+def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: bool = False) -> None:
+    """Saves the repair in progress as a patch, and restores the source. The record and its probes stay."""
+    assert case.board.repairing
+    start, file = case.board.repairing.commit, case.path(f"probes/failed-fixes/{case.label}.patch")
+
+    def archive(desk: Desk) -> str:
+        changed = [*filter(record.is_source, desk.changed_since(start))]
+        if not changed:
+            return "It was not changed."
+        record.write(desk, file, desk.patch_since(start, changed))
+        fate = "Restored" if desk.put_back(start, changed) else "NOT restored, because the run is in place"
+        return f"{fate}. The change is saved as {file.removeprefix(f'{case.folder}/')}."
+
+    message = subject("fix-failed", f"{case.label} roll back") if failed else subject("fix", f"{case.label} set aside")
+    source = case.flow.act(case.step("roll-back"), str, archive, message)
+    case.board = case.board.fix_failed() if failed else case.board.but(repairing=None)
+    case.conclude("fix-failed" if failed else "board", result, [*facts, ("Source", source)])
+
+
+def unfinished(case: Case) -> str | None:
+    """Takes back a repair that an earlier run left unreviewed. Returns the hypothesis that is owed one."""
+    if (repairing := case.board.repairing) is None:
+        return None
+    facts = [("Why", "Its run ended before the repair was approved.")]
+    if case.inherited:
+        take_back(case, "repair unfinished", facts)
+    else:  # the user's own files hold it by now
+        case.board = case.board.but(repairing=None)
+        case.log(f"{case.label} repair unfinished", [*facts, ("Source", "Left as it was found.")])
+    return None if case.board[repairing.hypothesis].state is State.FIXED else repairing.hypothesis
+
+
+def _begin(case: Case, id: str, what: str) -> None:
+    case.board = case.board.under_repair(id, case.flow.commit)
+    case.save("board", f"{case.label} {what} begins")
+
+
+def _call(case: Case, kind: str, attempts: list[Reviewed]) -> Repair:
+    proofs = case.path(f"proofs/{case.label}")
+    role = case.writing(
+        HARDEN if kind == "harden" else REPAIR,
+        "fix",
+        kind,
+        lambda file: record.is_source(file) or record.inside(file, proofs),
+    )
+    return case.call(kind, role, hypothesis=case.board[f"{case.board.current}"], attempts=attempts)
+
+
+def _try(case: Case, repair: Repair, must_pass: set[str]) -> Trial:
+    """The engine's own runs, which stop at the first that goes wrong."""
+    assert case.board.repairing
+    flow, board, start = case.flow, case.board, case.board.repairing.commit
+    files, test = _files(case, repair), repair.regression
+    if flaw := trial.flaw_in(repair, files):
+        return Trial(repair, flaw)
+    overlay = trial.without_fix(repair, files)
+    before = flow.baseline(case.step("before"), [test], at=start, overlay=overlay, repeats=board.repeats)
+    if flaw := trial.flaw_before(before):
+        return Trial(repair, flaw, before)
+    after = flow.run(case.step("after"), [*dict.fromkeys([test, *board.regressions])], repeats=board.repeats)
+    so_far = Trial(repair, before=before, after=after, must_pass=frozenset(must_pass))
+    if board.suite and not so_far.failure:
+        so_far = replace(so_far, suite=flow.gate(case.step("suite"), board.suite, reviewed=True))
+    return so_far if so_far.failure else replace(so_far, success=case.verify("success", test))
+
+
+def _files(case: Case, repair: Repair) -> Files:
+    assert case.board.repairing
+    start, now = case.board.repairing.commit, case.flow.commit
+
+    def look(desk: Desk) -> Files:
+        changed = [*filter(record.is_source, desk.changed_since(start))]
+        tests = trial.named(repair.test_files).intersection(filter(record.is_source, desk.files_at(now)))
+        return Files(changed=changed, added=sorted({*changed} - {*desk.files_at(start)}), tests=sorted(tests))
+
+    return case.flow.act(case.step("files"), Files, look)
+
+
+def _review(case: Case, tried: Trial, name: str, remark: str, *, hardening: bool = False) -> Reviewed:
+    assert case.board.repairing
+    repair, hypothesis = tried.repair, case.board[case.board.repairing.hypothesis]
+    review = case.call(
+        "repair-review",
+        REVIEW_REPAIR,
+        hypothesis=hypothesis,
+        trial=tried,
+        runs=tried.runs,
+        since=case.board.repairing.commit,
+        hardening=hardening,
+    )
+    done = Reviewed(tried, review)
+    facts = [("Digest", repair.digest), ("Fix", ", ".join(repair.fix_files))]
+    facts += [("Test", ", ".join(repair.test_files))]
+    case.verdict(f"{name} repair{remark}", facts, {"Regression": repair.regression, "Account": repair.account})
+    facts = [("Decision", done.decision), ("Digest", review.digest), ("Costs", ", ".join(review.costs))]
+    case.verdict(f"{name} repair-review{remark}", [*facts, *(("Issue", i) for i in done.issues)], tried.runs)
+    return done
+
+
+def _affordable(case: Case, done: Reviewed, agreed: list[Cost]) -> bool:
+    """The cost gate again, for a fix that turned out to be more than was proposed."""
+    if costs := [cost for cost in done.review.costs if cost not in agreed]:
+        case.save("fix", f"{case.label} repair waits for the user")
+        question = questions.overrun(case.board[f"{case.board.current}"], done.trial.repair, costs)
+        return case.ask("cost", question).key == "keep"
+    return True
+
+
+def _keep(case: Case, done: Reviewed, result: str) -> None:
+    repair = done.trial.repair
+    case.board = case.board.fixed(repair.regression)
+    facts = [("Change", repair.digest), ("Reviewer", done.review.digest)]
+    criterion = "met" if done.solves else "not met yet" if not done.verified else "not met, says the reviewer"
+    case.conclude("fix", result, [*facts, ("Success criterion", criterion)])
+
+
+def _harden(case: Case, id: str, name: str, fix: Reviewed) -> Reviewed:
+    """Offers layered validation, once. It is kept only if it is proved like any repair, and is cheap."""
+    if case.flow.settings.in_place:  # it could not be taken back
+        return fix
+    _begin(case, id, "hardening")
+    repair = _call(case, "harden", [])
+    if not repair.regression:
+        take_back(case, "not hardened", [("Why", "The diagnostician saw no need for more validation.")])
+        return fix
+    assert fix.trial.success
+    passing = {result.command for result in fix.trial.success.results if result.passed}
+    done = _review(case, _try(case, repair, passing), name, " (hardening)", hardening=True)
+    if done.decision != "approve" or done.review.costs or (fix.solves and not done.solves):
+        take_back(case, "not hardened", [("Why", " ".join([*done.issues[:1], done.review.digest]))])
+        return fix
+    _keep(case, done, "hardened")
+    return done

@@ -1,0 +1,19 @@
+"""The three roles of `diagnose`, and the calls that each of them takes."""
+
+from pathlib import Path
+
+from superloop.model.role import Role
+from superloop.workflows.diagnose import answers
+
+HERE = Path(__file__).parent
+
+FRAME = Role("orchestrator", HERE / "frame.md.j2", answers.Framing, tools=False)
+RERANK = Role("orchestrator", HERE / "rerank.md.j2", answers.Ranking, tools=False)
+
+TRIAGE = Role("diagnostician", HERE / "triage.md.j2", answers.Triage, writes=True)
+DIAGNOSE = Role("diagnostician", HERE / "diagnose.md.j2", answers.Diagnosis, writes=True)
+REPAIR = Role("diagnostician", HERE / "repair.md.j2", answers.Repair, writes=True)
+HARDEN = Role("diagnostician", HERE / "harden.md.j2", answers.Repair, writes=True)
+
+REVIEW_DIAGNOSIS = Role("reviewer", HERE / "diagnostic-review.md.j2", answers.DiagnosticReview, reviews=True)
+REVIEW_REPAIR = Role("reviewer", HERE / "repair-review.md.j2", answers.RepairReview, reviews=True)

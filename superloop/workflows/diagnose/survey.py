@@ -1,0 +1,90 @@
+"""Makes and remakes the board: the diagnostician's triage, and the orchestrator's framing and ranking."""
+
+from superloop.model.checks import CheckReport
+from superloop.workflows.diagnose import markdown
+from superloop.workflows.diagnose.answers import Ranking, Triage
+from superloop.workflows.diagnose.board import Refused
+from superloop.workflows.diagnose.case import Case
+from superloop.workflows.diagnose.roles import FRAME, RERANK, TRIAGE
+
+
+def survey(case: Case, *, afresh: bool) -> None:
+    """Unless the problem is framed `afresh`, its success criterion can only become stricter."""
+    _triage(case, afresh)
+    if not afresh:
+        rerank(case)
+        return
+    framing = case.call("frame", FRAME)
+    case.board = case.board.but(symptom=framing.symptom, criterion=framing.criterion)
+    case.log(f"{case.round} framing", [("Symptom", framing.symptom), ("Success criterion", framing.criterion)])
+    _rank(case, framing)
+
+
+def rerank(case: Case, *, widen: bool = False) -> None:
+    _rank(case, case.call("rerank", RERANK, widen=widen))
+
+
+def _rank(case: Case, ranking: Ranking) -> None:
+    before = case.board
+    try:
+        case.board = before.ranked(ranking)
+    except Refused as refusal:
+        case.flow.strike(case.last_step, str(refusal))
+    if not before.hypotheses and not case.board.pending:
+        case.flow.strike(case.last_step, "A new board needs at least one pending hypothesis.")
+    insight = [("Insight", ranking.insight), ("Architecture", case.board.concern)]
+    case.log(f"{case.round} board", [*insight, *markdown.changes(before, case.board)])
+    order = ", ".join(each.id for each in case.board.pending) or "nothing is pending"
+    case.save("board", f"{case.round} ranking: {order}")
+
+
+def _triage(case: Case, afresh: bool) -> None:
+    flow, checks = case.flow, case.board.checks
+    before = flow.baseline(case.step("baseline"), checks, repeats=flow.settings.repeats or 1)
+    case.board = case.board.but(triages=case.board.triages + 1, current=None)
+    triage = case.call("triage", case.probing(TRIAGE), before=before, afresh=afresh)
+
+    old_commands, old_repeats = ([], 1) if afresh else (case.board.commands, case.board.repeats)
+    commands = [c for c in dict.fromkeys([*old_commands, *triage.success_commands]) if c not in checks]
+    repeats = flow.settings.repeats or max(old_repeats, triage.repeats)
+    _try_suite(case, triage)
+    proposed = flow.baseline(case.step("symptom"), commands, at=flow.commit, repeats=repeats)
+    for result in proposed.results:
+        if result.missing and result.command not in old_commands:
+            flow.strike(case.last_step, f"The command `{result.command}` cannot run.\n\n{result.output}")
+    passed = [result.command for result in before.results if result.passed]
+    # One pass of a flaky check may have been luck.
+    lucky = passed if repeats > (flow.settings.repeats or 1) else []
+    again = flow.baseline(case.step("baseline"), lucky, repeats=repeats)
+
+    failed = [*before.failed, *again.failed, *proposed.failed]
+    case.passed_before = set(passed) - {result.command for result in again.failed}
+    language = flow.settings.language or case.board.language or triage.language
+    case.board = case.board.but(
+        commands=commands, repeats=repeats, suite=triage.suite_commands, language=language
+    )
+    _record(case, triage, CheckReport(commit=flow.commit, results=failed))
+
+
+def _try_suite(case: Case, triage: Triage) -> None:
+    """An exit code tells a new failure from an old one only if there is no old one."""
+    if triage.suite_commands:
+        suite = case.flow.run(case.step("suite"), triage.suite_commands)
+        if not suite.passed:
+            why = "Each of `suite_commands` must pass now, so leave out the tests that fail."
+            case.flow.strike(case.last_step, f"{why} {suite.complaint}")
+
+
+def _record(case: Case, triage: Triage, failing: CheckReport) -> None:
+    seen = "; ".join(result.summary for result in failing.results) or "no command shows the symptom"
+    facts = [("Digest", markdown.digest(triage.digest)), ("superloop saw", seen)]
+    facts += [("Lead", markdown.digest(lead)) for lead in triage.leads]
+    blocks = {
+        "Error": triage.error,
+        "Reproduction": triage.reproduction,
+        "Recent changes": triage.recent_changes,
+        "Suite": "\n".join(triage.suite_commands),
+        "Run by superloop": markdown.ran(failing),
+    }
+    case.verdict("triage", facts, blocks)
+    case.log(f"{case.round} triage (observations, not reviewed)", [*facts, case.evidence])

@@ -1,0 +1,124 @@
+"""One attempt at a repair, and what it comes to. Pure."""
+
+import posixpath
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from superloop.model.checks import CheckReport
+from superloop.model.globs import matches
+from superloop.model.guarded import SAYS_CHECK, TESTS
+from superloop.workflows.diagnose import markdown
+from superloop.workflows.diagnose.answers import Repair, RepairReview
+
+
+class Files(BaseModel, frozen=True):
+    """The source since the repair began. The record is no part of it."""
+
+    changed: list[str]
+    added: list[str]
+    tests: list[str]
+    """Those of the answer's `test_files` that are really in it."""
+
+
+def named(files: list[str]) -> set[str]:
+    return {posixpath.normpath(file) for file in files}
+
+
+def without_fix(repair: Repair, files: Files) -> list[str]:
+    """What to lay over the old source. A new test is never part of the fix, or it would fail by its absence."""
+
+    def is_test(file: str) -> bool:
+        runs_it = file in repair.regression and SAYS_CHECK.search(posixpath.basename(file))
+        return file in files.tests or matches(file, TESTS) or bool(runs_it)
+
+    fix = named(repair.fix_files) - set(filter(is_test, files.added))
+    return [file for file in files.changed if file not in fix]
+
+
+def flaw_in(repair: Repair, files: Files) -> str:
+    if not repair.regression or not files.tests:
+        return "It needs a `regression` command, and `test_files` that are in the project, outside the record."
+    if without_fix(repair, files) == files.changed:
+        return "`fix_files` names no changed file other than the test, so there is no fix to prove."
+    return ""
+
+
+def flaw_before(before: CheckReport) -> str:
+    if before.passed:
+        return "The regression test passes without the fix, so it proves nothing."
+    if before.results[0].missing:
+        return "Without the fix the regression test cannot run at all, which proves nothing."
+    return ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    repair: Repair
+    flaw: str = ""
+    """Why its test is no proof."""
+    before: CheckReport | None = None
+    after: CheckReport | None = None
+    suite: CheckReport | None = None
+    success: CheckReport | None = None
+    """Each is run only if all before it went well."""
+    must_pass: frozenset[str] = frozenset()
+    """The commands of the success criterion that passed before this repair."""
+
+    @property
+    def broke(self) -> list[str]:
+        """What passed before, and does not now."""
+        earlier = [r for r in self.after.failed if r.command != self.repair.regression] if self.after else []
+        checks = [r for r in self.success.failed if r.command in self.must_pass] if self.success else []
+        return [result.summary for result in [*earlier, *(self.suite.failed if self.suite else []), *checks]]
+
+    @property
+    def failure(self) -> str:
+        """Why the fix itself does not hold."""
+        if self.broke:
+            return f"The fix breaks something that worked: {'; '.join(self.broke)}."
+        for report in (self.after, self.suite):
+            if report and not report.passed:
+                return f"The fix does not hold. {report.complaint.partition(chr(10))[0]}"
+        return ""
+
+    @property
+    def runs(self) -> dict[str, str]:
+        reports = {
+            "The regression test without the fix": self.before,
+            "The regression tests with the fix": self.after,
+            "The project's suite": self.suite,
+            "The success criterion": self.success,
+        }
+        return {title: markdown.ran(report) for title, report in reports.items()}
+
+    def judged(self, review: RepairReview) -> Literal["approve", "rework", "reject"]:
+        """The reviewer can refuse what the engine accepts, never the other way round."""
+        if self.flaw:
+            return "rework"
+        return "reject" if self.failure and review.decision == "approve" else review.decision
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    trial: Trial
+    review: RepairReview
+
+    @property
+    def decision(self) -> str:
+        return self.trial.judged(self.review)
+
+    @property
+    def issues(self) -> list[str]:
+        found = self.trial.flaw or self.trial.failure
+        return [*([f"superloop: {found}"] if found else []), *self.review.issues]
+
+    @property
+    def verified(self) -> bool:
+        return self.trial.success is not None and self.trial.success.passed
+
+    @property
+    def solves(self) -> bool:
+        return self.verified and self.review.solves_symptom
+
