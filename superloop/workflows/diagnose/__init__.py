@@ -107,7 +107,9 @@ def accepted(case: Case, id: str, mitigation: str) -> Outcome:
 def unsolved(case: Case, why: str) -> Outcome:
     case.log(f"{case.round} unsolved", [("Why", why)])
     case.save("board", f"{case.round} unsolved")
-    detail = f"{why} Starting again with --topic {case.board.topic} goes on from round R{case.board.round + 1:02}."
+    detail = (
+        f"{why} Starting again with --topic {case.board.topic} goes on from round R{case.board.round + 1:02}."
+    )
     return case.flow.fail(Reason.UNSOLVED, detail, f"{digest(case.board.insight)}\nRecord: {case.folder}")
 
 

@@ -70,7 +70,9 @@ class Framing(Ranking):
 class Diagnosis(Answer):
     verdict: Literal["true", "false", "undecidable"]
     digest: Digest
-    probe: Shell = Field(description="Exits 0 if the hypothesis is true and 1 if false. Empty if undecidable.")
+    probe: Shell = Field(
+        description="Exits 0 if the hypothesis is true and 1 if false. Empty if undecidable."
+    )
     evidence: Said = Field(description="Commands, output and reasoning; or what cannot be measured, and why.")
     fix: str = Field(description="If true, the fix or the mitigation and monitoring that you propose.")
     costs: list[Cost] = Field(description="All that apply to that fix.")

@@ -146,7 +146,9 @@ class Board(BaseModel, frozen=True):
             if named.count(id) > 1:
                 raise Refused(f"{id} is listed twice.")
         if dropped := [each.id for each in self.pending if each.id not in named]:
-            raise Refused(f"The answer leaves out {', '.join(dropped)}. Rank it, or say why it is not needed.")
+            raise Refused(
+                f"The answer leaves out {', '.join(dropped)}. Rank it, or say why it is not needed."
+            )
         numbers = iter(range(len(states) + 1, len(states) + len(ranking.hypotheses) + 1))
         listed = [_hypothesis(entry, entry.id or f"H{next(numbers):02}") for entry in ranking.hypotheses]
         every = [*listed, *(each for each in self.hypotheses if each.id not in named)]
@@ -174,7 +176,9 @@ class Board(BaseModel, frozen=True):
             bad_data=diagnosis.bad_data and review.bad_data and not diagnosis.outside_cause,
             round=self.round,
         )
-        return self._moved(id, VERDICTS[diagnosis.verdict], cause=cause if diagnosis.verdict == "true" else None)
+        return self._moved(
+            id, VERDICTS[diagnosis.verdict], cause=cause if diagnosis.verdict == "true" else None
+        )
 
     def undiagnosed(self, id: str) -> Self:
         """No diagnosis was approved."""

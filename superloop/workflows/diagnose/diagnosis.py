@@ -42,7 +42,9 @@ def test(case: Case, id: str) -> int:
             number, attempt = (number + 1, 1) if review.decision == "rediagnose" else (number, attempt + 1)
             last = {"diagnosis": diagnosis, "review": review, "rerun": markdown.ran(rerun)}
     case.board = case.board.undiagnosed(id)
-    case.conclude("diag", "undecidable", [("Why", f"None of {ATTEMPTS} diagnoses was approved, so none is logged.")])
+    case.conclude(
+        "diag", "undecidable", [("Why", f"None of {ATTEMPTS} diagnoses was approved, so none is logged.")]
+    )
     return number
 
 
@@ -80,7 +82,9 @@ def _verdicts(
     again = f" (attempt {attempt})" if attempt > 1 else ""
     facts = [("Verdict", diagnosis.verdict), ("Digest", diagnosis.digest), ("Proposed fix", diagnosis.fix)]
     facts += [("Costs", ", ".join(diagnosis.costs)), ("Changed out of scope", listing(strayed))]
-    case.verdict(f"{name} diagnostic{again}", facts, {"Probe": diagnosis.probe, "Evidence": diagnosis.evidence})
+    case.verdict(
+        f"{name} diagnostic{again}", facts, {"Probe": diagnosis.probe, "Evidence": diagnosis.evidence}
+    )
     facts = [("Decision", review.decision), ("Digest", review.digest), ("Costs", ", ".join(review.costs))]
     facts += [("Issue", issue) for issue in review.issues]
     case.verdict(f"{name} diagnostic-review{again}", facts, {"Run by superloop": markdown.ran(rerun)})

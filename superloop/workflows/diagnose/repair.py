@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from superloop.model.desk import Desk
-from superloop.workflows.diagnose import markdown, questions, record, trial
-from superloop.workflows.diagnose.answers import Cost, Repair, RepairReview
+from superloop.workflows.diagnose import questions, record, trial
+from superloop.workflows.diagnose.answers import Cost, Repair
 from superloop.workflows.diagnose.board import State
 from superloop.workflows.diagnose.case import Case, subject
 from superloop.workflows.diagnose.roles import HARDEN, REPAIR, REVIEW_REPAIR
@@ -53,7 +53,11 @@ def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: 
         fate = "Restored" if desk.put_back(start, changed) else "NOT restored, because the run is in place"
         return f"{fate}. The change is saved as {file.removeprefix(f'{case.folder}/')}."
 
-    message = subject("fix-failed", f"{case.label} roll back") if failed else subject("fix", f"{case.label} set aside")
+    message = (
+        subject("fix-failed", f"{case.label} roll back")
+        if failed
+        else subject("fix", f"{case.label} set aside")
+    )
     source = case.flow.act(case.step("roll-back"), str, archive, message)
     case.board = case.board.fix_failed() if failed else case.board.but(repairing=None)
     case.conclude("fix-failed" if failed else "board", result, [*facts, ("Source", source)])
@@ -133,7 +137,9 @@ def _review(case: Case, tried: Trial, name: str, remark: str, *, hardening: bool
     done = Reviewed(tried, review)
     facts = [("Digest", repair.digest), ("Fix", ", ".join(repair.fix_files))]
     facts += [("Test", ", ".join(repair.test_files))]
-    case.verdict(f"{name} repair{remark}", facts, {"Regression": repair.regression, "Account": repair.account})
+    case.verdict(
+        f"{name} repair{remark}", facts, {"Regression": repair.regression, "Account": repair.account}
+    )
     facts = [("Decision", done.decision), ("Digest", review.digest), ("Costs", ", ".join(review.costs))]
     case.verdict(f"{name} repair-review{remark}", [*facts, *(("Issue", i) for i in done.issues)], tried.runs)
     return done

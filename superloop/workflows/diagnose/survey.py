@@ -16,7 +16,9 @@ def survey(case: Case, *, afresh: bool) -> None:
         return
     framing = case.call("frame", FRAME)
     case.board = case.board.but(symptom=framing.symptom, criterion=framing.criterion)
-    case.log(f"{case.round} framing", [("Symptom", framing.symptom), ("Success criterion", framing.criterion)])
+    case.log(
+        f"{case.round} framing", [("Symptom", framing.symptom), ("Success criterion", framing.criterion)]
+    )
     _rank(case, framing)
 
 

@@ -39,7 +39,9 @@ def without_fix(repair: Repair, files: Files) -> list[str]:
 
 def flaw_in(repair: Repair, files: Files) -> str:
     if not repair.regression or not files.tests:
-        return "It needs a `regression` command, and `test_files` that are in the project, outside the record."
+        return (
+            "It needs a `regression` command, and `test_files` that are in the project, outside the record."
+        )
     if without_fix(repair, files) == files.changed:
         return "`fix_files` names no changed file other than the test, so there is no fix to prove."
     return ""
@@ -121,4 +123,3 @@ class Reviewed:
     @property
     def solves(self) -> bool:
         return self.verified and self.review.solves_symptom
-
