@@ -8,7 +8,6 @@ from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.markdown import digest
 from superloop.workflows.diagnose.roles import DIAGNOSE, RERANK, REVIEW_DIAGNOSIS
 from superloop.workflows.diagnose.survey import rerank, survey
-from superloop.workflows.diagnose.trial import Reviewed
 
 ROUNDS = 10
 
@@ -17,6 +16,8 @@ def diagnose(flow: Flow) -> Outcome:
     case, rounds = Case(flow), flow.settings.iterations or ROUNDS
     owed = repair.unfinished(case)
     survey(case, afresh=not case.board.hypotheses)
+    if outcome := solved(case):  # an earlier run had the cure, and ended before its gate passed
+        return outcome
     for _ in range(rounds):
         chosen, owed = owed or choose(case), None
         if chosen is None:
@@ -28,7 +29,7 @@ def diagnose(flow: Flow) -> Outcome:
 
 
 def choose(case: Case) -> str | None:
-    """The next round's hypothesis, or None if the user stops. Only the briefing is skipped when autonomous."""
+    """The next round's hypothesis, or None if the user stops. Autonomy skips only the briefing."""
     while True:
         board = case.board
         if board.strain:
@@ -67,12 +68,12 @@ def play(case: Case, id: str) -> Outcome | None:
                 return None
     if (fix := repair.mend(case, id, number)) is None:
         return None
-    if fix.solves:
-        return solved(case, id, fix)
+    if outcome := solved(case):
+        return outcome
     if case.board[id].confirmed.outside:
-        question = questions.mitigated(case.board[id], fix.trial.repair)
+        question = questions.mitigated(case.board[id], fix)
         if case.ask("mitigation", question).key == "accept":
-            return accepted(case, id, f"Mitigation: {fix.trial.repair.digest}")
+            return accepted(case, id, f"Mitigation: {fix.digest}")
     return None
 
 
@@ -85,13 +86,15 @@ def cost_gate(case: Case, id: str) -> str | None:
     return case.ask("cost", questions.cost(case.board[id])).key if cause.costs else "fix"
 
 
-def solved(case: Case, id: str, fix: Reviewed) -> Outcome | None:
+def solved(case: Case) -> Outcome | None:
     """The record is part of what is delivered, so the gate looks once more after it is written."""
-    board = case.board
+    if (cure := case.board.cure) is None:
+        return None
+    board, id = case.board, cure.hypothesis
     _close(case, "solved", f"The success criterion was met after the repair of {id}.")
-    gate = case.verify("gate", fix.trial.repair.regression)
+    gate = case.verify("gate", cure.regression)
     if gate.passed:
-        return case.flow.complete(gate, _answer(case, id, f"Fix: {fix.trial.repair.digest}"), reviewed=True)
+        return case.flow.complete(gate, _answer(case, id, f"Fix: {cure.digest}"), reviewed=True)
     case.board = board
     why = gate.complaint.partition("\n")[0]
     case.log(f"{case.round} not solved after all", [("Why", why), ("Board", "As it was before it closed.")])

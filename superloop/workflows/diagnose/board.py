@@ -13,6 +13,7 @@ from superloop.workflows.diagnose.answers import (
     Entry,
     Level,
     Ranking,
+    Repair,
 )
 
 FAILED_REPAIRS, BREAKAGES = 2, 3
@@ -78,6 +79,14 @@ class Repairing(BaseModel, frozen=True):
     """The source before it."""
 
 
+class Cure(BaseModel, frozen=True):
+    """An approved repair after which the success criterion was met."""
+
+    hypothesis: str
+    digest: str
+    regression: str
+
+
 class Board(BaseModel, frozen=True):
     format: Literal[1] = 1
     topic: str
@@ -104,6 +113,8 @@ class Board(BaseModel, frozen=True):
     current: str | None = None
     """What the round in progress is about."""
     repairing: Repairing | None = None
+    cure: Cure | None = None
+    """Set until the board is closed on it."""
 
     failed_repairs: int = 0
     breakages: int = 0
@@ -121,15 +132,20 @@ class Board(BaseModel, frozen=True):
         return self.having(State.PENDING)
 
     @property
+    def in_repair(self) -> Repairing:
+        if self.repairing is None:
+            raise Refused("No repair is in progress.")
+        return self.repairing
+
+    @property
     def strain(self) -> list[str]:
         """The reasons to doubt the architecture, if there are enough to ask."""
-        signs = {
-            f"{self.failed_repairs} confirmed causes could not be repaired.": self.failed_repairs
-            >= FAILED_REPAIRS,
-            f"{self.breakages} fixes broke something else.": self.breakages >= BREAKAGES,
-            self.concern: bool(self.concern),
-        }
-        return [sign for sign, holds in signs.items() if holds]
+        signs = [self.concern] if self.concern else []
+        if self.failed_repairs >= FAILED_REPAIRS:
+            signs.append(f"{self.failed_repairs} repairs have failed, each after three tries.")
+        if self.breakages >= BREAKAGES:
+            signs.append(f"{self.breakages} fixes broke something else.")
+        return signs
 
     def but(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
@@ -161,7 +177,7 @@ class Board(BaseModel, frozen=True):
         """The next round: a diagnosis, or the repair of a cause that is already confirmed."""
         state = self._in(id, *OPEN, *UNFIXED).state
         board = self._moved(id, State.PENDING) if state in OPEN else self
-        return board.but(round=self.round + 1, current=id)
+        return board.but(round=self.round + 1, current=id, cure=None)
 
     def diagnosed(self, id: str, diagnosis: Diagnosis, review: DiagnosticReview) -> Self:
         self._in(id, State.PENDING)
@@ -189,26 +205,24 @@ class Board(BaseModel, frozen=True):
         self._in(id, *UNFIXED, State.FIXED)
         return self.but(repairing=Repairing(hypothesis=id, commit=commit))
 
-    def fixed(self, regression: str) -> Self:
-        regressions = [*dict.fromkeys([*self.regressions, regression])]
-        return self._repair_ends(State.FIXED).but(regressions=regressions)
+    def fixed(self, repair: Repair, *, solves: bool) -> Self:
+        regressions = [*dict.fromkeys([*self.regressions, repair.regression])]
+        cure = Cure(hypothesis=self.in_repair.hypothesis, digest=repair.digest, regression=repair.regression)
+        board = self._moved(cure.hypothesis, State.FIXED)
+        return board.but(repairing=None, regressions=regressions, cure=(self.cure or cure) if solves else None)
 
     def fix_failed(self) -> Self:
-        return self._repair_ends(State.FAILED).but(failed_repairs=self.failed_repairs + 1)
+        board = self._moved(self.in_repair.hypothesis, State.FAILED)
+        return board.but(repairing=None, failed_repairs=self.failed_repairs + 1)
 
     def calmed(self) -> Self:
         return self.but(failed_repairs=0, breakages=0, concern="")
 
     def closed(self, why: str) -> Self:
-        board = self.but(current=None)
+        board = self.but(current=None, cure=None)
         for each in self.pending:
             board = board._moved(each.id, State.NOT_NEEDED, why=why)
         return board
-
-    def _repair_ends(self, state: State) -> Self:
-        if self.repairing is None:
-            raise Refused("No repair is in progress.")
-        return self._moved(self.repairing.hypothesis, state).but(repairing=None)
 
     def _in(self, id: str, *states: State) -> Hypothesis:
         if self[id].state not in states:

@@ -58,7 +58,7 @@ def flaw_in(diagnosis: Diagnosis, rerun: CheckReport | None) -> str:
         return " ".join(rerun.objections)
     result, wanted = rerun.results[0], EXIT_CODES[diagnosis.verdict]
     if result.exit_code != wanted or result.missing:
-        return f"A verdict of {diagnosis.verdict} needs a working probe that exits {wanted}, but {result.summary}."
+        return f"A verdict of {diagnosis.verdict} needs a probe that exits {wanted}, but {result.summary}."
     return ""
 
 

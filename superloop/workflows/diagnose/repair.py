@@ -1,4 +1,4 @@
-"""A round's second half: a confirmed cause is repaired, the repair is proved and reviewed, or it is taken back."""
+"""A round's second half: a confirmed cause gets a repair that is proved and reviewed, or taken back."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ REWORKS = 2
 """Of a faulty test, in one repair. Any more are counted as tries."""
 
 
-def mend(case: Case, id: str, number: int) -> Reviewed | None:
+def mend(case: Case, id: str, number: int) -> Repair | None:
     """Returns the approved repair. Without one, the source is as it was."""
     cause, name = case.board[id].confirmed, f"{case.label}.{number}"
     _begin(case, id, "repair")
@@ -29,7 +29,9 @@ def mend(case: Case, id: str, number: int) -> Reviewed | None:
                 take_back(case, "fix deferred", [("Why", "It was approved, but costs more than foreseen.")])
                 return None
             _keep(case, latest, "mitigated" if cause.outside else "fixed")
-            return _harden(case, id, name, latest) if cause.bad_data else latest
+            if cause.bad_data and not case.flow.settings.in_place:  # there it could not be taken back
+                _harden(case, id, name, latest)
+            return repair
         case.board = case.board.but(breakages=case.board.breakages + bool(latest.trial.broke))
         case.save("fix", f"{name} repair sent back")
     lessons = [
@@ -42,8 +44,7 @@ def mend(case: Case, id: str, number: int) -> Reviewed | None:
 
 def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: bool = False) -> None:
     """Saves the repair in progress as a patch, and restores the source. The record and its probes stay."""
-    assert case.board.repairing
-    start, file = case.board.repairing.commit, case.path(f"probes/failed-fixes/{case.label}.patch")
+    start, file = case.board.in_repair.commit, case.path(f"probes/failed-fixes/{case.label}.patch")
 
     def archive(desk: Desk) -> str:
         changed = [*filter(record.is_source, desk.changed_since(start))]
@@ -89,49 +90,46 @@ def _call(case: Case, kind: str, attempts: list[Reviewed]) -> Repair:
         kind,
         lambda file: record.is_source(file) or record.inside(file, proofs),
     )
-    return case.call(kind, role, hypothesis=case.board[f"{case.board.current}"], attempts=attempts)
+    return case.call(kind, role, hypothesis=case.board[case.board.in_repair.hypothesis], attempts=attempts)
 
 
 def _try(case: Case, repair: Repair, must_pass: set[str]) -> Trial:
     """The engine's own runs, which stop at the first that goes wrong."""
-    assert case.board.repairing
-    flow, board, start = case.flow, case.board, case.board.repairing.commit
+    flow, board, start = case.flow, case.board, case.board.in_repair.commit
     files, test = _files(case, repair), repair.regression
     if flaw := trial.flaw_in(repair, files):
-        return Trial(repair, flaw)
+        return Trial(repair, files.changed, flaw)
     overlay = trial.without_fix(repair, files)
     before = flow.baseline(case.step("before"), [test], at=start, overlay=overlay, repeats=board.repeats)
     if flaw := trial.flaw_before(before):
-        return Trial(repair, flaw, before)
+        return Trial(repair, files.changed, flaw, before)
     after = flow.run(case.step("after"), [*dict.fromkeys([test, *board.regressions])], repeats=board.repeats)
-    so_far = Trial(repair, before=before, after=after, must_pass=frozenset(must_pass))
+    so_far = Trial(repair, files.changed, before=before, after=after, must_pass=frozenset(must_pass))
     if board.suite and not so_far.failure:
         so_far = replace(so_far, suite=flow.gate(case.step("suite"), board.suite, reviewed=True))
     return so_far if so_far.failure else replace(so_far, success=case.verify("success", test))
 
 
 def _files(case: Case, repair: Repair) -> Files:
-    assert case.board.repairing
-    start, now = case.board.repairing.commit, case.flow.commit
+    start, now = case.board.in_repair.commit, case.flow.commit
 
     def look(desk: Desk) -> Files:
         changed = [*filter(record.is_source, desk.changed_since(start))]
-        tests = trial.named(repair.test_files).intersection(filter(record.is_source, desk.files_at(now)))
+        tests = trial.named(repair.test_files) & {file for file in desk.files_at(now) if record.is_source(file)}
         return Files(changed=changed, added=sorted({*changed} - {*desk.files_at(start)}), tests=sorted(tests))
 
     return case.flow.act(case.step("files"), Files, look)
 
 
 def _review(case: Case, tried: Trial, name: str, remark: str, *, hardening: bool = False) -> Reviewed:
-    assert case.board.repairing
-    repair, hypothesis = tried.repair, case.board[case.board.repairing.hypothesis]
+    repair, hypothesis = tried.repair, case.board[case.board.in_repair.hypothesis]
     review = case.call(
         "repair-review",
         REVIEW_REPAIR,
         hypothesis=hypothesis,
         trial=tried,
         runs=tried.runs,
-        since=case.board.repairing.commit,
+        since=case.board.in_repair.commit,
         hardening=hardening,
     )
     done = Reviewed(tried, review)
@@ -149,33 +147,30 @@ def _affordable(case: Case, done: Reviewed, agreed: list[Cost]) -> bool:
     """The cost gate again, for a fix that turned out to be more than was proposed."""
     if costs := [cost for cost in done.review.costs if cost not in agreed]:
         case.save("fix", f"{case.label} repair waits for the user")
-        question = questions.overrun(case.board[f"{case.board.current}"], done.trial.repair, costs)
+        question = questions.overrun(case.board[case.board.in_repair.hypothesis], done.trial.repair, costs)
         return case.ask("cost", question).key == "keep"
     return True
 
 
 def _keep(case: Case, done: Reviewed, result: str) -> None:
     repair = done.trial.repair
-    case.board = case.board.fixed(repair.regression)
+    case.board = case.board.fixed(repair, solves=done.solves)
     facts = [("Change", repair.digest), ("Reviewer", done.review.digest)]
     criterion = "met" if done.solves else "not met yet" if not done.verified else "not met, says the reviewer"
     case.conclude("fix", result, [*facts, ("Success criterion", criterion)])
 
 
-def _harden(case: Case, id: str, name: str, fix: Reviewed) -> Reviewed:
+def _harden(case: Case, id: str, name: str, fix: Reviewed) -> None:
     """Offers layered validation, once. It is kept only if it is proved like any repair, and is cheap."""
-    if case.flow.settings.in_place:  # it could not be taken back
-        return fix
     _begin(case, id, "hardening")
     repair = _call(case, "harden", [])
     if not repair.regression:
         take_back(case, "not hardened", [("Why", "The diagnostician saw no need for more validation.")])
-        return fix
+        return
     assert fix.trial.success
     passing = {result.command for result in fix.trial.success.results if result.passed}
     done = _review(case, _try(case, repair, passing), name, " (hardening)", hardening=True)
     if done.decision != "approve" or done.review.costs or (fix.solves and not done.solves):
         take_back(case, "not hardened", [("Why", " ".join([*done.issues[:1], done.review.digest]))])
-        return fix
-    _keep(case, done, "hardened")
-    return done
+    else:
+        _keep(case, done, "hardened")

@@ -27,13 +27,13 @@ def named(files: list[str]) -> set[str]:
 
 
 def without_fix(repair: Repair, files: Files) -> list[str]:
-    """What to lay over the old source. A new test is never part of the fix, or it would fail by its absence."""
+    """What to lay over the old source. A new test is never the fix, or it would fail by its absence."""
 
     def is_test(file: str) -> bool:
         runs_it = file in repair.regression and SAYS_CHECK.search(posixpath.basename(file))
         return file in files.tests or matches(file, TESTS) or bool(runs_it)
 
-    fix = named(repair.fix_files) - set(filter(is_test, files.added))
+    fix = named(repair.fix_files) - {file for file in files.added if is_test(file)}
     return [file for file in files.changed if file not in fix]
 
 
@@ -58,6 +58,7 @@ def flaw_before(before: CheckReport) -> str:
 @dataclass(frozen=True)
 class Trial:
     repair: Repair
+    changed: list[str]
     flaw: str = ""
     """Why its test is no proof."""
     before: CheckReport | None = None
@@ -82,7 +83,7 @@ class Trial:
             return f"The fix breaks something that worked: {'; '.join(self.broke)}."
         for report in (self.after, self.suite):
             if report and not report.passed:
-                return f"The fix does not hold. {report.complaint.partition(chr(10))[0]}"
+                return "The fix does not hold. " + report.complaint.partition("\n")[0]
         return ""
 
     @property
