@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from superloop.cli import views
+from superloop.cli import closing, views
 from superloop.cli.terminal import show, tell
 from superloop.engine import control
 from superloop.engine.engine import Engine
@@ -106,4 +106,5 @@ def to_the_end(engine: Engine, run: Run, *, verbose: bool, after: str = "0") -> 
         tell(f"\nIt goes on. `superloop logs -f {run.id}` follows it; `superloop cancel {run.id}` ends it.")
         return 130
     show(views.conclusion(engine, run))
+    closing.offer(engine, run)
     return views.exit_code(run)

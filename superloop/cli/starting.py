@@ -109,6 +109,8 @@ def start(
     drafted = draft(goal_of(goal, goal_file), run_settings(Home.from_environment(), given, config), WORKFLOWS)
     if drafted.start.dirty:
         tell("Note: the target has uncommitted changes. The run starts from its last commit, without them.")
+    if drafted.remark:
+        tell(f"Note: {drafted.remark}")
     with connected() as engine:
         return _launch(engine, drafted, detach=detach, verbose=drafted.settings.verbose)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from types import ModuleType
 
-from superloop.demo import review, task
+from superloop.demo import diagnose, review, task
 
 
 @dataclass(frozen=True)
@@ -19,4 +19,13 @@ class Story:
 STORIES = {
     "task": Story("Make the failing tests pass", task, kill_at=task.WAITING),
     "review": Story("Make the shop's totals right, and refuse a discount over 100%", review),
+    "diagnose": Story(
+        "A basket's subtotal is too low, and nobody knows why",
+        diagnose,
+        {
+            "topic": "low-subtotal",
+            "autonomous": True,
+            "check": f"{diagnose.PYTHON} -m unittest -q -k subtotal",
+        },
+    ),
 }

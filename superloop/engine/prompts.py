@@ -1,6 +1,6 @@
 """Writes a call's prompt: the role's template, the house rules and, on a later attempt, the resume prompt."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import jinja2
@@ -44,7 +44,16 @@ def render(hold: Hold, request: AskAgent, step: Step, schema: str | None) -> str
         inherited=run.changed
         and not any(a.writes for other in hold.journal.values() for a in other.attempts[:1]),
         changed_files=lambda: workspace.changed_files(run.base, step.attempts[-1].tree),
-        diff=lambda since=None: clip(
-            plain(workspace.diff("--stat", "--patch", since=since).decode(errors="replace")), DIFF_BYTES
-        ),
+        diff=partial(_diff, hold),
     )
+
+
+def _diff(hold: Hold, since: str | None = None, files: list[str] | None = None) -> str:
+    """The work since the run's base or `since`; of all files, or only of `files`."""
+    run, options = hold.run, ("--stat", "--patch")
+    if files is None:
+        patch = hold.workspace.diff(*options, since=since)
+    else:
+        from_root = [*map(run.target.from_root, files)]
+        patch = hold.workspace.patch(f"{since or run.base}", f"{run.commit}", from_root, *options)
+    return clip(plain(patch.decode(errors="replace")), DIFF_BYTES)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from superloop.engine import casting
+from superloop.engine import casting, topic
 from superloop.engine.engine import Engine
 from superloop.engine.flow import Workflow
 from superloop.engine.steps import first_job
@@ -38,6 +38,8 @@ class Draft:
     retry_of: str | None = None
     first_base: str | None = None
     path: str = field(default_factory=_own_path)
+    remark: str | None = None
+    """What the user should know of how it starts."""
 
 
 def draft(goal: str, settings: Settings, workflows: dict[str, Workflow]) -> Draft:
@@ -58,7 +60,17 @@ def draft(goal: str, settings: Settings, workflows: dict[str, Workflow]) -> Draf
             raise BadInput(f"--copy {pattern} matches no file in {start.target}.")
     agents, fallback = casting.cast(workflow, settings, start.target)
     clean_goal = clip(goal.strip(), MAX_GOAL_BYTES)
-    return Draft(clean_goal, settings, start, agents, fallback, settings.max_calls or workflow.max_calls)
+    opening, max_calls = topic.opening(settings, start), settings.max_calls or workflow.max_calls
+    return Draft(
+        clean_goal,
+        settings,
+        opening.start,
+        agents,
+        fallback,
+        max_calls,
+        opening.inherited,
+        remark=opening.remark,
+    )
 
 
 def redraft(engine: Engine, ended: Run, note: str | None) -> Draft:
@@ -94,6 +106,7 @@ def redraft(engine: Engine, ended: Run, note: str | None) -> Draft:
 
 
 def submit(engine: Engine, draft: Draft) -> Run:
+    topic.refuse_if_open(engine, draft.settings, draft.start.target)
     message = None
     while message is None:
         message = engine.runs.create(_new_run(engine, draft, secrets.token_hex(4)))

@@ -77,6 +77,13 @@ def advance(git: Git, target: Target, branch: str, commit: str) -> None:
         git("push", "--quiet", "--no-follow-tags", "--", target.location, f"{commit}:refs/heads/{branch}")
 
 
+def withdraw(run: Run) -> None:
+    """Deletes the run's branch from the target, unless someone has added to it."""
+    ref = f"refs/heads/{run.branch}"
+    with mirror(run.target) as git:
+        git("push", "--quiet", f"--force-with-lease={ref}:{run.commit}", "--", run.target.location, f":{ref}")
+
+
 def _checked_out(target: Target, branch: str) -> Git | None:
     if target.is_url:
         return None

@@ -209,7 +209,9 @@ class Board(BaseModel, frozen=True):
         regressions = [*dict.fromkeys([*self.regressions, repair.regression])]
         cure = Cure(hypothesis=self.in_repair.hypothesis, digest=repair.digest, regression=repair.regression)
         board = self._moved(cure.hypothesis, State.FIXED)
-        return board.but(repairing=None, regressions=regressions, cure=(self.cure or cure) if solves else None)
+        return board.but(
+            repairing=None, regressions=regressions, cure=(self.cure or cure) if solves else None
+        )
 
     def fix_failed(self) -> Self:
         board = self._moved(self.in_repair.hypothesis, State.FAILED)

@@ -36,7 +36,7 @@ def empty_board(board: Board) -> Question:
         *([*map(_line, undecided)] or ["  none"]),
         "3. New directions: the orchestrator can look for more, with any hint of yours.",
         f"4. The framing may be wrong: {digest(board.symptom)}",
- f"  Solved means: {digest(board.criterion)}",
+        f"  Solved means: {digest(board.criterion)}",
         "",
         f"The orchestrator: {one_line(board.insight, 1000)}",
     ]

@@ -115,7 +115,9 @@ def _files(case: Case, repair: Repair) -> Files:
 
     def look(desk: Desk) -> Files:
         changed = [*filter(record.is_source, desk.changed_since(start))]
-        tests = trial.named(repair.test_files) & {file for file in desk.files_at(now) if record.is_source(file)}
+        tests = trial.named(repair.test_files) & {
+            file for file in desk.files_at(now) if record.is_source(file)
+        }
         return Files(changed=changed, added=sorted({*changed} - {*desk.files_at(start)}), tests=sorted(tests))
 
     return case.flow.act(case.step("files"), Files, look)
