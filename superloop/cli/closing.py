@@ -14,7 +14,7 @@ from superloop.workspace import delivered
 
 
 def offer(engine: Engine, run: Run) -> None:
-    """Only to a person who has attended the run. Otherwise, and on anything but a clear choice, it is kept."""
+    """Only to a person who attends the run. Without a clear choice, the branch is kept."""
     attended = sys.stdin.isatty() and sys.stderr.isatty() and not run.settings.autonomous
     if not (attended and run.settings.workflow == "diagnose" and run.status.final and run.branch):
         return

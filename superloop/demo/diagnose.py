@@ -84,7 +84,7 @@ def rank(prompt: str) -> Reply:
 
 
 def diagnose(prompt: str) -> Reply:
-    folder, id = re.findall(r"Only files in `(.*-(H\d+))/`", prompt)[0]
+    folder, id = re.findall(r"Only files in `([^`]*-(H\d+))/`", prompt)[0]
     description, criterion = SUSPECTS[id]
     probe = Path(folder, "probe_subtotal.py")
     probe.parent.mkdir(parents=True, exist_ok=True)

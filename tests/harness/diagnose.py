@@ -1,0 +1,93 @@
+"""Valid answers for the roles of `diagnose`, and a scripted agent that gives them.
+
+Its project's `app` holds the word "broken". H01 and any other hypothesis is true unless a test says otherwise.
+"""
+
+from tests.harness.script import say
+
+CHECK = "grep -q mended app"
+PROJECT = {"app": "broken\n", "other": "fine\n"}
+PRELUDE = r"""
+probes=$(sed -n 's/^Only files in `\([^`]*\)\/`.*/\1/p' "$prompt")
+record=$(echo docs/hypo-driven-ps/*)
+probe() { mkdir -p "$probes"; echo "$1" > "$probes/probe.sh"; }
+regression() { mkdir -p tests; echo "$1" > tests/regression.sh; }
+"""
+
+
+def triage(**fields):
+    texts = dict.fromkeys(["digest", "error", "reproduction", "recent_changes"], "It is broken.")
+    lists = {name: [] for name in ("leads", "success_commands", "suite_commands")}
+    return texts | lists | {"fails_one_in": 1, "language": "English"} | fields
+
+
+def entry(id="", **fields):
+    texts = {"description": "A suspect", "criterion": "It shows", "why": "It is cheap", "how": "Look"}
+    return texts | {"id": id, "likelihood": "high", "difficulty": "low", "state": "pending"} | fields
+
+
+def ranking(*entries, **fields):
+    """An entry may be just its id, which is empty for a new one."""
+    hypotheses = [entry(each) if isinstance(each, str) else each for each in entries]
+    framing = {"symptom": "It is broken.", "criterion": "It is mended."}
+    return framing | {"insight": "An insight.", "hypotheses": hypotheses, "architecture": ""} | fields
+
+
+def diagnosis(verdict="true", **fields):
+    texts = {"digest": f"Found {verdict}.", "probe": "true", "evidence": "Output.", "fix": "Mend it."}
+    return texts | {"verdict": verdict, "costs": [], "outside_cause": False, "bad_data": False} | fields
+
+
+def review(decision="approve", **fields):
+    verdict = {"decision": decision, "digest": f"I {decision}.", "issues": [], "costs": []}
+    return verdict | {"bad_data": False, "solves_symptom": True} | fields
+
+
+def repair(**fields):
+    test = {"regression": "sh tests/regression.sh", "test_files": ["tests/regression.sh"]}
+    return test | {"digest": "Mended.", "account": "One word.", "fix_files": ["app"]} | fields
+
+
+def probed(verdict="true", probe=None, **fields):
+    """Shell that writes a probe, by default one that agrees with the verdict, and answers."""
+    body = probe or ("exit 0" if verdict == "true" else "exit 1")
+    answer = say(diagnosis(verdict, probe="sh PROBES/probe.sh", **fields))
+    return f"probe '{body}'; {answer} | sed \"s|PROBES|$probes|\""
+
+
+def mended(change="echo mended > app", test=CHECK, **fields):
+    return f"regression '{test}'; {change}; {say(repair(**fields))}"
+
+
+def team(script, steps=None):
+    """`steps` maps step names, as shell patterns, to shell or to an answer. The first that fits is used."""
+    defaults = {
+        "*/triage*": triage(),
+        "*/frame*": ranking(""),
+        "*/rerank*": ranking(),
+        "*-review*": review(),
+        "*/diagnostic*": probed(),
+        "*/repair*": mended(),
+    }
+    own = steps or {}
+    bodies = [*own.items(), *defaults.items()]
+    cases = "".join(f"{name}) {body if isinstance(body, str) else say(body)};;\n" for name, body in bodies)
+    return script(f'{PRELUDE}\ncase "$SUPERLOOP_STEP" in\n{cases}esac')
+
+
+def steps_of(agent):
+    return [call.step for call in agent.calls()]
+
+
+def prompt_of(agent, step):
+    return [call.prompt for call in agent.calls() if call.step == step][-1]
+
+
+def recorded(repo, run, part):
+    """A file of the record on the run's branch, by how its path ends."""
+    (name,) = [file for file in repo.files(run.branch) if file.endswith(part)]
+    return repo.read(run.branch, name)
+
+
+def titles(markdown):
+    return [line.removeprefix("## ") for line in markdown.splitlines() if line.startswith("## ")]
