@@ -16,6 +16,7 @@ from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.status import Evidence, Reason, Status
 from superloop.model.text import listing, one_line
+from superloop.model.topic import RECORDS
 from superloop.services.state import StackFiles
 
 EVIDENCE = {
@@ -141,7 +142,9 @@ def _change(engine: Engine, run: Run) -> str:
     if not run.changed:
         return "nothing" if run.status.final else "nothing so far"
     with suppress(Problem):
-        return listing(engine.workspace(run).changed_files(run.base, run.commit))
+        files = engine.workspace(run).changed_files(run.base, run.commit)
+        # A diagnosis's record is many files, which would crowd out its fix.
+        return listing([*dict.fromkeys("".join(file.partition(RECORDS)[:2]) for file in files)])
     return f"see commit {run.commit}"
 
 

@@ -5,6 +5,7 @@ import re
 import secrets
 from contextlib import suppress
 
+from superloop.engine import topic
 from superloop.engine.engine import Engine
 from superloop.engine.submit import Draft, submit_as
 from superloop.model.errors import BadInput, Problem
@@ -87,10 +88,12 @@ def _move_on(engine: Engine, schedule: Schedule) -> None:
 def _draft(schedule: Schedule) -> Draft:
     due = schedule.timetable.local(schedule.due_at)
     name = f"{(schedule.settings.name or schedule.name)[:80]}-{due:%Y%m%d-%H%M%S}"
+    opening = topic.opening(schedule.settings, target.resolve(schedule.settings))
     return Draft(
         goal=schedule.goal,
         settings=schedule.settings.model_copy(update={"name": name}),
-        start=target.resolve(schedule.settings),
+        start=opening.start,
+        inherited=opening.inherited,
         agents=schedule.agents,
         fallback=schedule.fallback,
         max_calls=schedule.max_calls,

@@ -1,6 +1,6 @@
 """Valid answers for the roles of `diagnose`, and a scripted agent that gives them.
 
-Its project's `app` holds the word "broken". H01 and any other hypothesis is true unless a test says otherwise.
+Its project's `app` holds the word "broken". Every hypothesis is true unless a test says otherwise.
 """
 
 from tests.harness.script import say

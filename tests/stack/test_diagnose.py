@@ -80,6 +80,7 @@ def test_the_user_is_briefed_and_the_orchestrator_can_neither_confirm_nor_drop(
     diagnose, answer, node, script
 ):
     confirm = say(ranking(entry("H01", state="confirmed and fixed"), "H03"))
+    drop = say(ranking("H03"))
     honest = say(ranking("H03", entry("H01", state="not needed", why="H02 covers it")))
     agent = team(
         script,
@@ -88,7 +89,7 @@ def test_the_user_is_briefed_and_the_orchestrator_can_neither_confirm_nor_drop(
                 "", "", entry(description="[red]Third", likelihood="low", difficulty="medium")
             ),
             "R01/diagnostic": probed("false"),
-            "R01/rerank": f"case $SUPERLOOP_ATTEMPT in 1) {confirm};; 2) {say(ranking('H03'))};; *) {honest}; esac",
+            "R01/rerank": f"case $SUPERLOOP_ATTEMPT in 1) {confirm};; 2) {drop};; *) {honest}; esac",
         },
     )
     run = diagnose(agent, autonomous=False)
@@ -153,7 +154,7 @@ def test_three_failed_repairs_are_saved_and_rolled_back_and_question_the_design(
     assert "must pass now" in prompt_of(agent, "R00/triage").partition("RESUME")[2]
     assert "3 fixes broke something else" in run.question.text
     run = answer(run, "continue")
-    assert (list(run.question.choices)[0], run.question.recommended) == ("fix-H01", "new")
+    assert (next(iter(run.question.choices)), run.question.recommended) == ("fix-H01", "new")
     run = answer(run, "stop")
 
     assert "confirmed, fix failed" in recorded(repo, run, "board.md")
@@ -191,21 +192,20 @@ def test_a_costly_fix_waits_for_a_person_however_its_cost_comes_out(diagnose, an
     assert "+mended" in recorded(repo, run, "failed-fixes/R02-H01.patch")
 
 
-@pytest.mark.parametrize(("options", "one_in", "repeats"), [({"repeats": 3}, 1, 3), ({}, 2, 7)])
-def test_one_lucky_pass_does_not_solve_a_flaky_symptom(diagnose, script, tmp_path, options, one_in, repeats):
-    fails_every_third_time = f"echo >> {tmp_path}/runs; test $(($(wc -l < {tmp_path}/runs) % 3)) != 0"
-    agent = team(
-        script,
-        {
-            "R00/triage": triage(fails_one_in=one_in),
-            "R01/repair": mended(f": > {tmp_path}/runs; echo mended > app"),
-        },
-    )
-    run = diagnose(agent, check=fails_every_third_time, iterations=1, **options)
-    assert (run.status, run.reason) == ("FAILED", "unsolved")
-    assert (tmp_path / "runs").read_text().count("\n") == 3
-    assert f"**Passes needed in a row:** {repeats}" in prompt_of(agent, "R01/rerank")
-    assert "**Success criterion:** not met yet" in prompt_of(agent, "R01/rerank")
+@pytest.mark.parametrize(
+    ("repeats", "one_in", "fails_at", "logged"),
+    [(None, 2, 7, "**Success criterion:** not met yet"), (3, 1, 6, "R01 not solved after all")],
+    ids=["as the triage measured", "as the user requires, at the last gate"],
+)
+def test_lucky_passes_do_not_solve_a_flaky_symptom(
+    diagnose, script, tmp_path, repeats, one_in, fails_at, logged
+):
+    runs = tmp_path / "runs"
+    check = f"{CHECK} && echo >> {runs} && test $(wc -l < {runs}) != {fails_at}"
+    agent = team(script, {"R00/triage": triage(fails_one_in=one_in)})
+    run = diagnose(agent, check=check, iterations=1, repeats=repeats)
+    assert (run.status, run.reason, runs.read_text()) == ("FAILED", "unsolved", "\n" * fails_at)
+    assert logged in prompt_of(agent, "R01/rerank")
 
 
 def test_an_outside_cause_completes_only_on_the_users_word(diagnose, answer, repo, script):

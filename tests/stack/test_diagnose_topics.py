@@ -25,6 +25,7 @@ from tests.harness.diagnose import (
     prompt_of,
     ranking,
     recorded,
+    review,
     steps_of,
     team,
     titles,
@@ -47,8 +48,10 @@ def test_kills_in_a_call_a_probe_and_the_writing_of_the_log_repeat_no_entry(node
         f"if grep -q 'ruled out' {trap}.seen && ! test -e {caught}; then echo $$ > {caught}; sleep 600; fi\n"
         f"cat {trap}.seen\n"
     )
-    lay = f"git config filter.trap.clean 'sh {trap}'; echo '*-log.md filter=trap' > $(git rev-parse --git-path info/attributes)"
-    once = f"mkdir {tmp_path}/once && kill -9 $PPID; exit 1"
+    attributes = "$(git rev-parse --git-path info/attributes)"
+    lay = f"git config filter.trap.clean 'sh {trap}'; echo '*-log.md filter=trap' > {attributes}"
+    supervisor = "$(cut -d' ' -f4 /proc/$PPID/stat)"
+    (tmp_path / "probe").write_text(f"mkdir {tmp_path}/once && kill -9 {supervisor}; exit 1")
     agent = team(
         script,
         {
@@ -59,7 +62,6 @@ def test_kills_in_a_call_a_probe_and_the_writing_of_the_log_repeat_no_entry(node
             "R02/repair": f"attempt 1 && echo half > app && kill -9 $$; {mended()}",
         },
     )
-    (tmp_path / "probe").write_text(once.replace("$PPID", "$(cut -d' ' -f4 /proc/$PPID/stat)"))
     run = node.start(repo, agent, **OPTIONS)
     filter_pid = int(until(lambda: caught.exists() and caught.read_text(), lambda: node.log(run)))
     job = next(
@@ -110,6 +112,17 @@ def test_a_topic_goes_on_with_its_round_and_language_but_not_an_unreviewed_repai
     log = recorded(repo, second, "log.md")
     assert log.startswith(recorded(repo, first, "log.md"))
     assert len(set(titles(log))) == len(titles(log))
+
+
+def test_a_cure_that_was_cancelled_before_its_gate_completes_on_the_next_run(node, repo, script):
+    repo.commit(PROJECT)
+    steps = {"R01/diagnostic": probed(bad_data=True), "R01/diagnostic-review": review(bad_data=True)}
+    agent = team(script, steps | {"R01/harden": "echo half > app; hang"})
+    first = node.start(repo, agent, **OPTIONS)
+    agent.reached()
+    control.stop(node.engine, first, Stop.CANCEL)
+    second = node.run(repo, agent, **OPTIONS)
+    assert (second.status, second.evidence, steps_of(agent)[-1]) == ("COMPLETED", "checked", "R01/rerank")
 
 
 @pytest.mark.parametrize("as_url", [False, True], ids=["folder", "url"])

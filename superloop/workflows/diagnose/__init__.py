@@ -95,7 +95,7 @@ def solved(case: Case) -> Outcome | None:
     gate = case.verify("gate", cure.regression)
     if gate.passed:
         return case.flow.complete(gate, _answer(case, id, f"Fix: {cure.digest}"), reviewed=True)
-    case.board = board
+    case.board = board.but(cure=None)
     why = gate.complaint.partition("\n")[0]
     case.log(f"{case.round} not solved after all", [("Why", why), ("Board", "As it was before it closed.")])
     case.save("board", f"{case.round} not solved after all")
