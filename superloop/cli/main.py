@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from superloop.cli import ending, looking, report, scheduling, services, starting, steering
+from superloop.cli import ending, health, looking, report, scheduling, services, starting, steering
 from superloop.cli.terminal import tell
 from superloop.model.errors import Problem
 
@@ -37,6 +37,7 @@ COMMANDS = {
     "worker": services.worker,
     "beat": services.beat,
     "flower": services.flower,
+    "health": health.health,
     "doctor": services.doctor,
     "demo": starting.demo,
 }

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +21,8 @@ class NodeConfig(BaseModel, frozen=True):
     redis_url: Text | None = None
     concurrency: int = Field(default=2, ge=1, le=1000)
     flower_port: int | None = Field(default=None, ge=0, le=65535)
+    flower_address: IPv4Address = IPv4Address("127.0.0.1")
+    flower_login: Text | None = None
     lease: Annotated[Duration, Field(ge=1)] = 10
 
     @field_validator("redis_url")

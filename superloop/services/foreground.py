@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import resource
 import signal
 import socket
@@ -49,21 +50,26 @@ def beat(engine: Engine) -> None:
 
 
 def flower(engine: Engine) -> None:
-    """On loopback and behind a password, because it can terminate jobs."""
+    """On loopback unless told otherwise, and always behind a password, because it can terminate jobs."""
     from flower.app import Flower
     from flower.options import options
     from flower.urls import settings
 
     files, wanted = StackFiles(engine.home), engine.config.flower_port
-    options.address, options.basic_auth, options.max_tasks = "127.0.0.1", [files.flower_login()], 10_000
+    address, login = engine.config.flower_address, engine.config.flower_login
+    if login and not re.fullmatch(r"[^:]+:.+", login):
+        raise BadInput("SUPERLOOP_FLOWER_LOGIN must be a user and a password, as USER:PASSWORD.")
+    options.address, options.basic_auth, options.max_tasks = str(address), [files.flower_login(login)], 10_000
     server = Flower(capp=celery_app(engine.redis.url, engine.home.node), options=options, **settings)
     for port in [DEFAULT_FLOWER_PORT, 0] if wanted is None else [wanted]:
         options.port = port
         with suppress(OSError):
-            url = f"http://127.0.0.1:{server.start_http_server()}"
+            url = f"http://{'127.0.0.1' if address.is_unspecified else address}:{server.start_http_server()}"
             break
     else:
-        raise BadInput(f"Flower's port {wanted} is in use.")
+        raise BadInput(
+            f"Flower cannot listen on {address}:{port}: the port is in use, or the address is not ours."
+        )
     files.record_flower(url)
     print(f"Flower: {url} (its login is in {files.login})", file=sys.stderr, flush=True)
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # it keeps nothing, and its threads can hang

@@ -52,9 +52,9 @@ class StackFiles:
     def record_flower(self, url: str) -> None:
         _replace(self._flower, FlowerAddress(pid=os.getpid(), url=url).model_dump_json())
 
-    def flower_login(self) -> str:
-        if not self.login.exists():
-            _replace(self.login, f"superloop:{secrets.token_urlsafe(18)}")
+    def flower_login(self, chosen: str | None = None) -> str:
+        if chosen or not self.login.exists():
+            _replace(self.login, chosen or f"superloop:{secrets.token_urlsafe(18)}")
         return self.login.read_text().strip()
 
 

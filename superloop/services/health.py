@@ -1,0 +1,29 @@
+"""Whether a service of this node does its work. A deaf worker keeps its pid, so a pid proves nothing."""
+
+import urllib.request
+
+from superloop.engine.engine import Engine
+from superloop.model.errors import BadInput, Problem
+from superloop.services.state import SERVICES, StackFiles
+
+
+def require_healthy(engine: Engine, service: str) -> None:
+    if service not in SERVICES:
+        raise BadInput(f"There is no service {service!r}. Choose from: {', '.join(SERVICES)}.")
+    if service == "flower":
+        _ask_flower(engine)
+        return
+    heard = {alive.service for alive in engine.watch.alive() if alive.node == engine.home.node}
+    if {"beat": "watchdog"}.get(service, service) not in heard:
+        raise Problem(f"No {service} of this node has been heard from in {engine.config.lease:g} s.")
+
+
+def _ask_flower(engine: Engine) -> None:
+    flower = StackFiles(engine.home).flower()
+    if flower is None:
+        raise Problem("Flower has not started on this node.")
+    try:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        direct.open(f"{flower.url}/healthcheck", timeout=5).close()
+    except OSError as error:
+        raise Problem(f"Flower does not answer at {flower.url}: {error}") from None
