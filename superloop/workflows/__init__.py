@@ -1,9 +1,10 @@
 """The workflows, by name."""
 
-from superloop.workflows import diagnose, review, task
+from superloop.workflows import diagnose, review, spec, task
 
 WORKFLOWS = {
     "task": task.WORKFLOW,
     "review": review.WORKFLOW,
+    "spec": spec.WORKFLOW,
     "diagnose": diagnose.WORKFLOW,
 }

@@ -1,0 +1,36 @@
+"""The change context: the facts that every role after execute-init shares."""
+
+from dataclasses import dataclass
+
+from superloop.model.checks import CheckReport
+from superloop.model.globs import matches
+from superloop.workflows.spec.answers import Plan, Project
+from superloop.workflows.spec.intake import Criterion, Intake, numbered
+from superloop.workflows.spec.openspec import Change
+
+
+@dataclass(frozen=True)
+class Brief:
+    intake: Intake
+    before: CheckReport
+    """The user's checks, before the work."""
+    project: Project
+    change: Change
+    specs_were_valid: bool
+    plan: Plan | None = None
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        """A plan adds to the user's, and cannot take one away. With none at all, the goal is the criterion."""
+        planned = numbered(self.intake.criteria, self.plan.acceptance_criteria if self.plan else [])
+        return planned or numbered([], [self.intake.primary_goal])
+
+    def may_develop(self, file: str) -> bool:
+        if file.startswith(("openspec/", "../")):
+            return file.startswith(self.change.folder) and not self.is_evidence(file)
+        scope = self.project.write_scope
+        roots = [root if root == "." else f"/{root}" for root in scope.allowed_roots]
+        return matches(file, roots) and not matches(file, scope.denied_patterns)
+
+    def is_evidence(self, file: str) -> bool:
+        return file.startswith(self.change.evidence)

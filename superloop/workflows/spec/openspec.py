@@ -1,0 +1,213 @@
+"""An OpenSpec change: its name, its files, the CLI's commands for it, and the checks that the CLI lacks."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path, PurePath
+
+from pydantic import BaseModel
+
+from superloop.model.checks import CheckReport
+from superloop.model.desk import Desk
+from superloop.model.view import ArtifactType as Type
+from superloop.workflows.spec.graph import TASK_NUMBER, Subtask
+
+PACKAGE = "@fission-ai/openspec@1.13.2"
+LOCATE = "command -v openspec || command -v npx || exit 1"
+QUIET = "OPENSPEC_TELEMETRY=0 OPENSPEC_NO_UPDATE_CHECK=1"
+STRICTLY = "--strict --no-interactive"
+CHANGES, SPECS, ARCHIVED = "openspec/changes/", "openspec/specs/", "openspec/changes/archive/"
+SHORTEST_PURPOSE = 50
+
+
+class Survey(BaseModel, frozen=True):
+    """A project's OpenSpec, before the run touches it."""
+
+    initialised: bool
+    in_a_store: bool
+    """Its specs are kept in another repository."""
+    specs: list[str]
+    active: list[str]
+    archived: list[str]
+    inherited: str | None
+    """The change that the run which this one retries left open."""
+
+
+class Contents(BaseModel, frozen=True):
+    tasks: list[tuple[bool, str]]
+    """Whether each is ticked, and its text."""
+    scenarios: list[str]
+    flaws: list[str]
+
+
+def survey(desk: Desk, base: str) -> Survey:
+    folder, touched = desk.folder, desk.changed_since(base)
+    active = sorted(found.name for found in folder.glob(f"{CHANGES}*/") if found.name != "archive")
+    return Survey(
+        initialised=any((folder / part).exists() for part in (CHANGES, SPECS, "openspec/config.yaml")),
+        in_a_store=bool(re.search(r"^store:", _text(folder / "openspec/config.yaml"), re.MULTILINE)),
+        specs=_capabilities(folder / SPECS),
+        active=active,
+        archived=sorted(
+            re.sub(r"^\d{4}-\d\d-\d\d-", "", found.name) for found in folder.glob(f"{ARCHIVED}*/")
+        ),
+        inherited=next(
+            (name for name in active if any(f.startswith(f"{CHANGES}{name}/") for f in touched)), None
+        ),
+    )
+
+
+def program(located: CheckReport) -> str:
+    """From the report of LOCATE."""
+    on_path = PurePath(located.results[0].output).name == "openspec"
+    return f"{QUIET} openspec" if on_path else f"{QUIET} npx --yes {PACKAGE}"
+
+
+def change_id(found: Survey, asked: str | None, *proposals: str) -> str:
+    """Somebody else's open change is continued only if the user names it."""
+    if continued := asked if asked in found.active else found.inherited:
+        return continued
+    slugs = (
+        "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6])[:60].strip("-")
+        for text in (asked or "", *proposals)
+    )
+    slug, taken = next(filter(None, slugs), "change"), {*found.active, *found.archived, "archive"}
+    return next(name for n in count(1) if (name := slug if n == 1 else f"{slug}-{n}") not in taken)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Each command may be run twice, because in place a crash undoes nothing."""
+
+    id: str
+    program: str
+    found: Survey
+
+    @property
+    def folder(self) -> str:
+        return f"{CHANGES}{self.id}/"
+
+    @property
+    def evidence(self) -> str:
+        return f"{self.folder}evidence/"
+
+    @property
+    def is_new(self) -> bool:
+        return self.id not in self.found.active
+
+    @property
+    def places(self) -> dict[Type, str]:
+        return {
+            Type.OPENSPEC_CHANGE: self.folder,
+            Type.OPENSPEC_PROPOSAL: f"{self.folder}proposal.md",
+            Type.OPENSPEC_DESIGN: f"{self.folder}design.md",
+            Type.OPENSPEC_SPECS: f"{self.folder}specs/",
+            Type.OPENSPEC_TASKS: f"{self.folder}tasks.md",
+        }
+
+    @property
+    def create(self) -> list[str]:
+        # On a project that has OpenSpec, `init` would rewrite the files of older versions.
+        init = [] if self.found.initialised else [f"{self.program} init --tools none"]
+        return [
+            *init,
+            f"test -d {shlex.quote(self.folder)} || {self.program} new change {shlex.quote(self.id)}",
+        ]
+
+    @property
+    def validate(self) -> str:
+        return f"{self.program} validate {shlex.quote(self.id)} --type change {STRICTLY}"
+
+    @property
+    def validate_specs(self) -> str:
+        return f"{self.program} validate --specs {STRICTLY}"
+
+    @property
+    def archive(self) -> str:
+        return f"test ! -d {shlex.quote(self.folder)} || {self.program} archive {shlex.quote(self.id)} --yes"
+
+    def is_needed_by(self, command: str) -> bool:
+        """Such a command cannot pass once the change is archived."""
+        return "openspec/changes" in command or ("openspec" in command and self.id in command.split())
+
+    def read(self, root: Path) -> Contents:
+        folder = root / self.folder
+        deltas = {
+            name: _prose(folder / "specs" / name / "spec.md") for name in _capabilities(folder / "specs")
+        }
+        boxes = re.findall(
+            r"^\s*(?:[-*+]|\d+[.)]) +\[(.?)\] *(.*)", _prose(folder / "tasks.md"), re.MULTILINE
+        )
+        return Contents(
+            tasks=[(mark.lower() == "x", text) for mark, text in boxes],
+            scenarios=[
+                name for text in deltas.values() for name in re.findall(r"^#### +(.+)", text, re.MULTILINE)
+            ],
+            flaws=[
+                *_flaws(folder, {name: text for name, text in deltas.items() if name not in self.found.specs})
+            ],
+        )
+
+
+def is_merged(file: str) -> bool:
+    """Only archiving writes there."""
+    return file.startswith((SPECS, ARCHIVED))
+
+
+def refusal(validated: CheckReport) -> str | None:
+    """`validate` passes a delta that cannot be archived, and only remarks on it."""
+    output = validated.results[0].output
+    return output if not validated.passed or "Archive would refuse" in output else None
+
+
+def untraced(contents: Contents, subtasks: Sequence[Subtask], *, last: bool) -> Iterator[str]:
+    ticked = {found[0] for done, text in contents.tasks if done and (found := re.search(TASK_NUMBER, text))}
+    scenarios = set(map(_scenario, contents.scenarios))
+    for subtask in subtasks:
+        if subtask.openspec_task and subtask.openspec_task not in ticked:
+            yield f"tasks.md has no ticked task {subtask.openspec_task}, for {subtask.id}."
+        for name in subtask.scenarios:
+            if _scenario(name) not in scenarios:
+                yield f"No delta spec has the scenario {name!r}, for {subtask.id}."
+    if last:  # `archive --yes` would pass over them
+        yield from (
+            f"No subtask is left to do the open task {text!r}." for done, text in contents.tasks if not done
+        )
+
+
+def _flaws(folder: Path, new_capabilities: dict[str, str]) -> Iterator[str]:
+    """A file that is absent is for the required artifacts to miss."""
+    proposal, design = folder / "proposal.md", folder / "design.md"
+    for heading in ("Why", "What Changes") if proposal.exists() else ():
+        if not _section(_prose(proposal), heading):
+            yield f"{Type.OPENSPEC_PROPOSAL}: it has no text under `## {heading}`."
+    if design.exists() and not re.search(r"^[^#\n]*\w", _prose(design), re.MULTILINE):
+        yield f"{Type.OPENSPEC_DESIGN}: it has only headings and comments."
+    for name, delta in new_capabilities.items():
+        purpose = _section(delta, "Purpose")
+        if len(purpose) < SHORTEST_PURPOSE or re.match("TBD|TODO", purpose):
+            yield f"{Type.OPENSPEC_SPECS}: {name} is new, and needs a `## Purpose` of {SHORTEST_PURPOSE} characters."
+
+
+def _scenario(heading: str) -> str:
+    return " ".join(re.findall(r"\w+", re.sub(r"^\s*scenario\s*:", "", heading.casefold())))
+
+
+def _capabilities(specs: Path) -> list[str]:
+    return sorted(file.parent.relative_to(specs).as_posix() for file in specs.glob("*/**/spec.md"))
+
+
+def _section(text: str, heading: str) -> str:
+    found = re.search(rf"^## +{heading} *\n(.*?)(?=^## |\Z)", text, re.MULTILINE | re.DOTALL | re.IGNORECASE)
+    return found[1].strip() if found else ""
+
+
+def _prose(file: Path) -> str:
+    """Without the comments of OpenSpec's templates, or examples."""
+    return re.sub(r"<!--.*?-->|^```.*?^```", "", _text(file), flags=re.DOTALL | re.MULTILINE)
+
+
+def _text(file: Path) -> str:
+    return file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""

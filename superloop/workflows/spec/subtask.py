@@ -1,0 +1,193 @@
+"""One try at a subtask: execute-dev, execute-test, the verify gate, result-agent."""
+
+import posixpath
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from superloop.engine.flow import Flow
+from superloop.model.checks import CheckReport
+from superloop.model.desk import Desk
+from superloop.model.globs import matches
+from superloop.model.guarded import SAYS_CHECK, TESTS
+from superloop.model.status import Reason
+from superloop.model.text import listing, one_line
+from superloop.model.view import ArtifactType as Type
+from superloop.workflows.spec import artifacts, openspec, reports
+from superloop.workflows.spec.answers import Development, Inspection
+from superloop.workflows.spec.brief import Brief
+from superloop.workflows.spec.fault import Fault, refuse
+from superloop.workflows.spec.gate import Offer, Verification
+from superloop.workflows.spec.record import Progress, Record
+from superloop.workflows.spec.roles import DEV, GATE, RESULT, TEST
+
+
+class Work(BaseModel):
+    """What the files hold after execute-dev."""
+
+    contents: openspec.Contents
+    outside: list[str]
+    """Changes beyond the write scope. Only in place do those last."""
+
+
+@dataclass(frozen=True)
+class Try:
+    flow: Flow
+    record: Record
+    brief: Brief
+    progress: Progress
+    start: str
+    """The commit that the subtask started from."""
+    kept: list[str]
+    """The commands that must go on passing."""
+
+    def make(self) -> CheckReport:
+        """Returns the gate's report on accepted work, or raises the Fault that sends it back."""
+        built = self.develop()
+        self.record.route(TEST.name, "The change validates, and its artifacts are there.")
+        inspection = self.inspect(built)
+        self.record.route(GATE, "execute-test passes the work.")
+        verified = self.verify(inspection)
+        self.record.route(RESULT.name, "Every criterion has evidence.")
+        self.judge(built, verified)
+        return verified.report
+
+    def develop(self) -> Development:
+        flow, brief, step = self.flow, self.brief, self.step(DEV.name)
+        subtask, before = self.progress.subtask, flow.commit
+        role = replace(
+            DEV, scope=brief.may_develop, message=subtask.description, time_limit=DEV.time_limit + self.slack
+        )
+        built = flow.agent(step, role, **self.inputs, fault=self.progress.fault, last=self.is_last)
+
+        work = flow.act(
+            self.step("read-change"), Work, lambda desk: self._read(desk, before), "Reopen the change"
+        )
+        self._keep_in_bounds(DEV.name, work.outside if flow.settings.in_place else flow.strayed(step))
+        self.record.admit(step, DEV, built)
+        if built.status != "completed":
+            why = f"execute-dev did not finish: {one_line(built.implementation_summary, 400)}"
+            raise Fault(Reason.INCOMPLETE_ROUTING_INPUT, why)
+        refuse(Reason.REQUIRED_ARTIFACT_MISSING, work.contents.flaws)
+        traced = [*(each.subtask for each in self.record.having("completed")), subtask]
+        refuse(
+            Reason.OPENSPEC_TASK_TRACE_MISSING, openspec.untraced(work.contents, traced, last=self.is_last)
+        )
+        if said := openspec.refusal(flow.edit(self.step("validate"), [brief.change.validate], "")):
+            why = f"{Type.OPENSPEC_SPECS}: OpenSpec refuses the change. {one_line(said, 300)}\n\n{said}"
+            raise Fault(Reason.REQUIRED_ARTIFACT_MISSING, why)
+        return built
+
+    def inspect(self, built: Development) -> Inspection:
+        flow, step = self.flow, self.step(TEST.name)
+        message = f"Add evidence for {self.progress.subtask.id}"
+        role = replace(
+            TEST, scope=self.brief.is_evidence, message=message, time_limit=TEST.time_limit + self.slack
+        )
+        inspection = flow.agent(step, role, **self.inputs, built=built, fault=self.progress.fault)
+        self.record.report(
+            step, Type.INSPECTION_REPORT, inspection.model_dump(mode="json"), "execute-test's claims."
+        )
+        self.record.inspections.append(
+            reports.inspection(self.progress.subtask.id, self.progress.tries, inspection)
+        )
+
+        self._keep_in_bounds(TEST.name, [*filter(openspec.is_merged, flow.strayed(step))])
+        if not inspection.passes:
+            raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, inspection.complaint)
+        self.record.admit(step, TEST, inspection)
+        return inspection
+
+    def verify(self, inspection: Inspection) -> Verification:
+        flow, subtask, step = self.flow, self.progress.subtask, self.step("gate")
+        offer = Offer(subtask.criteria, inspection, self.brief.change)
+        unfit, tests = flow.act(
+            self.step("read-evidence"),
+            tuple[dict[str, str], list[str]],
+            lambda desk: self._evidence(desk, offer.files),
+        )
+        commands = [*subtask.checks, *self.kept, *offer.commands]
+        report = flow.gate(step, commands, reviewed=True, author=self.step(DEV.name))
+        # With the new tests, or a test would seem to fail only because it did not exist.
+        before = flow.baseline(
+            self.step("before"), offer.commands if report.passed else [], at=self.start, overlay=tests
+        )
+
+        needs_browser = self.brief.project.browser_verification_plan.required
+        verified = offer.verify(report, before, unfit, needs_browser=needs_browser)
+        self.progress.findings = verified.findings
+        content = reports.verification(flow.run_id, subtask.id, verified)
+        self.record.report(step, Type.VERIFICATION_REPORT, content, "Each criterion against its evidence.")
+        if not verified.passed:
+            raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, verified.complaint)
+        return verified
+
+    def judge(self, built: Development, verified: Verification) -> None:
+        step, shown = self.step(RESULT.name), {"built": built, "verified": verified, "gate": verified.report}
+        result = self.flow.agent(step, RESULT, **self.inputs, **shown, last=self.is_last)
+        self.progress.result = result
+        self.record.report(
+            step, Type.RESULT_REPORT, result.model_dump(mode="json"), f"Decision: {result.decision}."
+        )
+        if result.decision != "accept":
+            raise Fault(Reason.RESULT_REJECTED, result.complaint)
+        self.record.admit(step, RESULT, result)
+
+    def step(self, name: str) -> str:
+        return f"subtask-{self.progress.subtask.number}/try-{self.progress.tries}/{name}"
+
+    @property
+    def inputs(self) -> dict[str, object]:
+        progress = self.progress
+        shared = {
+            "brief": self.brief,
+            "subtasks": self.record.subtasks,
+            "kept": self.kept,
+            "start": self.start,
+        }
+        return {**shared, "subtask": progress.subtask, "attempt": progress.tries}
+
+    @property
+    def slack(self) -> float:
+        """The time to run the user's checks twice."""
+        return 2 * sum(result.seconds for result in self.brief.before.results)
+
+    @property
+    def is_last(self) -> bool:
+        """Archiving follows if this one is accepted."""
+        return len(self.record.having("completed")) == len(self.record.subtasks) - 1
+
+    def _keep_in_bounds(self, role: str, strayed: list[str]) -> None:
+        fate = "Put that back." if self.flow.settings.in_place else "That was undone."
+        if merged := [*filter(openspec.is_merged, strayed)]:
+            why = f"{role} archived or synced the change before it was accepted: {listing(merged)}. {fate}"
+            raise Fault(Reason.ARCHIVE_BLOCKED_BY_RESULT, why)
+        if strayed:
+            raise Fault(
+                Reason.OUT_OF_SCOPE, f"{role} wrote outside its write scope: {listing(strayed)}. {fate}"
+            )
+
+    def _read(self, desk: Desk, before: str) -> Work:
+        brief = self.brief
+        if not (desk.folder / brief.change.folder).exists():  # archiving took it away
+            desk.put_back(
+                before, [f for f in desk.changed_since(before) if f.startswith(brief.change.folder)]
+            )
+        changed = desk.changed_since(self.start)
+        outside = [file for file in changed if not (brief.may_develop(file) or brief.is_evidence(file))]
+        return Work(contents=brief.change.read(desk.folder), outside=outside)
+
+    def _evidence(self, desk: Desk, files: list[str]) -> tuple[dict[str, str], list[str]]:
+        """What is wrong with each file that is offered as evidence; and the subtask's tests."""
+        changed = desk.changed_since(self.start)
+        unfit = {}
+        for file in files:
+            is_fresh = posixpath.relpath(desk.folder / file, desk.folder) in changed
+            if why := artifacts.unfit(file, desk.folder) or (
+                None if is_fresh else "is no file that this subtask wrote"
+            ):
+                unfit[file] = why
+        work = (file for file in changed if not file.startswith("openspec/"))
+        return unfit, [
+            file for file in work if matches(file, TESTS) or SAYS_CHECK.search(posixpath.basename(file))
+        ]
