@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from types import ModuleType
 
-from superloop.demo import diagnose, review, task
+from superloop.demo import diagnose, review, spec, task
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,5 @@ STORIES = {
             "check": f"{diagnose.PYTHON} -m unittest -q -k subtotal",
         },
     ),
+    "spec": Story(spec.GOAL, spec),
 }

@@ -15,7 +15,7 @@ DIFF_BYTES = 60_000
 
 
 @cache
-def _templates(folder: Path) -> jinja2.Environment:
+def templates(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([folder, Path(__file__).with_name("templates")]),
         undefined=jinja2.StrictUndefined,
@@ -30,7 +30,7 @@ def render(hold: Hold, request: AskAgent, step: Step, schema: str | None) -> str
     run, workspace, role = hold.run, hold.workspace, request.role
     # A call that never reached the model leaves nothing to tell of.
     earlier = [a for a in step.attempts[:-1] if a.ending and a.ending.cause is not Cause.CONVERSATION_LOST]
-    template = _templates(role.template.parent).get_template("call.md.j2")
+    template = templates(role.template.parent).get_template("call.md.j2")
     return template.render(
         **request.inputs,
         role=role,

@@ -21,7 +21,7 @@ class Brief:
 
     @property
     def criteria(self) -> list[Criterion]:
-        """A plan adds to the user's, and cannot take one away. With none at all, the goal is the criterion."""
+        """A plan adds to the user's, and takes none away. With none at all, the goal is the criterion."""
         planned = numbered(self.intake.criteria, self.plan.acceptance_criteria if self.plan else [])
         return planned or numbered([], [self.intake.primary_goal])
 

@@ -56,7 +56,7 @@ class Delivery:
         archived = flow.edit(f"{name}/archive", commands, f"Archive the OpenSpec change {change.id}")
         if not archived.passed:
             said = archived.failed[0].output
-            why = f"openspec_specs: the change does not archive into valid specs. {one_line(said, 300)}\n\n{said}"
+            why = f"openspec_specs: they do not archive into valid specs. {one_line(said, 300)}\n\n{said}"
             raise Fault(Reason.REQUIRED_ARTIFACT_MISSING, why)
         return unarchived
 

@@ -31,7 +31,7 @@ BULLET = r"^[ \t]*(?:[-*•] +(?:\[.\] +)?|\d+[.)] +|\d+、)"
 SENTENCE_END = rf"[{STOPS}]|(?<!e\.g)(?<!i\.e)(?<!\.)\.(?=\s+[^\sa-z]|\s*$)"
 # In a goal with no labels, a sentence after the first goes by its words.
 UNLABELLED = {
-    "constraints": r"^(?:do not|don't|never|no |without )|\b(?:must|should) not\b|^(?:不能|不得|不要|不许|禁止)",
+    "constraints": r"^(?:do not|don't|never|no |without |不[能得要许]|禁止)|\b(?:must|should) not\b",
     "assertions": r"^(?:i know|i am sure|i'm sure|assume |已知|我确认|我确定)",
     "criteria": r"\b(?:must|should)\b|^(?:要求|必须|需要)",
 }
@@ -58,7 +58,8 @@ class Intake(BaseModel, frozen=True):
 
 def intake_of(text: str) -> Intake:
     parts = _labelled(text.replace("\r\n", "\n"))
-    goal, items = [], defaultdict(list, {part: _items(texts) for part, texts in parts.items()})
+    goal: list[str] = []
+    items = defaultdict(list, {part: _items(texts) for part, texts in parts.items()})
     for sentence in _pieces("\n\n".join(parts["goal"]), SENTENCE_END):
         part = next((part for part, words in UNLABELLED.items() if re.search(words, sentence, re.I)), None)
         (items[part] if part and goal else goal).append(sentence)

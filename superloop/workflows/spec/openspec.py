@@ -188,7 +188,7 @@ def _flaws(folder: Path, new_capabilities: dict[str, str]) -> Iterator[str]:
     for name, delta in new_capabilities.items():
         purpose = _section(delta, "Purpose")
         if len(purpose) < SHORTEST_PURPOSE or re.match("TBD|TODO", purpose):
-            yield f"{Type.OPENSPEC_SPECS}: {name} is new, and needs a `## Purpose` of {SHORTEST_PURPOSE} characters."
+            yield f"{Type.OPENSPEC_SPECS}: {name} needs a `## Purpose` of {SHORTEST_PURPOSE} characters."
 
 
 def _scenario(heading: str) -> str:

@@ -60,9 +60,9 @@ class Try:
         )
         built = flow.agent(step, role, **self.inputs, fault=self.progress.fault, last=self.is_last)
 
-        work = flow.act(
-            self.step("read-change"), Work, lambda desk: self._read(desk, before), "Reopen the change"
-        )
+        if any(map(openspec.is_merged, flow.strayed(step))):
+            flow.act(self.step("reopen"), bool, lambda desk: self._reopen(desk, before), "Reopen the change")
+        work = flow.act(self.step("read-change"), Work, self._read)
         self._keep_in_bounds(DEV.name, work.outside if flow.settings.in_place else flow.strayed(step))
         self.record.admit(step, DEV, built)
         if built.status != "completed":
@@ -167,12 +167,13 @@ class Try:
                 Reason.OUT_OF_SCOPE, f"{role} wrote outside its write scope: {listing(strayed)}. {fate}"
             )
 
-    def _read(self, desk: Desk, before: str) -> Work:
+    def _reopen(self, desk: Desk, before: str) -> bool:
+        """Archiving took the change's files away, and only what it wrote has been undone."""
+        own = (file for file in desk.changed_since(before) if file.startswith(self.brief.change.folder))
+        return desk.put_back(before, [file for file in own if not (desk.folder / file).exists()])
+
+    def _read(self, desk: Desk) -> Work:
         brief = self.brief
-        if not (desk.folder / brief.change.folder).exists():  # archiving took it away
-            desk.put_back(
-                before, [f for f in desk.changed_since(before) if f.startswith(brief.change.folder)]
-            )
         changed = desk.changed_since(self.start)
         outside = [file for file in changed if not (brief.may_develop(file) or brief.is_evidence(file))]
         return Work(contents=brief.change.read(desk.folder), outside=outside)
