@@ -13,7 +13,7 @@ GOAL = (
     "Acceptance: the subtotal counts quantities."
 )
 SHOP, CHANGE = Path("shop.py"), Path("openspec/changes/fix-shop-totals")
-RUN_TEST = f"{'python3' if shutil.which('python3') else shlex.quote(sys.executable)} -m unittest -q test_shop.Prices."
+PYTHON = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
 PARTS = {
     "T1": ("1.1", "Count quantities", "AC-1", "test_subtotal_counts_quantities"),
     "T2": ("1.2", "Take a percentage", "AC-2", "test_discount_is_a_percentage"),
@@ -84,7 +84,11 @@ def answer(role: str, prompt: str) -> Answer:
         case "execute-test":
             _, _, criterion, test = PARTS[subtask]
             print("Saying `passed`, without running the test.", file=sys.stderr)
-            result = {"criterion": criterion, "status": "passed", "commands": [RUN_TEST + test]}
+            result = {
+                "criterion": criterion,
+                "status": "passed",
+                "commands": [f"{PYTHON} -m unittest -q test_shop.Prices.{test}"],
+            }
             return {"pass": True, "acceptance_results": [result]}
         case _:
             return {"decision": "accept", "final_acceptance_score": 92}

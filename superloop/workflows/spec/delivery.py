@@ -48,7 +48,7 @@ class Delivery:
             report = flow.gate(f"{name}/checks", untried, reviewed=True, author=self.author)
             if not report.passed:
                 raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, report.complaint)
-            if report.guarded and not seen:
+            if report.guarded and not (seen and set(report.guarded.files) <= set(seen.files)):
                 raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, report.guarded.why)
 
         unarchived = flow.commit
