@@ -23,6 +23,15 @@ from tests.harness.diagnose import (
 from tests.harness.script import say
 
 
+def hardening(change):
+    answer = repair(regression="sh tests/guard.sh", test_files=["tests/guard.sh"], fix_files=["guard", "app"])
+    return {
+        "R01/diagnostic": probed(bad_data=True),
+        "R01/diagnostic-review": review(bad_data=True),
+        "R01/harden": f"echo 'test -f guard' > tests/guard.sh; {change}; {say(answer)}",
+    }
+
+
 @pytest.fixture
 def diagnose(node, repo):
     repo.commit(PROJECT)
@@ -119,6 +128,7 @@ def test_a_test_that_proves_nothing_is_reworked_and_is_not_a_try(diagnose, node,
             "R01/repair": mended(test="true"),
             "R01/repair-2": mended(test="true", **hidden),  # so that it would fail by being absent
             "R01/repair-3": mended("echo worse > app"),
+            **hardening("echo checks > guard"),
         },
     )
     run = diagnose(agent, check=None)
@@ -126,10 +136,10 @@ def test_a_test_that_proves_nothing_is_reworked_and_is_not_a_try(diagnose, node,
     assert "passes without the fix" in prompt_of(agent, "R01/repair-2")
     assert "+mended" in prompt_of(agent, "R01/repair-review-4")
     assert "board.json" not in prompt_of(agent, "R01/repair-review-4")
-    assert not any("layered validation" in call.prompt.lower() for call in agent.calls())
+    assert repo.read(run.branch, "guard") == "checks"
     lines = recorded(repo, run, "R01-H01.md").splitlines()
     decisions = [line.split()[-1] for line in lines if "**Decision:**" in line]
-    assert decisions == ["approve", "rework", "rework", "reject", "approve"]
+    assert decisions == ["approve", "rework", "rework", "reject", "approve", "approve"]
     assert all(
         line.startswith("hypo-driven-ps(")
         for line in repo.git("log", "--format=%s", f"..{run.branch}").splitlines()
@@ -190,6 +200,7 @@ def test_a_costly_fix_waits_for_a_person_however_its_cost_comes_out(diagnose, an
     run = answer(answer(run, "fix-H01"), "keep")
     assert (run.status, run.evidence) == ("COMPLETED", "checked")
     assert "+mended" in recorded(repo, run, "failed-fixes/R02-H01.patch")
+    assert not any("layered validation" in call.prompt.lower() for call in agent.calls())
 
 
 @pytest.mark.parametrize(
@@ -224,24 +235,11 @@ def test_an_outside_cause_completes_only_on_the_users_word(diagnose, answer, rep
     assert (run.status, run.evidence, repo.read(run.branch, "app")) == ("COMPLETED", "accepted", "retries")
 
 
-@pytest.mark.parametrize(
-    ("change", "kept"), [("echo checks > guard", True), ("echo checks > guard; echo x > app", False)]
-)
-def test_layered_validation_follows_a_bad_data_fix_and_cannot_undo_it(diagnose, repo, script, change, kept):
-    hardening = repair(
-        regression="sh tests/guard.sh", test_files=["tests/guard.sh"], fix_files=["guard", "app"]
-    )
-    agent = team(
-        script,
-        {
-            "R01/diagnostic": probed(bad_data=True),
-            "R01/diagnostic-review": review(bad_data=True),
-            "R01/harden": f"echo 'test -f guard' > tests/guard.sh; {change}; {say(hardening)}",
-        },
-    )
+def test_layered_validation_follows_a_bad_data_fix_and_cannot_undo_it(diagnose, repo, script):
+    agent = team(script, hardening("echo checks > guard; echo broken > app"))
     run = diagnose(agent)
     assert (run.status, run.evidence, repo.read(run.branch, "app")) == ("COMPLETED", "checked", "mended")
-    assert ("guard" in repo.files(run.branch)) == kept
+    assert "guard" not in repo.files(run.branch)
     assert [call.step for call in agent.calls() if "Layered validation" in call.prompt] == ["R01/harden"]
 
 

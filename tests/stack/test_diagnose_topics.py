@@ -108,6 +108,7 @@ def test_a_topic_goes_on_with_its_round_and_language_but_not_an_unreviewed_repai
     assert "Write in Deutsch." in prompt_of(agent, "R01/triage")
     assert repo.read(second.branch, "pkg/other") == "fine"
     assert "+unreviewed" in recorded(repo, second, "failed-fixes/R01-H01.patch")
+    assert "confirmed, in repair" in recorded(repo, first, "board.md")
     assert "**Latest round:** R02" in recorded(repo, second, "board.md")
     log = recorded(repo, second, "log.md")
     assert log.startswith(recorded(repo, first, "log.md"))

@@ -39,7 +39,7 @@ def ran(report: CheckReport | None) -> str:
 def table(board: Board) -> Table:
     """For `status`."""
     rows = [
-        [each.id, _rank(board, each), each.state, each.likelihood, each.difficulty, each.description]
+        [each.id, _rank(board, each), _state(board, each), each.likelihood, each.difficulty, each.description]
         for each in board.hypotheses
     ]
     return Table(["ID", "Rank", "State", "Likelihood", "Difficulty", "Hypothesis"], rows)
@@ -55,7 +55,7 @@ def page(board: Board) -> str:
         ["ID", "Hypothesis", "Criterion", "Likelihood", "Difficulty", "Rank", "State"],
         ["---"] * 7,
         *(
-            [h.id, h.description, h.criterion, h.likelihood, h.difficulty, _rank(board, h), h.state]
+            [h.id, h.description, h.criterion, h.likelihood, h.difficulty, _rank(board, h), _state(board, h)]
             for h in board.hypotheses
         ),
     ]
@@ -80,6 +80,11 @@ def changes(before: Board, after: Board) -> list[tuple[str, str]]:
 
 def _rank(board: Board, hypothesis: Hypothesis) -> str:
     return str(board.pending.index(hypothesis) + 1) if hypothesis in board.pending else "-"
+
+
+def _state(board: Board, hypothesis: Hypothesis) -> str:
+    in_repair = board.repairing and board.repairing.hypothesis == hypothesis.id
+    return "confirmed, in repair" if in_repair else hypothesis.state
 
 
 def _plan(board: Board) -> str:
