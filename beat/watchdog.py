@@ -19,8 +19,10 @@ log = logging.getLogger(__name__)
 def tick(engine: Engine) -> None:
     interrupt_expired(engine)
     revive_due(engine)
+    set_adrift(engine)
     resend_lost(engine)
     fire_due(engine)
+    engine.dispatch()
     engine.watch.pulse("watchdog", engine.home.node)
 
 
@@ -32,6 +34,11 @@ def interrupt_expired(engine: Engine) -> None:
 def revive_due(engine: Engine) -> None:
     for run_id, ticket in engine.watch.due():
         control.change(engine, run_id, ticket, partial(control.revive, by="Watchdog"))
+
+
+def set_adrift(engine: Engine) -> None:
+    for run_id, ticket in engine.watch.stranded():
+        control.change(engine, run_id, ticket, control.set_adrift)
 
 
 def resend_lost(engine: Engine) -> None:

@@ -6,9 +6,10 @@ from functools import cache
 from celery import Celery
 from kombu import Queue
 from kombu.exceptions import OperationalError
-from kombu.transport.redis import QoS
+from kombu.transport.redis import Channel, QoS
 
-from superloop.model.run import Message, node_queues
+from superloop.model.lanes import RANKS, SEPARATOR, node_queues
+from superloop.model.run import Message
 
 STEP_TASK = "superloop.step"
 WATCHDOG_TASK = "superloop.watchdog"
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 # Restoring messages at a Redis restart leaves a worker alive but deaf. The watchdog sends them again.
 QoS.restore_at_shutdown = False
+Channel.max_priority = max(RANKS)
 
 
 @cache
@@ -27,7 +29,7 @@ def celery_app(redis_url: str, node: str) -> Celery:
     app.conf.update(
         task_queues=[Queue(name, routing_key=name) for name in node_queues(node)],
         task_default_queue=node_queues(node)[-1],
-        broker_transport_options={"queue_order_strategy": "priority", "socket_connect_timeout": 3},
+        broker_transport_options={"priority_steps": [*RANKS], "sep": SEPARATOR, "socket_connect_timeout": 3},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_channel_error_retry=True,
@@ -50,7 +52,8 @@ def send(app: Celery, message: Message) -> None:
         app.send_task(
             STEP_TASK,
             args=[run.id, message.ticket],
-            queue=run.queue,
+            queue=run.lane.queue,
+            priority=run.lane.rank,
             headers={"sent_at": message.sent_at},
             # It becomes a Prometheus label, so it must have few values.
             shadow=f"{run.settings.workflow}.{job.role}",

@@ -4,6 +4,7 @@ from functools import cache
 
 from superloop.config.home import Home
 from superloop.config.load import NodeConfig, node_config
+from superloop.engine.drafts import Drafter
 from superloop.engine.engine import Engine
 from superloop.model.run import Message
 from superloop.reports.folder import write_folder
@@ -20,6 +21,10 @@ def wire(home: Home, config: NodeConfig) -> Engine:
         celery_app.send(celery_app.celery_app(url, home.node), message)
 
     return Engine(home, config, Connection(url), WORKFLOWS, send, write_folder)
+
+
+def drafter(config: NodeConfig) -> Drafter:
+    return Drafter(WORKFLOWS, other_nodes=bool(config.redis_url))
 
 
 @cache

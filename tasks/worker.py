@@ -1,12 +1,19 @@
 """A worker's own upkeep."""
 
 import gc
-from contextlib import suppress
+import logging
+import socket
+from typing import Any
 
 from celery import signals
 
-from superloop.model.errors import Unreachable
+from superloop.engine import casting
+from superloop.model.errors import Problem
+from superloop.model.node import Node
 from superloop.wiring import this_node
+
+log = logging.getLogger(__name__)
+_consumers: list[Any] = []
 
 
 def share_memory(**_: object) -> None:
@@ -14,11 +21,29 @@ def share_memory(**_: object) -> None:
     gc.freeze()
 
 
+def remember_consumer(sender: Any, **_: object) -> None:
+    _consumers.append(sender)
+    report_alive()
+
+
 def report_alive(**_: object) -> None:
+    """Also starts to take from each shared queue whose agents this node has."""
     engine = this_node()
-    with suppress(Unreachable):
-        engine.watch.pulse("worker", engine.home.node)
+    home = engine.home
+    try:
+        for consumer in _consumers:
+            agents = casting.available(home)
+            host = socket.gethostname()
+            engine.nodes.announce(
+                Node(id=home.node, host=host, slots=engine.config.concurrency, agents=agents)
+            )
+            for queue, needed in engine.nodes.shared().items():
+                if all(casting.has(agent, agents) for agent in needed):
+                    consumer.add_task_queue(queue)
+    except Problem as error:
+        log.warning("%s", error)
 
 
 signals.worker_before_create_process.connect(share_memory)
+signals.worker_ready.connect(remember_consumer)
 signals.heartbeat_sent.connect(report_alive)

@@ -87,6 +87,7 @@ def argv(call: Call) -> list[str]:
         *("--resume" if call.resume else "--session-id", call.conversation),
         *(["--model", call.agent.model] if call.agent.model else []),
         *(["--json-schema", call.schema] if call.schema else []),
+        *(["--max-budget-usd", f"{max(call.budget, 0.0001):.4f}"] if call.budget else []),
         *call.agent.arguments,
     ]
 

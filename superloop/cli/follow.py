@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from rich.console import Console
 from rich.live import Live
@@ -13,23 +14,23 @@ from superloop.cli.terminal import show, tell
 from superloop.engine import control
 from superloop.engine.engine import Engine
 from superloop.model.durations import spell
-from superloop.model.errors import BadInput, Unreachable
+from superloop.model.errors import BadInput
 from superloop.model.events import Kind, Logged
 from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.text import one_line, plain
 from superloop.services import stack
+from superloop.services.connect import polled
 
-POLL_SECONDS = 0.2
-OUTAGE_SECONDS = 60
 PIPED_LINE_SECONDS = 10
 
 
-def see_to_workers(engine: Engine, node: str) -> None:
+def see_to_workers(engine: Engine, node: str | None) -> None:
+    """None stands for any node."""
     if stack.ensure_worked_on(engine):
         tell("Started the local stack. `superloop up` shows Flower's address; `superloop down` stops it.")
     elif engine.config.redis_url and not stack.has_worker(engine, node):
-        tell("Note: the run's node has no worker, so it will wait. `superloop up` starts one.")
+        tell("Note: no worker that can take this is running, so it will wait. `superloop up` starts one.")
 
 
 def _settled(run: Run) -> bool:
@@ -39,22 +40,13 @@ def _settled(run: Run) -> bool:
 def updates(
     engine: Engine, run_id: str, until: Callable[[Run], bool] = _settled, after: str = "0"
 ) -> Iterator[tuple[Run, list[Logged]]]:
-    """The run and its new events, a few times a second. It rides out a restart of Redis."""
-    answered = time.monotonic()
-    while True:
-        try:
-            run, events = engine.runs.get(run_id), engine.runs.events(run_id, after)
-        except Unreachable:
-            if time.monotonic() - answered > OUTAGE_SECONDS:
-                raise
-        else:
-            answered, after = time.monotonic(), events[-1].cursor if events else after
-            yield run, events
-            if until(run):
-                return
-        if not engine.config.redis_url and stack.is_down(engine):
-            raise Unreachable(f"The stack is down. `superloop up` resumes run {run_id}.")
-        time.sleep(POLL_SECONDS)
+    """The run, and its new events."""
+    for run in polled(engine, lambda: engine.runs.get(run_id)):
+        events = next(polled(engine, partial(engine.runs.events, run_id, after)))
+        after = events[-1].cursor if events else after
+        yield run, events
+        if until(run):
+            return
 
 
 def until_settled(engine: Engine, run_id: str, *, verbose: bool, after: str = "0") -> Run:
@@ -96,6 +88,7 @@ def _ask(engine: Engine, run: Run, question: Question) -> None:
 
 def to_the_end(engine: Engine, run: Run, *, verbose: bool, after: str = "0") -> int:
     tell(f"Run {run.id}: {one_line(run.goal, 80)}")
+    tell(f"Agents: {views.agents(run)}")
     try:
         run = until_settled(engine, run.id, verbose=verbose, after=after)
         while run.question and sys.stdin.isatty() and sys.stderr.isatty():

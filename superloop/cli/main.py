@@ -6,6 +6,9 @@ import sys
 import typer
 
 from superloop.cli import ending, health, looking, report, scheduling, services, starting, steering
+from superloop.cli import ending, looking, report, scheduling, services, starting, steering
+from superloop.cli import ending, looking, scheduling, services, starting, steering, submitting
+from superloop.cli import recording, resuming
 from superloop.cli.terminal import tell
 from superloop.model.errors import Problem
 
@@ -18,6 +21,7 @@ app = typer.Typer(
 )
 COMMANDS = {
     "start": starting.start,
+    "submit": submitting.submit,
     "status": looking.status,
     "logs": looking.logs,
     "diff": looking.diff,
@@ -32,6 +36,7 @@ COMMANDS = {
     "merge": ending.merge,
     "clean": ending.clean,
     "report": report.report,
+    "resume-scan": resuming.resume_scan,
     "up": services.up,
     "down": services.down,
     "worker": services.worker,
@@ -44,6 +49,8 @@ COMMANDS = {
 for name, command in COMMANDS.items():
     app.command(name)(command)  # type: ignore[type-var]
 app.add_typer(scheduling.app, name="schedule")
+app.add_typer(recording.app, name="state")
+app.add_typer(resuming.skill, name="skill")
 
 
 def main() -> None:

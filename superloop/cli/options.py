@@ -4,16 +4,24 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from superloop.model.errors import BadInput
+
 
 def option(*names: str, metavar: str, help: str) -> Any:
     return Option(*names, metavar=metavar, help=help, show_default=False)
 
 
-WORKFLOW_HELP = "task (the default), review, spec or diagnose."
+def one_of(run: object, batch: str | None) -> None:
+    if bool(run) == bool(batch):
+        raise BadInput("Name a run, or give --batch" + (", not both." if batch else "."))
+
+
 RUN_HELP = "An id, a unique start of one, or a name."
+WORKFLOW_HELP = "task (the default), review, spec or diagnose."
 RunName = Annotated[str, Argument(metavar="RUN", help=RUN_HELP, show_default=False)]
 MaybeRun = Annotated[str | None, Argument(metavar="[RUN]", help=RUN_HELP, show_default=False)]
 
+Batch = Annotated[str | None, option("--batch", metavar="ID", help="The runs of a batch.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Detach = Annotated[bool, Option("--detach", help="Print the run's id and do not follow it.")]
 Verbose = Annotated[bool | None, Option("-v", "--verbose", help="Stream the agent's output.")]

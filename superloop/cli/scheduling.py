@@ -44,19 +44,13 @@ def add(
 ) -> None:
     """Add a schedule. It takes the options of `start`."""
     from superloop.cli import follow
-    from superloop.config.home import Home
-    from superloop.config.load import run_settings
     from superloop.engine import schedules
-    from superloop.engine.submit import draft
     from superloop.model.timetable import Timetable
     from superloop.reports.schedules import listed
     from superloop.services.connect import connected
-    from superloop.workflows import WORKFLOWS
 
     timetable = Timetable(when=when.strip(), timezone=timezone or _own_zone())
-    given = {key: value for key, value in options.items() if key not in starting.NOT_SETTINGS}
-    settings = run_settings(Home.from_environment(), given, options["config"], unattended=True)
-    drafted = draft(starting.goal_of(options["goal"], options["goal_file"]), settings, WORKFLOWS)
+    drafted = starting.drafted(options, unattended=True)
     with connected() as engine:
         added = schedules.add(engine, schedule, timetable, drafted)
         follow.see_to_workers(engine, engine.home.node)

@@ -21,7 +21,7 @@ def up(
 
     with connected(concurrency=concurrency, flower_port=flower_port) as engine:
         if foreground:
-            stack.refuse_busy_port(engine)
+            stack.refuse_bad_options(engine)
             keeper.keep(engine, lambda: show(views.stack(engine, with_login=sys.stdout.isatty())))
             return
         if not stack.up(engine) and (concurrency or flower_port):

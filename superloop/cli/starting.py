@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -13,8 +13,8 @@ from superloop.cli.terminal import show, show_json, tell
 from superloop.model.errors import BadInput
 
 if TYPE_CHECKING:
+    from superloop.engine.drafts import Draft
     from superloop.engine.engine import Engine
-    from superloop.engine.submit import Draft
 
 One = str | None
 Many = list[str] | None
@@ -99,31 +99,46 @@ def start(
     verbose: o.Verbose = None,
 ) -> int:
     """Submit a run and follow it. Ctrl-C leaves it going."""
+    from superloop.services.connect import connected
+
+    draft = drafted(context.params)
+    with connected() as engine:
+        return _launch(engine, draft, detach=detach, verbose=draft.settings.verbose)
+
+
+def drafted(options: dict[str, Any], *, unattended: bool = False) -> "Draft":
+    """From the options of `start`."""
     from superloop.config.home import Home
-    from superloop.config.load import run_settings
-    from superloop.engine.submit import draft
-    from superloop.services.connect import connected
-    from superloop.workflows import WORKFLOWS
+    from superloop.config.load import node_config, run_settings
+    from superloop.wiring import drafter
 
-    given = {key: value for key, value in context.params.items() if key not in NOT_SETTINGS}
-    drafted = draft(goal_of(goal, goal_file), run_settings(Home.from_environment(), given, config), WORKFLOWS)
-    if drafted.start.dirty:
-        tell("Note: the target has uncommitted changes. The run starts from its last commit, without them.")
-    if drafted.remark:
-        tell(f"Note: {drafted.remark}")
-    with connected() as engine:
-        return _launch(engine, drafted, detach=detach, verbose=drafted.settings.verbose)
+    home, given = Home.from_environment(), {k: v for k, v in options.items() if k not in NOT_SETTINGS}
+    goal, config = _goal(options["goal"], options["goal_file"]), node_config(home)
+    file = options["config"] and Path(options["config"])
+    draft = drafter(config).draft(goal, run_settings(home, given, file, unattended=unattended))
+    for remark in draft.remarks(config):
+        tell(f"Note: {remark}")
+    return draft
 
 
-def retry(run: o.RunName, note: o.Note = None, detach: o.Detach = False, verbose: o.Verbose = None) -> int:
+def retry(
+    run: o.MaybeRun = None,
+    batch: o.Batch = None,
+    note: o.Note = None,
+    detach: o.Detach = False,
+    verbose: o.Verbose = None,
+) -> int:
     """Start a new run from an ended one's branch."""
-    from superloop.engine.submit import redraft
+    from superloop.cli import batches
+    from superloop.engine.drafts import redraft
     from superloop.services.connect import connected
 
+    o.one_of(run, batch)
     with connected() as engine:
-        return _launch(
-            engine, redraft(engine, engine.runs.find(run), note), detach=detach, verbose=bool(verbose)
-        )
+        if batch:
+            return batches.retry(engine, batch, note, detach=detach)
+        draft = redraft(engine, engine.runs.find(f"{run}"), note)
+        return _launch(engine, draft, detach=detach, verbose=bool(verbose))
 
 
 def demo(
@@ -148,19 +163,19 @@ def demo(
         return views.exit_code(run)
 
 
-def _launch(engine: "Engine", drafted: "Draft", *, detach: bool, verbose: bool) -> int:
+def _launch(engine: "Engine", draft: "Draft", *, detach: bool, verbose: bool) -> int:
     from superloop.cli import follow
     from superloop.engine.submit import submit
 
-    follow.see_to_workers(engine, engine.home.node)
-    run = submit(engine, drafted)
+    follow.see_to_workers(engine, None if draft.start.target.is_url else engine.home.node)
+    run = submit(engine, draft)
     if detach:
         show(run.id)
         return 0
     return follow.to_the_end(engine, run, verbose=verbose)
 
 
-def goal_of(text: str | None, file: str | None) -> str:
+def _goal(text: str | None, file: str | None) -> str:
     from superloop.model.settings import MAX_GOAL_BYTES
 
     if file is None:

@@ -9,12 +9,13 @@ from superloop.cli import options as o
 from superloop.cli.terminal import show
 from superloop.model.status import Stop
 
-NOT_SETTINGS = {"run", "note", "detach", "verbose"}
+NOT_SETTINGS = {"run", "batch", "note", "detach", "verbose"}
 
 
 def continue_(
     context: typer.Context,
     run: o.MaybeRun = None,
+    batch: o.Batch = None,
     note: o.Note = None,
     may_edit: o.MayEdit = None,
     setup: o.Setup = None,
@@ -26,18 +27,20 @@ def continue_(
     verbose: o.Verbose = None,
 ) -> int:
     """Resume a run now; by default this folder's latest unfinished one."""
-    from superloop.cli import follow
+    from superloop.cli import batches, follow
     from superloop.cli.choose import chosen
     from superloop.engine import control
     from superloop.services.connect import connected
 
+    options = {key: value for key, value in context.params.items() if key not in NOT_SETTINGS}
     with connected() as engine:
+        if batch:
+            o.one_of(run, batch)
+            return batches.resume(engine, batch, note, options, detach=detach)
         found = chosen(engine, run, unfinished=True)
         seen = engine.runs.events(found.id)
-        control.resume(
-            engine, found, note, {k: v for k, v in context.params.items() if k not in NOT_SETTINGS}
-        )
-        follow.see_to_workers(engine, found.node)
+        control.resume(engine, found, note, options)
+        follow.see_to_workers(engine, None if found.can_move else found.node)
         if detach:
             show(found.id)
             return 0
@@ -77,9 +80,17 @@ def pause(run: o.RunName) -> None:
     _stop(run, Stop.PAUSE)
 
 
-def cancel(run: o.RunName) -> None:
+def cancel(run: o.MaybeRun = None, batch: o.Batch = None) -> None:
     """End a run. What it has done stays on its branch."""
-    _stop(run, Stop.CANCEL)
+    from superloop.cli import batches
+    from superloop.services.connect import connected
+
+    o.one_of(run, batch)
+    if run:
+        _stop(run, Stop.CANCEL)
+        return
+    with connected() as engine:
+        batches.cancel(engine, f"{batch}")
 
 
 def _stop(name: str, asked: Stop) -> None:

@@ -5,12 +5,13 @@ import os
 import shlex
 import sys
 
-from superloop.model.text import plain
+from superloop.model.text import masked, plain
 
 
-def launcher() -> str:
+def launcher(*, absolute: bool = False) -> str:
     """What this user types to run us: `./run` in a clone has no `superloop` on PATH."""
-    return shlex.quote(os.environ.get("SUPERLOOP_LAUNCHER", "superloop"))
+    typed = os.environ.get("SUPERLOOP_LAUNCHER", "superloop")
+    return shlex.quote(os.path.abspath(typed) if absolute and "/" in typed else typed)
 
 
 def show(text: str) -> None:
@@ -22,4 +23,4 @@ def tell(text: str) -> None:
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, indent=2), flush=True)
+    print(masked(json.dumps(value, indent=2)), flush=True)

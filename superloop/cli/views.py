@@ -30,12 +30,28 @@ EVIDENCE = {
 MENDS = {
     Reason.THREE_STRIKES: ' --note "what to try"',
     Reason.SETUP_FAILED: ' --setup "COMMAND"',
-    Reason.BUDGET_SPENT: " --max-calls N",
 }
+BUDGETS = {"--max-calls": " --max-calls N", "--max-cost": " --max-cost USD", "--deadline": " --deadline WHEN"}
+TIMED_OUT = 124
 
 
 def exit_code(run: Run) -> int:
     return {Status.COMPLETED: 0, Status.BLOCKED: 3}.get(run.status, 1)
+
+
+def worst_exit_code(runs: list[Run]) -> int:
+    codes = {*map(exit_code, runs)}
+    return 1 if 1 in codes else max(codes, default=0)
+
+
+def agents(run: Run) -> str:
+    """Who plays what, and on which credential."""
+    parts = []
+    for agent in run.cast:
+        roles = [role for role, player in run.agents.items() if player.label == agent.label] or ["fallback"]
+        paid = f" on {run.credentials[agent.label]}" if agent.label in run.credentials else ""
+        parts.append(f"{agent.label}{paid} ({', '.join(roles)})")
+    return "; ".join(parts)
 
 
 def clock(moment: float) -> str:
@@ -134,7 +150,10 @@ def next_steps(run: Run) -> list[tuple[str, str, str]]:
             ("continue", ' --note "TEXT"', "refuse it"),
             cancel,
         ]
-    resume = ("continue", MENDS.get(run.reason or Reason.PAUSED, ""), "resume now")
+    mend = MENDS.get(run.reason or Reason.PAUSED, "")
+    if run.reason is Reason.BUDGET_SPENT:
+        mend = next((more for flag, more in BUDGETS.items() if f"({flag})" in f"{run.detail}"), "")
+    resume = ("continue", mend, "resume now")
     return [look, resume, *([("pause", "", "keep it from waking")] if run.resume_at else []), cancel]
 
 

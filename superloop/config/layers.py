@@ -17,6 +17,7 @@ from superloop.model.text import one_line
 M = TypeVar("M", bound=BaseModel)
 MAX_FILE_BYTES = 1_000_000
 PATH_KEYS = ("runs_dir",)
+SECRET_KEYS = {"env", "notify", "redis_url"}
 
 
 @dataclass(frozen=True)
@@ -88,11 +89,20 @@ def merged(model: type[M], layers: list[Layer]) -> M:
     """The model's keys from `layers`, weakest first. An error names the layer at fault."""
     keys = keys_of(model)
     winners = {key: layer for layer in layers for key in layer.values if key in keys}
+    values = {key: layer.values[key] for key, layer in winners.items()}
+    for key, value in values.items():
+        if isinstance(value, dict):  # a table's entries come from every layer
+            tables = (table for layer in layers if isinstance(table := layer.values.get(key), dict))
+            values[key] = {name: entry for table in tables for name, entry in table.items()}
     try:
-        return model.model_validate({key: layer.values[key] for key, layer in winners.items()})
+        return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         key, *inner = first["loc"]
         where = ".".join([winners[str(key)].spelled(str(key)), *(p for p in inner if isinstance(p, str))])
         message = first["msg"].removeprefix("Value error, ")
-        raise BadInput(f"{where}: {message} (got {one_line(repr(first['input']), 60)}).") from None
+        if first["type"] == "extra_forbidden":
+            raise BadInput(f"{where} is not a setting.") from None
+        secret = SECRET_KEYS.intersection(first["loc"]) or isinstance(first["input"], dict | list)
+        got = "" if secret else f" (got {one_line(repr(first['input']), 60)})"
+        raise BadInput(f"{where}: {message}{got}.") from None

@@ -14,7 +14,8 @@ from superloop.config.home import Home
 from superloop.config.layers import Layer, keys_of, merged
 from superloop.model.durations import Duration
 from superloop.model.errors import BadInput
-from superloop.model.settings import Settings, Text
+from superloop.model.notice import Occasion
+from superloop.model.settings import AgentSettings, Commas, Dollars, Settings, Text, Texts
 
 
 class NodeConfig(BaseModel, frozen=True):
@@ -24,6 +25,10 @@ class NodeConfig(BaseModel, frozen=True):
     flower_address: IPv4Address = IPv4Address("127.0.0.1")
     flower_login: Text | None = None
     lease: Annotated[Duration, Field(ge=1)] = 10
+    daily_cost: Dollars | None = None
+    daily_calls: int | None = Field(default=None, ge=1)
+    notify: Texts = []
+    notify_on: Annotated[list[Occasion], Commas] = [*Occasion]
 
     @field_validator("redis_url")
     @classmethod
@@ -39,9 +44,9 @@ class NodeConfig(BaseModel, frozen=True):
 
 
 NODE_KEYS = keys_of(NodeConfig)
-RUN_KEYS = keys_of(Settings)
+RUN_KEYS = keys_of(Settings) - {"config"}
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
-OPERATOR_KEYS = NODE_KEYS | {"adapter_command", "pass_env", "runs_dir", "target"}
+OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
 UNATTENDED = {"autonomous": True}
 """The defaults of batches and schedules, which nobody is there to brief."""
 
@@ -70,6 +75,12 @@ def settings_reader(home: Home, defaults: dict[str, Any]) -> Callable[[list[Laye
     return read
 
 
+def defined_agents(home: Home, config: str | None = None) -> dict[str, AgentSettings]:
+    """As this node's config defines them now, with the `--config` file if that is still there."""
+    files = [home.config, *([Path(config)] if config else [])]
+    return merged(Settings, [Layer.from_file(file) for file in files]).agents
+
+
 def amended(settings: Settings, options: dict[str, Any]) -> Settings:
     """`--may-edit` adds to the run's globs; any other option takes the old one's place."""
     may_edit = [*dict.fromkeys([*settings.may_edit, *(options.get("may_edit") or [])])]
@@ -93,7 +104,7 @@ def _named_layer(path: Path | None) -> list[Layer]:
         return []
     if not path.is_file():
         raise BadInput(f"--config: there is no file {path}.")
-    return [_run_layer(path.resolve(), refused=NODE_KEYS)]
+    return [_run_layer(path.resolve(), refused=NODE_KEYS), _given({"config": str(path.resolve())})]
 
 
 def _target_layer(target: Path) -> Layer:

@@ -12,8 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from superloop.demo.stories import STORIES
+from superloop.engine.drafts import Drafter
 from superloop.engine.engine import Engine
-from superloop.engine.submit import draft, submit
+from superloop.engine.submit import submit
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
 from superloop.model.settings import Settings
@@ -48,7 +49,7 @@ def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Engine,
             over = threading.Event()
             try:
                 stack.up(engine)
-                run = submit(engine, draft(story.goal, settings, WORKFLOWS))
+                run = submit(engine, Drafter(WORKFLOWS).draft(story.goal, settings))
                 if cue := story.kill_at:
                     threading.Thread(
                         target=_kill_on_cue, args=[engine, run, cue, over, say], daemon=True

@@ -1,13 +1,15 @@
 """An attempt's life in the journal: begun, ended, counted."""
 
-from superloop.engine import policy, steps
+from superloop.engine import policy, steps, turn
 from superloop.engine.hold import Hold
-from superloop.engine.moves import Request, Strike
+from superloop.engine.moves import AskAgent, Request, Strike
+from superloop.model.agent import Agent, Pause, Usage
 from superloop.model.durations import spell
 from superloop.model.ending import Cause, Ended, Ending
 from superloop.model.journal import Attempt, Step
 from superloop.model.status import Reason, Status
 from superloop.model.text import clip, one_line
+from superloop.store import turns
 
 DETAIL_BYTES = 4000
 
@@ -17,8 +19,11 @@ def make(hold: Hold, request: Request) -> str | None:
     journal = hold.journal
     new = Step(name=request.name, role=hold.run.job.role, position=len(journal))
     step = journal.setdefault(request.name, new)
+    agent = None
+    if isinstance(request, AskAgent) and not (agent := turn.take(hold, request, step)):
+        return None
     step.attempts.append(
-        Attempt(number=len(step.attempts) + 1, started_at=hold.now(), commit=hold.run.commit)
+        Attempt(number=len(step.attempts) + 1, started_at=hold.now(), commit=hold.run.commit, agent=agent)
     )
     try:
         ending = steps.perform(hold, request, step)
@@ -36,6 +41,18 @@ def recover(hold: Hold, request: Request) -> bool:
     if hold.run.status is Status.INTERRUPTED:
         hold.run.move(Status.IN_PROGRESS)  # this job is already the resumption
     return True
+
+
+def write_off(hold: Hold, *, progress: bool) -> None:
+    """Closes the attempt that was open on a node which has been lost."""
+    for step in hold.journal.values():
+        step.conversation = None
+        if step.in_flight:
+            step.attempts[-1].usage = Usage(calls=bool(step.attempts[-1].agent))
+            hold.run.usage += step.attempts[-1].usage
+            _count(hold, step, Ending(cause=Cause.KILLED, detail="Its node was lost.", progress=progress))
+    if hold.run.status is Status.INTERRUPTED:
+        hold.run.move(Status.IN_PROGRESS)
 
 
 def strike(hold: Hold, move: Strike) -> str | None:
@@ -56,13 +73,17 @@ def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
     attempt.ending = ending.model_copy(update={"detail": clip(ending.detail, DETAIL_BYTES)})
     attempt.ended_at, attempt.counted_as = attempt.ended_at or now, decision.counts_as
     step.tally, step.done = decision.tally, ending.cause is Cause.FINISHED
-    step.commit = run.commit
+    # A step that is done again for a new workspace must not change what the workflow saw.
+    if step.done and not (step.commit and step.role in ("prepare", "baseline")):
+        step.commit = run.commit
     if decision.counts_as == "strike":
         run.strikes = step.tally.strikes
     if decision.fresh_conversation:
         step.conversation = None
 
     headline = one_line(ending.detail.partition("\n")[0], 600)
+    if attempt.agent:
+        _end_turn(hold, attempt.agent, decision, headline)
     run.move(decision.status, decision.reason, headline if decision.reason else None, decision.resume_at)
     label = {
         "success": f"done in {spell(now - attempt.started_at)}",
@@ -73,3 +94,12 @@ def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
     }[decision.counts_as]
     hold.lease.say(f"{step.name}: {label}. {headline}".strip())
     return None if step.done else f"{step.name}: {label}. {headline}"
+
+
+def _end_turn(hold: Hold, agent: Agent, decision: policy.Decision, detail: str) -> None:
+    pause = None
+    if decision.pause:
+        reason, until = decision.pause
+        pause = Pause(agent=agent.name, reason=reason, detail=detail, until=until, waits=decision.tally.waits)
+    worked = decision.counts_as in ("success", "strike")
+    hold.patiently(lambda: turns.report(hold.lease, agent, worked=worked, over=True, pause=pause))

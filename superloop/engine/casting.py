@@ -1,44 +1,83 @@
-"""Decides which agent plays each role, and makes sure that it is installed."""
+"""Decides which agent plays each role, and whether this node has it."""
 
 import os
 import shlex
 import shutil
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from superloop.agents import ADAPTERS
+from superloop.config.home import Home
+from superloop.config.load import defined_agents
 from superloop.engine.flow import Workflow
 from superloop.model.agent import Agent
 from superloop.model.errors import BadInput
 from superloop.model.run import Target
-from superloop.model.settings import Settings
+from superloop.model.settings import AgentSettings, Settings
 
 CLIS = [kind for kind in ADAPTERS if kind != "command"]
 
 
-def cast(workflow: Workflow, settings: Settings, target: Target) -> tuple[dict[str, Agent], Agent | None]:
+def cast(workflow: Workflow, settings: Settings) -> tuple[dict[str, Agent], Agent | None]:
     """Returns the agents by role, and the fallback."""
+    defined = settings.agents
     command = _command_agent(settings.adapter_command) if settings.adapter_command else None
-    main = named(settings.agent) if settings.agent else command or named("claude")
-    fallback = named(settings.fallback) if settings.fallback else None
+    main = command if command and not settings.agent else named(settings.agent or "claude", defined)
     agents = {}
     for role in workflow.roles:
-        own = settings.roles.get(role.name.lower())
+        own = None if main is command else settings.roles.get(role.name.lower())
         chosen = (own and own.agent) or (settings.reviewer if role.reviews else None)
-        installed = next(filter(shutil.which, () if main.kind == "command" else role.prefers), None)
-        agents[role.name] = named(name) if (name := chosen or installed) else main
-    for agent in filter(None, [*agents.values(), fallback]):
-        _require_installed(agent, target)
-    return agents, fallback
+        preferred = [] if main.kind == "command" else [named(name, defined) for name in role.prefers]
+        agents[role.name] = named(chosen, defined) if chosen else next(filter(_is_installed, preferred), main)
+    return agents, named(settings.fallback, defined) if settings.fallback else None
 
 
-def named(text: str) -> Agent:
-    """`claude`, or `claude:opus`."""
-    name, _, model = text.partition(":")
-    if (kind := name.lower()) not in CLIS:
+def named(text: str, defined: Mapping[str, AgentSettings]) -> Agent:
+    """`claude`, `claude:opus`, or a name from the config."""
+    typed, _, model = text.partition(":")
+    if (name := typed.lower()) not in (known := dict.fromkeys([*CLIS, *defined])):
         raise BadInput(
-            f"There is no agent {name!r}. Choose from: {', '.join(CLIS)}; or use --adapter-command."
+            f"There is no agent {typed!r}. Choose from: {', '.join(known)}; or use --adapter-command."
         )
-    return Agent(name=kind, kind=kind, model=model or None, command=[kind])
+    own = defined.get(name, AgentSettings())
+    kind = own.kind or (name if name in CLIS else "command")
+    if kind not in ADAPTERS or (kind == "command" and not own.command):
+        raise BadInput(f"The agent {name} needs a `kind` ({', '.join(CLIS)}) or a `command` in the config.")
+    return Agent(
+        name=name,
+        kind=kind,
+        model=model or own.model,
+        command=[*own.wrapper, *(own.command or [kind])],
+        arguments=own.args,
+        defined=name in defined,
+        **own.model_dump(include={"auth", "max_parallel", "reserve"}),
+    )
+
+
+def available(home: Home) -> list[str]:
+    """The names of the agents that this node could call. A config that is being edited hides none built in."""
+    with suppress(BadInput):
+        defined = defined_agents(home)
+        return [name for name in dict.fromkeys([*CLIS, *defined]) if _is_installed(named(name, defined))]
+    return [*filter(shutil.which, CLIS)]
+
+
+def has(agent: Agent, names: list[str]) -> bool:
+    """`names` are those that are `available`."""
+    ad_hoc = agent.kind == "command" and not agent.defined
+    return _is_in_target(agent) or (_is_installed(agent) and (ad_hoc or agent.name in names))
+
+
+def require_installed(agent: Agent, target: Target) -> None:
+    program = agent.command[0]
+    if _is_in_target(agent):
+        if not target.is_url and not shutil.which(Path(str(target), program)):
+            raise BadInput(f"The agent {program} is not a program in the target. Give its absolute path.")
+    elif not _is_installed(agent):
+        install = ADAPTERS[agent.kind].install if program == agent.kind else ""
+        mend = f"Install it with `{install}`." if install else "Check its path, and that it is executable."
+        raise BadInput(f"The agent's program {program!r} was not found. {mend}")
 
 
 def _command_agent(command: str) -> Agent:
@@ -49,12 +88,9 @@ def _command_agent(command: str) -> Agent:
     return Agent(name=Path(words[0]).name, kind="command", command=words)
 
 
-def _require_installed(agent: Agent, target: Target) -> None:
-    program = agent.command[0]
-    if "/" in program and not os.path.isabs(program):
-        if not target.is_url and not shutil.which(Path(str(target), program)):
-            raise BadInput(f"The agent {program} is not a program in the target. Give its absolute path.")
-    elif not shutil.which(program):
-        install = ADAPTERS[agent.kind].install
-        mend = f"Install it with `{install}`." if install else "Check its path, and that it is executable."
-        raise BadInput(f"The agent's program {program!r} was not found. {mend}")
+def _is_in_target(agent: Agent) -> bool:
+    return "/" in agent.command[0] and not os.path.isabs(agent.command[0])
+
+
+def _is_installed(agent: Agent) -> bool:
+    return shutil.which(agent.command[0]) is not None

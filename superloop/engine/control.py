@@ -11,6 +11,7 @@ from superloop.engine.steps import first_job
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
 from superloop.model.status import Reason, Status, Stop
+from superloop.store import turns
 from superloop.store.lease import Lease
 
 POLL_SECONDS = 0.1
@@ -36,6 +37,11 @@ def interrupt(engine: Engine, lease: Lease) -> None:
         lease.say(f"Watchdog: the run is INTERRUPTED. {detail}")
 
 
+def set_adrift(lease: Lease) -> None:
+    lease.run.adrift = True
+    lease.say(f"Watchdog: node {lease.run.node} is silent, so any node may take the run.")
+
+
 def revive(lease: Lease, by: str) -> None:
     if lease.run.status in (Status.INTERRUPTED, Status.BLOCKED):
         for step in lease.journal.values():
@@ -43,11 +49,13 @@ def revive(lease: Lease, by: str) -> None:
         lease.run.strikes %= policy.STRIKES
         lease.say(f"{by}: RESUMING after {lease.run.reason}.")
         lease.run.move(Status.RESUMING)
+    elif lease.run.reason is Reason.NEEDS:
+        lease.run.move(Status.PENDING)
 
 
 def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) -> None:
     """`superloop continue`."""
-    amends = amended(run.settings, options) != run.settings
+    amends = amended(run.settings, options) != run.settings or bool(options.get("deadline"))
     if run.status.final:
         raise BadInput(f"Run {run.id} has ended ({run.status}). `superloop retry {run.id}` starts a new one.")
 
@@ -55,7 +63,9 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         raise BadInput(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
 
     def edit(lease: Lease) -> None:
-        _amend(lease, options)
+        _amend(lease, options, engine.redis.now())
+        if lease.run.reason in (Reason.USAGE_LIMIT, Reason.AGENT_UNAVAILABLE):
+            turns.hasten(engine.redis, lease.run.cast, lease.run.node)
         lease.run.blocked_tree = None
         if note:
             engine.runs.add_note(run.id, note)
@@ -94,10 +104,13 @@ def tell(engine: Engine, run: Run, text: str) -> None:
     engine.runs.add_note(run.id, text)
 
 
-def _amend(lease: Lease, options: dict[str, Any]) -> None:
+def _amend(lease: Lease, options: dict[str, Any], now: float) -> None:
     run, before = lease.run, lease.run.settings
     run.settings = amended(before, options)
     run.max_calls = run.settings.max_calls or run.max_calls
+    if options.get("deadline"):
+        run.deadline_at = None
+        run.count_deadline(given=now, started=run.started_at and now)
     if run.settings.setup != before.setup:
         # A check that failed only for want of this setup proves nothing by passing now.
         redone = {"prepare", "gate"} if before.in_place else {"prepare", "gate", "baseline"}
@@ -112,7 +125,7 @@ def stop(engine: Engine, run: Run, asked: Stop) -> Run:
     if run.status.final:
         raise BadInput(f"Run {run.id} has already ended ({run.status}).")
     engine.runs.request_stop(run.id, asked)
-    while run.node == engine.home.node:
+    while run.node == engine.home.node or run.is_free:
         ticket = engine.runs.ticket(run.id)
         if not engine.runs.stop_requested(run.id):
             break

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from superloop.engine import attempts, finish, in_place, steps
+from superloop.engine import attempts, backup, finish, in_place, needs, roaming, steps, takeover
 from superloop.engine.engine import Engine
 from superloop.engine.hold import Hold
-from superloop.engine.moves import Act, AskPerson, Complete, Fail, Move, Request, Strike
+from superloop.engine.moves import Act, AskPerson, Complete, Fail, Move, Strike
 from superloop.model.errors import Problem, Unreachable
 from superloop.model.status import Reason, Status, Stop
 from superloop.model.text import one_line
@@ -16,6 +16,8 @@ from superloop.process.sweep import sweep
 from superloop.store.lease import Stale
 
 log = logging.getLogger(__name__)
+WOKEN_AT_ONCE = 10
+"""Of the runs that a job has woken. The watchdog sends for the rest."""
 
 
 def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
@@ -23,9 +25,10 @@ def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], b
     lease = engine.runs.claim(run_id, ticket)
     if lease is None:
         return None
+    left = roaming.point_here(lease.run, engine.home)
     hold = Hold(engine, lease, shutting_down)
     try:
-        failure, stop = _with_files(hold) if not hold.run.status.final else (None, None)
+        failure, stop = _with_files(hold, left) if not hold.run.status.final else (None, None)
         # Only now that the fence is open may a successor be woken, or it would evict this process.
         message = hold.patiently(lambda: lease.release(stop))
     except (Stale, Superseded):
@@ -36,19 +39,23 @@ def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], b
         raise
     if message:
         engine.send(message)
+    with suppress(Unreachable):
+        engine.dispatch(WOKEN_AT_ONCE)
     return failure
 
 
-def _with_files(hold: Hold) -> tuple[str | None, Stop | None]:
+def _with_files(hold: Hold, left: str | None) -> tuple[str | None, Stop | None]:
     run, failure, stop = hold.run, None, None
     with hold.renewing():
         try:
             with fence(hold.workspace.folder / "fence", hold.lease.token):
-                _take_over(hold)
-                failure = _advance(hold)
+                _take_over(hold, left)
+                failure = _advance(hold) if needs.are_met(hold) and takeover.is_ours(hold) else None
                 if not run.status.final and (stop := hold.lease.stop):
                     finish.stop(hold, stop)
                 in_place.remember_folder(hold)
+                backup.discard(hold)
+                takeover.report_back(hold)
                 hold.engine.write_folder(run, hold.journal)
         except (Stale, Superseded, Unreachable):
             raise
@@ -62,19 +69,23 @@ def _with_files(hold: Hold) -> tuple[str | None, Stop | None]:
     return failure, stop
 
 
-def _take_over(hold: Hold) -> None:
+def _take_over(hold: Hold, left: str | None) -> None:
     """Ends whatever the last job left running."""
     run = hold.run
     if run.status is Status.RESUMING or any(step.in_flight for step in hold.journal.values()):
         sweep(hold.mark)
         hold.workspace.clear_locks()
-    run.started_at = run.started_at or hold.now()
     run.move(Status.IN_PROGRESS)
+    if left:
+        roaming.settle_in(hold, left)
 
 
 def _advance(hold: Hold) -> str | None:
     """Replays the workflow and does what it asks, until that needs another job or the run stops."""
     run, failure, attempted = hold.run, None, False
+    if run.started_at is None:
+        run.started_at = hold.now()
+        run.count_deadline(given=run.created_at, started=run.started_at)
     while run.status is Status.IN_PROGRESS:
         match move := _replay(hold):
             case None:
@@ -99,15 +110,10 @@ def _advance(hold: Hold) -> str | None:
                 if attempted or wanted != run.job or hold.should_stop():
                     run.job = wanted
                     break
-                if in_place.may_work(hold) and _may_start(hold, move):
+                if in_place.may_work(hold):
                     failure, attempted = attempts.make(hold, move), True
+        backup.keep_up(hold)
     return failure
-
-
-def _may_start(hold: Hold, request: Request) -> bool:
-    if spent := steps.spent_budget(hold, request):
-        finish.block(hold, Reason.BUDGET_SPENT, spent)
-    return not spent
 
 
 def _replay(hold: Hold) -> Move | None:

@@ -21,6 +21,8 @@ class Decision:
     reason: Reason | None = None
     resume_at: float | None = None
     fresh_conversation: bool = False
+    pause: tuple[Reason, float] | None = None
+    """Why and until when its agent is paused. The run then waits, or falls back, like any other."""
 
 
 def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Decision:
@@ -30,6 +32,8 @@ def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Deci
             return Decision("success", _with(tally, interruptions=0, waits=0))
         case Cause.ERROR | Cause.INVALID_ANSWER | Cause.REFUSED:
             return _strike(tally, settings, now)
+        case Cause.GAVE_UP:
+            return _strike(_with(tally, strikes=STRIKES - 1), settings, now)
         case Cause.GUARDED if tally.guarded:
             return Decision("strike", tally, Status.BLOCKED, Reason.GUARDED_FILES)
         case Cause.GUARDED:
@@ -52,6 +56,8 @@ def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Deci
             return Decision("nothing", tally)
         case Cause.SETUP_FAILED:
             return Decision("nothing", tally, Status.BLOCKED, Reason.SETUP_FAILED)
+        case Cause.CONFLICT:
+            return Decision("nothing", tally, Status.BLOCKED, Reason.DEPENDENCY_CONFLICT)
 
 
 def _strike(tally: Tally, settings: Settings, now: float) -> Decision:
@@ -71,7 +77,7 @@ def _interruption(ending: Ending, tally: Tally, now: float) -> Decision:
 
 
 def _wait(tally: Tally, reason: Reason, until: float) -> Decision:
-    return Decision("wait", _with(tally, waits=tally.waits + 1), Status.BLOCKED, reason, until)
+    return Decision("wait", _with(tally, waits=tally.waits + 1), pause=(reason, until))
 
 
 def revived(tally: Tally, after: Reason | None) -> Tally:

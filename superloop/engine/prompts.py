@@ -10,6 +10,8 @@ from superloop.engine.moves import AskAgent
 from superloop.model.ending import Cause
 from superloop.model.journal import Step
 from superloop.model.text import clip, listing, one_line, plain
+from superloop.record import page, reality
+from superloop.record.kept import Kept
 
 DIFF_BYTES = 60_000
 
@@ -23,11 +25,12 @@ def templates(folder: Path) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"clip": clip, "one_line": one_line, "listing": listing}
+    environment.filters |= {"checkpoint_line": page.checkpoint_line, "error_line": page.error_line}
     return environment
 
 
-def render(hold: Hold, request: AskAgent, step: Step, schema: str | None) -> str:
-    run, workspace, role = hold.run, hold.workspace, request.role
+def render(hold: Hold, request: AskAgent, step: Step, schema: str | None, notes: list[str]) -> str:
+    run, role = hold.run, request.role
     # A call that never reached the model leaves nothing to tell of.
     earlier = [a for a in step.attempts[:-1] if a.ending and a.ending.cause is not Cause.CONVERSATION_LOST]
     template = templates(role.template.parent).get_template("call.md.j2")
@@ -37,13 +40,16 @@ def render(hold: Hold, request: AskAgent, step: Step, schema: str | None) -> str
         goal=run.goal,
         settings=run.settings,
         schema=schema,
-        notes=hold.patiently(lambda: hold.engine.runs.notes(run.id)),
+        old_notes=notes[: run.notes_heard],
+        notes=notes[run.notes_heard :],
+        record=run.record,
         step=step,
         earlier=earlier,
         finished=[other.name for other in hold.journal.values() if other.done],
         inherited=run.changed
         and not any(a.writes for other in hold.journal.values() for a in other.attempts[:1]),
-        changed_files=lambda: workspace.changed_files(run.base, step.attempts[-1].tree),
+        handed_over=run.kept_at is not None,
+        reality=partial(_reality, hold, step),
         diff=partial(_diff, hold),
     )
 
@@ -57,3 +63,18 @@ def _diff(hold: Hold, since: str | None = None, files: list[str] | None = None) 
         from_root = [*map(run.target.from_root, files)]
         patch = hold.workspace.patch(f"{since or run.base}", f"{run.commit}", from_root, *options)
     return clip(plain(patch.decode(errors="replace")), DIFF_BYTES)
+
+
+def for_successor(kept: Kept, folder: Path) -> str:
+    """The resume prompt of a hand-kept run."""
+    found = reality.compare(kept, folder, reality.modified_since(folder, kept.created_at))
+    template = _templates(Path(__file__).with_name("templates")).get_template("kept.md.j2")
+    return template.render(record=kept, folder=folder, reality=lambda: found)
+
+
+def _reality(hold: Hold, step: Step) -> reality.Reality:
+    run = hold.run
+    folder = run.workspace / run.target.folder
+    changed = [*map(run.target.from_folder, hold.workspace.changed_files(run.base, step.attempts[-1].tree))]
+    by_hand = reality.modified_since(folder, run.created_at) if run.kept_at else []
+    return reality.compare(run.record, folder, sorted({*changed, *by_hand}))

@@ -2,12 +2,12 @@
 
 import os
 import re
-import secrets
 from contextlib import suppress
 
 from superloop.engine import topic
+from superloop.engine import submit
+from superloop.engine.drafts import Draft
 from superloop.engine.engine import Engine
-from superloop.engine.submit import Draft, submit_as
 from superloop.model.errors import BadInput, Problem
 from superloop.model.run import Run
 from superloop.model.schedule import Schedule
@@ -54,8 +54,7 @@ def fire(engine: Engine, name: str) -> None:
             schedule.skipped += 1
             _move_on(engine, schedule)
             return
-        while schedule.firing is None or stored_run(engine, schedule.firing):
-            schedule.firing = secrets.token_hex(4)
+        (schedule.firing,) = engine.runs.free_ids(1)
         if not schedules.save(schedule):
             return
     if not stored_run(engine, schedule.firing):
@@ -68,7 +67,8 @@ def fire(engine: Engine, name: str) -> None:
         # A URL may have taken a minute to answer.
         if not (current := schedules.get(name)) or current.firing != schedule.firing:
             return
-        submit_as(engine, draft, schedule.firing)
+        submit.store(engine, [submit.new_run(engine, draft, engine.redis.now(), schedule.firing)])
+        engine.dispatch()
     schedule.last_run, schedule.firing, schedule.problem, schedule.skipped = schedule.firing, None, None, 0
     _move_on(engine, schedule)
 

@@ -13,7 +13,7 @@ from superloop.model.run import Run
 from superloop.model.text import one_line, plain
 from superloop.process import command as supervised
 from superloop.process.command import Site, Transcript
-from superloop.process.environment import ALWAYS, allowed
+from superloop.process.environment import ALWAYS, allowed, secrets_in
 from superloop.process.sweep import MARK
 from superloop.workspace import python
 
@@ -27,7 +27,8 @@ def site_of(run: Run, root: Path, venv: Path, mark: str) -> Site:
     env = allowed([*ALWAYS, *run.settings.pass_env]) | python.variables(
         run.path, venv, root, run.import_paths
     )
-    return Site(root / run.target.folder, env | {"SUPERLOOP_RUN": run.id, "TERM": "dumb", MARK: mark})
+    env |= {"SUPERLOOP_RUN": run.id, "TERM": "dumb", MARK: mark}
+    return Site(root / run.target.folder, env, run.settings.max_output_mb * 1e6)
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,19 @@ class Shell:
     def once(self, command: str, site: Site) -> CheckResult:
         if not site.cwd.is_dir():
             return CheckResult(command=command, exit_code=1, output=f"{site.cwd} does not exist.", seconds=0)
-        transcript, began = Transcript(self.logs / f"command-{next(self._numbers)}"), time.monotonic()
+        transcript = Transcript(self.logs / f"command-{next(self._numbers)}", secrets_in(site.env))
+        began = time.monotonic()
         transcript.begin()
         argv = ["/bin/sh", "-c", f"exec 2>&1\n{command}"]
         ended = supervised.run(argv, site, transcript, self.run.settings.check_timeout, self.should_stop)
         if ended.killed:
             raise Ended(Cause.KILLED, f"`{one_line(command)}` was stopped before it finished.")
         code = None if ended.how == "timeout" else ended.code
-        output = plain(supervised.tail(transcript.stdout, OUTPUT_BYTES)).strip()
+        output = plain(transcript.tail(transcript.stdout, OUTPUT_BYTES)).strip()
+        if ended.how == "flooded":
+            output += (
+                f"\nIt was ended for printing over {self.run.settings.max_output_mb:g} MB (max-output-mb)."
+            )
         return CheckResult(
             command=command,
             exit_code=code,

@@ -1,15 +1,21 @@
 """An agent, a call to it, and its reply."""
 
+import re
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel
 
 from superloop.model.ending import Cause, Exit
+from superloop.model.status import Reason
 
 N = TypeVar("N", int, float)
+
+
+Auth = Literal["auto", "subscription", "api-key"]
 
 
 class Agent(BaseModel, frozen=True):
@@ -20,10 +26,33 @@ class Agent(BaseModel, frozen=True):
     """With its wrapper, if it has one."""
     arguments: list[str] = []
     """The operator's own, for the CLI."""
+    auth: Auth = "auto"
+    max_parallel: int | None = None
+    reserve: float = 0
+    defined: bool = False
+    """By a config file, which holds its environment: that may be secret, so it is never stored."""
+
+    @property
+    def key(self) -> str:
+        """What is paused, counted and queued for. Two ad hoc commands may share their program's name."""
+        if self.kind != "command" or self.defined:
+            return self.name
+        return re.sub(r"[^\w-]", "-", self.name) + f"-{zlib.crc32(ascii(self.command).encode()):08x}"
 
     @property
     def label(self) -> str:
         return f"{self.name}:{self.model}" if self.model else self.name
+
+
+class Pause(BaseModel, frozen=True):
+    """No run calls this agent until then, and afterwards one probe goes first."""
+
+    agent: str
+    reason: Reason
+    detail: str
+    until: float
+    waits: int = 0
+    """In a row, for the backoff."""
 
 
 def _plus(a: N | None, b: N | None) -> N | None:
@@ -76,6 +105,8 @@ class Call:
     writable: tuple[Path, ...] = ()
     """Folders outside the working one that a writing call's tools must be able to write to."""
     tools: bool = True
+    budget: float | None = None
+    """The dollars that are left for the run."""
 
 
 @dataclass(frozen=True)

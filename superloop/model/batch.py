@@ -1,4 +1,4 @@
-"""What a batch file asks for."""
+"""What a batch file asks for, and a batch once it is stored."""
 
 from dataclasses import dataclass
 
@@ -32,3 +32,9 @@ class Entry:
 class BatchFile:
     entries: list[Entry]
     budget: Budget
+
+
+class Batch(Budget, frozen=True):
+    id: str
+    digest: str
+    """Of what it asks for, to tell a duplicate."""

@@ -14,7 +14,7 @@ OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 class Exit:
     """What the supervisor saw. `stopped` also stands for a supervisor that left no word."""
 
-    how: Literal["exited", "missing", "timeout", "stopped"]
+    how: Literal["exited", "missing", "timeout", "flooded", "stopped"]
     code: int = -1
 
     @property
@@ -29,6 +29,7 @@ class Cause(StrEnum):
     REFUSED = auto()
     """The call finished, and a later step would not have its work."""
     GUARDED = auto()
+    GAVE_UP = auto()
     TIME_LIMIT = auto()
     STALL = auto()
     KILLED = auto()
@@ -37,6 +38,7 @@ class Cause(StrEnum):
     UNAVAILABLE = auto()
     CONVERSATION_LOST = auto()
     SETUP_FAILED = auto()
+    CONFLICT = auto()
 
 
 class Ending(BaseModel, frozen=True):

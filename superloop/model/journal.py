@@ -23,7 +23,7 @@ class Attempt(BaseModel):
     commit: str | None
     """The run's commit when it began."""
     tree: str | None = None
-    """The workspace's content when an agent began."""
+    """The workspace's content when an agent began; None if none did."""
     agent: Agent | None = None
     writes: bool = False
     ended_at: float | None = None
@@ -32,6 +32,8 @@ class Attempt(BaseModel):
     usage: Usage = Usage()
     said: str = ""
     last_action: str = ""
+    relayed: int = 0
+    """How far its agent's entries have been read, in bytes."""
     strayed: list[str] = []
     """What it changed outside its role's scope."""
 

@@ -1,6 +1,6 @@
 """A role: what an agent is asked, what it may do, and the shape of its answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -39,6 +39,8 @@ class Role(Generic[A]):
     """Which files it may write, by their path from the working folder. Other writes are undone."""
     message: str = ""
     """The subject of its commit, if not the goal."""
+    stages: Sequence[str] = ()
+    """What the agent's own record starts from."""
     tools: bool = True
     reviews: bool = False
     """Played by `--reviewer`, not by `--agent`."""

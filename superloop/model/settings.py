@@ -1,10 +1,13 @@
 """The options of a run. They are frozen when it is submitted."""
 
+import os
 import re
+import shlex
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from superloop.model.agent import Auth
 from superloop.model.durations import Deadline, Duration, Limit
 from superloop.model.spec_settings import SpecSettings
 from superloop.model.table import Table
@@ -19,6 +22,10 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _as_words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
 def _split_commas(value: object) -> object:
     return str(value).replace(",", " ").split() if isinstance(value, str | int | float) else value
 
@@ -28,6 +35,7 @@ def _by_name(priority: object) -> object:
 
 
 TOP_PRIORITY = 10
+Commas = BeforeValidator(_split_commas)
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000, pattern=r"^[^\x00]*$")
 ]
@@ -38,12 +46,25 @@ Dollars = Annotated[
     Field(gt=0, allow_inf_nan=False),
 ]
 Priority = Annotated[int, BeforeValidator(_by_name), Field(ge=-TOP_PRIORITY, le=TOP_PRIORITY)]
+Words = Annotated[list[Annotated[str, AfterValidator(os.path.expanduser)]], BeforeValidator(_as_words)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 
 
 class RoleSettings(Table):
     agent: Text | None = None
     call_timeout: Limit | None = None
+
+
+class AgentSettings(Table):
+    kind: Word | None = None
+    model: Text | None = None
+    command: Words = []
+    wrapper: Words = []
+    args: Words = []
+    env: dict[Annotated[str, StringConstraints(pattern=r"^\w+$")], Annotated[str, BeforeValidator(str)]] = {}
+    auth: Auth = "auto"
+    max_parallel: int | None = Field(default=None, ge=1)
+    reserve: float = Field(default=0, ge=0, lt=1)
 
 
 class Settings(BaseModel):
@@ -68,6 +89,10 @@ class Settings(BaseModel):
     reviewer: Text | None = None
     fallback: Text | None = None
     adapter_command: Text | None = None
+    agents: dict[Annotated[Word, StringConstraints(pattern=r"^[\w-]+$")], AgentSettings] = Field(
+        {}, exclude=True
+    )
+    config: Text | None = None
     roles: dict[Word, RoleSettings] = {}
     iterations: int | None = Field(default=None, ge=1, le=1000)
     pass_score: int = Field(default=9, ge=1, le=10)
@@ -85,7 +110,9 @@ class Settings(BaseModel):
     repeats: int | None = Field(default=None, ge=1, le=1000)
 
     runs_dir: Text | None = None
+    max_output_mb: float = Field(default=500, gt=0)
+    snapshot_interval: Limit = 60
     verbose: bool = False
-    pass_env: Annotated[list[Text], BeforeValidator(_split_commas)] = []
-    revive_after: Annotated[list[Limit], BeforeValidator(_split_commas)] = [600, 3600]
+    pass_env: Annotated[list[Text], Commas] = []
+    revive_after: Annotated[list[Limit], Commas] = [600, 3600]
     probe_every: Limit = 300

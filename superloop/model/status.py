@@ -26,6 +26,7 @@ class Status(StrEnum):
 MOVES: dict[Status, set[Status]] = {
     Status.PENDING: {Status.IN_PROGRESS, Status.INTERRUPTED},
     Status.IN_PROGRESS: {
+        Status.PENDING,
         Status.INTERRUPTED,
         Status.BLOCKED,
         Status.COMPLETED,
@@ -48,6 +49,12 @@ class Reason(StrEnum):
     USAGE_LIMIT = auto()
     AGENT_UNAVAILABLE = auto()
     BUDGET_SPENT = auto()
+    AGENT_BUSY = auto()
+    DAILY_CAP = auto()
+    HAND_KEPT = auto()
+    NEEDS = auto()
+    DEPENDENCY_FAILED = auto()
+    DEPENDENCY_CONFLICT = auto()
     QUESTION = auto()
     GUARDED_FILES = auto()
     NOT_APPROVED = auto()

@@ -4,12 +4,18 @@ import re
 
 ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]+@")
+URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]{1,2000}@")
+URL_SECRET = re.compile(r"([?&][\w-]{0,30}(?:token|password|secret|key)=)[^&\s\"'\\]+", re.IGNORECASE)
 
 
 def plain(text: str) -> str:
-    """Without terminal escapes, control characters or the logins in URLs."""
-    return URL_LOGIN.sub("***@", CONTROLS.sub("", ESCAPES.sub("", text)))
+    """Without terminal escapes, control characters or the secrets in URLs."""
+    return masked(CONTROLS.sub("", ESCAPES.sub("", text)))
+
+
+def masked(text: str) -> str:
+    """Without the secrets in URLs. JSON stays valid."""
+    return URL_SECRET.sub(r"\1***", URL_LOGIN.sub("***@", text)) if "://" in text else text
 
 
 def one_line(text: str, width: int = 200) -> str:

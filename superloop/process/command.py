@@ -22,6 +22,8 @@ EXIT = TypeAdapter(Exit)
 @dataclass(frozen=True)
 class Transcript:
     folder: Path
+    secrets: Sequence[str] = ()
+    """They are masked in all that is read through it."""
 
     @property
     def stdin(self) -> Path:
@@ -41,6 +43,20 @@ class Transcript:
         for file, text in (self.stdin, stdin), (self.stdout, ""), (self.stderr, ""):
             file.write_text(text, "utf-8", "replace")
 
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in (self.stdout, self.stderr) if file.exists())
+
+    def lines(self, file: Path) -> "Lines":
+        return Lines(file, self.secrets)
+
+    def tail(self, file: Path, size: int) -> str:
+        if not file.exists():
+            return ""
+        with file.open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - size))
+            return _masked(stream.read(size), self.secrets)
+
     def exit(self) -> Exit:
         file = self.folder / "exit"
         words = file.read_text().split() if file.exists() else []
@@ -53,6 +69,8 @@ class Site:
 
     cwd: Path
     env: Mapping[str, str]
+    most_output: float
+    """In bytes, for one command."""
 
 
 def run(
@@ -72,21 +90,22 @@ def run(
         assert supervisor.stdout
         gone = select.poll()
         gone.register(supervisor.stdout)
-        while not gone.poll(POLL_SECONDS * 1000) and not should_stop():
+        while (
+            not gone.poll(POLL_SECONDS * 1000) and transcript.size <= site.most_output and not should_stop()
+        ):
             pass
     finally:
         supervisor.communicate()
         if supervisor.returncode != 0 or sys.platform != "linux":
             sweep(site.env[MARK])
-    return transcript.exit()
+    return Exit("flooded") if transcript.size > site.most_output else transcript.exit()
 
 
-def tail(file: Path, size: int) -> str:
-    if not file.exists():
-        return ""
-    with file.open("rb") as stream:
-        stream.seek(max(0, stream.seek(0, os.SEEK_END) - size))
-        return stream.read(size).decode(errors="replace")
+def _masked(output: bytes, secrets: Sequence[str]) -> str:
+    text = output.decode(errors="replace")
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return text
 
 
 @dataclass
@@ -94,6 +113,7 @@ class Lines:
     """Reads a growing file a line at a time. A line of over 8 MB comes in pieces."""
 
     file: Path
+    secrets: Sequence[str] = ()
     offset: int = 0
 
     def read(self, *, to_end: bool = False) -> Iterator[str]:
@@ -106,4 +126,4 @@ class Lines:
                 if not (to_end or line.endswith(b"\n") or len(line) == MAX_LINE_BYTES):
                     return
                 self.offset += len(line)
-                yield line.decode(errors="replace")
+                yield _masked(line, self.secrets)

@@ -1,7 +1,8 @@
 """The allowlist of environment variables that reach an agent or a check."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
 ALWAYS = (
@@ -10,6 +11,14 @@ ALWAYS = (
     *("SSL_CERT_*", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT"),
     *("PYENV_*", "JAVA_HOME", "GOPATH", "GOROOT", "CARGO_HOME", "RUSTUP_HOME", "DO_NOT_TRACK"),
 )
+
+
+SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
+
+
+def secrets_in(variables: Mapping[str, str]) -> list[str]:
+    """A shorter value would be masked where it merely occurs."""
+    return [value for name, value in variables.items() if SECRET_NAME.search(name) and len(value) >= 8]
 
 
 def allowed(patterns: Iterable[str]) -> dict[str, str]:

@@ -43,6 +43,10 @@ def beat(engine: Engine) -> None:
     app.conf.worker_enable_remote_control = False  # or Flower would turn its events on
     options = {"queue": queue, "expires": engine.config.lease}
     app.conf.beat_schedule = {"watchdog": {"task": WATCHDOG_TASK, "schedule": pulse, "options": options}}
+    if engine.config.notify:
+        from superloop.services import notify  # Apprise is large
+
+        notify.start_sending(engine)
     celery_beat.EmbeddedService(
         app, thread=True, max_interval=pulse, scheduler_cls=celery_beat.Scheduler
     ).start()

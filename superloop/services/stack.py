@@ -25,7 +25,7 @@ def up(engine: Engine) -> bool:
     with _alone(files):
         started = None
         if not files.is_up:
-            refuse_busy_port(engine)
+            refuse_bad_options(engine)
             options = [word for words in keeper.options_of(engine).values() for word in words]
             started = keeper.spawn(
                 engine.home, "stack", ["up", "--foreground", *options], f"{engine.home.node}/keeper"
@@ -44,8 +44,8 @@ def ensure_worked_on(engine: Engine) -> bool:
     return not engine.config.redis_url and not StackFiles(engine.home).is_up and up(engine)
 
 
-def has_worker(engine: Engine, node: str) -> bool:
-    return any(alive.service == "worker" and alive.node == node for alive in engine.watch.alive())
+def has_worker(engine: Engine, node: str | None) -> bool:
+    return any(alive.service == "worker" and node in (None, alive.node) for alive in engine.watch.alive())
 
 
 def is_down(engine: Engine) -> bool:
@@ -55,7 +55,12 @@ def is_down(engine: Engine) -> bool:
         return not files.is_up and try_lock(workers)
 
 
-def refuse_busy_port(engine: Engine) -> None:
+def refuse_bad_options(engine: Engine) -> None:
+    """Those with which a service would only die, again and again."""
+    for url in engine.config.notify:
+        from superloop.services import notify  # Apprise is large
+
+        notify.endpoint(url)
     if port := engine.config.flower_port:
         try:
             socket.create_server(("127.0.0.1", port)).close()

@@ -1,5 +1,7 @@
 """The connection to Redis, whose failures come out as our own errors."""
 
+import json
+from collections.abc import Mapping
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -22,6 +24,15 @@ def _source(name: str) -> str:
     return (folder / "common.lua").read_text("utf-8") + (folder / f"{name}.lua").read_text("utf-8")
 
 
+def as_argument(fields: Mapping[str, object]) -> str:
+    """JSON without its nulls, which Lua would take for true."""
+    return json.dumps(given(fields))
+
+
+def given(fields: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 class Connection:
     def __init__(self, url: str) -> None:
         self.url = url
@@ -31,7 +42,7 @@ class Connection:
                 protocol=2,
                 decode_responses=True,
                 socket_connect_timeout=3,
-                socket_timeout=10,
+                socket_timeout=30,
                 # One more try replaces a connection that went stale when the server restarted.
                 retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
             )

@@ -2,14 +2,22 @@
 
 import json
 import threading
+import time
 from collections import deque
 from typing import Any
 
 from superloop.model.events import Event, Kind
 from superloop.model.journal import Journal, Step
 from superloop.model.run import Message, Run
-from superloop.model.status import Stop
-from superloop.store.connection import Connection
+from superloop.model.status import Reason, Stop
+from superloop.model.text import masked
+from superloop.store.connection import Connection, as_argument
+
+# What these wait for may come before their time, or has no time.
+WOKEN_EARLY = {
+    *(Reason.USAGE_LIMIT, Reason.AGENT_UNAVAILABLE, Reason.AGENT_BUSY),
+    *(Reason.NEEDS, Reason.DEPENDENCY_FAILED),
+}
 
 
 class Stale(Exception):
@@ -29,6 +37,7 @@ class Lease:
         self.run = Run.model_validate_json(run)
         self.journal = journal_of(list(steps.values()))
         self.stop = Stop(stop) if stop else None
+        self._noticed = self.run.notice
 
     def emit(self, event: Event) -> None:
         """Logs an event with the next write."""
@@ -52,23 +61,37 @@ class Lease:
         """Returns the message to send, if the run has a job to do now."""
         run = self.run
         after = {
+            "lane": run.lane.key,
+            "has_job": run.has_job,
+            "parks": run.reason in WOKEN_EARLY,
+            "at_rest": run.at_rest,
             "final": run.status.final,
-            "queue": run.queue if run.status.active else None,
             "wake_at": run.resume_at,
             "keeps_folder": not run.status.final and not run.needs_attention,
             "stop_done": stop_done,
         }
-        given = json.dumps({key: value for key, value in after.items() if value is not None})
-        ticket, now = self._write("release", given, records=True)
-        return Message(run=run, ticket=int(ticket), sent_at=float(now)) if run.status.active else None
+        ticket, now = self._write("release", as_argument(after), records=True)
+        return Message(run=run, ticket=int(ticket), sent_at=float(now)) if run.has_job else None
 
     def lock_folder(self) -> str:
         """Returns the id of the run that has the folder: this one's, if it was free."""
         folder = f"{self.run.node}:{self.run.target.location.rstrip('/')}/"
-        holder = self._redis.script("lock_folder", self.run.id, self.token, folder)
-        if holder is None:
+        return str(self.script("lock_folder", folder))
+
+    def script(self, name: str, *args: str | float) -> Any:
+        """One that checks the token."""
+        if (reply := self._redis.script(name, self.run.id, self.token, *args)) is None:
             raise Stale
-        return str(holder)
+        return reply
+
+    @property
+    def meters(self) -> list[str]:
+        """Where what the run spends is added up. A day is this node's."""
+        return [f"day:{time.strftime('%F')}", *([f"batch:{self.run.batch}"] if self.run.batch else [])]
+
+    def _spent(self) -> dict[str, float]:
+        calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
+        return {"calls": self.run.usage.calls + calling, "cost": self.run.usage.cost_usd or 0}
 
     def _hear(self, stop: str) -> None:
         self.stop = Stop(stop) if stop else None
@@ -77,19 +100,21 @@ class Lease:
         with self._writing:
             steps = {name: step.model_dump_json() for name, step in self.journal.items()} if records else {}
             events = [self._events.popleft() for _ in range(len(self._events))]
+            notice = self.run.notice if records else self._noticed
             changes = {
                 **({"run": self.run.model_dump_json()} if records else {}),
                 "steps": {name: step for name, step in steps.items() if step != self._stored.get(name)},
-                "events": [(event.kind, event.text) for event in events],
+                "events": [(event.kind, masked(event.text)) for event in events],
+                "notices": [notice.model_dump_json()] if notice and notice != self._noticed else [],
+                "meters": self.meters,
+                "spent": self._spent() if records else {},
             }
             try:
-                reply = self._redis.script(script, self.run.id, self.token, json.dumps(changes), last)
+                reply = self.script(script, json.dumps(changes), last)
             except BaseException:
                 self._events.extendleft(reversed(events))
                 raise
-            if reply is None:
-                raise Stale
-            self._stored |= steps
+            self._stored, self._noticed = self._stored | steps, notice
             return reply
 
 

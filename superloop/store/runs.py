@@ -1,15 +1,18 @@
 """Runs in Redis: creating, finding, reading and claiming them."""
 
+import json
+import secrets
 from collections.abc import Iterator
 from itertools import count
 
+from superloop.model.batch import Batch
 from superloop.model.errors import BadInput, Problem
 from superloop.model.events import Event, Kind, Logged
 from superloop.model.journal import Journal
-from superloop.model.run import Message, Run
+from superloop.model.run import Run
 from superloop.model.status import Stop
 from superloop.model.text import listing
-from superloop.store.connection import FORMAT, PREFIX, Connection
+from superloop.store.connection import FORMAT, PREFIX, Connection, as_argument, given
 from superloop.store.lease import Lease, journal_of
 
 PAGE = 100
@@ -28,15 +31,46 @@ def _decoded(run_id: str, version: str | None, record: str | None) -> Run:
     return Run.model_validate_json(record)
 
 
+def _indexed(run: Run) -> str:
+    place = {"id": run.id, "lane": run.lane.key, "rank": run.lane.rank, "needs": run.needs}
+    return as_argument(place | {"name": run.settings.name, "batch": run.batch, "retry_of": run.retry_of})
+
+
 class Runs:
     def __init__(self, redis: Connection, lease_seconds: float) -> None:
         self._redis, self._lease_seconds = redis, lease_seconds
 
-    def create(self, run: Run) -> Message | None:
-        """Returns its first message, or None if the id is taken."""
-        name = run.settings.name or ""
-        now = self._redis.script("create", run.id, FORMAT, run.model_dump_json(), name, run.queue)
-        return None if now is None else Message(run=run, ticket=0, sent_at=float(now))
+    def create(self, runs: list[Run], batch: Batch | None = None, *, again: bool = False) -> bool:
+        """All or none: False if an id is taken. `Watch.unsent` then has their first messages."""
+        head = (
+            {"id": batch.id, "fields": given(batch.model_dump(exclude={"id"})), "again": again}
+            if batch
+            else {}
+        )
+        records = (part for run in runs for part in (run.model_dump_json(), _indexed(run)))
+        reply = self._redis.script("create", FORMAT, json.dumps(head), *records)
+        if reply not in ("stored", "taken"):
+            raise BadInput(f"The same batch, {reply}, has not finished yet. --again submits it all the same.")
+        return bool(reply == "stored")
+
+    def free_ids(self, count: int) -> list[str]:
+        """Among 50,000 random ones, two are often the same."""
+        found: set[str] = set()
+        while drawn := [secrets.token_hex(4) for _ in range(count - len(found))]:
+            taken = self._redis.command("ZMSCORE", f"{PREFIX}ids", *drawn)
+            found.update(run_id for run_id, score in zip(drawn, taken, strict=True) if score is None)
+        return list(found)
+
+    def many(self, ids: list[str]) -> list[Run]:
+        """Without those that have been cleaned away."""
+        records = self._redis.commands([("HMGET", _key(run_id), "format", "run") for run_id in ids])
+        return [_decoded(id, *record) for id, record in zip(ids, records, strict=True) if record[0]]
+
+    def latest_try(self, run_id: str) -> str:
+        """The run of its batch that has taken this one's place by `retry`, or else this one."""
+        while successor := self._redis.command("HGET", _key(run_id), "successor"):
+            run_id = successor
+        return run_id
 
     def get(self, run_id: str) -> Run:
         return _decoded(run_id, *self._redis.command("HMGET", _key(run_id), "format", "run"))
@@ -61,8 +95,7 @@ class Runs:
         index = PREFIX + ("unfinished" if unfinished else "runs")
         for start in count(0, PAGE):
             ids = self._redis.command("ZREVRANGE", index, start, start + PAGE - 1)
-            records = self._redis.commands([("HMGET", _key(run_id), "format", "run") for run_id in ids])
-            yield from (_decoded(id, *record) for id, record in zip(ids, records, strict=True) if record[0])
+            yield from self.many(ids)
             if len(ids) < PAGE:
                 return
 

@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from superloop.model.lanes import MOVABLE, Lane
 from superloop.model.run import Message, Run
 from superloop.store.connection import Connection
 
@@ -20,6 +21,12 @@ class Alive(NamedTuple):
     pid: int
 
 
+def _messages(found: list[tuple[str, int, float]]) -> list[Message]:
+    return [
+        Message(run=Run.model_validate_json(run), ticket=ticket, sent_at=now) for run, ticket, now in found
+    ]
+
+
 class Watch:
     def __init__(self, redis: Connection, lease_seconds: float) -> None:
         self._redis, self._lease_seconds = redis, lease_seconds
@@ -31,12 +38,16 @@ class Watch:
     def due(self) -> list[Overdue]:
         return [Overdue(run_id, int(token)) for run_id, token in self._redis.script("due", MOST_IN_A_TICK)]
 
+    def stranded(self) -> list[Overdue]:
+        found = self._redis.script("stranded", Lane("", MOVABLE).key, MOST_IN_A_TICK)
+        return [Overdue(run_id, int(token)) for run_id, token in found]
+
     def lost(self) -> list[Message]:
-        found = self._redis.script("lost", self._lease_seconds / 2, MOST_IN_A_TICK)
-        return [
-            Message(run=Run.model_validate_json(run), ticket=ticket, sent_at=now)
-            for run, ticket, now in found
-        ]
+        return _messages(self._redis.script("lost", self._lease_seconds / 2, MOST_IN_A_TICK))
+
+    def unsent(self, most: int = MOST_IN_A_TICK) -> list[Message]:
+        """Whoever takes them must send them."""
+        return _messages(self._redis.script("dispatch", most))
 
     def pulse(self, service: str, node: str) -> None:
         self._redis.script("pulse", f"{service} {node} {os.getpid()}", self._lease_seconds)

@@ -14,14 +14,16 @@ from superloop.workspace.target import copied_files
 LITTER = ("__pycache__", "*.pyc", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
 
 
-def clone(git: Git, source: str | Path, commit: str, target: Target) -> None:
-    """Into `git.folder`, whose `origin` is the target and cannot be pushed to."""
+def clone(git: Git, source: str | Path, commit: str, target: Target, ref: str | None = None) -> None:
+    """Into `git.folder`, whose `origin` is the target and cannot be pushed to. `ref` is fetched too."""
     git.folder.parent.mkdir(parents=True, exist_ok=True)
     apart = ["--separate-git-dir", str(git.git_dir)] if git.git_dir else []
     Git(git.folder.parent, git.env)(
         "clone", "--quiet", "--no-checkout", "--origin=origin", *apart, "--", source, git.folder
     )
     git("config", "remote.origin.url", target.location)
+    if ref:
+        git("fetch", "--quiet", "--no-tags", "--", source, ref)
     git("checkout", "--quiet", "--detach", commit)
     _seal(git, Path(target.location), trusted=not target.is_url or target.location.startswith("file:"))
 

@@ -1,7 +1,6 @@
 """Work that has left its workspace: reading a published branch, and merging it."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,13 +31,13 @@ def diff_so_far(run: Run, workspace: Workspace, *options: str) -> bytes:
     if workspace.exists and run.status.final:
         return workspace.diff(*options)
     if workspace.exists:
-        with tempfile.TemporaryDirectory(prefix="superloop-") as folder:
-            index = shutil.copy2(workspace.history / "index", folder)
-            aside = Workspace(run, workspace.folder, {"GIT_INDEX_FILE": str(index)})
-            return aside.git.raw(*DIFF, *options, f"{run.base}", aside.tree(), "--")
-    if run.branch:
+        return workspace.git.raw(*DIFF, *options, f"{run.base}", workspace.tree_aside(), "--")
+    backup = None if run.branch else run.backup
+    if run.branch or (backup and backup.ref):
         with mirror(run.target) as git:
-            return git.raw(*DIFF, *options, f"{run.base}", f"{run.commit}", "--")
+            if backup:
+                git("fetch", "--quiet", "--no-tags", "--", run.target.location, f"{backup.ref}")
+            return git.raw(*DIFF, *options, f"{run.base}", backup.commit if backup else f"{run.commit}", "--")
     if run.changed:
         raise Problem(f"The workspace of run {run.id} is not on this node, or has been cleaned.")
     return b""

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from superloop.model.run import Run
 from superloop.workspace import checkout
-from superloop.workspace.git import IDENTITY, Git, nul_joined
+from superloop.workspace.git import IDENTITY, Git, GitFailed, nul_joined
 
 MAX_IN_PLACE_BYTES = 50_000_000
 DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")
@@ -33,6 +34,10 @@ class Workspace:
     def exists(self) -> bool:
         return self._private.exists()
 
+    def disown(self) -> None:
+        """It will be made anew."""
+        self._private.unlink(missing_ok=True)
+
     def create(self, own_folders: list[Path]) -> str:
         """Returns the first commit. `own_folders` are superloop's, and may lie inside an in-place folder."""
         checkout.remove(self.history)
@@ -43,15 +48,32 @@ class Workspace:
             root = self.git.folder
             inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
             checkout.exclude(self.git, [*checkout.LITTER, *map(checkout.literal, inner)])
-            commit = self._commit(self.tree(), [], "The folder as superloop found it")
+            commit = self.commit_tree(self.tree(), [], "The folder as superloop found it")
         else:
             assert self._run.commit
             checkout.remove(self.git.folder)
-            checkout.clone(self.git, self._run.target.location, self._run.commit, self._run.target)
+            ref = self._run.backup and self._run.backup.ref
+            checkout.clone(self.git, self._run.target.location, self._run.commit, self._run.target, ref)
             commit = self._run.commit
         self._point_at(commit)
         self.keep_private([])
         return commit
+
+    def merge(self, last: str, branch: str) -> tuple[str, list[str]]:
+        """Merges a branch of the target into `last`. Returns the new commit, or `last` and the conflicts."""
+        self.restore(last)
+        self.git("fetch", "--quiet", "--no-tags", "--", self._run.target.location, f"refs/heads/{branch}")
+        try:
+            self.git(
+                *IDENTITY, "merge", "--quiet", "--ff", "--no-gpg-sign", "-m", f"Merge {branch}", "FETCH_HEAD"
+            )
+        except GitFailed:
+            conflicts = self.git.names("diff", "--name-only", "--diff-filter=U", "-z")
+            self.restore(last)
+            if not conflicts:
+                raise
+            return last, conflicts
+        return self.git("rev-parse", "HEAD"), []
 
     def keep_private(self, files: list[str]) -> None:
         draft = self._private.with_suffix(".new")
@@ -76,6 +98,12 @@ class Workspace:
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(private))
         return self.git("write-tree")
 
+    def tree_aside(self) -> str:
+        """The same, while an agent is at work, so without touching its index."""
+        with tempfile.TemporaryDirectory(prefix="superloop-") as folder:
+            index = shutil.copy2(self.history / "index", folder)
+            return Workspace(self._run, self.folder, {**self.git.env, "GIT_INDEX_FILE": str(index)}).tree()
+
     def tree_of(self, commit: str | None) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")
 
@@ -83,7 +111,7 @@ class Workspace:
         """Commits `tree` after `last`. An agent's own commits are kept if they are fit to deliver."""
         head = last if squash else self.git.maybe("rev-parse", "--verify", "--quiet", "HEAD") or last
         parent = head if head == last or self._may_deliver(last, head) else last
-        commit = parent if self.tree_of(parent) == tree else self._commit(tree, [parent], message)
+        commit = parent if self.tree_of(parent) == tree else self.commit_tree(tree, [parent], message)
         self._point_at(commit)
         return commit
 
@@ -101,7 +129,7 @@ class Workspace:
         aside("read-tree", onto)
         aside("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(files))
         aside("update-index", "-z", "--index-info", stdin=nul_joined(entries))
-        commit = self._commit(aside("write-tree"), [], "A blend, for checking")
+        commit = self.commit_tree(aside("write-tree"), [], "A blend, for checking")
         self.git("update-ref", "refs/tags/superloop-blend", commit)  # so that a clone has it
         return commit
 
@@ -148,10 +176,12 @@ class Workspace:
 
     def publish(self) -> str:
         branch = branch_of(self._run)
-        refspec = f"{self._run.commit}:refs/heads/{branch}"
-        alone = ("--no-follow-tags", "--recurse-submodules=no", "--no-signed")
-        self.git("push", "--quiet", *alone, "--", self._run.target.location, refspec)
+        self.push(f"{self._run.commit}:refs/heads/{branch}")
         return branch
+
+    def push(self, refspec: str, *options: str) -> None:
+        alone = ("--no-follow-tags", "--recurse-submodules=no", "--no-signed")
+        self.git("push", "--quiet", *alone, *options, "--", self._run.target.location, refspec)
 
     def _holds_work(self, path: str, base: str | None) -> bool:
         inner = self.git.inside(path)
@@ -168,7 +198,7 @@ class Workspace:
         )
         return set(touched).isdisjoint(self._private_files())
 
-    def _commit(self, tree: str, parents: list[str], message: str) -> str:
+    def commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         flags = [word for parent in parents for word in ("-p", parent)]
         return self.git(*IDENTITY, "commit-tree", "--no-gpg-sign", *flags, tree, stdin=message + "\n")
 

@@ -15,7 +15,8 @@ import psutil
 
 from superloop.config.home import Home
 from superloop.config.load import node_config, run_settings
-from superloop.engine.submit import draft, submit
+from superloop.engine.drafts import Drafter
+from superloop.engine.submit import submit
 from superloop.model.errors import Unreachable
 from superloop.process.sweep import marked, sweep
 from superloop.services.state import StackFiles
@@ -87,7 +88,7 @@ class Node:
     def start(self, target, agent=None, goal="Do the work", **options):
         """What `start --detach` does, without the cost of a new process."""
         options = {"target": str(target), "adapter_command": agent and str(agent), **options}
-        return submit(self.engine, draft(goal, run_settings(self.home, options), WORKFLOWS))
+        return submit(self.engine, Drafter(WORKFLOWS).draft(goal, run_settings(self.home, options)))
 
     def run(self, target, agent=None, **options):
         return self.settled(self.start(target, agent, **options))

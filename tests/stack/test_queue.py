@@ -37,13 +37,13 @@ def test_with_every_slot_busy_the_watchdog_resends_a_lost_message_but_not_a_back
     agents, _ = busy(node, repo, script)
     redis, late = node.engine.redis, script("touch done")
     lost, waiting = (node.start(repo, late, check=DONE) for _ in range(2))
-    assert lost.id in redis.command("RPOP", lost.queue)
-    until(lambda: redis.command("LLEN", lost.queue) == 2)
+    assert lost.id in redis.command("RPOP", lost.lane.key)
+    until(lambda: redis.command("LLEN", lost.lane.key) == 2)
 
     later = redis.now() + node.engine.config.lease
     until(lambda: float(redis.command("HGET", "superloop:watchdog", "ticked")) > later)
     lengths = {q["name"]: q["messages"] for q in node.flower("/api/queues/length")["active_queues"]}
-    assert lengths[lost.queue] == 2
+    assert lengths[lost.lane.queue] == 2
     for agent in agents:
         agent.mark("go")
     assert [node.settled(run).status for run in (lost, waiting)] == ["COMPLETED"] * 2

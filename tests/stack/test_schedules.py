@@ -12,7 +12,7 @@ import pytest
 
 from superloop.config.load import run_settings
 from superloop.engine import control, schedules
-from superloop.engine.submit import draft
+from superloop.engine.drafts import Drafter
 from superloop.model.status import Status, Stop
 from superloop.model.timetable import Timetable
 from superloop.services import embedded
@@ -28,7 +28,7 @@ HOUR = 3600
 def add(node, name, target, agent="true", overdue=0.0, moved_to=None):
     """An hourly schedule, due since `overdue` seconds."""
     options = {"target": str(target), "adapter_command": str(agent), "check": "test -f done"}
-    drafted = draft("Do the work", run_settings(node.home, options), WORKFLOWS)
+    drafted = Drafter(WORKFLOWS).draft("Do the work", run_settings(node.home, options))
     schedules.add(node.engine, name, Timetable(when="1h", timezone="UTC"), drafted)
     make_due(node, name, overdue, moved_to)
 

@@ -31,13 +31,6 @@ def job_for(run: Run, request: Request) -> Job:
             return Job(step=request.name, role="action", time_limit=0)
 
 
-def spent_budget(hold: Hold, request: Request) -> str | None:
-    run = hold.run
-    if isinstance(request, AskAgent) and run.usage.calls >= run.max_calls:
-        return f"It has made its {run.max_calls} agent calls (--max-calls)."
-    return None
-
-
 def perform(hold: Hold, request: Request, step: Step) -> Ending:
     """Makes the step's latest attempt, and sets its result if that finishes."""
     match request:
@@ -53,6 +46,6 @@ def perform(hold: Hold, request: Request, step: Step) -> Ending:
 
 def salvage(hold: Hold, request: Request | None, step: Step) -> Ending:
     """How an attempt ended whose job died. Only an agent's call is worth picking up from disk."""
-    if step.attempts[-1].agent:
+    if step.attempts[-1].tree:
         return agent.conclude(hold, request.role if isinstance(request, AskAgent) else None, step)
     return checks.cut_short(hold)

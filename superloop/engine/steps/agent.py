@@ -1,29 +1,28 @@
 """A step that calls an agent. All that the call leaves is on disk, so any job can conclude it."""
 
-import json
-import uuid
-from dataclasses import replace
+from contextlib import suppress
+from functools import partial
 from typing import Any
-
-from pydantic import BaseModel
 
 from superloop.agents import ADAPTERS
 from superloop.engine import prompts
+from superloop.engine.backup import Snapshots
 from superloop.engine.hold import Hold
 from superloop.engine.moves import AskAgent
-from superloop.engine.policy import STRIKES
-from superloop.engine.shell import site_of
+from superloop.engine.steps import launch, relay
 from superloop.engine.steps.checks import cut_short
 from superloop.engine.steps.follow import Follower
 from superloop.engine.steps.reading import activity_of, answer_of, ending_of
-from superloop.model.agent import Agent, Call, Conversation, Output, Reply, Usage
-from superloop.model.ending import Cause, Ending
+from superloop.model.agent import Agent, Output, Pause, Reply, Usage, Window
+from superloop.model.ending import Cause, Ending, Exit
+from superloop.model.errors import Unreachable
 from superloop.model.journal import Step
+from superloop.model.record import MOST_STAGES, Stage
 from superloop.model.role import Role
+from superloop.model.status import Reason
 from superloop.model.text import clip, listing
 from superloop.process import command as supervised
-from superloop.process.command import Lines, Site, Transcript, tail
-from superloop.process.environment import allowed
+from superloop.store import turns
 
 ANSWER_BYTES = 256_000
 UNPAID = {Cause.USAGE_LIMIT, Cause.UNAVAILABLE, Cause.CONVERSATION_LOST}
@@ -31,53 +30,79 @@ UNPAID = {Cause.USAGE_LIMIT, Cause.UNAVAILABLE, Cause.CONVERSATION_LOST}
 
 def perform(hold: Hold, request: AskAgent, step: Step) -> Ending:
     run, role, attempt = hold.run, request.role, step.attempts[-1]
-    on_last_strike = step.tally.strikes == STRIKES - 1
-    agent = run.fallback if on_last_strike and run.fallback else run.agents[role.name]
-    adapter, transcript = ADAPTERS[agent.kind], Transcript(run.transcript_of(step))
+    assert attempt.agent
+    agent, adapter = attempt.agent, ADAPTERS[attempt.agent.kind]
+    call, transcript = launch.call_of(hold, agent, role, step), launch.transcript_of(hold, step, agent)
+    run.record.stages = run.record.stages or [Stage(title=title) for title in role.stages[:MOST_STAGES]]
+    site = launch.site_for(hold, step, call, transcript)
+    if credential := launch.credential(agent, site):
+        run.credentials[agent.label] = credential
 
+    notes = hold.patiently(lambda: hold.engine.runs.notes(run.id))
     if not role.writes:
         hold.rewind()
-    attempt.tree = hold.workspace.tree()
-    call = replace(_call(agent, role, step, transcript), writable=(hold.workspace.history,), tools=role.tools)
-    transcript.begin(adapter.prompt(prompts.render(hold, request, step, call.schema)))
+    attempt.tree, attempt.writes = hold.workspace.tree(), role.writes
+    transcript.begin(adapter.prompt(prompts.render(hold, request, step, call.schema, notes)))
     if call.schema:
         call.schema_file.write_text(call.schema)
-
-    attempt.agent, attempt.writes = agent, role.writes
+    how = f" on {credential}" if credential else ""
     resumed = ", with the resume prompt" if attempt.number > 1 else ""
-    hold.lease.say(f"{step.name}: calling {agent.label} as {role.name}, attempt {attempt.number}{resumed}.")
+    hold.lease.say(
+        f"{step.name}: calling {agent.label}{how} as {role.name}, attempt {attempt.number}{resumed}."
+    )
     hold.save()
 
     stall = adapter.stall if run.settings.stall is None else run.settings.stall
-    follower = Follower(adapter, transcript, stall, hold.lease.emit)
-    supervised.run(
-        [*agent.command, *adapter.argv(call)],
-        _site(hold, step, call, transcript),
-        transcript,
-        run.job.time_limit,
-        lambda: follower.gives_up() or hold.should_stop(),
-    )
-    follower.catch_up(to_end=True)
-    return conclude(hold, role, step, stalled=follower.stalled)
+    follower, snapshots = Follower(adapter, transcript, stall, hold.lease.emit), Snapshots(hold, role)
+    # A probe has done its job once the model answers; but a reserve is known only when the call ends.
+    probing = step.tally.waits > 0 and not agent.reserve
+
+    def attend() -> bool:
+        nonlocal probing
+        relay.catch_up(hold, step, transcript)
+        if follower.gives_up() or run.record.is_stuck or hold.should_stop():
+            return True
+        with suppress(Unreachable):
+            if probing and follower.used_a_tool:
+                turns.report(hold.lease, agent, worked=True, over=False)
+                probing = False
+        snapshots.take_if_due()
+        return False
+
+    seconds = min(run.job.time_limit, run.deadline_at - hold.now()) if run.deadline_at else run.job.time_limit
+    ended = supervised.run([*agent.command, *adapter.argv(call)], site, transcript, seconds, attend)
+    if ended.how != "flooded":
+        follower.catch_up(to_end=True)
+    ending = conclude(hold, role, step, ended, stalled=follower.stalled)
+    run.notes_heard = len(notes) if ending.cause is Cause.FINISHED else run.notes_heard
+    return ending
 
 
-def conclude(hold: Hold, role: Role[Any] | None, step: Step, *, stalled: bool = False) -> Ending:
+def conclude(
+    hold: Hold, role: Role[Any] | None, step: Step, ended: Exit | None = None, *, stalled: bool = False
+) -> Ending:
     """Reads the call's transcript, commits its work, and adds up what it cost."""
-    attempt, transcript = step.attempts[-1], Transcript(hold.run.transcript_of(step))
+    attempt = step.attempts[-1]
     assert attempt.agent
-    adapter = ADAPTERS[attempt.agent.kind]
+    adapter, transcript = ADAPTERS[attempt.agent.kind], launch.transcript_of(hold, step, attempt.agent)
+    ended = ended or transcript.exit()
     output = Output(
-        lambda: Lines(transcript.stdout).read(to_end=True),
-        tail(transcript.stdout, ANSWER_BYTES),
-        tail(transcript.stderr, 8000),
-        transcript.exit(),
+        lambda: () if ended.how == "flooded" else transcript.lines(transcript.stdout).read(to_end=True),
+        transcript.tail(transcript.stdout, ANSWER_BYTES),
+        transcript.tail(transcript.stderr, 8000),
+        ended,
         hold.now(),
     )
+    relay.catch_up(hold, step, transcript)
     reply, activity = adapter.reply(output), activity_of(adapter, output)
     hold.save()  # a job whose token has gone stale must not get as far as a commit
     changed = _keep_or_undo(hold, role, step)
 
-    ending = ending_of(attempt.agent, reply, output, activity, stalled=stalled) or cut_short(hold)
+    ending = (
+        relay.gave_up(hold)
+        or ending_of(attempt.agent, reply, output, activity, stalled=stalled)
+        or cut_short(hold)
+    )
     if ending.cause is Cause.FINISHED:
         if attempt.writes and reply.denied and not changed:
             detail = f"Nothing changed, and these tools were denied: {listing(reply.denied)}."
@@ -90,29 +115,19 @@ def conclude(hold: Hold, role: Role[Any] | None, step: Step, *, stalled: bool = 
     attempt.last_action = activity.last_action
     attempt.said = clip(reply.text, 1000) if reply.cause is Cause.FINISHED else ""
     _account(hold, step, reply, paid=ending.cause not in UNPAID)
+    _keep_reserve(hold, attempt.agent, [window for window in reply.windows if window.resets_at > output.now])
+    if ending.cause in (Cause.ERROR, Cause.TIME_LIMIT) and (spent := hold.run.cut_off(output.now)):
+        ending = Ending(cause=Cause.STOPPED, detail=spent)
     return ending.model_copy(update={"progress": changed if attempt.writes else activity.tools > 0})
 
 
-def _call(agent: Agent, role: Role[Any], step: Step, transcript: Transcript) -> Call:
-    resume = step.conversation is not None and step.conversation.agent == agent.label
-    if not resume or step.conversation is None:
-        step.conversation = Conversation(agent=agent.label, id=str(uuid.uuid4()))
-    schema = json.dumps(role.answer.model_json_schema()) if issubclass(role.answer, BaseModel) else None
-    return Call(agent, role.writes, step.conversation.id, resume, schema, transcript.folder / "schema.json")
-
-
-def _site(hold: Hold, step: Step, call: Call, transcript: Transcript) -> Site:
-    adapter = ADAPTERS[call.agent.kind]
-    site = site_of(hold.run, hold.run.workspace, hold.workspace.folder / "venv", hold.mark)
-    site.cwd.mkdir(parents=True, exist_ok=True)  # an earlier call may have removed it
-    protocol = {
-        "SUPERLOOP_STEP": step.name,
-        "SUPERLOOP_ROLE": step.role,
-        "SUPERLOOP_ATTEMPT": str(step.attempts[-1].number),
-        "SUPERLOOP_PROMPT_FILE": str(transcript.stdin),
-        **({"SUPERLOOP_SCHEMA_FILE": str(call.schema_file)} if call.schema else {}),
-    }
-    return replace(site, env={**allowed(adapter.inherits), **site.env, **adapter.sets, **protocol})
+def _keep_reserve(hold: Hold, agent: Agent, windows: list[Window]) -> None:
+    for window in windows:
+        if agent.reserve and window.used >= 1 - agent.reserve - 1e-9:
+            used = f"{window.used:.0%} of its {one_line(window.name, 40)} window is used"
+            detail = f"{agent.name}: {used}, and {agent.reserve:.0%} is kept in reserve."
+            pause = Pause(agent=agent.name, reason=Reason.USAGE_LIMIT, detail=detail, until=window.resets_at)
+            hold.patiently(partial(turns.report, hold.lease, agent, worked=False, over=False, pause=pause))
 
 
 def _keep_or_undo(hold: Hold, role: Role[Any] | None, step: Step) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 from superloop.agents.adapter import Adapter
 from superloop.model.events import Event, Kind
 from superloop.model.text import clip, plain
-from superloop.process.command import Lines, Transcript
+from superloop.process.command import Transcript
 
 LINGER_SECONDS = 3
 LINES_AT_A_TIME = 20_000
@@ -17,11 +17,11 @@ EVENTS_AT_A_TIME = 50
 
 class Follower:
     def __init__(self, adapter: Adapter, transcript: Transcript, stall: float, emit: Callable[[Event], None]):
-        self._adapter, self._stall, self._emit = adapter, stall, emit
-        self._stdout, self._stderr = Lines(transcript.stdout), Lines(transcript.stderr)
+        self._adapter, self._transcript, self._stall, self._emit = adapter, transcript, stall, emit
+        self._stdout, self._stderr = transcript.lines(transcript.stdout), transcript.lines(transcript.stderr)
         self._size, self._heard = 0, time.monotonic()
         self._open_tools, self._has_result = 0, False
-        self.stalled = False
+        self.stalled = self.used_a_tool = False
 
     def gives_up(self) -> bool:
         """True once the agent is silent past the stall limit, or lingers after its result."""
@@ -31,7 +31,7 @@ class Follower:
         return self.stalled or (self._has_result and silence > LINGER_SECONDS)
 
     def catch_up(self, *, to_end: bool = False) -> None:
-        size = sum(lines.file.stat().st_size for lines in (self._stdout, self._stderr) if lines.file.exists())
+        size = self._transcript.size
         if size != self._size:
             self._size, self._heard = size, time.monotonic()
         # However much an agent prints, the log gets a trickle and a stop request is soon seen.
@@ -43,6 +43,7 @@ class Follower:
             for event in self._adapter.events(line):
                 self._open_tools += {Kind.TOOL: 1, Kind.TOOL_DONE: -1}.get(event.kind, 0)
                 self._open_tools, self._has_result = max(0, self._open_tools), event.kind is Kind.RESULT
+                self.used_a_tool |= event.kind is Kind.TOOL
                 shown.append(event)
         for event in shown:
             if text := plain(clip(event.text, 1000)).rstrip():

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from superloop.engine import gate
+from superloop.engine import gate, needs
 from superloop.engine.hold import Hold
 from superloop.engine.steps.checks import commands_of
 from superloop.model.ending import Cause, Ending
@@ -17,6 +17,7 @@ def perform(hold: Hold, step: Step) -> Ending:
         if not workspace.exists or run.commit is None:
             run.commit = workspace.create([hold.engine.home.path, run.run_dir.parent])
             run.base = run.base or run.commit
+        needs.merge(hold)
         if not workspace.in_place:
             if not run.target.is_url and workspace.git("ls-files", "*.py"):
                 original = Path(run.target.location)

@@ -41,6 +41,8 @@ def ending_of(
 ) -> Ending | None:
     """None if the call was killed: only the job knows by whom."""
     who, ended = agent.label, output.exit
+    if ended.how == "flooded":
+        return Ending(cause=Cause.ERROR, detail=f"{who} printed more than its limit (max-output-mb).")
     if reply.cause is Cause.FINISHED:
         return Ending(cause=reply.cause)
     if reply.cause not in (None, Cause.KILLED):

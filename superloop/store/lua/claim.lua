@@ -11,5 +11,7 @@ if expiry and tonumber(expiry) > now then return nil end
 local token = redis.call('HINCRBY', key, 'token', 1)
 redis.call('ZADD', P .. 'leases', now + seconds, id)
 redis.call('ZREM', P .. 'due', id)
-redis.call('ZREM', P .. 'queued:' .. (redis.call('HGET', key, 'queue') or ''), id)
+redis.call('ZREM', P .. 'unsent', id)
+redis.call('ZREM', P .. 'queued:' .. redis.call('HGET', key, 'lane'), id)
+redis.call('HDEL', key, 'parked', 'woken')
 return {token, redis.call('HMGET', key, 'run', 'stop'), redis.call('HGETALL', key .. ':steps')}

@@ -1,14 +1,56 @@
--- Stores a new run, whose first ticket is 0.
--- ARGV: id, format, run JSON, name or '', queue
--- Returns the time, or nil if the id is taken.
-local id, format, run, name, queue = unpack(ARGV)
-if redis.call('EXISTS', run_key(id)) == 1 then return nil end
+-- Stores new runs, all or none. Each one's first ticket is 0.
+-- ARGV: format, JSON of {id, fields = {name = value}, again = bool} for a new batch or else {}, and for each
+--   run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, retry_of}
+-- Returns 'stored'; 'taken' if an id is; or the id of an unfinished batch that is the same as this one.
+local format, batch, runs = ARGV[1], cjson.decode(ARGV[2]), {}
+for i = 3, #ARGV, 2 do
+  local run = cjson.decode(ARGV[i + 1])
+  if redis.call('EXISTS', run_key(run.id)) == 1 then return 'taken' end
+  run.json, runs[#runs + 1] = ARGV[i], run
+end
 
-redis.call('HSET', run_key(id), 'format', format, 'run', run, 'token', 0)
-redis.call('ZADD', P .. 'ids', 0, id)
-local order = redis.call('INCR', P .. 'submitted')
-redis.call('ZADD', P .. 'runs', order, id)
-redis.call('ZADD', P .. 'unfinished', order, id)
-if name ~= '' then redis.call('SADD', P .. 'name:' .. name, id) end
-await_message(id, queue)
-return stamp()
+if batch.id then
+  if redis.call('EXISTS', P .. 'batch:' .. batch.id) == 1 then return 'taken' end
+  local same = P .. 'batches:' .. batch.fields.digest
+  for _, twin in ipairs(batch.again and {} or redis.call('SMEMBERS', same)) do
+    if redis.call('EXISTS', P .. 'batch:' .. twin .. ':unfinished') == 1 then return twin end
+  end
+  redis.call('SADD', same, batch.id)
+  for name, value in pairs(batch.fields) do redis.call('HSET', P .. 'batch:' .. batch.id, name, value) end
+end
+
+-- A retry takes its forerunner's place in the batch, and with the runs that need it.
+local function succeed(run, batch_key)
+  local old = run_key(run.retry_of)
+  if redis.call('HGET', old, 'successor') then return end
+  redis.call('HSET', old, 'successor', run.id)
+  redis.call('ZREM', batch_key .. ':runs', run.retry_of)
+  for _, id in ipairs(redis.call('SMEMBERS', old .. ':needed_by')) do
+    redis.call('SADD', run_key(run.id) .. ':needed_by', id)
+    wake(id)
+  end
+end
+
+for _, run in ipairs(runs) do
+  local id, key, order = run.id, run_key(run.id), redis.call('INCR', P .. 'submitted')
+  redis.call('HSET', key, 'format', format, 'run', run.json, 'token', 0, 'lane', run.lane)
+  redis.call('ZADD', P .. 'ids', 0, id)
+  redis.call('ZADD', P .. 'runs', order, id)
+  redis.call('ZADD', P .. 'unfinished', order, id)
+  if run.name then redis.call('SADD', P .. 'name:' .. run.name, id) end
+  if run.batch then
+    local batch_key = P .. 'batch:' .. run.batch
+    redis.call('HSET', key, 'batch', run.batch)
+    redis.call('ZADD', batch_key .. ':runs', order, id)
+    redis.call('SADD', batch_key .. ':busy', id)
+    redis.call('SADD', batch_key .. ':unfinished', id)
+    if run.retry_of then succeed(run, batch_key) end
+  end
+  for _, need in ipairs(run.needs) do redis.call('SADD', run_key(need) .. ':needed_by', id) end
+  if #run.needs > 0 and not run.retry_of then
+    redis.call('HSET', key, 'parked', 1)
+  else
+    redis.call('ZADD', P .. 'unsent', string.format('%.0f', run.rank * 1e12 + order), id)
+  end
+end
+return 'stored'

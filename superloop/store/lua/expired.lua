@@ -10,6 +10,4 @@ end
 redis.call('HSET', key, 'ticked', now)
 
 local calm = now < tonumber(redis.call('HGET', key, 'calm_until'))
-local found = redis.call('ZRANGEBYSCORE', P .. 'leases', 0, calm and 0 or now, 'LIMIT', 0, ARGV[2])
-for i, id in ipairs(found) do found[i] = {id, redis.call('HGET', run_key(id), 'token')} end
-return found
+return with_tickets(redis.call('ZRANGEBYSCORE', P .. 'leases', 0, calm and 0 or now, 'LIMIT', 0, ARGV[2]))

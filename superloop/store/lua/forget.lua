@@ -4,6 +4,15 @@ local id, name = unpack(ARGV)
 local key = run_key(id)
 if redis.call('ZSCORE', P .. 'unfinished', id) then return end
 
-redis.call('DEL', key, key .. ':steps', key .. ':events', key .. ':notes')
+local batch = redis.call('HGET', key, 'batch')
+if batch then
+  batch = P .. 'batch:' .. batch
+  redis.call('ZREM', batch .. ':runs', id)
+  if redis.call('EXISTS', batch .. ':runs') == 0 and redis.call('EXISTS', batch) == 1 then
+    redis.call('SREM', P .. 'batches:' .. redis.call('HGET', batch, 'digest'), redis.call('HGET', key, 'batch'))
+    redis.call('DEL', batch)
+  end
+end
+redis.call('DEL', key, key .. ':steps', key .. ':events', key .. ':notes', key .. ':needed_by')
 for _, index in ipairs({'ids', 'runs', 'leases'}) do redis.call('ZREM', P .. index, id) end
 redis.call('SREM', P .. 'name:' .. name, id)

@@ -1,17 +1,15 @@
 -- Lists the runs whose message is lost, and notes that it is being sent again.
--- Queues are FIFO, so an unclaimed message that is older than the head of its queue is not in it.
+-- Lanes are FIFO, so an unclaimed message that is older than the head of its lane is not in it.
 -- The ticket stays the same: if the first message does turn up, one of the two claims nothing.
--- ARGV: seconds that a message may be on its way, the most to list for a queue
+-- ARGV: seconds that a message may be on its way, the most to list for a lane
 -- Returns {{run JSON, ticket, the time}}.
 local lost = {}
-for _, queue in ipairs(redis.call('SMEMBERS', P .. 'queues')) do
-  local before, head = now - ARGV[1], redis.call('LINDEX', queue, -1)
+for _, lane in ipairs(redis.call('SMEMBERS', P .. 'lanes')) do
+  local before, head = now - ARGV[1], redis.call('LINDEX', lane, -1)
   if head then before = math.min(before, cjson.decode(head).headers.sent_at or 0) end
   local bound = string.format('%.4f', before - 0.0005)
-  for _, id in ipairs(redis.call('ZRANGEBYSCORE', P .. 'queued:' .. queue, 0, bound, 'LIMIT', 0, ARGV[2])) do
-    await_message(id, queue)
-    local record = redis.call('HMGET', run_key(id), 'run', 'token')
-    lost[#lost + 1] = {record[1], record[2], stamp()}
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', P .. 'queued:' .. lane, 0, bound, 'LIMIT', 0, ARGV[2])) do
+    lost[#lost + 1] = await_message(id)
   end
 end
 return lost

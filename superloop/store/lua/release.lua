@@ -1,23 +1,38 @@
 -- Writes a holder's changes, ends its lease, and files the run where it will next be looked for.
--- ARGV: id, token, changes JSON, and JSON of
---   {queue = name, wake_at = time, final = bool, keeps_folder = bool, stop_done = 'pause' | 'cancel'}
+-- ARGV: id, token, changes JSON, and JSON of {lane = name, wake_at = time, stop_done = 'pause' | 'cancel'}
+--   and the flags has_job, parks, at_rest, final and keeps_folder
 -- Returns {the next ticket, the time}, or nil if the token is stale.
 local id, token = ARGV[1], ARGV[2]
 local key, after = run_key(id), cjson.decode(ARGV[4])
 if not holds(id, token) then return nil end
 
 write(id, cjson.decode(ARGV[3]))
+redis.call('HSET', key, 'lane', after.lane)
 redis.call('ZREM', P .. 'leases', id)
 if after.final or after.stop_done == redis.call('HGET', key, 'stop') then redis.call('HDEL', key, 'stop') end
 if not after.keeps_folder then redis.call('HDEL', P .. 'folders', id) end
+local ticket, rests = redis.call('HINCRBY', key, 'token', 1), after.at_rest
 
 if after.final then
   redis.call('ZREM', P .. 'unfinished', id)
-elseif after.queue then
-  await_message(id, after.queue)
+elseif after.has_job then
+  await_message(id)
 elseif redis.call('HEXISTS', key, 'stop') == 1 then
   redis.call('ZADD', P .. 'due', now, id) -- asked for too late for this holder; the next one does it
-elseif after.wake_at then
-  redis.call('ZADD', P .. 'due', after.wake_at, id)
+else
+  if after.wake_at then redis.call('ZADD', P .. 'due', after.wake_at, id) end
+  if after.parks then redis.call('HSET', key, 'parked', 1) end
+  if redis.call('HDEL', key, 'woken') == 1 and wake(id) then rests = false end
 end
-return {redis.call('HINCRBY', key, 'token', 1), stamp()}
+
+local batch = redis.call('HGET', key, 'batch')
+if batch then
+  local busy = P .. 'batch:' .. batch .. ':busy'
+  local changed = redis.call(rests and 'SREM' or 'SADD', busy, id) == 1
+  if after.final then redis.call('SREM', P .. 'batch:' .. batch .. ':unfinished', id) end
+  if changed or after.final then
+    for _, other in ipairs(redis.call('SMEMBERS', key .. ':needed_by')) do wake(other) end
+  end
+  if changed and redis.call('EXISTS', busy) == 0 then notify(cjson.encode({kind = 'batch_finished', about = batch})) end
+end
+return {ticket, stamp()}

@@ -1,5 +1,7 @@
 """Any long job. One agent works until the checks, or failing those a reviewer, say that it is done."""
 
+from dataclasses import replace
+
 from superloop.engine.flow import Flow, Outcome, Workflow
 from superloop.model.checks import CheckReport
 from superloop.workflows.task.roles import PLANNER, REVIEWER, WORKER, Plan
@@ -10,7 +12,7 @@ def task(flow: Flow) -> Outcome:
     # Checks that pass already cannot tell done from not done.
     plan = None if before.failed or flow.settings.trust_checks else planned(flow, before)
 
-    answer = flow.agent("work", WORKER, before=before, plan=plan)
+    answer = flow.agent("work", replace(WORKER, stages=plan.stages if plan else ()), before=before, plan=plan)
     gate = flow.gate(
         "gate", [*flow.settings.check, *(plan.checks if plan else [])], reviewed=plan is not None
     )

@@ -1,0 +1,81 @@
+"""What an agent is started with: its conversation, its environment and its credential."""
+
+import json
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from superloop.agents import ADAPTERS
+from superloop.config.load import defined_agents
+from superloop.engine.hold import Hold
+from superloop.engine.shell import site_of
+from superloop.engine.steps import relay
+from superloop.model.agent import Agent, Call, Conversation
+from superloop.model.ending import Cause, Ended
+from superloop.model.errors import BadInput
+from superloop.model.journal import Step
+from superloop.model.role import Role
+from superloop.process.command import Site, Transcript
+from superloop.process.environment import allowed, secrets_in
+
+
+def transcript_of(hold: Hold, step: Step, agent: Agent) -> Transcript:
+    variables = allowed([*ADAPTERS[agent.kind].inherits, *hold.run.settings.pass_env])
+    with suppress(Ended):
+        variables |= _own_variables(hold, agent)
+    return Transcript(hold.run.transcript_of(step), secrets_in(variables))
+
+
+def call_of(hold: Hold, agent: Agent, role: Role[Any], step: Step) -> Call:
+    run = hold.run
+    resume = step.conversation is not None and step.conversation.agent == agent.label
+    if not resume or step.conversation is None:
+        step.conversation = Conversation(agent=agent.label, id=str(uuid.uuid4()))
+    return Call(
+        agent,
+        role.writes,
+        step.conversation.id,
+        resume,
+        schema=json.dumps(role.answer.model_json_schema()) if issubclass(role.answer, BaseModel) else None,
+        schema_file=run.transcript_of(step) / "schema.json",
+        writable=(hold.workspace.history, relay.inbox_of(hold, step).file.parent),
+        tools=role.tools,
+        budget=run.settings.max_cost and run.settings.max_cost - (run.usage.cost_usd or 0),
+    )
+
+
+def site_for(hold: Hold, step: Step, call: Call, transcript: Transcript) -> Site:
+    agent, adapter = call.agent, ADAPTERS[call.agent.kind]
+    site = site_of(hold.run, hold.run.workspace, hold.workspace.folder / "venv", hold.mark)
+    site.cwd.mkdir(parents=True, exist_ok=True)  # an earlier call may have removed it
+    protocol = {
+        "SUPERLOOP_STEP": step.name,
+        "SUPERLOOP_ROLE": step.role,
+        "SUPERLOOP_ATTEMPT": str(step.attempts[-1].number),
+        "SUPERLOOP_PROMPT_FILE": str(transcript.stdin),
+        **({"SUPERLOOP_SCHEMA_FILE": str(call.schema_file)} if call.schema else {}),
+    }
+    env = {**allowed(adapter.inherits), **site.env, **adapter.sets, **_own_variables(hold, agent), **protocol}
+    env |= relay.opened(hold, step, env["PATH"])
+    withheld = adapter.keys if agent.auth == "subscription" else ()
+    return replace(site, env={name: value for name, value in env.items() if name not in withheld})
+
+
+def credential(agent: Agent, site: Site) -> str | None:
+    """What the call will be billed to. None for an agent that has no credential that we know of."""
+    keys = ADAPTERS[agent.kind].keys
+    key = next((key for key in keys if site.env.get(key)), None)
+    if keys and not key and agent.auth == "api-key":
+        raise Ended(Cause.UNAVAILABLE, f'{agent.label} has auth = "api-key", but {keys[0]} is not set.')
+    return f"the API key in {key}" if key else "its own login" if keys else None
+
+
+def _own_variables(hold: Hold, agent: Agent) -> dict[str, str]:
+    try:
+        defined = defined_agents(hold.engine.home, hold.run.settings.config) if agent.defined else {}
+    except BadInput as error:
+        raise Ended(Cause.UNAVAILABLE, f"{agent.label} cannot be started: {error}") from None
+    return defined[agent.name].env if agent.name in defined else {}

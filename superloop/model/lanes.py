@@ -1,0 +1,28 @@
+"""Where a run's messages wait. A lane is one priority of one Celery queue, and lower ranks go first."""
+
+from typing import NamedTuple
+
+from superloop.model.settings import TOP_PRIORITY
+
+# Runs that have started go before new ones. Those that another node could take over have a rank apart.
+PINNED, MOVABLE = 0, 1
+RANKS = range(2 + 2 * TOP_PRIORITY + 1)
+SEPARATOR = "\x06\x16"
+
+
+class Lane(NamedTuple):
+    queue: str
+    rank: int
+
+    @property
+    def key(self) -> str:
+        """The Redis list that Celery keeps it in."""
+        return f"{self.queue}{SEPARATOR}{self.rank}" if self.rank else self.queue
+
+
+def rank_of_new(priority: int) -> int:
+    return 2 + TOP_PRIORITY - priority
+
+
+def node_queues(node: str) -> tuple[str, str]:
+    return f"started.{node}", f"new.{node}"

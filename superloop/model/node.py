@@ -1,0 +1,11 @@
+"""A node: one home, with the workers that use it."""
+
+from pydantic import BaseModel
+
+
+class Node(BaseModel, frozen=True):
+    id: str
+    host: str
+    slots: int
+    agents: list[str]
+    alive: bool = True

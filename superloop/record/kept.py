@@ -1,0 +1,127 @@
+"""A run that an agent keeps by hand, in `.agent-tasks/<id>/`. It needs no service."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from superloop.model.errors import BadInput
+from superloop.model.record import Record
+from superloop.model.status import Evidence, Status
+from superloop.model.text import listing
+from superloop.record import page
+from superloop.record.owner import Owner
+
+TASKS = ".agent-tasks"
+FORMAT = 1
+
+
+class Kept(Record):
+    format: int = FORMAT
+    id: str
+    name: str | None = None
+    goal: str
+    checks: list[str] = []
+    failed_at_first: bool = False
+    """One of its checks did."""
+    status: Status = Status.IN_PROGRESS
+    claim: str = ""
+    """What the agent gave as `--evidence`."""
+    evidence: Evidence | None = None
+    created_at: float
+    owner: Owner | None = None
+    unattended: bool = False
+    taken_over: bool = False
+
+    @property
+    def evidence_once_passed(self) -> Evidence:
+        return (
+            Evidence.CHECKED
+            if self.failed_at_first
+            else Evidence.NO_REGRESSION
+            if self.checks
+            else Evidence.CLAIMED
+        )
+
+    @property
+    def page(self) -> str:
+        status = f"{self.status} ({self.evidence}: {self.claim})" if self.evidence else self.status
+        more = (
+            {"Next": [f"The queue has taken it over: superloop status {self.id}"]} if self.taken_over else {}
+        )
+        return page.render(
+            f"{self.name} ({self.id})" if self.name else self.id, self.goal, status, self, more
+        )
+
+
+def create(folder: Path, kept: Kept) -> Path:
+    place = folder / TASKS / kept.id
+    place.mkdir(parents=True)
+    (folder / TASKS / ".gitignore").write_text("*\n")
+    _write(place, kept)
+    return place
+
+
+def read(place: Path) -> Kept:
+    file = place / "state.json"
+    try:
+        fields = json.loads(file.read_bytes())
+        if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
+            raise BadInput(f"{file} was written by a newer superloop. Upgrade to read it.")
+        return Kept.model_validate(fields)
+    except (ValueError, ValidationError):
+        raise BadInput(f"{file} is damaged. CHECKPOINT.md beside it has the last good record.") from None
+
+
+@contextmanager
+def changing(place: Path) -> Iterator[Kept]:
+    """One writer at a time. Nothing is written if the block raises."""
+    with (place / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield (kept := read(place))
+        _write(place, kept)
+
+
+def places(folder: Path) -> list[Path]:
+    return sorted(file.parent for file in folder.glob(f"{TASKS}/*/state.json"))
+
+
+def places_around(folder: Path) -> list[Path]:
+    """Those of the nearest folder that has any, from this one up."""
+    return next(filter(None, map(places, [folder, *folder.parents])), [])
+
+
+def matching(folder: Path, name: str | None) -> list[Path]:
+    """By id, name or the start of an id; with none, those that are unfinished."""
+    found = places_around(folder)
+    if name and (by_id := [place for place in found if place.name.startswith(name)]):
+        return by_id
+    return [p for p in found if (read(p).name == name if name else not read(p).status.final)]
+
+
+def find(folder: Path, name: str | None) -> Path:
+    found = matching(folder, name)
+    if not found:
+        what = f"run {name!r}" if name else "unfinished run"
+        raise BadInput(f"This folder keeps no {what}. `superloop state init --goal GOAL` begins one.")
+    if len(found) > 1:
+        raise BadInput(
+            f"That could be any of the runs {listing([place.name for place in found])}. Give the id."
+        )
+    return found[0]
+
+
+def _write(place: Path, kept: Kept) -> None:
+    for name, text in {
+        "state.json": kept.model_dump_json(indent=2) + "\n",
+        "CHECKPOINT.md": kept.page,
+    }.items():
+        with (place / f".{name}.new").open("w", encoding="utf-8") as draft:
+            draft.write(text)
+            draft.flush()
+            os.fsync(draft.fileno())
+        os.replace(draft.name, place / name)

@@ -1,0 +1,48 @@
+"""The process of the agent that keeps a record by hand, and whether it is still there."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Self
+
+import psutil
+from pydantic import BaseModel
+
+GO_BETWEENS = {"env", "timeout", "xargs", "sudo", "nohup", "uv", "uvx", "pipx"}
+SHELLS = {"sh", "dash", "bash", "zsh", "fish"}
+
+
+class Owner(BaseModel, frozen=True):
+    pid: int
+    started: float
+    """Seconds after the machine did, which tells it from a later process with the same pid."""
+    namespace: str
+
+    @classmethod
+    def of_this_command(cls) -> Self | None:
+        """The nearest ancestor that is more than a tool's one-off shell."""
+        with suppress(psutil.Error, OSError):
+            for parent in psutil.Process().parents():
+                one_off = parent.name() in SHELLS and any(re.fullmatch(r"-\w*c", w) for w in parent.cmdline())
+                if parent.pid > 1 and not one_off and parent.name() not in GO_BETWEENS:
+                    return cls(pid=parent.pid, started=_started(parent), namespace=_namespace())
+        return None
+
+    @property
+    def is_alive(self) -> bool | None:
+        """None where that cannot be told, as of a process in a sandbox."""
+        if self.namespace != _namespace():
+            return None
+        try:
+            process = psutil.Process(self.pid)
+            return abs(_started(process) - self.started) < 2 and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+
+def _started(process: psutil.Process) -> float:
+    return process.create_time() - psutil.boot_time()
+
+
+def _namespace() -> str:
+    return os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]

@@ -1,0 +1,35 @@
+-- Says how a call went: pauses its agent or, if this was the probe and it worked, lifts the pause.
+-- ARGV: id, token, JSON of {key, pauses = {key}, worked = bool, over = bool, pause = {key, value, alert}}
+-- Returns 1, or nil if the token is stale.
+local id, token, turn = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
+local waiting = P .. 'waiting:' .. turn.key
+if not holds(id, token) then return nil end
+
+local function pause_at(key) return cjson.decode(redis.call('HGET', P .. 'pauses', key) or '{}') end
+
+local function wake_waiting(most)
+  while most > 0 do
+    local first = redis.call('ZPOPMIN', waiting)[1]
+    if not first then return end
+    if wake(first) then most = most - 1 end
+  end
+end
+
+for _, key in ipairs(turn.worked and turn.pauses or {}) do
+  if pause_at(key).probe == id then
+    redis.call('HDEL', P .. 'pauses', key)
+    wake_waiting(math.huge)
+  end
+end
+if turn.over then redis.call('HDEL', P .. 'calls:' .. turn.key, id) end
+
+if turn.pause then
+  local old, new = pause_at(turn.pause.key), turn.pause.value
+  if turn.pause.alert and not old.reason then notify(turn.pause.alert) end
+  if new['until'] > (old['until'] or 0) or old.probe then
+    redis.call('HSET', P .. 'pauses', turn.pause.key, cjson.encode(new))
+  end
+elseif turn.over then
+  wake_waiting(1)
+end
+return 1

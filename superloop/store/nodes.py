@@ -1,0 +1,36 @@
+"""The nodes on this Redis, and the queues that they share."""
+
+from pydantic import TypeAdapter
+
+from superloop.model.agent import Agent
+from superloop.model.node import Node
+from superloop.model.run import shared_queue
+from superloop.store.connection import PREFIX, Connection
+from superloop.store.watch import Watch
+
+AGENTS = TypeAdapter(list[Agent])
+
+
+class Nodes:
+    def __init__(self, redis: Connection, watch: Watch) -> None:
+        self._redis, self._watch = redis, watch
+
+    def announce(self, node: Node) -> None:
+        self._redis.command("HSET", f"{PREFIX}nodes", node.id, node.model_dump_json())
+        self._watch.pulse("worker", node.id)
+
+    def known(self) -> dict[str, Node]:
+        """By id, those that have gone silent too."""
+        alive = {service.node for service in self._watch.alive() if service.service == "worker"}
+        found = map(Node.model_validate_json, sorted(self._redis.command("HVALS", f"{PREFIX}nodes")))
+        return {node.id: node.model_copy(update={"alive": node.id in alive}) for node in found}
+
+    def share(self, agents: list[Agent]) -> None:
+        self._redis.command(
+            "HSET", f"{PREFIX}shared", shared_queue(agents), AGENTS.dump_json(agents).decode()
+        )
+
+    def shared(self) -> dict[str, list[Agent]]:
+        """The agents that a node must have to take from each queue."""
+        queues = self._redis.command("HGETALL", f"{PREFIX}shared")
+        return {queue: AGENTS.validate_json(agents) for queue, agents in queues.items()}
