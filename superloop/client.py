@@ -67,7 +67,7 @@ class Client:
         self._redis_url = redis_url
 
     def submit(self, goal: str, **options: object) -> RunInfo:
-        """Takes the options of `start`, such as `target` and `max_calls`. Starts the local stack if need be."""
+        """Takes `start`'s options, such as `target` and `max_calls`. Starts the local stack if need be."""
         given = {
             k: fspath(v) if isinstance(v, PathLike) else v for k, v in normalised(options, "options").items()
         }
@@ -90,7 +90,7 @@ class Client:
             return [*map(_info, islice(runs, limit))]
 
     def wait(self, run: str | RunInfo, timeout: float | None = None) -> RunInfo:
-        """Until it has ended, or is BLOCKED with no wake-up time. Raises TimeoutError after `timeout` seconds."""
+        """Until it has ended, or is BLOCKED with no wake-up time. `timeout` seconds raise TimeoutError."""
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         with connected(self._home, redis_url=self._redis_url) as engine:
             run_id = engine.runs.find(_name(run)).id

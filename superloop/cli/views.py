@@ -8,7 +8,6 @@ from datetime import datetime
 
 from superloop.cli.terminal import launcher
 from superloop.engine.engine import Engine
-from superloop.model.agent import Usage
 from superloop.model.durations import spell
 from superloop.model.errors import Problem
 from superloop.model.events import Kind, Logged
@@ -71,12 +70,14 @@ def state(run: Run) -> str:
     return f"{run.status} ({', '.join(notes)})" if notes else run.status
 
 
-def cost(usage: Usage) -> str:
-    return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+def cost(run: Run) -> str:
+    if run.usage.cost_usd is None:
+        return "unknown"
+    return f"${run.usage.cost_usd:.2f}" + (" + unknown" if run.unpriced else "")
 
 
-def spent(usage: Usage) -> str:
-    return f"{usage.calls} agent call{'' if usage.calls == 1 else 's'}, cost {cost(usage)}"
+def spent(run: Run) -> str:
+    return f"{run.usage.calls} agent call{'' if run.usage.calls == 1 else 's'}, cost {cost(run)}"
 
 
 def elapsed(run: Run) -> str:
@@ -89,7 +90,7 @@ def outcome(engine: Engine, run: Run) -> str:
     if run.evidence:
         facts.append(("Evidence", f"{run.evidence}: {EVIDENCE[run.evidence]}"))
     facts += [("Check", result.summary) for result in (run.gate.results if run.gate else [])]
-    facts.append(("Spent", f"{elapsed(run)}, {spent(run.usage)}"))
+    facts.append(("Spent", f"{elapsed(run)}, {spent(run)}"))
     if run.resume_at and run.status is Status.BLOCKED:
         facts.append(
             ("Wakes", f"by itself at {clock(run.resume_at)}, in {spell(run.resume_at - time.time())}")

@@ -90,10 +90,10 @@ def merged(model: type[M], layers: list[Layer]) -> M:
     keys = keys_of(model)
     winners = {key: layer for layer in layers for key in layer.values if key in keys}
     values = {key: layer.values[key] for key, layer in winners.items()}
-    for key, value in values.items():
+    for title, value in values.items():
         if isinstance(value, dict):  # a table's entries come from every layer
-            tables = (table for layer in layers if isinstance(table := layer.values.get(key), dict))
-            values[key] = {name: entry for table in tables for name, entry in table.items()}
+            tables = (table for layer in layers if isinstance(table := layer.values.get(title), dict))
+            values[title] = {name: entry for table in tables for name, entry in table.items()}
     try:
         return model.model_validate(values)
     except ValidationError as error:

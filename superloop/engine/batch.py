@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from dataclasses import dataclass, replace
+from math import inf
 
 from superloop.config.load import NodeConfig
 from superloop.engine import submit
@@ -25,10 +26,11 @@ class BatchDraft:
 
     @property
     def worst_case(self) -> str:
-        calls = min(sum(draft.max_calls for draft in self.drafts), self.budget.max_calls or float("inf"))
-        own = [draft.settings.max_cost for draft in self.drafts]
-        caps = [*filter(None, [self.budget.max_cost, all(own) and sum(filter(None, own))])]
-        cost = f"about ${min(caps):.2f}" if caps else "no cap on the cost"
+        calls = min(sum(draft.max_calls for draft in self.drafts), self.budget.max_calls or inf)
+        dollars = min(
+            sum(draft.settings.max_cost or inf for draft in self.drafts), self.budget.max_cost or inf
+        )
+        cost = f"about ${dollars:.2f}" if dollars < inf else "no cap on the cost"
         return f"At worst: {calls:,} agent calls, and {cost}."
 
 

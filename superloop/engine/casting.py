@@ -56,7 +56,7 @@ def named(text: str, defined: Mapping[str, AgentSettings]) -> Agent:
 
 
 def available(home: Home) -> list[str]:
-    """The names of the agents that this node could call. A config that is being edited hides none built in."""
+    """The names of the agents that this node could call. While the config is broken, those built in."""
     with suppress(BadInput):
         defined = defined_agents(home)
         return [name for name in dict.fromkeys([*CLIS, *defined]) if _is_installed(named(name, defined))]

@@ -46,12 +46,10 @@ class Draft:
         silent = sorted({agent.name for agent in agents if not ADAPTERS[agent.kind].reports_cost})
         found = [self.remark] if self.remark else []
         if self.start.dirty:
-            found.append(
-                "The target has uncommitted changes. The run starts from its last commit, without them."
-            )
+            found.append("The target has uncommitted changes. The run starts from its last commit.")
         if silent and (self.settings.max_cost or config.daily_cost):
             found.append(
-                f"A cost cap cannot count calls to {listing(silent)}, which reports no cost. Cap the calls too."
+                f"{listing(silent)} reports no cost, so a cost cap cannot count it. Use --max-calls."
             )
         return found
 

@@ -1,6 +1,5 @@
 """Turns a draft into a queued run."""
 
-
 from superloop.engine import roaming
 from superloop.engine.drafts import Draft
 from superloop.engine import topic

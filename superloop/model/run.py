@@ -12,7 +12,6 @@ from superloop.model.journal import Step
 from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_new
 from superloop.model.notice import Notice, Occasion
 from superloop.model.question import Question
-from superloop.model.record import Record
 from superloop.model.settings import Settings
 from superloop.model.status import MOVES, Evidence, Reason, Status
 from superloop.model.text import one_line
@@ -111,6 +110,8 @@ class Run(BaseModel):
     """Where an agent keeps it by hand, if it began that way."""
     notes_heard: int = 0
     usage: Usage = Usage()
+    unpriced: list[str] = []
+    """The agents that were called, and whose cost is not in `usage`."""
     credentials: dict[str, str] = {}
     """What each agent's latest call was billed to."""
     gate: CheckReport | None = None

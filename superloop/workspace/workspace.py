@@ -52,7 +52,7 @@ class Workspace:
         else:
             assert self._run.commit
             checkout.remove(self.git.folder)
-            ref = self._run.backup and self._run.backup.ref
+            ref = self._run.backup.ref if self._run.backup else None
             checkout.clone(self.git, self._run.target.location, self._run.commit, self._run.target, ref)
             commit = self._run.commit
         self._point_at(commit)

@@ -10,6 +10,7 @@ from superloop.engine.backup import Snapshots
 from superloop.engine.hold import Hold
 from superloop.engine.moves import AskAgent
 from superloop.engine.steps import launch, relay
+from superloop.engine.steps import launch
 from superloop.engine.steps.checks import cut_short
 from superloop.engine.steps.follow import Follower
 from superloop.engine.steps.reading import activity_of, answer_of, ending_of
@@ -21,6 +22,7 @@ from superloop.model.record import MOST_STAGES, Stage
 from superloop.model.role import Role
 from superloop.model.status import Reason
 from superloop.model.text import clip, listing
+from superloop.model.text import clip, listing, one_line
 from superloop.process import command as supervised
 from superloop.store import turns
 
@@ -160,5 +162,8 @@ def _account(hold: Hold, step: Step, reply: Reply, *, paid: bool) -> None:
         usage += new
     if reply.forget_conversation:
         step.conversation = None
+    agent = step.attempts[-1].agent
+    if paid and agent and not ADAPTERS[agent.kind].reports_cost:
+        hold.run.unpriced = sorted({*hold.run.unpriced, agent.name})
     step.attempts[-1].usage = usage
     hold.run.usage += usage
