@@ -1,13 +1,14 @@
 """Fixtures that every kind of test may use."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 
 import pytest
 from hypothesis import settings
 
 from superloop.engine import control
+from superloop.model.errors import BadInput
 from superloop.model.status import Stop
 from superloop.services import keeper
 from tests.harness.node import Node, tool_folder
@@ -49,7 +50,9 @@ def node(shared_node, bare_path):
     shared_node.home.config.write_text(config)
     until(lambda: engine.redis.answers() and keeper.is_ready(engine), "the stack to be whole again")
     for run in list(engine.runs.newest(unfinished=True)):
-        control.stop(engine, run, Stop.CANCEL)
+        with suppress(BadInput):  # it has ended since
+            control.stop(engine, run, Stop.CANCEL)
+    engine.redis.command("DEL", "superloop:pauses")
     assert [process.cmdline() for process in shared_node.processes("run/")] == []
 
 

@@ -60,7 +60,7 @@ def until_settled(engine: Engine, run_id: str, *, verbose: bool, after: str = "0
                 doing = "" if by_engine else one_line(logged.event.text, 120)
                 if by_engine or verbose:
                     console.print(plain(views.log_line(logged)), style=None if by_engine else "dim")
-            head = f"{run.job.step} · strikes {run.strikes}/3 · {views.spent(run)}"
+            head = f"{run.job.step} · strikes {run.strikes}/3 · {views.spent(run.usage, run.unpriced)}"
             line = (
                 f"[{spell(time.time() - (run.started_at or run.created_at))}] {head} · {doing or run.status}"
             )

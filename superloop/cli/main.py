@@ -9,6 +9,18 @@ from superloop.cli import ending, health, looking, report, scheduling, services,
 from superloop.cli import ending, looking, report, scheduling, services, starting, steering
 from superloop.cli import ending, looking, scheduling, services, starting, steering, submitting
 from superloop.cli import recording, resuming
+from superloop.cli import (
+    ending,
+    looking,
+    recording,
+    report,
+    resuming,
+    scheduling,
+    services,
+    starting,
+    steering,
+    submitting,
+)
 from superloop.cli.terminal import tell
 from superloop.model.errors import Problem
 

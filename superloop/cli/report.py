@@ -19,6 +19,7 @@ def report(
     runs: Annotated[
         list[str] | None, Argument(metavar="[RUN]...", help=o.RUN_HELP, show_default=False)
     ] = None,
+    batch: o.Batch = None,
     output: Annotated[
         Path,
         option("-o", "--output", metavar="FILE", help="Where it goes (superloop-report.html); - for stdout."),
@@ -29,7 +30,7 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page: what needs you, a timeline, and each run's evidence."""
-    from superloop.cli import views
+    from superloop.cli import batches, views
     from superloop.model.durations import seconds, spell
     from superloop.reports.html import Words, page
     from superloop.services.connect import connected
@@ -39,15 +40,18 @@ def report(
     except ValueError as error:
         raise BadInput(f"--since: {error} (got {since!r}).") from None
     with connected() as engine:
-        found = map(engine.runs.find, runs) if runs else engine.runs.newest()
+        named = [
+            *map(engine.runs.find, runs or []),
+            *reversed(batches.runs_of(engine, batch) if batch else []),
+        ]
         start = 0 if window is None else engine.redis.now() - window
         scope = "" if window is None else f" in the last {spell(window)}"
         recent = {
             run.id: run
-            for run in islice(found, None if runs or since else LATEST)
+            for run in named or islice(engine.runs.newest(), None if since else LATEST)
             if run.ended_at is None or run.ended_at >= start
         }
-        if not runs and not since and len(recent) == LATEST:
+        if not named and not since and len(recent) == LATEST:
             scope = " (the latest; --since reaches further)"
         chosen = [*reversed(recent.values())]
         chosen.sort(key=lambda run: run.created_at)  # stable, so a batch keeps its order

@@ -43,9 +43,8 @@ def resume_scan(
         return
     for run, folder in found:
         whose = " (the queue has it)" if run.taken_over else ""
-        show(
-            f"{run.id}  {run.status}{whose}  {folder}  {one_line(f'{run.name}: {run.goal}' if run.name else run.goal, 80)}"
-        )
+        title = f"{run.name}: {run.goal}" if run.name else run.goal
+        show(f"{run.id}  {run.status}{whose}  {folder}  {one_line(title, 80)}")
         for line in run.current:
             show(f"  in flight: {line}")
     tell("`superloop resume-scan --prompt-only` prints how to go on." if found else "Nothing is unfinished.")

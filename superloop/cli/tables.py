@@ -46,7 +46,13 @@ def all_runs(engine: Engine, runs: list[Run]) -> RenderableType:
     for run in runs:
         name = f"{run.settings.name}: " if run.settings.name else ""
         step = "" if run.status.final else run.job.step
-        cells = step, views.elapsed(run), str(run.usage.calls), views.cost(run), name + run.goal
+        cells = (
+            step,
+            views.elapsed(run),
+            str(run.usage.calls),
+            views.cost(run.usage, run.unpriced),
+            name + run.goal,
+        )
         state = Text(views.state(run), style=COLOURS.get(run.status, ""))
         table.add_row(run.id, state, *(Text(one_line(cell, 60)) for cell in cells))
     return Group(table, *_nodes(engine), *_warnings(engine, runs))

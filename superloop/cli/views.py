@@ -3,11 +3,13 @@
 import glob
 import shlex
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from superloop.cli.terminal import launcher
 from superloop.engine.engine import Engine
+from superloop.model.agent import Usage
 from superloop.model.durations import spell
 from superloop.model.errors import Problem
 from superloop.model.events import Kind, Logged
@@ -70,14 +72,12 @@ def state(run: Run) -> str:
     return f"{run.status} ({', '.join(notes)})" if notes else run.status
 
 
-def cost(run: Run) -> str:
-    if run.usage.cost_usd is None:
-        return "unknown"
-    return f"${run.usage.cost_usd:.2f}" + (" + unknown" if run.unpriced else "")
+def cost(usage: Usage, unpriced: Sequence[str] = ()) -> str:
+    return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}{' + unknown' if unpriced else ''}"
 
 
-def spent(run: Run) -> str:
-    return f"{run.usage.calls} agent call{'' if run.usage.calls == 1 else 's'}, cost {cost(run)}"
+def spent(usage: Usage, unpriced: Sequence[str] = ()) -> str:
+    return f"{usage.calls} agent call{'' if usage.calls == 1 else 's'}, cost {cost(usage, unpriced)}"
 
 
 def elapsed(run: Run) -> str:
@@ -90,7 +90,7 @@ def outcome(engine: Engine, run: Run) -> str:
     if run.evidence:
         facts.append(("Evidence", f"{run.evidence}: {EVIDENCE[run.evidence]}"))
     facts += [("Check", result.summary) for result in (run.gate.results if run.gate else [])]
-    facts.append(("Spent", f"{elapsed(run)}, {spent(run)}"))
+    facts.append(("Spent", f"{elapsed(run)}, {spent(run.usage, run.unpriced)}"))
     if run.resume_at and run.status is Status.BLOCKED:
         facts.append(
             ("Wakes", f"by itself at {clock(run.resume_at)}, in {spell(run.resume_at - time.time())}")

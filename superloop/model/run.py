@@ -12,6 +12,7 @@ from superloop.model.journal import Step
 from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_new
 from superloop.model.notice import Notice, Occasion
 from superloop.model.question import Question
+from superloop.model.record import Record
 from superloop.model.settings import Settings
 from superloop.model.status import MOVES, Evidence, Reason, Status
 from superloop.model.text import one_line

@@ -10,19 +10,18 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 from shutil import which
+from textwrap import dedent
 
 import psutil
 
 from superloop.config.home import Home
 from superloop.config.load import node_config, run_settings
-from superloop.engine.drafts import Drafter
 from superloop.engine.submit import submit
 from superloop.model.errors import Unreachable
 from superloop.process.sweep import marked, sweep
 from superloop.services.state import StackFiles
 from superloop.services.valkey import server_program
-from superloop.wiring import wire
-from superloop.workflows import WORKFLOWS
+from superloop.wiring import drafter, wire
 from tests.harness.waiting import PATIENCE_SECONDS, until
 
 LEASE_SECONDS = 4
@@ -61,6 +60,9 @@ class Node:
     def engine(self):
         return wire(self.home, node_config(self.home))
 
+    def configure(self, toml):
+        self.home.config.write_text(f"{self.home.config.read_text()}{dedent(toml)}\n")
+
     def spawn(self, *args, cwd=None, env=None, stdin=subprocess.DEVNULL):
         return subprocess.Popen(
             [sys.executable, "-I", "-m", "superloop", *map(str, args)],
@@ -85,10 +87,10 @@ class Node:
     def status(self, run):
         return json.loads(self.cli("status", run.id, "--json").stdout)
 
-    def start(self, target, agent=None, goal="Do the work", **options):
+    def start(self, target, agent=None, goal="Do the work", named=None, **options):
         """What `start --detach` does, without the cost of a new process."""
-        options = {"target": str(target), "adapter_command": agent and str(agent), **options}
-        return submit(self.engine, Drafter(WORKFLOWS).draft(goal, run_settings(self.home, options)))
+        options = {"target": str(target), "adapter_command": agent and str(agent), "agent": named, **options}
+        return submit(self.engine, drafter(self.engine.config).draft(goal, run_settings(self.home, options)))
 
     def run(self, target, agent=None, **options):
         return self.settled(self.start(target, agent, **options))

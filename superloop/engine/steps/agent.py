@@ -10,7 +10,6 @@ from superloop.engine.backup import Snapshots
 from superloop.engine.hold import Hold
 from superloop.engine.moves import AskAgent
 from superloop.engine.steps import launch, relay
-from superloop.engine.steps import launch
 from superloop.engine.steps.checks import cut_short
 from superloop.engine.steps.follow import Follower
 from superloop.engine.steps.reading import activity_of, answer_of, ending_of
@@ -21,7 +20,6 @@ from superloop.model.journal import Step
 from superloop.model.record import MOST_STAGES, Stage
 from superloop.model.role import Role
 from superloop.model.status import Reason
-from superloop.model.text import clip, listing
 from superloop.model.text import clip, listing, one_line
 from superloop.process import command as supervised
 from superloop.store import turns

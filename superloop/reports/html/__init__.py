@@ -57,7 +57,9 @@ def page(engine: Engine, runs: list[Run], words: Words, *, since: float = 0, sco
             rows=rows,
             scale=Scale.over([span for row in rows for span in row.spans], since) if rows else None,
             usage=sum((run.usage for run in runs), Usage()),
-            unpriced=sum(run.usage.calls > 0 and run.usage.cost_usd is None for run in runs),
+            unpriced=sum(
+                bool(run.unpriced) or (run.usage.calls > 0 and run.usage.cost_usd is None) for run in runs
+            ),
             now=now,
             scope=scope,
             words=words,
