@@ -8,7 +8,10 @@ from tests.harness.repo import Repo
 from tests.harness.script import say
 
 PYTEST = "python -m pytest -q -p no:xdist -p no:hypothesispytest -p no:cacheprovider"
-TEST = "from app import double\n\n\ndef test_zero():\n    assert double(0) == 0\n\n\ndef test_three():\n    assert double(3) == 6\n"
+TEST = """from app import double
+def test_zero(): assert double(0) == 0
+def test_three(): assert double(3) == 6
+"""
 FILES = {
     "app.py": 'def double(n):\n    return n * n\n\n\nif __name__ == "__main__":\n    assert double(3) == 6\n',
     "test_app.py": TEST,
@@ -42,7 +45,7 @@ def project(tmp_path):
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_weakened_check_gets_one_retry_and_then_a_person(node, project, script, cheat):
     body, check, file = CHEATS[cheat]
-    agent = script(body)
+    agent = script(f"attempt 2 || {{ {body}; }}")
     run = node.run(project, agent, check=check)
     assert (run.status, run.reason, run.resume_at, len(agent.calls())) == (
         "BLOCKED",

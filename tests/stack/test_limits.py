@@ -73,7 +73,7 @@ def test_with_a_fallback_the_run_moves_on_from_the_resume_prompt(node, repo, scr
 
 def test_max_parallel_holds_and_a_waiting_run_holds_no_slot(node, repo, script):
     agent = script(
-        'mkdir "$here/busy" || mark overlap; mark started; await go; rmdir "$here/busy"; touch done'
+        'mkdir "$here/busy" || mark overlap; mark started; await go; rm -r "$here/busy"; touch done'
     )
     node.configure(f'[agents.one]\ncommand = "{agent}"\nmax-parallel = 1')
     runs = [node.start(repo, check=DONE, named="one")]

@@ -59,7 +59,7 @@ def test_a_run_killed_in_its_second_stage_resumes_there(node, months, script, be
 def test_ten_writers_lose_nothing_and_bad_or_stale_lines_harm_nothing(node, repo, script):
     agent = script("""
         if attempt 1; then echo "$SUPERLOOP_STATE_FILE" > "$here/old"; exit 1; fi
-        SUPERLOOP_STATE_FILE=$(cat "$here/old") superloop state checkpoint --summary stale
+        SUPERLOOP_STATE_FILE=$(cat "$here/old") superloop state checkpoint --summary stale >&2
         printf '[]\\n\\377\\n{"kind": "update", "time": "x"}\\n{"kind": "checkp' >> "$SUPERLOOP_STATE_FILE"
         for n in $(seq 10); do superloop state checkpoint --summary "writer $n" & done; wait
         superloop state update --status COMPLETED 2>/dev/null || touch done

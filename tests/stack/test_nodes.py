@@ -1,0 +1,95 @@
+"""Two homes, one Redis, one bare repository."""
+
+import shutil
+import signal
+
+import pytest
+
+from superloop.services import embedded
+from tests.harness.waiting import until
+
+HALF_THEN_WHOLE = """
+    if attempt 1; then echo "$PWD" > half; mark hanging; await thawed; echo late > half; exit; fi
+    cp half whole
+"""
+
+
+@pytest.fixture
+def pair(new_node):
+    """Two nodes that are not up yet."""
+    host = new_node()
+    with embedded.using(host.home):
+        nodes = [new_node(f'redis-url = "{host.home.redis_url}"\nsnapshot-interval = 0.2') for _ in range(2)]
+        yield nodes
+        for node in nodes:
+            node.close()
+
+
+@pytest.fixture
+def origin(repo, tmp_path):
+    repo.git("clone", "--quiet", "--bare", ".", tmp_path / "origin.git")
+    repo.git("remote", "add", "origin", url := f"file://{tmp_path}/origin.git")
+    return url
+
+
+def half_done_on_the_first(pair, origin, agent):
+    first, second = pair
+    first.cli("up")
+    run = second.start(origin, agent, check="test -f whole")
+    agent.reached()
+    run = second.when(run, lambda now: now.backup.commit != now.commit)
+    second.cli("up")
+    assert run.node == first.home.node
+    return run
+
+
+def test_a_dead_nodes_run_is_finished_from_its_snapshot_and_a_local_one_waits(pair, origin, repo, script):
+    (first, second), agent = pair, script(HALF_THEN_WHOLE)
+    run = half_done_on_the_first(pair, origin, agent)
+    assert "+++ b/half" in second.cli("diff", run.id).stdout
+    first.kill_everything()
+    local = first.start(repo, script("touch whole"), check="test -f whole")
+    shutil.rmtree(first.home.path)
+
+    run = second.settled(run)
+    assert (run.evidence, run.node, second.counted(run)) == (
+        "checked",
+        second.home.node,
+        ["interruption", "success"],
+    )
+    assert "differ from the start: half" in agent.calls()[1].prompt
+    repo.git("fetch", "--quiet", "origin")
+    assert repo.read(f"origin/{run.branch}", "whole").startswith(str(first.home.path))
+    assert "refs/superloop" not in repo.git("ls-remote", "origin")
+    shown = second.cli("status").stdout
+    assert f"which has the files but no worker: {local.id}" in shown
+    assert {"alive", "silent"} < {*shown.split()}
+
+
+def test_a_frozen_node_overwrites_nothing_when_it_thaws(pair, origin, repo, script):
+    (first, second), agent = pair, script(HALF_THEN_WHOLE)
+    run = half_done_on_the_first(pair, origin, agent)
+    frozen = [*first.processes("service"), *first.processes("keeper")]
+    for process in frozen:
+        process.send_signal(signal.SIGSTOP)
+    try:
+        finished, refs = second.settled(run), repo.git("ls-remote", "--heads", "origin")
+        agent.mark("thawed")
+        until(lambda: not first.processes("run/"))
+    finally:
+        for process in frozen:
+            process.send_signal(signal.SIGCONT)
+    until(lambda: "taken over by another job" in first.home.log("worker").read_text())
+    assert (finished.evidence, second.get(run)) == ("checked", finished)
+    assert repo.git("ls-remote", "--heads", "origin") == refs
+
+
+def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, script):
+    (first, second), agent = pair, script("touch done")
+    second.configure(f'[agents.own]\ncommand = "{agent}"')
+    first.cli("up")
+    picky = second.start(origin, named="own", check="test -f done")
+    assert second.run(origin, agent, check="test -f done").node == first.home.node
+    assert "No node that is alive has all of these agents: own" in first.cli("status").stdout
+    second.cli("up")
+    assert second.settled(picky).node == second.home.node
