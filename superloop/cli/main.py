@@ -5,12 +5,9 @@ import sys
 
 import typer
 
-from superloop.cli import ending, health, looking, report, scheduling, services, starting, steering
-from superloop.cli import ending, looking, report, scheduling, services, starting, steering
-from superloop.cli import ending, looking, scheduling, services, starting, steering, submitting
-from superloop.cli import recording, resuming
 from superloop.cli import (
     ending,
+    health,
     looking,
     recording,
     report,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import inf
 
 from superloop.config.load import NodeConfig
-from superloop.engine import submit
+from superloop.engine import submit, topic
 from superloop.engine.drafts import Draft, Drafter
 from superloop.engine.engine import Engine
 from superloop.model.batch import Batch, BatchFile, Budget
@@ -47,6 +47,7 @@ def draft_batch(file: BatchFile, drafter: Drafter) -> BatchDraft:
 def submit_batch(engine: Engine, drafted: BatchDraft, *, again: bool) -> list[Run]:
     digest = hashlib.sha256()
     for draft in drafted.drafts:
+        topic.refuse_if_open(engine, draft.settings, draft.start.target)
         digest.update(ascii((draft.goal, draft.settings.model_dump_json(), draft.needs)).encode())
     while True:
         batch = Batch(id=f"b{secrets.token_hex(4)}", digest=digest.hexdigest(), **drafted.budget.model_dump())

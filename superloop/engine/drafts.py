@@ -7,8 +7,7 @@ from pathlib import Path
 
 from superloop.agents import ADAPTERS
 from superloop.config.load import NodeConfig
-from superloop.engine import casting, roaming
-from superloop.engine import topic
+from superloop.engine import casting, roaming, topic
 from superloop.engine.engine import Engine
 from superloop.engine.flow import Workflow
 from superloop.model.agent import Agent
@@ -72,7 +71,17 @@ class Drafter:
         agents, fallback = self._cast(workflow, settings, start)
         goal, max_calls = clip(goal.strip(), MAX_GOAL_BYTES), settings.max_calls or workflow.max_calls
         opening = topic.opening(settings, start)
-        return Draft(goal, settings, opening.start, agents, fallback, max_calls, opening.inherited, path=self._path, remark=opening.remark)
+        return Draft(
+            goal,
+            settings,
+            opening.start,
+            agents,
+            fallback,
+            max_calls,
+            opening.inherited,
+            path=self._path,
+            remark=opening.remark,
+        )
 
     def _refuse_mistakes(self, goal: str, settings: Settings) -> None:
         if len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:

@@ -68,7 +68,7 @@ def _diff(hold: Hold, since: str | None = None, files: list[str] | None = None) 
 def for_successor(kept: Kept, folder: Path) -> str:
     """The resume prompt of a hand-kept run."""
     found = reality.compare(kept, folder, reality.modified_since(folder, kept.created_at))
-    template = _templates(Path(__file__).with_name("templates")).get_template("kept.md.j2")
+    template = templates(Path(__file__).with_name("templates")).get_template("kept.md.j2")
     return template.render(record=kept, folder=folder, reality=lambda: found)
 
 

@@ -4,8 +4,7 @@ import os
 import re
 from contextlib import suppress
 
-from superloop.engine import topic
-from superloop.engine import submit
+from superloop.engine import submit, topic
 from superloop.engine.drafts import Draft
 from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput, Problem

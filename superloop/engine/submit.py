@@ -1,8 +1,7 @@
 """Turns a draft into a queued run."""
 
-from superloop.engine import roaming
+from superloop.engine import roaming, topic
 from superloop.engine.drafts import Draft
-from superloop.engine import topic
 from superloop.engine.engine import Engine
 from superloop.engine.steps import first_job
 from superloop.model.batch import Batch
