@@ -28,7 +28,7 @@ LABEL = re.compile(
 )
 CODE = re.compile(r"```.*?```|`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”", re.DOTALL)
 BULLET = r"^[ \t]*(?:[-*•] +(?:\[.\] +)?|\d+[.)] +|\d+、)"
-SENTENCE_END = rf"[{STOPS}]|(?<!e\.g)(?<!i\.e)(?<!\.)\.(?=\s+[^\sa-z]|\s*$)"
+SENTENCE_END = rf"[{STOPS}]|(?<!e\.g)(?<!i\.e)(?<=[^\s.])\.(?=\s+[^\sa-z]|\s*$)"
 # In a goal with no labels, a sentence after the first goes by its words.
 UNLABELLED = {
     "constraints": r"^(?:do not|don't|never|no |without |不[能得要许]|禁止)|\b(?:must|should) not\b",
@@ -102,7 +102,7 @@ def _labelled(text: str) -> dict[str, list[str]]:
         part, body = next(part for part in LABELS if label[part]), text[label.end() : end].strip()
         if part in ("folder", "target"):
             path, *rest = [*_pieces(body, rf"{SENTENCE_END}|\n|[{SEMICOLON}{COMMA}]", most=1)] or [""]
-            if part == "folder" or re.fullmatch(r"[`\"]?(?:[.~/]|\w:[/\\]).*|\S+/\S*", path):
+            if part == "folder" or re.fullmatch(r"[`\"]?(?:[.~/]|\w:[/\\]).*|\w+://\S+", path):
                 parts["folder"] += filter(None, [path.strip('`"“”')])
                 parts["goal"] += rest
             else:  # as in "Target: 95% coverage"
