@@ -113,7 +113,7 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
 
     assert_has_the_logs(run)
     report = read(run, "logs/final-report.json")
-    assert report["openspec_context_summary"]["archived"] is True
+    assert report["openspec_context_summary"]["archived_as"].endswith("-add-files")
     assert report["result_summary"] == {"decision": "accept", "final_acceptance_score": 92}
     assert report["prompt_intake_summary"]["constraints"] == ["keep README"]
     artifacts = report["workflow_artifacts"]

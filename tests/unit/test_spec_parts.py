@@ -90,10 +90,10 @@ INTAKES = [
         },
     ),
     (
-        "继续优化 Super Loop Agents。要求：保持 required artifacts 严格校验，跑通全量测试。",
+        "继续优化 Super Loop Agents。要求：保持 required artifacts 严格校验。",
         {
             "primary_goal": "继续优化 Super Loop Agents",
-            "criteria": ["保持 required artifacts 严格校验，跑通全量测试"],
+            "criteria": ["保持 required artifacts 严格校验"],
         },
     ),
     (

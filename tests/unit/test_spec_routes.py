@@ -188,7 +188,8 @@ LIES = {
     "true": ("test", offers(proof("true")), EVIDENCE, "`true` cannot fail"),
     "paperwork": ("test", offers(proof(f"test -d {CHANGE}")), EVIDENCE, "not at the work"),
     "no file": ("test", offers(proof(files=["shot.png"])), EVIDENCE, "does not exist"),
-    "old file": ("test", offers(proof(files=["README"])), EVIDENCE, "no file that this subtask wrote"),
+    "old file": ("test", offers(proof(files=["README"])), EVIDENCE, "that this subtask made"),
+    "own spec": ("test", offers(proof(files=[f"{CHANGE}/design.md"])), EVIDENCE, "not work or evidence"),
     "no fallback": (
         "test",
         says(browser_runs=[{"entrypoint": "/", "status": "skipped"}]),

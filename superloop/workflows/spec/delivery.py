@@ -7,7 +7,7 @@ from superloop.model.checks import CheckReport
 from superloop.model.desk import Desk
 from superloop.model.status import Reason
 from superloop.model.text import one_line
-from superloop.workflows.spec import reports
+from superloop.workflows.spec import openspec, reports
 from superloop.workflows.spec.brief import Brief
 from superloop.workflows.spec.fault import Fault
 from superloop.workflows.spec.graph import Subtask
@@ -89,7 +89,11 @@ class Delivery:
                 "Reopen the change",
             )
             raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, f"After archiving: {report.complaint}")
-        self.record.summarise(openspec_context_summary=reports.context(self.brief) | {"archived": True})
+        folder = flow.act(
+            "archived-as", str, lambda desk: openspec.archived_as(desk.changed_since(unarchived))
+        )
+        self.record.summarise(openspec_context_summary=reports.context(self.brief) | {"archived_as": folder})
+        self.record.moved(self.brief.change.folder, folder)
         return report
 
     def _carry_out(self, progress: Progress) -> None:
@@ -133,3 +137,4 @@ class Delivery:
             f"{name}/set-aside", bool, set_aside, f"Take back {progress.subtask.id}, which failed"
         ):
             progress.patch = f"artifacts/{name}/failed.patch"
+            self.record.forget_files_of(progress.subtask)

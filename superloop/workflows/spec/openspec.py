@@ -156,6 +156,11 @@ def is_merged(file: str) -> bool:
     return file.startswith((SPECS, ARCHIVED))
 
 
+def archived_as(changed: list[str]) -> str:
+    """From the files that archiving changed. The CLI puts its own date in the folder's name."""
+    return next(found[0] for file in changed if (found := re.match(f"{ARCHIVED}[^/]+", file)))
+
+
 def refusal(validated: CheckReport) -> str | None:
     """`validate` passes a delta that cannot be archived, and only remarks on it."""
     output = validated.results[0].output

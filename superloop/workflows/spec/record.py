@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -94,6 +94,17 @@ class Record:
         if answer.completion_score < (least := self.limits.min_agent_completion_score):
             why = f"{role.name} scores its own job {answer.completion_score:g}, and {least} is needed."
             raise Fault(Reason.INCOMPLETE_ROUTING_INPUT, why)
+
+    def moved(self, old: str, new: str) -> None:
+        """Keeps the artifacts' paths true when their folder is archived."""
+        shown, old = self.flow.view, old.rstrip("/")
+        shown.artifacts = [replace(each, path=each.path.replace(old, new, 1)) for each in shown.artifacts]
+
+    def forget_files_of(self, subtask: Subtask) -> None:
+        shown = self.flow.view
+        shown.artifacts = [
+            a for a in shown.artifacts if a.subtask != subtask.id or a.type in artifacts.REPORTS
+        ]
 
     def summarise(self, **fields: Any) -> None:
         self.flow.view.summaries |= fields

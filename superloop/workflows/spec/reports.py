@@ -26,7 +26,7 @@ def context(brief: Brief) -> Json:
         "existing_specs_valid": brief.specs_were_valid,
         "artifact_paths": {str(kind): place for kind, place in change.places.items()},
         "write_scope": brief.project.write_scope.model_dump(),
-        "archived": False,
+        "archived_as": None,
     }
 
 

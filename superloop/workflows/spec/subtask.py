@@ -181,14 +181,13 @@ class Try:
     def _evidence(self, desk: Desk, files: list[str]) -> tuple[dict[str, str], list[str]]:
         """What is wrong with each file that is offered as evidence; and the subtask's tests."""
         changed = desk.changed_since(self.start)
-        unfit = {}
+        work = [file for file in changed if not file.startswith("openspec/")]
+        fresh, unfit = {*work, *filter(self.brief.is_evidence, changed)}, {}
         for file in files:
-            is_fresh = posixpath.relpath(desk.folder / file, desk.folder) in changed
-            if why := artifacts.unfit(file, desk.folder) or (
-                None if is_fresh else "is no file that this subtask wrote"
-            ):
+            if why := artifacts.unfit(file, desk.folder):
                 unfit[file] = why
-        work = (file for file in changed if not file.startswith("openspec/"))
+            elif posixpath.relpath(desk.folder / file, desk.folder) not in fresh:
+                unfit[file] = "is not work or evidence that this subtask made"
         return unfit, [
             file for file in work if matches(file, TESTS) or SAYS_CHECK.search(posixpath.basename(file))
         ]
