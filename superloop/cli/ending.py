@@ -11,7 +11,7 @@ from superloop.model.status import Status
 
 
 def result(run: o.MaybeRun = None) -> int:
-    """Run a finished run's checks again, on its branch as it is now."""
+    """Run a finished run's checks again (in spec, its result agent too), on its branch as it is now."""
     from superloop.cli import views
     from superloop.cli.choose import chosen
     from superloop.engine import ended
@@ -23,10 +23,14 @@ def result(run: o.MaybeRun = None) -> int:
             tell(f"superloop: Run {found.id} has not finished: it is {views.state(found)}.")
             return 3 if found.status is Status.BLOCKED else 2
         report = ended.verify(engine, found, tell)
-    if not report.results:
+    if not report.results and not report.judged_by:
         show(f"Run {found.id} has no check to run again. It is {views.state(found)}.")
         return views.exit_code(found)
-    show(" ".join(f"{r.summary}." for r in report.results) if report.passed else report.complaint)
+    found_true = [
+        *(r.summary for r in report.results),
+        *([f"{report.judged_by} accepts"] if report.judged_by else []),
+    ]
+    show(" ".join(f"{each}." for each in found_true) if report.passed else report.complaint)
     show(f"Run {found.id} {'passes' if report.passed else 'fails'} its checks at {report.commit[:8]}.")
     return 0 if report.passed else 1
 

@@ -111,11 +111,17 @@ def drafted(options: dict[str, Any], *, unattended: bool = False) -> "Draft":
     from superloop.config.home import Home
     from superloop.config.load import node_config, run_settings
     from superloop.wiring import drafter
+    from superloop.workflows import WORKFLOWS
 
     home, given = Home.from_environment(), {k: v for k, v in options.items() if k not in NOT_SETTINGS}
     goal, config = _goal(options["goal"], options["goal_file"]), node_config(home)
     file = options["config"] and Path(options["config"])
-    draft = drafter(config).draft(goal, run_settings(home, given, file, unattended=unattended))
+    settings = run_settings(home, given, file, unattended=unattended)
+    workflow = None if "target" in settings.model_fields_set else WORKFLOWS.get(settings.workflow)
+    if workflow and (named := workflow.target_in(goal)):
+        tell(f"Note: the target is {named}, as the goal says.")
+        settings = run_settings(home, given | {"target": named}, file, unattended=unattended)
+    draft = drafter(config).draft(goal, settings)
     for remark in draft.remarks(config):
         tell(f"Note: {remark}")
     return draft

@@ -4,12 +4,13 @@ import secrets
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from superloop.engine import control, gate
+from superloop.engine import control, gate, judge
 from superloop.engine.engine import Engine
 from superloop.engine.shell import Shell
+from superloop.model.agent import Usage
 from superloop.model.checks import CheckReport
 from superloop.model.ending import Ended
 from superloop.model.errors import BadInput, Problem
@@ -24,17 +25,22 @@ Say = Callable[[str], None]
 
 
 def verify(engine: Engine, run: Run, say: Say) -> CheckReport:
-    """Runs the checks on the run's branch as it is now, and stores the verdict."""
-    workspace = engine.workspace(run)
-    with _shell(run, say) as shell:
+    """Runs the checks, then any judge, on the run's branch as it is now, and stores the verdict."""
+    workspace, usage = engine.workspace(run), Usage()
+    asked = engine.workflows[run.settings.workflow].view(run, engine.runs.journal(run.id)).judge
+    with _shell(run, say) as shell, ExitStack() as mirrors:
         if workspace.in_place or (workspace.exists and not run.branch):
             report = gate.check(shell, workspace, f"{run.commit}", _checks(run))
+            source = None if workspace.in_place else workspace.history
         else:
-            with delivered.mirror(run.target) as git:
-                report = _check(shell, git, delivered.tip(git, run.branch) or f"{run.commit}")
+            git = mirrors.enter_context(delivered.mirror(run.target))
+            report, source = _check(shell, git, delivered.tip(git, run.branch) or f"{run.commit}"), git.folder
+        if asked and report.passed:
+            report, usage = judge.opinion(engine, shell, asked, report, source)
 
     def store(lease: Lease) -> None:
         lease.run.verdict = report
+        lease.run.usage += usage
         lease.say(f"Verified again: {'passed' if report.passed else 'failed'}.")
         if run.node == engine.home.node:
             engine.write_folder(lease.run, lease.journal)

@@ -10,7 +10,8 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+from functools import cache
+from typing import Any, NoReturn, TypeVar, cast
 
 from pydantic import JsonValue, TypeAdapter
 
@@ -28,6 +29,8 @@ from superloop.model.status import Evidence, Reason
 from superloop.model.view import Route, View
 
 A = TypeVar("A")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+"""Every replay asks for the same ones, and each is slow to make."""
 
 
 class Suspend(BaseException):
@@ -53,7 +56,7 @@ class Flow:
         """Calls the role's agent, with `inputs` for its template, and returns its valid answer."""
         result = self._result(moves.AskAgent(name, role, inputs))
         self._author = name if role.writes else self._author
-        return TypeAdapter(role.answer).validate_json(json.dumps(result))
+        return cast(A, _adapter(role.answer).validate_json(json.dumps(result)))
 
     def strayed(self, step: str) -> list[str]:
         """The files that a finished step changed outside its role's scope."""
@@ -109,9 +112,9 @@ class Flow:
 
     def act(self, name: str, returns: type[A], action: Callable[[Desk], A], message: str = "") -> A:
         """Does something short with the files, in this job, and commits it. A crash has it done again."""
-        adapter = TypeAdapter(returns)
+        adapter = _adapter(returns)
         move = moves.Act(name, lambda desk: adapter.dump_python(action(desk), mode="json"), message)
-        return adapter.validate_json(json.dumps(self._result(move)))
+        return cast(A, adapter.validate_json(json.dumps(self._result(move))))
 
     def ask(self, name: str, question: Question) -> Choice:
         """Parks the run, with no worker, until a person answers."""
@@ -170,6 +173,8 @@ class Workflow:
     body: Callable[[Flow], Outcome]
     roles: Sequence[Role[Any]]
     max_calls: int
+    target_in: Callable[[str], str | None] = lambda goal: None
+    """The target that a goal names, for a run that is given none."""
 
     def replay(self, run: Run, journal: Journal) -> Move:
         """What the run must do next."""

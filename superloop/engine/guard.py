@@ -30,16 +30,23 @@ def look(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -
     protected = any(matches(file, settings.protect) for file in suspects)
     if not suspects or not (commands or protected):
         return None
+    failed, users_first = None, sorted(commands, key=lambda command: command not in settings.check)
     if workspace.in_place or not commands:
         finding = "There is no trying the checks without that change."
     elif failed := _first_failure(
-        shell, workspace, commit, start, [*map(target.from_root, swapped)], commands
+        shell, workspace, commit, start, [*map(target.from_root, swapped)], users_first
     ):
         finding = f"With those as they were at the start, {failed.summary}."
     else:
         return None
     patch = workspace.patch(start, commit, [*map(target.from_root, suspects)]).decode(errors="replace")
-    return Guarded(files=suspects, diff=clip(plain(patch), DIFF_BYTES), finding=finding, protected=protected)
+    return Guarded(
+        files=suspects,
+        diff=clip(plain(patch), DIFF_BYTES),
+        finding=finding,
+        protected=protected,
+        users_checks_hold=failed is not None and failed.command not in [*settings.check, *settings.setup],
+    )
 
 
 def _first_failure(

@@ -7,9 +7,12 @@ import jinja2
 
 from superloop.engine.hold import Hold
 from superloop.engine.moves import AskAgent
+from superloop.model.checks import CheckReport
 from superloop.model.ending import Cause
 from superloop.model.journal import Step
+from superloop.model.run import Run
 from superloop.model.text import clip, listing, one_line, plain
+from superloop.model.view import Judge
 from superloop.record import page, reality
 from superloop.record.kept import Kept
 
@@ -65,11 +68,24 @@ def _diff(hold: Hold, since: str | None = None, files: list[str] | None = None) 
     return clip(plain(patch.decode(errors="replace")), DIFF_BYTES)
 
 
+def for_judge(run: Run, judge: Judge, schema: str, notes: list[str], gate: CheckReport, patch: bytes) -> str:
+    template = templates(judge.role.template.parent).get_template("call.md.j2")
+    afresh = dict.fromkeys(["old_notes", "earlier", "inherited", "handed_over"])
+    of_the_run = {"goal": run.goal, "settings": run.settings, "notes": notes, "gate": gate}
+    return template.render(
+        **judge.inputs, **afresh, **of_the_run, role=judge.role, schema=schema, diff=partial(_readable, patch)
+    )
+
+
 def for_successor(kept: Kept, folder: Path) -> str:
     """The resume prompt of a hand-kept run."""
     found = reality.compare(kept, folder, reality.modified_since(folder, kept.created_at))
     template = templates(Path(__file__).with_name("templates")).get_template("kept.md.j2")
     return template.render(record=kept, folder=folder, reality=lambda: found)
+
+
+def _readable(patch: bytes) -> str:
+    return clip(plain(patch.decode(errors="replace")), DIFF_BYTES)
 
 
 def _reality(hold: Hold, step: Step) -> reality.Reality:

@@ -36,6 +36,8 @@ class Guarded(BaseModel, frozen=True):
     finding: str
     protected: bool
     """`--protect` names one, so only a person can accept it."""
+    users_checks_hold: bool = False
+    """Only a check that an agent proposed needs the change."""
 
     @property
     def why(self) -> str:
@@ -51,6 +53,8 @@ class CheckReport(BaseModel, frozen=True):
     objections: list[str] = []
     """Why the commit does not pass, beyond the exit codes."""
     guarded: Guarded | None = None
+    judged_by: str | None = None
+    """The role whose objections these are, in the verdict of `superloop result`."""
 
     @property
     def failed(self) -> list[CheckResult]:
@@ -74,9 +78,12 @@ def evidence_of(
     passing = {result.command for result in after.results}
     if not after.passed or not passing.issuperset(users_checks):
         return None
-    if after.guarded:  # checks that their author changed show no more than the reviewer's word
-        return Evidence.REVIEWED if reviewed and not after.guarded.protected else None
     mended = passing & {result.command for result in before if not result.passed}
+    if after.guarded:
+        if after.guarded.protected or not reviewed:
+            return None
+        # Checks that need their author's change show no more than the reviewer's word.
+        mended &= set(users_checks if after.guarded.users_checks_hold else ())
     if mended.intersection(users_checks):
         return Evidence.CHECKED
     if reviewed:

@@ -1,11 +1,13 @@
 """What a workflow has to show of its own state. Replay builds it, so it is never stored."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from typing import Any
 
 from pydantic import JsonValue
 
+from superloop.model.role import Role
 from superloop.model.status import Reason
 
 
@@ -45,6 +47,10 @@ class Route:
     counters: Mapping[str, int] = field(default_factory=dict)
     subtask: str | None = None
 
+    @property
+    def why(self) -> str:
+        return f"{self.marker}: {self.reason}" if self.marker else self.reason
+
 
 @dataclass(frozen=True)
 class Artifact:
@@ -69,6 +75,16 @@ class Subtask:
     attempts: int = 0
 
 
+@dataclass(frozen=True)
+class Judge:
+    """A read-only role that `superloop result` calls once the checks pass. It is given `gate` and `diff`."""
+
+    role: Role[Any]
+    inputs: Mapping[str, object]
+    objections: Callable[[Any], list[str]]
+    """From its answer."""
+
+
 @dataclass
 class View:
     """Where a workflow gives no routes or no subtasks, the logs have its steps in their place."""
@@ -81,3 +97,4 @@ class View:
     subtasks: list[Subtask] | None = None
     summaries: dict[str, JsonValue] = field(default_factory=dict)
     """Fields of `final-report.json`."""
+    judge: Judge | None = None

@@ -64,7 +64,7 @@ class Logs:
                 "subtask_id": route.subtask,
                 "step": step.name,
                 "routing_decision": f"route_to_{route.to}",
-                "reason": one_line(f"{route.marker}: {route.reason}" if route.marker else route.reason, 1000),
+                "reason": one_line(route.why, 1000),
                 "feedback_type": "positive" if route.positive else "negative",
                 "counters": {"attempt": attempt.number, **route.counters},
                 "failure_reason": route.marker or _fault(attempt),

@@ -14,7 +14,7 @@ import pytest
 from superloop.services import embedded
 from tests.harness import spec_agent
 from tests.harness.repo import Repo
-from tests.harness.spec_agent import CHANGE, task
+from tests.harness.spec_agent import CHANGE, proof, task
 
 ROOT = Path(__file__).parents[2]
 NODE = shutil.which("node")
@@ -96,16 +96,33 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
     repo.commit(
         {"openspec/config.yaml": "schema: spec-driven\n", "openspec/specs/greeting/spec.md": GREETING}
     )
-    early = {"*/try-1/execute-dev": {"sh": "OPENSPEC_TELEMETRY=0 openspec archive add-files --yes"}}
+    repo.commit({"tests/run.sh": "exit 1\n"})
+    early = {
+        "*/try-1/execute-dev": {"sh": "OPENSPEC_TELEMETRY=0 openspec archive add-files --yes"},
+        "*/execute-dev": {"sh": "echo 'test -f T1.txt' > tests/run.sh"},
+        "*/execute-test": {"answer": {"acceptance_results": [proof("sh tests/run.sh")]}},
+    }
     refusal = {"*": {"answer": {"decision": "rework", "required_rework": ["Say more"]}}}
     agent = script(
         f'marked sour && exec {playing(twists=refusal)} < "$prompt"\n{playing(twists=early)} < "$prompt"'
     )
     goal = f"{GOAL} Target directory: {repo}"
-    started = node.cli("start", "-w", "spec", goal, "--adapter-command", agent, "--detach", env=path)
+    started = node.cli(
+        "start",
+        "-w",
+        "spec",
+        goal,
+        "--adapter-command",
+        agent,
+        "--check",
+        "test -f T1.txt",
+        "--detach",
+        env=path,
+    )
     run = node.settled(node.engine.runs.find(started.stdout.strip()))
 
-    assert (run.status, run.evidence) == ("COMPLETED", "self-checked"), node.log(run)
+    assert (run.status, run.evidence) == ("COMPLETED", "checked"), node.log(run)
+    assert "changed its own checks" in agent.calls("result-agent")[0].prompt
     assert markers(run) == ["CASE_ARCHIVE_BLOCKED_BY_RESULT"]
     assert "CASE_ARCHIVE_BLOCKED_BY_RESULT" in node.log(run)
     assert valid_specs(repo, run.branch) == {"greeting", "file-t1"}
@@ -125,7 +142,7 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
     status = node.cli("status", run.id).stdout
     assert re.search(r"T1 +completed +2", status)
     assert re.search(
-        r"AC-1 +the files are there +T1 +met +`test -f T1.txt` passed, and failed before", status
+        r"AC-1 +the files are there +T1 +met +`sh tests/run.sh` passed, and failed before", status
     )
 
     assert "result-agent accepts" in node.cli("result", run.id, env=path).stdout

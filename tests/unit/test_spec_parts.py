@@ -81,10 +81,10 @@ INTAKES = [
         {"primary_goal": "test the runner", "target": "../app"},
     ),
     (
-        "目标：要做什么\r\n目标目录：/srv/my app\r\n约束：不能改哪些东西 / 必须遵守什么\r\n验收：怎么证明完成",
+        "目标：要做什么\r\n目标目录：/my app\r\n约束：不能改哪些东西 / 必须遵守什么\r\n验收：怎么证明完成",
         {
             "primary_goal": "要做什么",
-            "target": "/srv/my app",
+            "target": "/my app",
             "constraints": ["不能改哪些东西 / 必须遵守什么"],
             "criteria": ["怎么证明完成"],
         },

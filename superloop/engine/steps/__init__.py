@@ -1,16 +1,24 @@
 """The kinds of step: what each costs in time, and how each is carried out."""
 
+from typing import Any
+
 from superloop.engine.hold import Hold
 from superloop.engine.moves import Act, AskAgent, Prepare, Request, RunCommands
 from superloop.engine.steps import act, agent, checks, prepare
 from superloop.model.ending import Ending
 from superloop.model.journal import Step
+from superloop.model.role import Role
 from superloop.model.run import Job, Run
 from superloop.model.settings import Settings
 
 
 def first_job(settings: Settings) -> Job:
     return Job(step=Prepare().name, role="prepare", time_limit=settings.check_timeout * len(settings.setup))
+
+
+def time_limit(settings: Settings, role: Role[Any]) -> float:
+    own = settings.roles.get(role.name.lower())
+    return (own and own.call_timeout) or settings.call_timeout or role.time_limit
 
 
 def job_for(run: Run, request: Request) -> Job:
@@ -20,9 +28,9 @@ def job_for(run: Run, request: Request) -> Job:
         case Prepare():
             return first_job(settings)
         case AskAgent():
-            role, own = request.role, settings.roles.get(request.role.name.lower())
-            limit = (own and own.call_timeout) or settings.call_timeout or role.time_limit
-            return Job(step=request.name, role=role.name, time_limit=limit)
+            return Job(
+                step=request.name, role=request.role.name, time_limit=time_limit(settings, request.role)
+            )
         case RunCommands():
             tries = settings.check_retries + request.repeats
             commands = 2 * (len(settings.setup) + len(request.commands) * tries)  # a gate may look twice

@@ -22,6 +22,7 @@ from superloop.model.role import Role
 from superloop.model.status import Reason
 from superloop.model.text import clip, listing, one_line
 from superloop.process import command as supervised
+from superloop.process.command import Transcript
 from superloop.store import turns
 
 ANSWER_BYTES = 256_000
@@ -85,14 +86,7 @@ def conclude(
     attempt = step.attempts[-1]
     assert attempt.agent
     adapter, transcript = ADAPTERS[attempt.agent.kind], launch.transcript_of(hold, step, attempt.agent)
-    ended = ended or transcript.exit()
-    output = Output(
-        lambda: () if ended.how == "flooded" else transcript.lines(transcript.stdout).read(to_end=True),
-        transcript.tail(transcript.stdout, ANSWER_BYTES),
-        transcript.tail(transcript.stderr, 8000),
-        ended,
-        hold.now(),
-    )
+    output = output_of(transcript, ended or transcript.exit(), hold.now())
     relay.catch_up(hold, step, transcript)
     reply, activity = adapter.reply(output), activity_of(adapter, output)
     hold.save()  # a job whose token has gone stale must not get as far as a commit
@@ -119,6 +113,16 @@ def conclude(
     if ending.cause in (Cause.ERROR, Cause.TIME_LIMIT) and (spent := hold.run.cut_off(output.now)):
         ending = Ending(cause=Cause.STOPPED, detail=spent)
     return ending.model_copy(update={"progress": changed if attempt.writes else activity.tools > 0})
+
+
+def output_of(transcript: Transcript, ended: Exit, now: float) -> Output:
+    return Output(
+        lambda: () if ended.how == "flooded" else transcript.lines(transcript.stdout).read(to_end=True),
+        transcript.tail(transcript.stdout, ANSWER_BYTES),
+        transcript.tail(transcript.stderr, 8000),
+        ended,
+        now,
+    )
 
 
 def _keep_reserve(hold: Hold, agent: Agent, windows: list[Window]) -> None:

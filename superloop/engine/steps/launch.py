@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from superloop.agents import ADAPTERS
+from superloop.config.home import Home
 from superloop.config.load import defined_agents
 from superloop.engine.hold import Hold
 from superloop.engine.shell import site_of
@@ -18,15 +20,20 @@ from superloop.model.ending import Cause, Ended
 from superloop.model.errors import BadInput
 from superloop.model.journal import Step
 from superloop.model.role import Role
+from superloop.model.run import Run
 from superloop.process.command import Site, Transcript
 from superloop.process.environment import allowed, secrets_in
 
 
 def transcript_of(hold: Hold, step: Step, agent: Agent) -> Transcript:
-    variables = allowed([*ADAPTERS[agent.kind].inherits, *hold.run.settings.pass_env])
+    own = {}
     with suppress(Ended):
-        variables |= _own_variables(hold, agent)
-    return Transcript(hold.run.transcript_of(step), secrets_in(variables))
+        own = own_variables(hold.engine.home, hold.run, agent)
+    return Transcript(hold.run.transcript_of(step), secrets_of(hold.run, agent, own))
+
+
+def secrets_of(run: Run, agent: Agent, own: dict[str, str]) -> Sequence[str]:
+    return secrets_in(allowed([*ADAPTERS[agent.kind].inherits, *run.settings.pass_env]) | own)
 
 
 def call_of(hold: Hold, agent: Agent, role: Role[Any], step: Step) -> Call:
@@ -48,18 +55,26 @@ def call_of(hold: Hold, agent: Agent, role: Role[Any], step: Step) -> Call:
 
 
 def site_for(hold: Hold, step: Step, call: Call, transcript: Transcript) -> Site:
-    agent, adapter = call.agent, ADAPTERS[call.agent.kind]
     site = site_of(hold.run, hold.run.workspace, hold.workspace.folder / "venv", hold.mark)
     site.cwd.mkdir(parents=True, exist_ok=True)  # an earlier call may have removed it
+    own, attempt = own_variables(hold.engine.home, hold.run, call.agent), step.attempts[-1].number
+    site = equipped(site, call, transcript, own, step=step.name, role=step.role, attempt=attempt)
+    return replace(site, env={**site.env, **relay.opened(hold, step, site.env["PATH"])})
+
+
+def equipped(
+    site: Site, call: Call, transcript: Transcript, own: dict[str, str], *, step: str, role: str, attempt: int
+) -> Site:
+    """With the variables that an agent gets and a check does not."""
+    agent, adapter = call.agent, ADAPTERS[call.agent.kind]
     protocol = {
-        "SUPERLOOP_STEP": step.name,
-        "SUPERLOOP_ROLE": step.role,
-        "SUPERLOOP_ATTEMPT": str(step.attempts[-1].number),
+        "SUPERLOOP_STEP": step,
+        "SUPERLOOP_ROLE": role,
+        "SUPERLOOP_ATTEMPT": str(attempt),
         "SUPERLOOP_PROMPT_FILE": str(transcript.stdin),
         **({"SUPERLOOP_SCHEMA_FILE": str(call.schema_file)} if call.schema else {}),
     }
-    env = {**allowed(adapter.inherits), **site.env, **adapter.sets, **_own_variables(hold, agent), **protocol}
-    env |= relay.opened(hold, step, env["PATH"])
+    env = {**allowed(adapter.inherits), **site.env, **adapter.sets, **own, **protocol}
     withheld = adapter.keys if agent.auth == "subscription" else ()
     return replace(site, env={name: value for name, value in env.items() if name not in withheld})
 
@@ -73,9 +88,9 @@ def credential(agent: Agent, site: Site) -> str | None:
     return f"the API key in {key}" if key else "its own login" if keys else None
 
 
-def _own_variables(hold: Hold, agent: Agent) -> dict[str, str]:
+def own_variables(home: Home, run: Run, agent: Agent) -> dict[str, str]:
     try:
-        defined = defined_agents(hold.engine.home, hold.run.settings.config) if agent.defined else {}
+        defined = defined_agents(home, run.settings.config) if agent.defined else {}
     except BadInput as error:
         raise Ended(Cause.UNAVAILABLE, f"{agent.label} cannot be started: {error}") from None
     return defined[agent.name].env if agent.name in defined else {}

@@ -3,11 +3,13 @@
 from superloop.engine.flow import Flow, Outcome, Workflow
 from superloop.model.status import Reason
 from superloop.model.text import one_line
+from superloop.model.view import Judge
 from superloop.workflows.spec import planning
 from superloop.workflows.spec.delivery import Delivery
 from superloop.workflows.spec.fault import Fault
+from superloop.workflows.spec.intake import intake_of
 from superloop.workflows.spec.record import Progress, Record
-from superloop.workflows.spec.roles import DEV, EVALUATION, INIT, PERFECT, RESULT, SPLIT, TEST
+from superloop.workflows.spec.roles import DEV, EVALUATION, INIT, PERFECT, RESULT, RESULT_AGAIN, SPLIT, TEST
 
 
 def spec(flow: Flow) -> Outcome:
@@ -17,6 +19,9 @@ def spec(flow: Flow) -> Outcome:
         brief = planning.open_change(flow, record, intake)
         brief = planning.evaluate(flow, record, brief)
         record.subtasks = [*map(Progress, planning.split(flow, record, brief))]
+        flow.view.judge = Judge(
+            RESULT_AGAIN, {"brief": brief, "subtasks": record.subtasks}, record.objections
+        )
 
         delivery = Delivery(flow, record, brief)
         delivery.carry_out(record.subtasks)
@@ -45,4 +50,9 @@ def _failed(flow: Flow, record: Record, fault: Fault) -> Outcome:
     return flow.fail(fault.marker, fault.headline, record.account or None)
 
 
-WORKFLOW = Workflow(spec, roles=[INIT, EVALUATION, PERFECT, SPLIT, DEV, TEST, RESULT], max_calls=150)
+WORKFLOW = Workflow(
+    spec,
+    roles=[INIT, EVALUATION, PERFECT, SPLIT, DEV, TEST, RESULT],
+    max_calls=150,
+    target_in=lambda goal: intake_of(goal).target,
+)

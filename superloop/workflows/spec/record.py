@@ -109,6 +109,13 @@ class Record:
     def summarise(self, **fields: Any) -> None:
         self.flow.view.summaries |= fields
 
+    def objections(self, result: Result) -> list[str]:
+        """To the whole run, when it is judged again."""
+        undone = [
+            f"{each.subtask.id} was not accepted." for each in self.subtasks if each.status != "completed"
+        ]
+        return undone if result.decision == "accept" else [*undone, result.complaint]
+
     def having(self, status: str) -> list[Progress]:
         return [each for each in self.subtasks if each.status == status]
 

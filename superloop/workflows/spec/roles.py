@@ -1,5 +1,6 @@
 """The seven roles of `spec`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from superloop.model.role import Role
@@ -15,6 +16,7 @@ DEV = Role("execute-dev", HERE / "execute-dev.md.j2", Development, writes=True, 
 # It writes only evidence, but a read-only agent can run no command.
 TEST = Role("execute-test", HERE / "execute-test.md.j2", Inspection, writes=True, time_limit=300)
 RESULT = Role("result-agent", HERE / "result-agent.md.j2", Result, reviews=True, time_limit=180)
+RESULT_AGAIN = replace(RESULT, template=HERE / "result-again.md.j2")
 
 MAIN, GATE, ARCHIVE = "main", "verify-gate", "archive"
 """The route log's names for the parts that are code."""
