@@ -1,0 +1,1 @@
+"""Runs every workflow on two nodes while their processes are killed and their messages meddled with."""

@@ -1,0 +1,125 @@
+"""Deals out faults while runs are under way, lets the runs end, and has the checker judge them.
+
+The seed fixes the order of the faults, their nodes, gaps and lengths, and the runs.
+Which process is at work at that moment is up to the machine, so no two rounds are quite the same.
+"""
+
+import argparse
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from itertools import chain, count
+from pathlib import Path
+from random import Random
+
+from bench.chaos import agent, checker
+from bench.chaos.faults import DECK
+from bench.chaos.world import built
+from superloop.model.errors import Unreachable
+
+MEAN_GAP_SECONDS = 1.2
+STUCK_SECONDS = 90
+"""With no fault, no agent, no check and no run's end."""
+
+
+def dealt(random):
+    deck = [*Counter(DECK).elements()]
+    return chain.from_iterable(random.sample(deck, len(deck)) for _ in count())
+
+
+def attend(world, *, submit):
+    time.sleep(0.1)
+    world.mend(time.monotonic())
+    world.look()
+    if submit:
+        world.top_up()
+
+
+def inflict(world, fault, random):
+    """Waits until there is something to hit, so that only faults that land are counted."""
+    patience, due = (
+        time.monotonic() + STUCK_SECONDS,
+        time.monotonic() + random.expovariate(1 / MEAN_GAP_SECONDS),
+    )
+    nodes = random.sample(world.nodes, len(world.nodes))
+    while time.monotonic() < patience:
+        for node in nodes if time.monotonic() >= due else ():
+            with suppress(Unreachable):
+                if hit := fault(world, node, random):
+                    return hit
+        attend(world, submit=True)
+    return None
+
+
+def storm(world, seed, faults):
+    landed, random = Counter(), Random(seed)
+    with (world.folder / "faults.log").open("w", buffering=1) as log:
+        for number, fault in zip(range(1, faults + 1), dealt(random), strict=False):
+            name = fault.__name__.replace("_", " ")
+            if not (hit := inflict(world, fault, Random(random.random()))):
+                break
+            landed[name] += 1
+            print(f"{time.time():.3f} {number} {name}: {hit}", file=log)
+            if number % 50 == 0:
+                print(f"{number} faults, {len(world.runs)} runs", file=sys.stderr)
+    return landed
+
+
+def settle(world):
+    seen, since = None, time.monotonic()
+    while (world.open_runs or world.frozen_until) and time.monotonic() < since + STUCK_SECONDS:
+        attend(world, submit=False)
+        if (now := [len(agent.read(world.ledger, run.id)) for run in world.open_runs]) != seen:
+            seen, since = now, time.monotonic()
+
+
+def leftovers(folders):
+    """A worker that has just thawed or started needs a moment to learn what it must end."""
+    deadline = time.monotonic() + 20
+    while (left := [*chain(*map(checker.left_running, folders))]) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return left
+
+
+def figures(world, landed):
+    ledgers = [agent.read(world.ledger, run.id) for run in world.runs]
+    started = [checker.calls(entries) for entries in ledgers]
+    answered = [checker.calls(entries, "answered") for entries in ledgers]
+    moved = sum(len({call["workspace"] for call in calls}) > 1 for calls in started)
+    cut_off = sum(map(len, started)) - sum(map(len, answered))
+    endings = Counter(f"{run.story.name} {run.ended}" for run in world.runs)
+    yield f"{landed.total()} faults: " + ", ".join(f"{n} {name}" for name, n in sorted(landed.items()))
+    yield f"{len(world.runs)} runs: " + ", ".join(f"{n} {ending}" for ending, n in sorted(endings.items()))
+    yield f"{sum(map(len, started))} agent calls, of which {cut_off} were cut off"
+    yield f"{moved} runs changed node; {len(world.continued)} were continued after crash_loop"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m bench.chaos", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--faults", type=int, default=500)
+    options, began = parser.parse_args(), time.monotonic()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are still cleared away
+    folder = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
+    print(f"Seed {options.seed}, in {folder}", file=sys.stderr)
+    with built(folder, Random(options.seed)) as world:
+        landed = storm(world, options.seed, options.faults)
+        settle(world)
+        found = leftovers([node.home.path / "work" for node in world.nodes])
+        world.stop()
+        found += [*checker.violations(world), *leftovers([node.folder for node in world.nodes])]
+    if landed.total() < options.faults:
+        found.append(f"stuck: for {STUCK_SECONDS} s there was nothing for the next fault to hit")
+    print(*figures(world, landed), *(f"VIOLATION {violation}" for violation in found), sep="\n")
+    print(f"{len(found)} violations in {time.monotonic() - began:.0f} s")
+    if found:
+        sys.exit(f"The ledger, the faults and the nodes' logs are kept in {folder}.")
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
