@@ -76,7 +76,7 @@ class Case:
             language=self.board.language,
             probes=self.path(f"probes/{self.label}"),
             proofs=self.path(f"proofs/{self.label}"),
-            record=self.folder,
+            record_folder=self.folder,
             costs=COSTS,
             **inputs,
         )
