@@ -29,7 +29,7 @@ class Story:
             "goal": demos.STORIES[self.workflow].goal,
             "workflow": self.workflow,
             "max_calls": 1000,
-            "revive_after": [],
+            "revive_after": [1],
             **topic,
         }
 
