@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from pydantic import BaseModel
 
@@ -26,7 +27,7 @@ LABEL = re.compile(
     rf"(?: ?[{COLON}]\**|(?(heading) *$|(?(folder)(?:是|为| is )|(?!))))",
     re.IGNORECASE | re.MULTILINE,
 )
-CODE = re.compile(r"```.*?```|`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”", re.DOTALL)
+CODE = re.compile(r"```.*?```|`[^`\n]*`|\"[^\"\n]*\"|“[^“”\n]*”", re.DOTALL)
 BULLET = r"^[ \t]*(?:[-*•] +(?:\[.\] +)?|\d+[.)] +|\d+、)"
 SENTENCE_END = rf"[{STOPS}]|(?<!e\.g)(?<!i\.e)(?<=[^\s.])\.(?=\s+[^\sa-z]|\s*$)"
 # In a goal with no labels, a sentence after the first goes by its words.
@@ -44,6 +45,11 @@ class Criterion(BaseModel, frozen=True):
     id: str
     text: str
 
+    @property
+    def names(self) -> set[str]:
+        """An agent may give its id, its text, or both as a prompt lists them."""
+        return {name.casefold() for name in (self.id, self.text, f"{self.id}: {self.text}")}
+
 
 class Intake(BaseModel, frozen=True):
     primary_goal: str
@@ -56,6 +62,7 @@ class Intake(BaseModel, frozen=True):
     """The change that the user wants made or continued."""
 
 
+@lru_cache(maxsize=8)  # every replay asks, and a goal may be a megabyte
 def intake_of(text: str) -> Intake:
     parts = _labelled(text.replace("\r\n", "\n"))
     goal: list[str] = []
@@ -78,19 +85,16 @@ def intake_of(text: str) -> Intake:
 
 def numbered(known: list[Criterion], texts: Iterable[str], prefix: str = "AC-") -> list[Criterion]:
     """The known criteria, then the texts that are none of them."""
-    criteria = [*known]
+    criteria, names = [*known], {name for criterion in known for name in criterion.names}
     for text in filter(None, map(str.strip, texts)):
-        if not named(criteria, text):
+        if text.casefold() not in names:
             criteria.append(Criterion(id=f"{prefix}{len(criteria) + 1}", text=text))
+            names |= criteria[-1].names
     return criteria
 
 
 def named(criteria: list[Criterion], name: str) -> Criterion | None:
-    """By its id or its text, or by both as a prompt lists them."""
-    wanted = name.strip().casefold()
-    return next(
-        (c for c in criteria if wanted in map(str.casefold, (c.id, c.text, f"{c.id}: {c.text}"))), None
-    )
+    return next((criterion for criterion in criteria if name.strip().casefold() in criterion.names), None)
 
 
 def _labelled(text: str) -> dict[str, list[str]]:
