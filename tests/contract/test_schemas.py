@@ -1,40 +1,11 @@
-"""Every role's schema, through the real CLIs that take one, and against the rules of OpenAI's strict mode."""
+"""Every role's schema, through the real CLIs that take one."""
 
 import json
 
 import pytest
-from pydantic import BaseModel
 
-from superloop.workflows import WORKFLOWS
 from tests.contract.turns import Answer
-
-SCHEMAS = {
-    f"{name}.{role.name}": role.answer.model_json_schema()
-    for name, workflow in WORKFLOWS.items()
-    for role in workflow.roles
-    if issubclass(role.answer, BaseModel)
-}
-KEYWORDS = {
-    *("type", "title", "description", "enum", "const", "anyOf", "$ref", "$defs"),
-    *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),
-    *(
-        "pattern",
-        "format",
-        "minLength",
-        "maxLength",
-        "minimum",
-        "maximum",
-        "exclusiveMinimum",
-        "exclusiveMaximum",
-    ),
-}
-
-
-def shapes(shape):
-    yield shape
-    inner = [*shape.get("properties", {}).values(), *shape.get("$defs", {}).values(), *shape.get("anyOf", [])]
-    for each in [*inner, *filter(None, [shape.get("items")])]:
-        yield from shapes(each)
+from tests.unit.test_adapter_schemas import SCHEMAS
 
 
 def example(shape, schema):
@@ -50,16 +21,6 @@ def example(shape, schema):
     if shape["type"] == "array":
         return [example(shape["items"], schema)] * max(1, shape.get("minItems", 1))
     return {"string": "text", "boolean": True}.get(shape["type"], shape.get("minimum", 1))
-
-
-@pytest.mark.parametrize("role", SCHEMAS)
-def test_a_schema_meets_the_rules_of_strict_mode(role):
-    assert SCHEMAS[role]["type"] == "object"
-    for shape in shapes(SCHEMAS[role]):
-        assert set(shape) <= KEYWORDS
-        assert set(shape) == {"$ref"} or ("$ref" not in shape and {"type", "anyOf"} & set(shape))
-        if shape.get("type") == "object":
-            assert (shape["additionalProperties"], shape["required"]) == (False, [*shape["properties"]])
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])

@@ -5,18 +5,40 @@ from pydantic import BaseModel
 
 from superloop.workflows import WORKFLOWS
 
-ANSWERS = {
-    f"{name}.{role.name}": role.answer
+SCHEMAS = {
+    f"{name}.{role.name}": role.answer.model_json_schema()
     for name, workflow in WORKFLOWS.items()
     for role in workflow.roles
     if issubclass(role.answer, BaseModel)
 }
+KEYWORDS = {
+    *("type", "title", "description", "enum", "const", "anyOf", "$ref", "$defs"),
+    *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),
+    *(
+        "pattern",
+        "format",
+        "minLength",
+        "maxLength",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+    ),
+}
 
 
-@pytest.mark.parametrize("role", ANSWERS)
-def test_an_answer_requires_every_key_and_allows_no_other(role):
-    schema = ANSWERS[role].model_json_schema()
-    for shape in [schema, *schema.get("$defs", {}).values()]:
-        if shape["type"] == "object":
-            assert shape.get("additionalProperties") is False
-            assert set(shape.get("required", [])) == set(shape["properties"]), "Give no field a default."
+def shapes(shape):
+    yield shape
+    inner = [*shape.get("properties", {}).values(), *shape.get("$defs", {}).values(), *shape.get("anyOf", [])]
+    for each in [*inner, *filter(None, [shape.get("items")])]:
+        yield from shapes(each)
+
+
+@pytest.mark.parametrize("role", SCHEMAS)
+def test_a_schema_meets_the_rules_of_strict_mode(role):
+    assert SCHEMAS[role]["type"] == "object"
+    for shape in shapes(SCHEMAS[role]):
+        assert set(shape) <= KEYWORDS
+        assert set(shape) == {"$ref"} or ("$ref" not in shape and {"type", "anyOf"} & set(shape))
+        if shape.get("type") == "object":
+            assert (shape["additionalProperties"], shape["required"]) == (False, [*shape["properties"]])

@@ -261,7 +261,7 @@ def test_a_change_is_continued_only_if_it_is_asked_for_or_inherited(inherited, a
 def test_without_openspec_on_path_a_pinned_npx_stands_in():
     located = CheckResult(command=openspec.LOCATE, exit_code=0, output="/usr/bin/npx", seconds=0)
     assert openspec.program(CheckReport(commit="", results=[located])).endswith(
-        "npx --yes @fission-ai/openspec@1.13.2"
+        "npx --yes --prefer-offline @fission-ai/openspec@1.13.2"
     )
 
 

@@ -7,7 +7,7 @@ from superloop.model.checks import CheckReport
 from superloop.model.desk import Desk
 from superloop.model.status import Reason
 from superloop.model.text import one_line
-from superloop.workflows.spec import openspec, reports
+from superloop.workflows.spec import reports
 from superloop.workflows.spec.brief import Brief
 from superloop.workflows.spec.fault import Fault
 from superloop.workflows.spec.graph import Subtask
@@ -64,12 +64,10 @@ class Delivery:
         """One more subtask, for what kept the change open."""
         subtasks, checks = [each.subtask for each in self.record.subtasks], self.flow.settings.check
         number = len(subtasks) + 1
-        wanted = [f"`{check}` passes" for check in checks if check not in self.kept] or [
-            "The work so far still passes"
-        ]
+        wanted = [f"`{check}` passes" for check in checks if check not in self.kept]
         ids = [each.id for each in subtasks]
         name = next(name for n in range(number) if (name := "mend" + "+" * n) not in ids)
-        criteria = numbered([], wanted, f"S{number}-")
+        criteria = numbered([], wanted or ["The work so far still passes"], f"S{number}-")
         subtask = Subtask(
             number, name, "Mend what keeps the change from being archived", ids, criteria, checks=checks
         )
@@ -89,9 +87,7 @@ class Delivery:
                 "Reopen the change",
             )
             raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, f"After archiving: {report.complaint}")
-        folder = flow.act(
-            "archived-as", str, lambda desk: openspec.archived_as(desk.changed_since(unarchived))
-        )
+        folder = flow.act("archived-as", str, self.brief.change.archived_as)
         self.record.summarise(openspec_context_summary=reports.context(self.brief) | {"archived_as": folder})
         self.record.moved(self.brief.change.folder, folder)
         return report
@@ -133,8 +129,7 @@ class Delivery:
                 desk.put_back(start, files)
             return bool(files)
 
-        if self.flow.act(
-            f"{name}/set-aside", bool, set_aside, f"Take back {progress.subtask.id}, which failed"
-        ):
+        message = f"Take back {progress.subtask.id}, which failed"
+        if self.flow.act(f"{name}/set-aside", bool, set_aside, message):
             progress.patch = f"artifacts/{name}/failed.patch"
             self.record.forget_files_of(progress.subtask)

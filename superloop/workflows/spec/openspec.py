@@ -1,5 +1,6 @@
 """An OpenSpec change: its name, its files, the CLI's commands for it, and the checks that the CLI lacks."""
 
+import glob
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -62,7 +63,7 @@ def survey(desk: Desk, base: str) -> Survey:
 def program(located: CheckReport) -> str:
     """From the report of LOCATE."""
     on_path = PurePath(located.results[0].output).name == "openspec"
-    return f"{QUIET} openspec" if on_path else f"{QUIET} npx --yes {PACKAGE}"
+    return f"{QUIET} openspec" if on_path else f"{QUIET} npx --yes --prefer-offline {PACKAGE}"
 
 
 def change_id(found: Survey, asked: str | None, *proposals: str) -> str:
@@ -128,6 +129,11 @@ class Change:
     def archive(self) -> str:
         return f"test ! -d {shlex.quote(self.folder)} || {self.program} archive {shlex.quote(self.id)} --yes"
 
+    def archived_as(self, desk: Desk) -> str:
+        """The CLI puts its own date before the name."""
+        found = desk.folder.glob(f"{ARCHIVED}????-??-??-{glob.escape(self.id)}")
+        return ARCHIVED + max((folder.name for folder in found), default=self.id)
+
     def is_needed_by(self, command: str) -> bool:
         """Such a command cannot pass once the change is archived."""
         return "openspec/changes" in command or ("openspec" in command and self.id in command.split())
@@ -154,11 +160,6 @@ class Change:
 def is_merged(file: str) -> bool:
     """Only archiving writes there."""
     return file.startswith((SPECS, ARCHIVED))
-
-
-def archived_as(changed: list[str]) -> str:
-    """From the files that archiving changed. The CLI puts its own date in the folder's name."""
-    return next(found[0] for file in changed if (found := re.match(f"{ARCHIVED}[^/]+", file)))
 
 
 def refusal(validated: CheckReport) -> str | None:
