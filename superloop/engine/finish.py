@@ -63,7 +63,7 @@ def give_up(hold: Hold, reason: Reason, detail: str) -> Stop | None:
         else:
             block(hold, reason, detail)
     with suppress(OSError, Problem):
-        hold.engine.write_folder(run, hold.journal)
+        hold.write_folder()
     return hold.lease.stop
 
 

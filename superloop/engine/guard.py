@@ -18,6 +18,8 @@ def look(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -
     """For work whose checks pass. None if it needs nobody's acceptance."""
     run = shell.run
     start, settings, target = f"{run.first_base or run.base}", run.settings, run.target
+    if not commands and not settings.protect:
+        return None
     guard = Guard(
         commands,
         settings.protect,

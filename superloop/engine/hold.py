@@ -28,7 +28,7 @@ class Hold:
         self.run, self.journal = lease.run, lease.journal
         self.mark = mark_of(self.run)
         self.workspace = Workspace(self.run, engine.home.work(self.run.id), {MARK: self.mark})
-        self._stale = False
+        self._stale, self._folder_is_behind = False, True
 
     def should_stop(self) -> bool:
         """Whether to end the command in hand. Raising Stale ends it too, and records nothing."""
@@ -54,8 +54,23 @@ class Hold:
 
     def rewind(self) -> None:
         """Undoes whatever the run's commit does not hold. In place, nothing is undone."""
-        if not self.workspace.in_place:
+        if not self.workspace.in_place and not self.workspace.is_at(self.run.commit):
             self.workspace.restore(f"{self.run.commit}")
+
+    def tree(self) -> str:
+        """The files as they are now, where they are likely to be those of the run's commit."""
+        unchanged = self.workspace.is_at(self.run.commit)
+        return self.workspace.tree_of(self.run.commit) if unchanged else self.workspace.tree()
+
+    def write_folder(self) -> None:
+        self.engine.write_folder(self.run, self.journal)
+        self._folder_is_behind = False
+
+    def attend(self) -> bool:
+        """`should_stop`, while a command runs. The time is free, so the run's folder catches up in it."""
+        if self._folder_is_behind:
+            self.write_folder()
+        return self.should_stop()
 
     def commit(self, tree: str, subject: str = "", *, squash: bool = False) -> None:
         run = self.run

@@ -56,7 +56,8 @@ def _with_files(hold: Hold, left: str | None) -> tuple[str | None, Stop | None]:
                 in_place.remember_folder(hold)
                 backup.discard(hold)
                 takeover.report_back(hold)
-                hold.engine.write_folder(run, hold.journal)
+                if not run.has_job or not (run.run_dir / "state.json").exists():
+                    hold.write_folder()  # otherwise the next job does, without holding its agent up
         except (Stale, Superseded, Unreachable):
             raise
         except Exception as error:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
 
 from superloop.model.run import Run
@@ -18,6 +19,11 @@ DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/
 
 def branch_of(run: Run) -> str:
     return f"superloop/{run.id}"
+
+
+@lru_cache(maxsize=256)
+def _tree_of(history: Path, commit: str) -> str:
+    return Git(history, git_dir=history)("rev-parse", f"{commit}^{{tree}}")
 
 
 class Workspace:
@@ -82,8 +88,15 @@ class Workspace:
 
     def clear_locks(self) -> None:
         """Only after every process of the last attempt is gone."""
-        for lock in self.history.rglob("*.lock"):
-            lock.unlink()
+        for pattern in ("*.lock", "refs/**/*.lock", "logs/**/*.lock", "modules/**/*.lock"):
+            for lock in self.history.glob(pattern):
+                lock.unlink()
+
+    def is_at(self, commit: str | None) -> bool:
+        """Whether that commit is checked out, with nothing changed. It is the quick way to tell."""
+        everything = ("--untracked-files=normal", "--ignore-submodules=none", "--no-ahead-behind")
+        lines = self.git.names("status", "--porcelain=v2", "--branch", "-z", *everything)
+        return lines == [f"# branch.oid {commit}", f"# branch.head {branch_of(self._run)}"]
 
     def left_out(self) -> list[str]:
         """What a snapshot skips: nested repositories and, in place, very large files."""
@@ -105,7 +118,7 @@ class Workspace:
             return Workspace(self._run, self.folder, {**self.git.env, "GIT_INDEX_FILE": str(index)}).tree()
 
     def tree_of(self, commit: str | None) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}")
+        return _tree_of(self.history, f"{commit}")
 
     def snapshot(self, last: str, tree: str, message: str, *, squash: bool = False) -> str:
         """Commits `tree` after `last`. An agent's own commits are kept if they are fit to deliver."""
@@ -162,6 +175,9 @@ class Workspace:
         """Submodules and nested repositories that hold work which the branch cannot carry."""
         if self.in_place:
             return []
+        nested = [name.rstrip("/") for name in self.left_out()]
+        if not (gitlinks := checkout.gitlinks(self.git)):
+            return nested
         declared = checkout.declared_submodules(self.git)
         at_base = {
             entry.partition("\t")[2]: entry.split()[2]
@@ -169,10 +185,10 @@ class Workspace:
         }
         links = [
             path
-            for path in checkout.gitlinks(self.git)
+            for path in gitlinks
             if (self._holds_work(path, at_base.get(path)) if path in declared else path not in at_base)
         ]
-        return [*(name.rstrip("/") for name in self.left_out()), *links]
+        return [*nested, *links]
 
     def publish(self) -> str:
         branch = branch_of(self._run)
@@ -205,7 +221,8 @@ class Workspace:
     def _point_at(self, commit: str) -> None:
         ref = f"refs/heads/{branch_of(self._run)}"
         self.git("update-ref", ref, commit)
-        self.git("symbolic-ref", "HEAD", ref)
+        if (self.history / "HEAD").read_bytes() != f"ref: {ref}\n".encode():
+            self.git("symbolic-ref", "HEAD", ref)
 
     def _private_files(self) -> list[str]:
         return list(json.loads(self._private.read_text())) if self.exists else []

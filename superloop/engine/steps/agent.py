@@ -40,9 +40,10 @@ def perform(hold: Hold, request: AskAgent, step: Step) -> Ending:
         run.credentials[agent.label] = credential
 
     notes = hold.patiently(lambda: hold.engine.runs.notes(run.id))
-    if not role.writes:
+    attempt.tree, attempt.writes = hold.tree(), role.writes
+    if not role.writes and attempt.tree != hold.workspace.tree_of(run.commit):
         hold.rewind()
-    attempt.tree, attempt.writes = hold.workspace.tree(), role.writes
+        attempt.tree = hold.tree()
     transcript.begin(adapter.prompt(prompts.render(hold, request, step, call.schema, notes)))
     if call.schema:
         call.schema_file.write_text(call.schema)
@@ -61,7 +62,7 @@ def perform(hold: Hold, request: AskAgent, step: Step) -> Ending:
     def attend() -> bool:
         nonlocal probing
         relay.catch_up(hold, step, transcript)
-        if follower.gives_up() or run.record.is_stuck or hold.should_stop():
+        if follower.gives_up() or run.record.is_stuck or hold.attend():
             return True
         with suppress(Unreachable):
             if probing and follower.used_a_tool:
@@ -138,7 +139,7 @@ def _keep_or_undo(hold: Hold, role: Role[Any] | None, step: Step) -> bool:
     """Commits what the role may write, and undoes the rest. Returns whether the call changed files."""
     target, workspace, attempt = hold.run.target, hold.workspace, step.attempts[-1]
     workspace.clear_locks()
-    tree, scope = workspace.tree(), role and role.scope
+    tree, scope = workspace.tree() if attempt.writes else hold.tree(), role and role.scope
     if tree != attempt.tree and (scope or not attempt.writes):
         written = map(target.from_folder, workspace.changed_files(attempt.tree, tree))
         attempt.strayed = [file for file in written if not (attempt.writes and scope and scope(file))]

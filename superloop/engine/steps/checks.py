@@ -63,7 +63,7 @@ def commands_of(hold: Hold, step: Step) -> Iterator[Shell]:
     """Records that the attempt has begun, and turns what can befall its commands into an ending."""
     hold.save()
     try:
-        yield Shell(hold.run, hold.run.transcript_of(step), hold.mark, hold.lease.say, hold.should_stop)
+        yield Shell(hold.run, hold.run.transcript_of(step), hold.mark, hold.lease.say, hold.attend)
     except gate.SetupFailed as error:
         said = one_line(error.result.output.rpartition("\n")[2])
         detail = f"The setup command {error.result.summary}. {said}\n\n{error.result.output}"

@@ -42,7 +42,7 @@ def catch_up(hold: Hold, step: Step, transcript: Transcript) -> None:
                 hold.lease.say(f"{step.name}: checkpoint {said}, by the agent's word: {entry.summary}")
     if entries:
         hold.save()
-        hold.engine.write_folder(hold.run, hold.journal)
+        hold.write_folder()
 
 
 def gave_up(hold: Hold) -> Ending | None:

@@ -6,6 +6,21 @@ local id, token = ARGV[1], ARGV[2]
 local key, after = run_key(id), cjson.decode(ARGV[4])
 if not holds(id, token) then return nil end
 
+-- An ended run keeps all of the engine's own events, but only the last words of its agents.
+local function thin_out(stream)
+  local events, room = redis.call('XRANGE', stream, '-', '+'), 4000
+  for i = #events, 1, -1 do
+    local fields = events[i][2]
+    if fields[2] ~= 'engine' then room = room - #fields[4] - 20 end
+    events[i].kept = fields[2] == 'engine' or room >= 0
+  end
+  if room >= 0 then return end
+  redis.call('DEL', stream)
+  for _, event in ipairs(events) do
+    if event.kept then redis.call('XADD', stream, event[1], unpack(event[2])) end
+  end
+end
+
 write(id, cjson.decode(ARGV[3]))
 redis.call('HSET', key, 'lane', after.lane)
 redis.call('ZREM', P .. 'leases', id)
@@ -14,7 +29,7 @@ if not after.keeps_folder then redis.call('HDEL', P .. 'folders', id) end
 local ticket, rests = redis.call('HINCRBY', key, 'token', 1), after.at_rest
 
 if after.final then
-  redis.call('ZREM', P .. 'unfinished', id)
+  if redis.call('ZREM', P .. 'unfinished', id) == 1 then thin_out(key .. ':events') end
 elseif after.has_job then
   await_message(id)
 elseif redis.call('HEXISTS', key, 'stop') == 1 then
