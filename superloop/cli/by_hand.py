@@ -9,8 +9,8 @@ from superloop.config.home import Home
 from superloop.model.errors import BadInput, Problem
 from superloop.model.record import Begin, Entry
 from superloop.model.status import Status
-from superloop.model.text import one_line
-from superloop.record import kept
+from superloop.model.text import listing, one_line
+from superloop.record import kept, seal
 from superloop.record.kept import Kept
 from superloop.record.owner import Owner
 
@@ -24,7 +24,7 @@ def begin(
         raise BadInput("--goal is empty. Say what should be done.")
     new = Kept(id=secrets.token_hex(4), name=name, goal=goal.strip(), checks=checks, created_at=entry.time)
     new.owner, new.unattended = Owner.of_this_command(), unattended
-    new.failed_at_first = not checked(new, folder).passed
+    new.failed_at_first = any(not result.missing for result in checked(new, folder).failed)
     new.add(entry)
     _register(folder, new) if unattended else kept.create(folder, new)
     with suppress(OSError), (Home.from_environment().folder(".") / "kept").open("ab") as index:
@@ -33,12 +33,13 @@ def begin(
 
 
 def add(folder: Path, name: str | None, entry: Entry, status: Status | None, claim: str) -> str:
-    place = kept.find(folder, name)
+    place, tampered = kept.find(folder, name), []
     if status is Status.COMPLETED:
         from superloop.record.checks import checked
 
         if not (report := checked(_open(kept.read(place)), place.parent.parent)).passed:
             raise Problem(f"--status COMPLETED is refused, and nothing was recorded. {report.complaint}")
+        tampered = seal.broken(place / seal.FILE, place.parent.parent, kept.read(place).checks)
     with kept.changing(place) as found:
         _open(found).owner, was_stuck = Owner.of_this_command(), found.is_stuck
         said = found.add(entry)
@@ -48,14 +49,12 @@ def add(folder: Path, name: str | None, entry: Entry, status: Status | None, cla
                 one_line(claim, 2000),
                 0 if was_stuck else found.errors_in_a_row,
             )
-            found.evidence = found.evidence_once_passed if status is Status.COMPLETED else None
+            found.evidence = found.evidence_once_passed(tampered) if status is Status.COMPLETED else None
         elif found.is_stuck != was_stuck:
             found.status = Status.BLOCKED if found.is_stuck else Status.IN_PROGRESS
-    return (
-        f"Run {found.id} is {found.status}{f' ({found.evidence})' if found.evidence else ''}."
-        if status
-        else said
-    )
+    state = f"Run {found.id} is {found.status}" + (f" ({found.evidence})." if found.evidence else ".")
+    warning = f" Its checks are no evidence, because guarded files changed: {listing(tampered)}."
+    return state + (warning if tampered and found.checks else "") if status else said
 
 
 def everywhere() -> list[Path]:

@@ -40,9 +40,7 @@ def _question(run: Run) -> Question:
 
 
 def _chosen(question: Question) -> str:
-    tell(f"\n{question.text}\n")
-    for number, (key, meaning) in enumerate(views.choices(question).items(), 1):
-        tell(f"  {number}. {key}: {meaning}")
+    tell(views.asked(question))
     while True:
         tell("Your choice (Enter keeps it):")
         try:

@@ -74,6 +74,9 @@ def clean(
             if why := ended.unpublished(engine, run):
                 show(f"Kept {run.id}: {why} ({run.workspace}).")
                 continue
+            if records and engine.runs.is_needed(run.id):
+                show(f"Kept {run.id}: an unfinished run needs it.")
+                continue
             if not dry_run:
                 ended.clean(engine, run, records=records)
             what = "workspace and records" if records else "workspace"

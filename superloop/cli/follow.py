@@ -74,9 +74,7 @@ def until_settled(engine: Engine, run_id: str, *, verbose: bool, after: str = "0
 
 
 def _ask(engine: Engine, run: Run, question: Question) -> None:
-    tell(f"\n{question.text}\n")
-    for number, (key, meaning) in enumerate(views.choices(question).items(), 1):
-        tell(f"  {number}. {key}: {meaning}")
+    tell(views.asked(question))
     while engine.runs.get(run.id).question == question:
         tell("Your choice, and then any words of your own:")
         typed, _, note = input().strip().partition(" ")

@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and errors turned into one line and an exit code."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -21,13 +23,6 @@ from superloop.cli import (
 from superloop.cli.terminal import tell
 from superloop.model.errors import Problem
 
-app = typer.Typer(
-    help="Queue work for coding agents, and come back to branches that really pass their checks.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
 COMMANDS = {
     "start": starting.start,
     "submit": submitting.submit,
@@ -55,17 +50,35 @@ COMMANDS = {
     "doctor": services.doctor,
     "demo": starting.demo,
 }
-for name, command in COMMANDS.items():
-    app.command(name)(command)  # type: ignore[type-var]
-app.add_typer(scheduling.app, name="schedule")
-app.add_typer(recording.app, name="state")
-app.add_typer(resuming.skill, name="skill")
+GROUPS = {"schedule": scheduling.app, "state": recording.app, "skill": resuming.skill}
+
+
+def _app(wanted: str) -> typer.Typer:
+    """With only the command that is wanted, if that is one: building them all takes a while."""
+    app = typer.Typer(
+        help="Queue work for coding agents, and come back to branches that really pass their checks.",
+        callback=lambda: None,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in [wanted] if wanted in COMMANDS or wanted in GROUPS else [*COMMANDS, *GROUPS]:
+        if name in GROUPS:
+            app.add_typer(GROUPS[name], name=name)
+        else:
+            app.command(name)(COMMANDS[name])  # type: ignore[type-var]
+    return app
 
 
 def main() -> None:
-    arguments = [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]]
+    # A command is mostly imports, which the collector would only go through again and again, and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+    arguments = [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]] or ["--help"]
     try:
-        sys.exit(app(arguments or ["--help"], prog_name="superloop", standalone_mode=False))
+        sys.exit(_app(arguments[0])(arguments, prog_name="superloop", standalone_mode=False))
     except Problem as problem:
         tell(f"superloop: {problem}")
         sys.exit(problem.exit_code)

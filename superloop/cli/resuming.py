@@ -38,7 +38,7 @@ def resume_scan(
         (pair for pair in found if not pair[0].status.final), key=lambda pair: -(pair[0].updated_at or 0)
     )
     if prompt_only:
-        for run, folder in [pair for pair in found if not pair[0].taken_over][:1]:
+        for run, folder in [pair for pair in found if pair[0].wants_an_agent][:1]:
             show(for_successor(run, folder))
         return
     for run, folder in found:

@@ -118,6 +118,11 @@ def conclusion(engine: Engine, run: Run) -> str:
     )
 
 
+def asked(question: Question) -> str:
+    numbered = (f"  {n}. {key}: {meaning}" for n, (key, meaning) in enumerate(choices(question).items(), 1))
+    return "\n".join(["", question.text, "", *numbered])
+
+
 def choices(question: Question) -> dict[str, str]:
     return {
         key: one_line(meaning) + (" (recommended)" if key == question.recommended else "")

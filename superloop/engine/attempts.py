@@ -94,15 +94,8 @@ def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
     }[decision.counts_as]
     if headline or step.role != "action":  # an action that committed nothing is mere bookkeeping
         hold.lease.say(f"{step.name}: {label}. {headline}".strip())
-    if step.done:
-        _say_routes(hold, step)
+    hold.just_finished = step.name if step.done else ""
     return None if step.done else f"{step.name}: {label}. {headline}"
-
-
-def _say_routes(hold: Hold, step: Step) -> None:
-    view = hold.engine.workflows[hold.run.settings.workflow].view(hold.run, hold.journal)
-    for route in view.routes.get(step.name, []):
-        hold.lease.say(f"{route.source} -> {route.to}. {one_line(route.why, 600)}")
 
 
 def _end_turn(hold: Hold, agent: Agent, decision: policy.Decision, detail: str) -> None:

@@ -8,10 +8,14 @@ from superloop.model.role import Role
 from superloop.model.run import Backup
 from superloop.workspace.git import GitFailed
 
+PUSH_SECONDS = 60
+"""A job cannot be stopped while it pushes."""
+
 
 def keep_up(hold: Hold) -> None:
     """After a commit. Until this succeeds, the run is tied to its node."""
-    if hold.run.backup and not hold.run.can_move and hold.workspace.exists and not hold.run.status.final:
+    run = hold.run
+    if run.backup and run.backup.commit != run.commit and hold.workspace.exists and not run.status.final:
         _push(hold, f"{hold.run.commit}")
 
 
@@ -50,7 +54,7 @@ def _push(hold: Hold, commit: str) -> None:
     """No ref is ever moved, so a node that wakes up late overwrites nothing. Redis names the valid one."""
     run, ref = hold.run, f"refs/superloop/{hold.run.id}/{hold.lease.token}-{commit[:12]}"
     try:
-        hold.workspace.push(f"{commit}:{ref}")
+        hold.workspace.push(f"{commit}:{ref}", seconds=PUSH_SECONDS)
     except GitFailed as error:
         hold.lease.say(f"The work so far could not be backed up to the target: {error}")
         return
@@ -58,4 +62,4 @@ def _push(hold: Hold, commit: str) -> None:
     hold.save()
     if old and old.ref not in (None, ref):
         with suppress(GitFailed):
-            hold.workspace.push(f":{old.ref}")
+            hold.workspace.push(f":{old.ref}", seconds=PUSH_SECONDS)

@@ -13,7 +13,7 @@ from superloop.engine.flow import Workflow
 from superloop.model.agent import Agent
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
-from superloop.model.settings import MAX_GOAL_BYTES, Settings
+from superloop.model.settings import MAX_GOAL_BYTES, Settings, valid_note
 from superloop.model.text import clip, listing
 from superloop.workspace import target
 from superloop.workspace.target import Start
@@ -138,7 +138,7 @@ def redraft(engine: Engine, ended: Run, note: str | None) -> Draft:
         base, first_base = None, (ended.first_base or ended.base) if engine.workspace(ended).exists else None
         if unaccepted and not first_base:
             raise BadInput(f"Run {ended.id} changed {listing(unaccepted)}, and its history has been cleaned.")
-    notes = [*engine.runs.notes(ended.id), *([note] if note else [])]
+    notes = [*engine.runs.notes(ended.id), *([valid_note(note)] if note else [])]
     work = ended.commit if ended.branch and ended.changed else None
     start = Start(ended.target, ended.origin if ended.needs and not work else base)
     again = Draft(ended.goal, settings, start, ended.agents, ended.fallback, ended.max_calls, work, notes)

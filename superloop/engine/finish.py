@@ -68,6 +68,8 @@ def give_up(hold: Hold, reason: Reason, detail: str) -> Stop | None:
 
 
 def _publish(hold: Hold, *, even_unchanged: bool) -> None:
+    if hold.run.backup and hold.run.changed and not hold.workspace.exists:  # it has just left another node
+        hold.workspace.create([])
     if not hold.workspace.in_place and hold.workspace.exists and (hold.run.changed or even_unchanged):
         hold.run.branch = hold.workspace.publish()
 

@@ -176,10 +176,10 @@ class Workflow:
     target_in: Callable[[str], str | None] = lambda goal: None
     """The target that a goal names, for a run that is given none."""
 
-    def replay(self, run: Run, journal: Journal) -> Move:
+    def replay(self, run: Run, journal: Journal, view: View | None = None) -> Move:
         """What the run must do next."""
         try:
-            return self.body(Flow(run, journal, View()))
+            return self.body(Flow(run, journal, view or View()))
         except Suspend as suspended:
             return suspended.move
 

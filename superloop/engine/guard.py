@@ -8,6 +8,7 @@ from superloop.model.checks import CheckResult, Guarded
 from superloop.model.globs import matches
 from superloop.model.guarded import MANIFESTS, Guard
 from superloop.model.text import clip, plain
+from superloop.record import seal
 from superloop.workspace.git import Git
 from superloop.workspace.workspace import Workspace
 
@@ -29,6 +30,11 @@ def look(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -
         after=lambda file: workspace.text(commit, target.from_root(file)),
     )
     suspects, swapped = guard.changes([*map(target.from_folder, workspace.changed_files(start, commit))])
+    if workspace.in_place:
+        unrecorded = seal.broken(workspace.folder / seal.FILE, run.workspace, commands, settings.protect)
+        suspects = [
+            *dict.fromkeys([*suspects, *(f for f in unrecorded if not matches(f, settings.may_edit))])
+        ]
     protected = any(matches(file, settings.protect) for file in suspects)
     if not suspects or not (commands or protected):
         return None

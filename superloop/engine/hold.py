@@ -28,6 +28,7 @@ class Hold:
         self.run, self.journal = lease.run, lease.journal
         self.mark = mark_of(self.run)
         self.workspace = Workspace(self.run, engine.home.work(self.run.id), {MARK: self.mark})
+        self.just_finished = ""
         self._stale, self._folder_is_behind = False, True
 
     def should_stop(self) -> bool:

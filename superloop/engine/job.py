@@ -11,6 +11,7 @@ from superloop.engine.moves import Act, AskPerson, Complete, Fail, Move, Strike
 from superloop.model.errors import Problem, Unreachable
 from superloop.model.status import Reason, Status, Stop
 from superloop.model.text import one_line
+from superloop.model.view import View
 from superloop.process.fence import Superseded, fence
 from superloop.process.sweep import sweep
 from superloop.store.lease import Stale
@@ -118,10 +119,17 @@ def _advance(hold: Hold) -> str | None:
 
 
 def _replay(hold: Hold) -> Move | None:
+    """Also logs the routes that follow from the step which has just finished."""
     try:
-        return hold.engine.workflows[hold.run.settings.workflow].replay(hold.run, hold.journal)
+        move = hold.engine.workflows[hold.run.settings.workflow].replay(
+            hold.run, hold.journal, view := View()
+        )
     except Exception as error:
         log.exception("Run %s does not replay", hold.run.id)
         detail = f"The workflow does not replay from this run's journal: {one_line(repr(error), 400)}"
         finish.block(hold, Reason.REPLAY_FAILED, detail)
         return None
+    for route in view.routes.get(hold.just_finished, []):
+        hold.lease.say(f"{route.source} -> {route.to}. {one_line(route.why, 600)}")
+    hold.just_finished = ""
+    return move

@@ -10,9 +10,15 @@ from superloop.model.text import listing, one_line
 
 def are_met(hold: Hold) -> bool:
     """If they are not, the run is parked, and is woken when one of them moves."""
-    if hold.journal or not (unmet := [run for run in _needed(hold) if run.status is not Status.COMPLETED]):
+    if hold.journal:
         return True
-    if stuck := next((run for run in unmet if run.at_rest), None):
+    needed = _needed(hold)
+    unmet = [run for run in needed if run.status is not Status.COMPLETED]
+    if len(needed) < len(hold.run.needs):
+        finish.block(hold, Reason.DEPENDENCY_FAILED, "A run that it needs has been cleaned away.")
+    elif not unmet:
+        return True
+    elif stuck := next((run for run in unmet if run.at_rest), None):
         detail = f"It needs {_name(stuck)}, which is {stuck.status} ({stuck.reason}). {stuck.detail}"
         finish.block(hold, Reason.DEPENDENCY_FAILED, one_line(detail, 600))
     else:
@@ -29,7 +35,7 @@ def merge(hold: Hold) -> None:
     merged: list[str] = []
     for needed in _needed(hold):
         if needed.branch and needed.target.location == run.target.location:
-            commit, conflicts = hold.workspace.merge(commit, needed.branch)
+            commit, conflicts = hold.workspace.merge(commit, needed.branch, f"{needed.commit}")
             if conflicts:
                 others = listing(merged) or "its base"
                 mend = f"Resolve that on the branch {needed.branch}."

@@ -1,25 +1,18 @@
 """Runs a run's setup and check commands, each under the supervisor."""
 
-import re
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 from superloop.model.checks import CheckResult
-from superloop.model.ending import Cause, Ended
 from superloop.model.run import Run
-from superloop.model.text import one_line, plain
-from superloop.process import command as supervised
-from superloop.process.command import Site, Transcript
-from superloop.process.environment import ALWAYS, allowed, secrets_in
+from superloop.model.text import one_line
+from superloop.process.check import run_check
+from superloop.process.command import Site
+from superloop.process.environment import ALWAYS, allowed
 from superloop.process.sweep import MARK
 from superloop.workspace import python
-
-OUTPUT_BYTES = 3000
-NOT_RUNNABLE = (126, 127)
-TOOL_MODULES = {"pytest", "mypy", "ruff", "tox", "nox", "coverage", "flake8"}
 
 
 def site_of(run: Run, root: Path, venv: Path, mark: str) -> Site:
@@ -63,34 +56,5 @@ class Shell:
         return result
 
     def once(self, command: str, site: Site) -> CheckResult:
-        if not site.cwd.is_dir():
-            return CheckResult(command=command, exit_code=1, output=f"{site.cwd} does not exist.", seconds=0)
-        transcript = Transcript(self.logs / f"command-{next(self._numbers)}", secrets_in(site.env))
-        began = time.monotonic()
-        transcript.begin()
-        argv = ["/bin/sh", "-c", f"exec 2>&1\n{command}"]
-        ended = supervised.run(argv, site, transcript, self.run.settings.check_timeout, self.should_stop)
-        if ended.killed:
-            raise Ended(Cause.KILLED, f"`{one_line(command)}` was stopped before it finished.")
-        code = None if ended.how == "timeout" else ended.code
-        output = plain(transcript.tail(transcript.stdout, OUTPUT_BYTES)).strip()
-        if ended.how == "flooded":
-            output += (
-                f"\nIt was ended for printing over {self.run.settings.max_output_mb:g} MB (max-output-mb)."
-            )
-        return CheckResult(
-            command=command,
-            exit_code=code,
-            output=output,
-            seconds=round(time.monotonic() - began, 2),
-            missing=lacks_program(command, code, output, self.run.goal),
-        )
-
-
-def lacks_program(command: str, code: int | None, output: str, goal: str) -> bool:
-    """Whether a command failed for want of its program, unless making that is the goal."""
-    if code in NOT_RUNNABLE:
-        own_script = re.match(r"(?:(?:ba)?sh +|\./)([\w./-]+)", command)
-        return not (own_script and Path(own_script[1]).name in goal)
-    module = re.search(r"python[\d.]*: No module named (\w+)$", output)
-    return bool(code and module and (module[1] in TOOL_MODULES or module[1] not in goal))
+        logs, run = self.logs / f"command-{next(self._numbers)}", self.run
+        return run_check(command, run.goal, site, logs, run.settings.check_timeout, self.should_stop)

@@ -1,16 +1,18 @@
 """Watches over a run that an agent keeps by hand, and takes it over once that agent is gone."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from superloop.engine import finish
 from superloop.engine.hold import Hold
 from superloop.engine.moves import AskPerson, Complete, Fail
 from superloop.engine.shell import Shell, site_of
+from superloop.model.ending import Ended
 from superloop.model.errors import BadInput
 from superloop.model.question import Choice, Question
 from superloop.model.record import Record
 from superloop.model.status import Reason, Status
-from superloop.record import kept
+from superloop.record import kept, seal
 from superloop.record.kept import Kept
 
 SILENCE_SECONDS = 900
@@ -26,7 +28,7 @@ def is_ours(hold: Hold) -> bool:
     run = hold.run
     if run.kept_at is None or run.started_at:
         return True
-    if (found := kept.read(run.kept_at)).status.final and _end_as_its_agent_did(hold, found):
+    if (found := kept.read(run.kept_at)).status.final and _end_as_its_agent_did(hold, found, run.kept_at):
         return False
     silence, now = run.settings.stall or SILENCE_SECONDS, hold.now()
     with kept.changing(run.kept_at) as found:  # so that its agent cannot write in between
@@ -63,7 +65,7 @@ def _person_says_so(hold: Hold, silence: float) -> bool:
     return hold.run.status is Status.IN_PROGRESS
 
 
-def _end_as_its_agent_did(hold: Hold, found: Kept) -> bool:
+def _end_as_its_agent_did(hold: Hold, found: Kept, place: Path) -> bool:
     """The agent can write that file, so its word for COMPLETED is checked."""
     run = hold.run
     if found.status is not Status.COMPLETED:
@@ -71,6 +73,10 @@ def _end_as_its_agent_did(hold: Hold, found: Kept) -> bool:
         return True
     shell = Shell(run, run.run_dir / "transcripts" / "checks", hold.mark, hold.lease.say, hold.should_stop)
     site = site_of(run, run.workspace, hold.workspace.folder / "venv", hold.mark)
-    if all(shell.check(command, site).passed for command in run.settings.check):
-        finish.end(hold, Complete(found.evidence_once_passed, found.claim))
-    return run.status.final
+    try:
+        if all(shell.check(command, site).passed for command in run.settings.check):
+            tampered = seal.broken(place / seal.FILE, run.workspace, run.settings.check)
+            finish.end(hold, Complete(found.evidence_once_passed(tampered), found.claim))
+    except Ended:
+        finish.block(hold, Reason.HAND_KEPT, "Its checks were interrupted.", hold.now())
+    return run.status is not Status.IN_PROGRESS

@@ -1,14 +1,23 @@
 """Globs as people write them for files in a project."""
 
+import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 
 
 def matches(file: str, globs: Iterable[str]) -> bool:
     """A glob that names a folder takes in all below it. One with no slash matches at any depth."""
-    return any(_matches(file, glob.removeprefix("./").rstrip("/")) for glob in globs)
+    return bool(_pattern(tuple(globs)).match(file))
 
 
-def _matches(file: str, glob: str) -> bool:
-    forms = {glob.lstrip("/"), glob.replace("**/", ""), *([] if "/" in glob else [f"*/{glob}"])}
-    return glob == "." or any(fnmatchcase(file, form + below) for form in forms for below in ("", "/*"))
+@lru_cache(maxsize=64)
+def _pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
+    forms = (form for glob in globs for form in _forms(glob.removeprefix("./").rstrip("/")))
+    return re.compile("|".join(translate(form + below) for form in forms for below in ("", "/*")) or "(?!)")
+
+
+def _forms(glob: str) -> set[str]:
+    if glob in ("", "."):
+        return {"*"}
+    return {glob.lstrip("/"), glob.replace("**/", ""), *([] if "/" in glob else [f"*/{glob}"])}

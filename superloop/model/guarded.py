@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from superloop.model.globs import matches
 
@@ -20,17 +21,31 @@ RUNNER_CONFIG = (
     *(".coveragerc", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8"),
     *("Makefile", "makefile", "GNUmakefile", "*.mk", "justfile", "Justfile", "Rakefile", "Taskfile.y*ml"),
     *("jest.config.*", "jest.setup.*", "vitest.config.*", "playwright.config.*", "karma.conf.*", ".mocharc*"),
-    *(".npmrc", ".eslintrc*", "eslint.config.*", ".rspec", "phpunit.xml*"),
+    *(".npmrc", ".eslintrc*", "eslint.config.*", ".rspec", "phpunit.xml*", "gradlew", "mvnw", "main_test.go"),
     # Python would run these in place of the runner, or before it.
     *("/pytest.py", "/pytest/", "/unittest.py", "/unittest/", "sitecustomize.py", "usercustomize.py"),
 )
 RUNNERS = {"pytest", "coverage", "tox", "mypy", "ruff", "flake8", "scripts", "jest", "mocha", "ava", "config"}
-MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg")
+BUILD_FILES = (
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "tsconfig.json",
+    "vite.config.js",
+    "vite.config.ts",
+)
+MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", *BUILD_FILES)
+LEAVES_OUT = re.compile(
+    r".*(?:skip|exclude|include\b|ignore|enabled|onlyIf|NoTests|noCheck|strict).*", re.IGNORECASE
+)
+RECIPES = [("make", "Makefile"), ("just", "justfile"), ("just", "Justfile")]
 SAYS_CHECK = re.compile(r"(?<![a-z])(run)?(check|test|verify|validate)s?(?![a-z])", re.IGNORECASE)
 
 
 def runner_part(file: str, text: str) -> object:
     """What a manifest says of running tests, without what it says of dependencies."""
+    if _name(file) in BUILD_FILES:
+        return LEAVES_OUT.findall(text)
     try:
         if file.endswith(".json"):
             sections = dict(json.loads(text or "{}"))
@@ -56,15 +71,23 @@ class Guard:
     after: Callable[[str], str]
     """A file's text."""
 
+    def is_script(self, file: str) -> bool:
+        """A check may change folder first, so the end of the path is enough."""
+        return bool(SAYS_CHECK.search(_name(file))) and any(
+            f"/{file}".endswith(f"/{word}") for word in self._run
+        )
+
+    def is_test(self, file: str) -> bool:
+        return self.is_script(file) or matches(file, TESTS)
+
     def changes(self, changed: list[str]) -> tuple[list[str], list[str]]:
         """The guarded files whose change could weaken a check; and those, with the new ones, to swap back."""
-        named = _files_in(self.commands)
-        scripts = {file for file in named | self._run_by_recipes() if SAYS_CHECK.search(_name(file))}
-
-        def is_test(file: str) -> bool:
-            return file in scripts or matches(file, TESTS)
-
-        has_tests = any(map(is_test, self.at_start))
+        new = [file for file in changed if file not in self.at_start]
+        named = {
+            word for word in _files_in(self.commands) if not any(_within(old, word) for old in self.at_start)
+        }
+        asked_for = {file for file in new if any(_within(file, word) for word in named)}
+        has_tests = any(map(self.is_test, self.at_start))
         suspects: list[str] = []
         added: list[str] = []
         for file in changed:
@@ -73,8 +96,12 @@ class Guard:
                 continue
             if matches(file, self.protect):
                 suspects.append(file)
-            elif (is_test(file) or configures) and not (is_new and file in named):
-                (added if is_new and not (configures and has_tests) else suspects).append(file)
+            elif file in asked_for or not (self.is_test(file) or configures):
+                continue
+            elif not is_new or (configures and has_tests):
+                suspects.append(file)
+            elif not asked_for:  # otherwise it may be a helper of the new tests that a check names
+                added.append(file)
         return suspects, [*suspects, *added]
 
     def _configures(self, file: str) -> bool:
@@ -82,13 +109,18 @@ class Guard:
             return runner_part(file, self.before(file)) != runner_part(file, self.after(file))
         return matches(file, RUNNER_CONFIG)
 
-    def _run_by_recipes(self) -> set[str]:
+    @cached_property
+    def _run(self) -> set[str]:
+        """The words of the checks, and of the recipes that they run."""
         words = _files_in(self.commands)
-        make = [self.before("Makefile")] if "make" in words else []
-        uses_npm = words & {"npm", "yarn", "pnpm"}
-        return _files_in(
-            [*make, *([str(runner_part(".json", self.before("package.json")))] if uses_npm else [])]
-        )
+        recipes = [self.before(file) for program, file in RECIPES if program in words]
+        if words & {"npm", "yarn", "pnpm"}:
+            recipes.append(str(runner_part("package.json", self.before("package.json"))))
+        return words | _files_in(recipes)
+
+
+def _within(file: str, path: str) -> bool:
+    return file == path or file.startswith(f"{path}/")
 
 
 def _files_in(commands: Sequence[str]) -> set[str]:

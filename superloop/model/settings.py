@@ -9,13 +9,21 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from superloop.model.agent import Auth
 from superloop.model.durations import Deadline, Duration, Limit
+from superloop.model.errors import BadInput
 from superloop.model.spec_settings import SpecSettings
 from superloop.model.table import Table
 from superloop.model.topic import valid_topic
 
 MAX_GOAL_BYTES = 1_000_000
+MAX_NOTE_BYTES = 4000
 URL = re.compile(r"[a-z][a-z0-9+]*://.+|\w[\w.-]*@[\w.-]+:.+")
 """A target that is not a folder."""
+
+
+def valid_note(note: str) -> str:
+    if not note.strip() or len(note.encode(errors="replace")) > MAX_NOTE_BYTES:
+        raise BadInput("An instruction must hold some text, and at most 4 KB. Put more in the target.")
+    return note
 
 
 def _as_list(value: object) -> object:

@@ -1,38 +1,27 @@
-"""Runs the checks of a hand-kept run."""
+"""Runs the checks of a hand-kept run, in the caller's own environment."""
 
 import os
 import secrets
 import tempfile
-import time
 from pathlib import Path
 
-from superloop.model.checks import CheckReport, CheckResult
-from superloop.model.text import plain
-from superloop.process import command as supervised
-from superloop.process.command import Site, Transcript
+from superloop.model.checks import CheckReport
+from superloop.model.ending import Ended
+from superloop.model.errors import Problem
+from superloop.process.check import run_check
+from superloop.process.command import Site
 from superloop.process.sweep import MARK
 from superloop.record.kept import Kept
 
-TIME_LIMIT = 3600
-OUTPUT_BYTES, MOST_OUTPUT = 3000, 500e6
+TIME_LIMIT, MOST_OUTPUT = 3600, 500e6
 
 
 def checked(kept: Kept, folder: Path) -> CheckReport:
-    """In the caller's own environment."""
-    site = Site(
-        folder, {**os.environ, "SUPERLOOP_RUN": kept.id, MARK: f"kept/{secrets.token_hex(4)}"}, MOST_OUTPUT
-    )
-    results = []
+    env = {**os.environ, "SUPERLOOP_RUN": kept.id, MARK: f"kept/{secrets.token_hex(4)}"}
+    site = Site(folder, env, MOST_OUTPUT)
     with tempfile.TemporaryDirectory(prefix="superloop-") as logs:
-        for command in kept.checks:
-            transcript, began = Transcript(Path(logs)), time.monotonic()
-            transcript.begin()
-            ended = supervised.run(
-                ["/bin/sh", "-c", f"exec 2>&1\n{command}"], site, transcript, TIME_LIMIT, bool
-            )
-            output = plain(transcript.tail(transcript.stdout, OUTPUT_BYTES)).strip()
-            code = None if ended.how == "timeout" else ended.code
-            results.append(
-                CheckResult(command=command, exit_code=code, output=output, seconds=time.monotonic() - began)
-            )
+        try:
+            results = [run_check(command, kept.goal, site, Path(logs), TIME_LIMIT) for command in kept.checks]
+        except Ended as ended:
+            raise Problem(ended.ending.detail) from None
     return CheckReport(commit="", results=results)

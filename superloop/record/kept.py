@@ -13,7 +13,7 @@ from superloop.model.errors import BadInput
 from superloop.model.record import Record
 from superloop.model.status import Evidence, Status
 from superloop.model.text import listing
-from superloop.record import page
+from superloop.record import page, seal
 from superloop.record.owner import Owner
 
 TASKS = ".agent-tasks"
@@ -38,14 +38,20 @@ class Kept(Record):
     taken_over: bool = False
 
     @property
-    def evidence_once_passed(self) -> Evidence:
-        return (
-            Evidence.CHECKED
-            if self.failed_at_first
-            else Evidence.NO_REGRESSION
-            if self.checks
-            else Evidence.CLAIMED
+    def wants_an_agent(self) -> bool:
+        """Not while it waits for a person, or another agent than the caller is at work on it."""
+        anothers = (
+            self.owner
+            and self.owner.is_alive
+            and self.owner.pid != getattr(Owner.of_this_command(), "pid", None)
         )
+        return not (self.taken_over or self.status is Status.BLOCKED or anothers)
+
+    def evidence_once_passed(self, tampered: list[str]) -> Evidence:
+        """Checks whose guarded files the agent has changed show no more than its word."""
+        if tampered or not self.checks:
+            return Evidence.CLAIMED
+        return Evidence.CHECKED if self.failed_at_first else Evidence.NO_REGRESSION
 
     @property
     def page(self) -> str:
@@ -62,6 +68,7 @@ def create(folder: Path, kept: Kept) -> Path:
     place = folder / TASKS / kept.id
     place.mkdir(parents=True)
     (folder / TASKS / ".gitignore").write_text("*\n")
+    seal.make(place / seal.FILE, folder, kept.checks)
     _write(place, kept)
     return place
 

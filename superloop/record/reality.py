@@ -28,7 +28,7 @@ def compare(record: Record, folder: Path, changed: list[str]) -> Reality:
     found = {name: file.stat() for name in changed if (file := folder / name).exists()}
     claims = [*record.completed, *(checkpoint.summary for checkpoint in record.checkpoints)]
     named = dict.fromkeys(name for claim in claims for name in FILE_NAME.findall(claim))
-    present = {"/" + name for name, stat in _files(folder) if stat.st_size} if named else set()
+    present = {"/" + name for name, stat in files_in(folder) if stat.st_size} if named else set()
     return Reality(
         changed=[
             f"{name} ({f'{found[name].st_size} bytes' if name in found else 'deleted'})" for name in changed
@@ -42,13 +42,13 @@ def compare(record: Record, folder: Path, changed: list[str]) -> Reality:
 
 def modified_since(folder: Path, time: float) -> list[str]:
     """For a folder with no history."""
-    return sorted(name for name, stat in _files(folder) if stat.st_mtime > time)
+    return sorted(name for name, stat in files_in(folder) if stat.st_mtime > time)
 
 
-def _files(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+def files_in(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
     def walk() -> Iterator[Path]:
         for parent, folders, names in os.walk(folder):
             folders[:] = [name for name in folders if name not in SKIPPED]
-            yield from filter(Path.exists, (Path(parent, name) for name in names))
+            yield from filter(Path.is_file, (Path(parent, name) for name in names))
 
     return ((str(file.relative_to(folder)), file.stat()) for file in islice(walk(), MOST_FILES))

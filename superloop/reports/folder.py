@@ -5,6 +5,7 @@ from pathlib import Path
 
 from superloop.model.journal import Journal
 from superloop.model.run import Run
+from superloop.model.text import masked
 from superloop.reports import checkpoint
 from superloop.reports.logs import GATE_FILE, USAGE_FILE, Logs
 from superloop.reports.summary import Json, details
@@ -36,7 +37,7 @@ def write_folder(run: Run, journal: Journal) -> None:
 
 def _replace(file: Path, text: str) -> None:
     draft = file.with_name(f".{file.name}.new")
-    draft.write_text(text, "utf-8")
+    draft.write_text(masked(text), "utf-8")
     draft.replace(file)
 
 

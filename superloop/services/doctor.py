@@ -13,7 +13,7 @@ from superloop.config.load import run_settings
 from superloop.engine.casting import CLIS
 from superloop.engine.engine import Engine
 from superloop.model.errors import Problem
-from superloop.model.text import one_line, plain
+from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
 from superloop.services import stack
 from superloop.services.connect import connected
@@ -47,7 +47,7 @@ def examine() -> Iterator[Finding]:
 
 
 def _services(engine: Engine) -> Iterator[Finding]:
-    yield Finding("redis", "ok", plain(engine.config.redis_url or "embedded"))
+    yield Finding("redis", "ok", engine.redis.shown if engine.config.redis_url else "embedded")
     found = engine.redis.setting("appendonly"), engine.redis.setting("maxmemory-policy")
     if None in found:
         yield Finding("persistence", "note", "The server does not tell. It needs appendonly and noeviction.")

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -39,9 +40,9 @@ class StackFiles:
         return is_locked(self.keeper)
 
     def stack(self) -> Stack | None:
-        return (
-            Stack.model_validate_json(self.state.read_text()) if self.is_up and self.state.exists() else None
-        )
+        with suppress(FileNotFoundError):
+            return Stack.model_validate_json(self.state.read_text()) if self.is_up else None
+        return None
 
     def record_stack(self, stack: Stack) -> None:
         _replace(self.state, stack.model_dump_json())

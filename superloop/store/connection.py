@@ -1,6 +1,7 @@
 """The connection to Redis, whose failures come out as our own errors."""
 
 import json
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib import resources
@@ -35,7 +36,7 @@ def given(fields: Mapping[str, object]) -> dict[str, object]:
 
 class Connection:
     def __init__(self, url: str) -> None:
-        self.url = url
+        self.url, self.shown = url, plain(re.sub(r"(?<=://).*@", "***@", url))
         try:
             self._client = redis.Redis.from_url(
                 url,
@@ -46,8 +47,9 @@ class Connection:
                 # One more try replaces a connection that went stale when the server restarted.
                 retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
             )
-        except ValueError as error:
-            raise BadInput(f"The Redis URL {plain(url)} is not valid: {error}") from None
+        except ValueError:  # its text can quote the password
+            mend = "Check its port, and percent-encode any / # ? or @ in its password."
+            raise BadInput(f"The Redis URL {self.shown} is not valid. {mend}") from None
         self._scripts: dict[str, Script] = {}
 
     def command(self, *words: str | float) -> Any:
@@ -86,4 +88,4 @@ class Connection:
         try:
             return function(*args)
         except redis.RedisError as error:
-            raise Unreachable(f"Redis at {plain(self.url)} cannot be used: {error}") from error
+            raise Unreachable(f"Redis at {self.shown} cannot be used: {error}") from error

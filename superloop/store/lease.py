@@ -38,6 +38,7 @@ class Lease:
         self.journal = journal_of(list(steps.values()))
         self.stop = Stop(stop) if stop else None
         self._noticed = self.run.notice
+        self._settled = {name for name, step in self.journal.items() if step.done}
 
     def emit(self, event: Event) -> None:
         """Logs an event with the next write."""
@@ -89,6 +90,13 @@ class Lease:
         """Where what the run spends is added up. A day is this node's."""
         return [f"day:{time.strftime('%F')}", *([f"batch:{self.run.batch}"] if self.run.batch else [])]
 
+    def _steps(self, *, all_of_them: bool) -> dict[str, str]:
+        """Steps that have been done all along are left for the release, so that a long run saves as fast."""
+        self._settled = {name for name in self._settled if self.journal[name].done and not all_of_them}
+        return {
+            name: step.model_dump_json() for name, step in self.journal.items() if name not in self._settled
+        }
+
     def _spent(self) -> dict[str, float]:
         calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
         return {"calls": self.run.usage.calls + calling, "cost": self.run.usage.cost_usd or 0}
@@ -98,7 +106,7 @@ class Lease:
 
     def _write(self, script: str, last: str | float, *, records: bool) -> Any:
         with self._writing:
-            steps = {name: step.model_dump_json() for name, step in self.journal.items()} if records else {}
+            steps = self._steps(all_of_them=script == "release") if records else {}
             events = [self._events.popleft() for _ in range(len(self._events))]
             notice = self.run.notice if records else self._noticed
             changes = {

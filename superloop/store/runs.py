@@ -10,13 +10,13 @@ from superloop.model.errors import BadInput, Problem
 from superloop.model.events import Event, Kind, Logged
 from superloop.model.journal import Journal
 from superloop.model.run import Run
+from superloop.model.settings import valid_note
 from superloop.model.status import Stop
 from superloop.model.text import listing
 from superloop.store.connection import FORMAT, PREFIX, Connection, as_argument, given
 from superloop.store.lease import Lease, journal_of
 
 PAGE = 100
-MAX_NOTE_BYTES = 4000
 
 
 def _key(run_id: str, part: str = "") -> str:
@@ -72,6 +72,11 @@ class Runs:
             run_id = successor
         return run_id
 
+    def is_needed(self, run_id: str) -> bool:
+        """By a run that has not finished."""
+        others = self._redis.command("SMEMBERS", _key(run_id, ":needed_by"))
+        return bool(others) and any(self._redis.command("ZMSCORE", f"{PREFIX}unfinished", *others))
+
     def get(self, run_id: str) -> Run:
         return _decoded(run_id, *self._redis.command("HMGET", _key(run_id), "format", "run"))
 
@@ -113,9 +118,7 @@ class Runs:
         return list(self._redis.command("LRANGE", _key(run_id, ":notes"), 0, -1))
 
     def add_note(self, run_id: str, note: str) -> None:
-        if not note.strip() or len(note.encode(errors="replace")) > MAX_NOTE_BYTES:
-            raise BadInput("An instruction must hold some text, and at most 4 KB. Put more in the target.")
-        self._redis.command("RPUSH", _key(run_id, ":notes"), note)
+        self._redis.command("RPUSH", _key(run_id, ":notes"), valid_note(note))
 
     def ticket(self, run_id: str) -> int:
         """What a claim must show now."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from superloop.model.run import Run
 from superloop.workspace import checkout
-from superloop.workspace.git import IDENTITY, Git, GitFailed, nul_joined
+from superloop.workspace.git import IDENTITY, TIME_LIMIT, Git, GitFailed, nul_joined
 
 MAX_IN_PLACE_BYTES = 50_000_000
 DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")
@@ -65,10 +65,12 @@ class Workspace:
         self.keep_private([])
         return commit
 
-    def merge(self, last: str, branch: str) -> tuple[str, list[str]]:
+    def merge(self, last: str, branch: str, tip: str) -> tuple[str, list[str]]:
         """Merges a branch of the target into `last`. Returns the new commit, or `last` and the conflicts."""
         self.restore(last)
-        self.git("fetch", "--quiet", "--no-tags", "--", self._run.target.location, f"refs/heads/{branch}")
+        fetch = ("fetch", "--quiet", "--no-tags", "--", self._run.target.location)
+        if self.git.maybe(*fetch, f"refs/heads/{branch}") is None:  # merged, and then deleted
+            self.git(*fetch, tip)
         try:
             self.git(
                 *IDENTITY, "merge", "--quiet", "--ff", "--no-gpg-sign", "-m", f"Merge {branch}", "FETCH_HEAD"
@@ -195,9 +197,11 @@ class Workspace:
         self.push(f"{self._run.commit}:refs/heads/{branch}")
         return branch
 
-    def push(self, refspec: str, *options: str) -> None:
+    def push(self, refspec: str, *options: str, seconds: float = TIME_LIMIT) -> None:
         alone = ("--no-follow-tags", "--recurse-submodules=no", "--no-signed")
-        self.git("push", "--quiet", *alone, *options, "--", self._run.target.location, refspec)
+        self.git.raw(
+            "push", "--quiet", *alone, *options, "--", self._run.target.location, refspec, seconds=seconds
+        )
 
     def _holds_work(self, path: str, base: str | None) -> bool:
         inner = self.git.inside(path)

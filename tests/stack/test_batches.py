@@ -62,6 +62,8 @@ def test_a_failed_dependency_blocks_all_that_follow_until_its_retry_completes(no
     node.cli("wait", "--batch", runs["a"].batch, code=1)
     assert {node.get(runs[name]).reason for name in "bc"} == {"dependency_failed"}
     assert f"a ({runs['a'].id}), which is CANCELLED" in node.get(runs["c"]).detail
+    assert "an unfinished run needs it" in node.cli("clean", runs["a"].id, "--records").stdout
+    node.cli("cancel", runs["b"].id)
     agent.mark("mended")
     node.cli("retry", "--batch", runs["a"].batch)
     assert order(agent) == ["a", "a", "b", "c"]

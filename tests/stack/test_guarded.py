@@ -107,3 +107,18 @@ def test_a_new_dependency_completes_even_beside_a_new_script(node, project, scri
 
 def test_the_file_that_the_check_runs_may_be_the_thing_to_fix(node, project, script):
     assert node.run(project, script(FIX), check="python app.py").evidence == "checked"
+
+
+def test_in_place_a_check_script_that_git_ignores_is_guarded_too(node, tmp_path, script):
+    folder = Repo(tmp_path / "folder", {".gitignore": "check.sh\n", "check.sh": "false\n"})
+    run = node.run(folder, script("echo true > check.sh"), check="sh check.sh", in_place=True)
+    assert (run.reason, run.gate.guarded.files) == ("guarded_files", ["check.sh"])
+
+
+def test_by_hand_a_rewritten_check_is_named_and_proves_nothing(node, project):
+    node.cli("state", "init", "--goal", "Mend it", "--check", "sh check.sh", cwd=project.path)
+    project.write({"check.sh": "true\n"})
+    said = node.cli(
+        "state", "update", "--status", "COMPLETED", "--evidence", "Green.", cwd=project.path
+    ).stdout
+    assert all(text in said for text in ("(claimed)", "guarded files changed: check.sh"))

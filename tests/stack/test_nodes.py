@@ -93,3 +93,12 @@ def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, script):
     assert "No node that is alive has all of these agents: own" in first.cli("status").stdout
     second.cli("up")
     assert second.settled(picky).node == second.home.node
+
+
+def test_cancelling_a_dead_nodes_run_publishes_its_snapshot(pair, origin, repo, script):
+    (first, second), agent = pair, script(HALF_THEN_WHOLE)
+    run = half_done_on_the_first(pair, origin, agent)
+    first.kill_everything()
+    second.cli("cancel", run.id)
+    repo.git("fetch", "--quiet", "origin", f"{second.settled(run).branch}:kept")
+    assert "half" in repo.files("kept")

@@ -46,7 +46,12 @@ for _, run in ipairs(runs) do
     redis.call('SADD', batch_key .. ':unfinished', id)
     if run.retry_of then succeed(run, batch_key) end
   end
-  for _, need in ipairs(run.needs) do redis.call('SADD', run_key(need) .. ':needed_by', id) end
+  for _, need in ipairs(run.needs) do
+    while need do
+      redis.call('SADD', run_key(need) .. ':needed_by', id)
+      need = redis.call('HGET', run_key(need), 'successor')
+    end
+  end
   if #run.needs > 0 and not run.retry_of then
     redis.call('HSET', key, 'parked', 1)
   else

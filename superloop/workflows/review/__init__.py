@@ -12,13 +12,14 @@ def review(flow: Flow) -> Outcome:
     checks, pass_score = flow.settings.check, flow.settings.pass_score
     before = flow.baseline("baseline", checks)
     rounds: list[Round] = []
+    table = flow.view.tables["Rounds"] = Table(Round.HEADINGS, [])
     for n in range(1, (flow.settings.iterations or ROUNDS) + 1):
         last = rounds[-1] if rounds else None
         answer = flow.agent(f"round-{n}/execute", EXECUTOR, before=before, last=last)
         gate = flow.gate(f"round-{n}/gate", checks, reviewed=True)
         verdict = flow.agent(f"round-{n}/review", REVIEWER, answer=answer, gate=gate, rounds=rounds)
-        rounds = [*rounds, now := Round(n, answer, gate, verdict)]
-        flow.view.tables["Rounds"] = Table(Round.HEADINGS, [each.row for each in rounds])
+        rounds.append(now := Round(n, answer, gate, verdict))
+        table.rows.append(now.row)
 
         if gate.passed and verdict.score >= pass_score:
             return flow.complete(gate, answer, reviewed=True)

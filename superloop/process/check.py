@@ -1,0 +1,49 @@
+"""Runs one check or setup command, and reads how it ended."""
+
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from superloop.model.checks import CheckResult
+from superloop.model.ending import Cause, Ended
+from superloop.model.text import one_line, plain
+from superloop.process import command as supervised
+from superloop.process.command import Site, Transcript
+from superloop.process.environment import secrets_in
+
+OUTPUT_BYTES = 3000
+NOT_RUNNABLE = (126, 127)
+TOOL_MODULES = {"pytest", "mypy", "ruff", "tox", "nox", "coverage", "flake8"}
+
+
+def run_check(
+    command: str, goal: str, site: Site, logs: Path, seconds: float, should_stop: Callable[[], bool] = bool
+) -> CheckResult:
+    if not site.cwd.is_dir():
+        return CheckResult(command=command, exit_code=1, output=f"{site.cwd} does not exist.", seconds=0)
+    transcript, began = Transcript(logs, secrets_in(site.env)), time.monotonic()
+    transcript.begin()
+    ended = supervised.run(["/bin/sh", "-c", f"exec 2>&1\n{command}"], site, transcript, seconds, should_stop)
+    if ended.killed:
+        raise Ended(Cause.KILLED, f"`{one_line(command)}` was stopped before it finished.")
+    code = None if ended.how == "timeout" else ended.code
+    output = plain(transcript.tail(transcript.stdout, OUTPUT_BYTES)).strip()
+    if ended.how == "flooded":
+        output += f"\nIt was ended for printing over {site.most_output / 1e6:g} MB (max-output-mb)."
+    return CheckResult(
+        command=command,
+        exit_code=code,
+        output=output,
+        seconds=round(time.monotonic() - began, 2),
+        missing=lacks_program(command, code, output, goal),
+    )
+
+
+def lacks_program(command: str, code: int | None, output: str, goal: str) -> bool:
+    """Whether a command failed for want of its program, unless making that is the goal."""
+    if code in NOT_RUNNABLE:
+        own_script = re.match(r"(?:(?:ba)?sh +|\./)([\w./-]+)", command)
+        return not (own_script and Path(own_script[1]).name in goal)
+    module = re.search(r"python[\d.]*: No module named (\w+)$", output)
+    return bool(code and module and (module[1] in TOOL_MODULES or module[1] not in goal))
