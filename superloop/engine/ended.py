@@ -81,7 +81,7 @@ def unpublished(engine: Engine, run: Run) -> str | None:
             return f"it has work inside {stranded[0]}, which no branch holds"
         if run.changed and not run.branch:
             return "its work was never published"
-        if workspace.tree() != workspace.tree_of(run.commit):
+        if workspace.tree_aside() != workspace.tree_of(run.commit):
             return "it has changes that are not on its branch"
         if any(step.in_flight and step.attempts[-1].writes for step in engine.runs.journal(run.id).values()):
             return "its last call was never committed"

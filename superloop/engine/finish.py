@@ -60,6 +60,9 @@ def give_up(hold: Hold, reason: Reason, detail: str) -> Stop | None:
         run.move(Status.IN_PROGRESS)
         if hold.lease.stop is Stop.CANCEL:
             _close(hold, Status.CANCELLED, Reason.CANCELLED, "It was cancelled on request.")
+        elif reason is Reason.DISK_FULL and not hold.lease.stop:
+            detail = f"The disk is full. Make room, and the run goes on. ({detail})"
+            block(hold, reason, detail, hold.now() + run.settings.probe_every)
         else:
             block(hold, reason, detail)
     with suppress(OSError, Problem):

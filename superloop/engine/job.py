@@ -12,6 +12,7 @@ from superloop.model.errors import Problem, Unreachable
 from superloop.model.status import Reason, Status, Stop
 from superloop.model.text import one_line
 from superloop.model.view import View
+from superloop.process import disk
 from superloop.process.fence import Superseded, fence
 from superloop.process.sweep import sweep
 from superloop.store.lease import Stale
@@ -63,12 +64,17 @@ def _with_files(hold: Hold, left: str | None) -> tuple[str | None, Stop | None]:
             raise
         except Exception as error:
             log.exception("Run %s failed in its job", run.id)
-            reason = (
-                Reason.WORKSPACE_FAILED if isinstance(error, Problem | OSError) else Reason.INTERNAL_ERROR
-            )
             failure = one_line(str(error) or repr(error), 500)
-            stop = finish.give_up(hold, reason, failure)
+            stop = finish.give_up(hold, _reason_for(hold, error), failure)
     return failure, stop
+
+
+def _reason_for(hold: Hold, error: Exception) -> Reason:
+    if not isinstance(error, Problem | OSError):
+        return Reason.INTERNAL_ERROR
+    # git has many ways to say it.
+    full = disk.NO_SPACE in str(error) or disk.is_full(hold.workspace.folder)
+    return Reason.DISK_FULL if full else Reason.WORKSPACE_FAILED
 
 
 def _take_over(hold: Hold, left: str | None) -> None:
@@ -85,6 +91,7 @@ def _take_over(hold: Hold, left: str | None) -> None:
 def _advance(hold: Hold) -> str | None:
     """Replays the workflow and does what it asks, until that needs another job or the run stops."""
     run, failure, attempted = hold.run, None, False
+    disk.require_room(hold.workspace.folder, run.workspace, run.run_dir)
     if run.started_at is None:
         run.started_at = hold.now()
         run.count_deadline(given=run.created_at, started=run.started_at)

@@ -13,3 +13,7 @@ class BadInput(Problem):
 
 class Unreachable(Problem):
     exit_code = 4
+
+
+class NoRoom(Unreachable):
+    """Redis is out of memory, or out of disk."""

@@ -66,6 +66,7 @@ class Reason(StrEnum):
     PUBLISH_FAILED = auto()
     FOLDER_BUSY = auto()
     FOLDER_CHANGED = auto()
+    DISK_FULL = auto()
     WORKSPACE_FAILED = auto()
     REPLAY_FAILED = auto()
     INTERNAL_ERROR = auto()

@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from superloop.model.ending import Exit
+from superloop.process.disk import require_room
 from superloop.process.sweep import MARK, sweep
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
@@ -98,6 +99,12 @@ def run(
         supervisor.communicate()
         if supervisor.returncode != 0 or sys.platform != "linux":
             sweep(site.env[MARK])
+    try:
+        require_room(site.cwd, transcript.folder)
+    except OSError:
+        # Its output may be cut short, and its failure proves nothing. So it was only interrupted.
+        (transcript.folder / "exit").unlink(missing_ok=True)
+        raise
     return Exit("flooded") if transcript.size > site.most_output else transcript.exit()
 
 

@@ -12,8 +12,8 @@ from superloop.config.home import Home
 from superloop.config.load import run_settings
 from superloop.engine.casting import CLIS
 from superloop.engine.engine import Engine
-from superloop.model.errors import Problem
 from superloop.model.text import one_line
+from superloop.model.errors import NoRoom, Problem
 from superloop.process.environment import ALWAYS, allowed
 from superloop.services import stack
 from superloop.services.connect import connected
@@ -40,13 +40,15 @@ def examine() -> Iterator[Finding]:
         with connected() as engine:
             yield from _services(engine)
     except Problem as error:
-        yield Finding("redis", "problem", f"{error} Start it, or mend SUPERLOOP_REDIS_URL.")
+        mend = "" if isinstance(error, NoRoom) else " Start it, or mend SUPERLOOP_REDIS_URL."
+        yield Finding("redis", "problem", f"{error}{mend}")
     version = _output(["git", "--version"], dict(os.environ))
     yield Finding("git", "ok", version) if version else Finding("git", "problem", "Not found. Install git.")
     yield from (_agent(kind, needed=kind == wanted) for kind in CLIS)
 
 
 def _services(engine: Engine) -> Iterator[Finding]:
+    engine.redis.require_writable()
     yield Finding("redis", "ok", engine.redis.shown if engine.config.redis_url else "embedded")
     found = engine.redis.setting("appendonly"), engine.redis.setting("maxmemory-policy")
     if None in found:

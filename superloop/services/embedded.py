@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from superloop.config.home import Home
-from superloop.model.errors import Unreachable
+from superloop.model.errors import NoRoom, Unreachable
+from superloop.process.disk import is_full
 from superloop.process.locks import is_locked, try_lock
 from superloop.process.sweep import MARK, sweep
 from superloop.services.valkey import server_program
@@ -36,6 +37,10 @@ def using(home: Home) -> Iterator[None]:
         try:
             ensure(home)
             yield
+        except Unreachable as error:
+            if is_full(home.folder("redis")):  # the server exits rather than take a write that it cannot keep
+                raise NoRoom(f"The disk of {home.path} is full. Make room, and all runs go on.") from error
+            raise
         finally:
             fcntl.flock(users, fcntl.LOCK_UN)
             stop_if_unused(home)

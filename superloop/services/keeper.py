@@ -67,8 +67,8 @@ def keep(engine: Engine, on_ready: Callable[[], None]) -> None:
         announced = False
         try:
             while not asked_to_stop:
-                _restart_dead(engine, files, services)
-                with suppress(Unreachable):
+                with suppress(Unreachable, OSError):  # an outage, or a full disk, passes
+                    _restart_dead(engine, files, services)
                     if not engine.config.redis_url:
                         embedded.ensure(engine.home)
                     _kill_deaf(engine, services)
@@ -93,15 +93,18 @@ def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service
     dead = [name for name in SERVICES if name not in services or services[name].process.poll() is not None]
     for name in dead:
         services[name] = Service(spawn(engine.home, name, [name, *options_of(engine)[name]], files.mark))
-    if dead:
-        pids = {name: service.process.pid for name, service in services.items()}
-        files.record_stack(Stack(keeper=os.getpid(), concurrency=engine.config.concurrency, pids=pids))
+    pids = {name: service.process.pid for name, service in services.items()}
+    if (now := Stack(keeper=os.getpid(), concurrency=engine.config.concurrency, pids=pids)) != files.stack():
+        files.record_stack(now)
 
 
 def _kill_deaf(engine: Engine, services: dict[str, Service]) -> None:
     """Polls are counted, not seconds, so that an outage or a laptop's sleep is not held against a service."""
     heard = {alive.pid for alive in engine.watch.alive() if alive.node == engine.home.node}
-    for service in (services["worker"], services["beat"]):
+    watched = services["worker"], services["beat"]
+    if any(service.process.pid not in heard for service in watched):
+        engine.redis.require_writable()  # or nobody could be heard
+    for service in watched:
         service.silent_polls = 0 if service.process.pid in heard else service.silent_polls + 1
         if service.silent_polls * POLL_SECONDS > DEAF_SECONDS:
             service.process.kill()

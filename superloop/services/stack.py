@@ -24,6 +24,7 @@ def up(engine: Engine) -> bool:
     files = StackFiles(engine.home)
     with _alone(files):
         started = None
+        engine.redis.require_writable()
         if not files.is_up:
             refuse_bad_options(engine)
             options = [word for words in keeper.options_of(engine).values() for word in words]

@@ -12,7 +12,7 @@ from redis.backoff import NoBackoff
 from redis.commands.core import Script
 from redis.retry import Retry
 
-from superloop.model.errors import BadInput, Unreachable
+from superloop.model.errors import BadInput, NoRoom, Unreachable
 from superloop.model.text import plain
 
 PREFIX = "superloop:"
@@ -73,6 +73,10 @@ class Connection:
         except Unreachable:
             return False
 
+    def require_writable(self) -> None:
+        """A Redis that is out of memory or disk still answers."""
+        self.command("SET", f"{PREFIX}writable", 1, "EX", 1)
+
     def now(self) -> float:
         seconds, microseconds = self.command("TIME")
         return float(seconds + microseconds / 1e6)
@@ -87,5 +91,10 @@ class Connection:
     def _guarded(self, function: Any, *args: object) -> Any:
         try:
             return function(*args)
+        except redis.OutOfMemoryError as error:
+            raise NoRoom(
+                f"Redis at {self.shown} is at its memory limit, and stores nothing new. "
+                "Raise its maxmemory, or run `superloop clean --records`."
+            ) from error
         except redis.RedisError as error:
             raise Unreachable(f"Redis at {self.shown} cannot be used: {error}") from error
