@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from functools import wraps
-from shutil import which
+from shutil import copytree, which
 from types import SimpleNamespace
 
 import pytest
@@ -38,10 +38,10 @@ def with_private_mounts(test):
 
 def small_disk(folder):
     folder.mkdir(exist_ok=True)
-    kept = {file: file.read_bytes() for file in folder.iterdir()}
+    kept = folder.rename(folder.with_suffix(".kept"))
+    folder.mkdir()
     subprocess.run([MOUNT, "-t", "tmpfs", "-o", "size=16m,mode=700", "small", folder], check=True)
-    for file, content in kept.items():
-        file.write_bytes(content)
+    copytree(kept, folder, dirs_exist_ok=True)
     return folder / "filler"
 
 
