@@ -15,8 +15,8 @@ from superloop.model.errors import NoRoom
 from superloop.services import keeper
 from tests.harness.waiting import is_alive, until
 
-INSIDE = "SUPERLOOP_TEST_PRIVATE_MOUNTS"
-UNSHARE, MOUNT = which("unshare"), which("mount")
+INSIDE = "SUPERLOOP_TEST_MOUNT_PROGRAM"
+UNSHARE, MOUNT = which("unshare"), os.environ.get(INSIDE) or which("mount")
 
 
 def with_private_mounts(test):
@@ -27,9 +27,16 @@ def with_private_mounts(test):
         private = [UNSHARE, "--map-root-user", "--mount"]
         if not (UNSHARE and MOUNT) or subprocess.call([*private, MOUNT, "-t", "tmpfs", "trial", tmp_path]):
             pytest.skip("This machine lets no tmpfs be mounted in a private mount namespace.")
-        inner = [sys.executable, "-m", "pytest", f"--basetemp={tmp_path}/t", f"{__file__}::{test.__name__}"]
+        inner = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "--tb=short",
+            f"--basetemp={tmp_path}/t",
+            f"{__file__}::{test.__name__}",
+        ]
         done = subprocess.run(
-            [*private, *inner], env=os.environ | {INSIDE: "1"}, capture_output=True, text=True
+            [*private, *inner], env=os.environ | {INSIDE: MOUNT}, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
