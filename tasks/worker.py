@@ -3,17 +3,20 @@
 import gc
 import logging
 import socket
+from itertools import count
 from typing import Any
 
 from celery import signals
 
 from superloop.engine import casting
+from superloop.engine.orphans import end_orphans
 from superloop.model.errors import Problem
 from superloop.model.node import Node
 from superloop.wiring import this_node
 
 log = logging.getLogger(__name__)
 _consumers: list[Any] = []
+_heartbeats = count()
 
 
 def share_memory(**_: object) -> None:
@@ -24,6 +27,12 @@ def share_memory(**_: object) -> None:
 def remember_consumer(sender: Any, **_: object) -> None:
     _consumers.append(sender)
     report_alive()
+
+
+def clear_away(**_: object) -> None:
+    """At the first heartbeat, and now and then: it reads the environment of every process."""
+    if next(_heartbeats) % 15 == 0:
+        end_orphans(this_node().home)
 
 
 def report_alive(**_: object) -> None:
@@ -47,3 +56,4 @@ def report_alive(**_: object) -> None:
 signals.worker_before_create_process.connect(share_memory)
 signals.worker_ready.connect(remember_consumer)
 signals.heartbeat_sent.connect(report_alive)
+signals.heartbeat_sent.connect(clear_away)

@@ -79,7 +79,7 @@ def settle(world):
 
 def leftovers(folders):
     """A worker that has just thawed or started needs a moment to learn what it must end."""
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 30
     while (left := [*chain(*map(checker.left_running, folders))]) and time.monotonic() < deadline:
         time.sleep(0.1)
     return left

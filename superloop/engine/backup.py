@@ -44,8 +44,10 @@ class Snapshots:
 
 
 def discard(hold: Hold) -> None:
-    """Once the run has ended, and its branch holds the work."""
-    if hold.run.backup and hold.run.backup.ref and hold.run.branch:
+    """Once its branch holds the work. Redis hears first, or a successor would fetch a ref that is gone."""
+    if hold.run.backup and hold.run.backup.ref:
+        hold.run.backup = Backup(after=f"{hold.run.commit}", commit=f"{hold.run.commit}")
+        hold.save()
         with suppress(GitFailed):
             hold.workspace.push(f"refs/superloop/{hold.run.id}/*:refs/superloop/{hold.run.id}/*", "--prune")
 

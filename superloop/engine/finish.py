@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from superloop.engine import backup
 from superloop.engine.hold import Hold
 from superloop.engine.moves import AskPerson, Complete, Outcome
 from superloop.model.errors import Problem
@@ -75,6 +76,7 @@ def _publish(hold: Hold, *, even_unchanged: bool) -> None:
         hold.workspace.create([])
     if not hold.workspace.in_place and hold.workspace.exists and (hold.run.changed or even_unchanged):
         hold.run.branch = hold.workspace.publish()
+        backup.discard(hold)
 
 
 def _close(hold: Hold, status: Status, reason: Reason | None = None, detail: str | None = None) -> None:

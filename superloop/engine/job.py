@@ -56,7 +56,6 @@ def _with_files(hold: Hold, left: str | None) -> tuple[str | None, Stop | None]:
                 if not run.status.final and (stop := hold.lease.stop):
                     finish.stop(hold, stop)
                 in_place.remember_folder(hold)
-                backup.discard(hold)
                 takeover.report_back(hold)
                 if not run.has_job or not (run.run_dir / "state.json").exists():
                     hold.write_folder()  # otherwise the next job does, without holding its agent up

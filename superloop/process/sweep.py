@@ -22,14 +22,18 @@ def marked(mark: str) -> list[psutil.Process]:
 
 
 def sweep(mark: str) -> None:
-    """Kills marked processes, and their descendants, which may have cleared their environment."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while (found := marked(mark)) and time.monotonic() < deadline:
-        doomed = set(found)
-        for process in found:
-            with suppress(psutil.Error):
-                doomed.update(process.children(recursive=True))
-        for process in doomed:
-            with suppress(psutil.Error):
-                process.kill()
+        kill_with_descendants(found)
         time.sleep(0.01)
+
+
+def kill_with_descendants(found: list[psutil.Process]) -> None:
+    """A descendant may have cleared its environment, and our mark with it."""
+    doomed = set(found)
+    for process in found:
+        with suppress(psutil.Error):
+            doomed.update(process.children(recursive=True))
+    for process in doomed:
+        with suppress(psutil.Error):
+            process.kill()

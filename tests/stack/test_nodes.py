@@ -102,3 +102,43 @@ def test_cancelling_a_dead_nodes_run_publishes_its_snapshot(pair, origin, repo, 
     second.cli("cancel", run.id)
     repo.git("fetch", "--quiet", "origin", f"{second.settled(run).branch}:kept")
     assert "half" in repo.files("kept")
+
+
+def test_a_node_that_dies_as_it_finishes_leaves_the_next_what_it_needs(pair, origin, script, tmp_path):
+    (first, second), agent = pair, script("touch done")
+    hook = script("""
+        test "$1" = committed && grep -q " 00* refs/superloop/" "$prompt" && ! marked hanging && hang
+        true
+    """)
+    (tmp_path / "origin.git/hooks/reference-transaction").symlink_to(hook.path)
+    first.cli("up")
+    run = second.start(origin, agent, check="test -f done", snapshot_interval=600)
+    hook.reached()  # the backup has just been deleted
+    first.kill_everything()
+    second.cli("up")
+    run = second.settled(run)
+    assert (run.evidence, run.node, len(agent.calls())) == ("checked", second.home.node, 1), second.log(run)
+
+
+def test_a_run_that_moves_brings_no_stale_snapshot_and_leaves_no_orphan(pair, origin, repo, script):
+    (first, second), agent = pair, script("touch draft; await saved; rm draft")
+    check = script("marked begun || { mark begun; exit 0; }; marked hanging || hang")
+    first.cli("up")
+    run = second.start(origin, agent, check=str(check), trust_checks=True)
+    second.when(run, lambda now: now.backup.commit != now.commit)
+    agent.mark("saved")
+    check.reached()
+    orphans = first.processes("run/")
+    doomed = [*first.processes("keeper"), *first.processes("service")]
+    doomed += [process for process in orphans if any("supervisor" in word for word in process.cmdline())]
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for process in doomed:
+            process.send_signal(number)
+    second.cli("up")
+    run = second.settled(run)
+    repo.git("fetch", "--quiet", "origin")
+    assert (run.status, repo.files(f"origin/{run.branch}")) == ("COMPLETED", {"README"})
+
+    assert first.processes("run/"), "the check should have outlived its supervisor"
+    first.cli("up")
+    until(lambda: not first.processes("run/"), "the first node to end what its dead job left")
