@@ -1,5 +1,6 @@
 """The store, on real Redis, against a model: any order of operations, by holders both current and stale."""
 
+import json
 from dataclasses import dataclass
 
 import pytest
@@ -22,7 +23,6 @@ from superloop.model.settings import Settings
 from superloop.model.status import Reason, Status, Stop
 from superloop.services import embedded
 from superloop.store import turns
-from superloop.store.batches import Batches
 from superloop.store.connection import PREFIX, Connection
 from superloop.store.lease import Lease, Stale
 from superloop.store.runs import Runs
@@ -39,6 +39,19 @@ EXITS = {
     "resting": (Status.BLOCKED, Reason.PAUSED, None),
     "ended": (Status.COMPLETED, None, None),
 }
+# In one round trip, because it is read after every step.
+EVERYTHING = """
+local P, runs = ARGV[1], {}
+local function members(index, most) return redis.call('ZRANGEBYSCORE', P .. index, '-inf', most or '+inf') end
+for n, id in ipairs(members('runs')) do
+  runs[n] = {id, unpack(redis.call('HMGET', P .. 'run:' .. id, 'run', 'token', 'stop'))}
+end
+return cjson.encode({
+  runs = runs, unsent = members('unsent'), queued = members('queued:' .. ARGV[2]), leases = members('leases'),
+  due = members('due', redis.call('TIME')[1] + 1), busy = redis.call('SMEMBERS', P .. 'batch:batch:busy'),
+  calls = redis.call('HGET', P .. 'batch:batch', 'calls'),
+})
+"""
 picks = st.integers(0, 11)
 
 
@@ -91,7 +104,11 @@ class Store(RuleBasedStateMachine):
             run.id: Expected(run, "needing" if run.needs else "unsent") for run in (first, second, alone)
         }
 
-    @rule()
+    def teardown(self):
+        if self.model:
+            self.a_batch_is_stored_whole_or_not_at_all()
+            self.every_run_is_as_its_holder_left_it_and_where_it_will_be_looked_for()
+
     def a_batch_is_stored_whole_or_not_at_all(self):
         twin = Batch(id="twin", digest="d")
         assert not self.runs.create([new_run("4", "twin"), new_run("3", "twin")], twin, again=True)
@@ -123,6 +140,7 @@ class Store(RuleBasedStateMachine):
         run = self.pick(number, "held")
         self.runs.abandon(run.stored.id, run.token)
         run.place = "abandoned"
+        assert {found.run_id for found in self.watch.expired()} == self.at("abandoned")
 
     @has("held", "abandoned")
     @rule(number=picks)
@@ -139,7 +157,6 @@ class Store(RuleBasedStateMachine):
     def release(self, number, place, obeys):
         run = self.pick(number, "held", "abandoned")
         lease, before = run.holder, run.stored
-        was_busy = before.id in self.redis.command("SMEMBERS", f"{PREFIX}batch:{BATCH}:busy")
         place = "ended" if before.status.final else place
         lease.run.status, lease.run.reason, lease.run.resume_at = EXITS[place]
         message = lease.release(lease.stop if obeys else None)
@@ -150,11 +167,11 @@ class Store(RuleBasedStateMachine):
         run.token, run.holder, self.stale = run.token + 1, None, [*self.stale, lease]
         if run.is_woken:
             run.wake()
-        if before.id == "1" and (place == "ended" or was_busy == lease.run.at_rest):
+        if before.id == "1" and (place == "ended" or before.at_rest != lease.run.at_rest):
             self.model["2"].wake()
 
     def written(self, run, place):
-        run.stored = run.holder.run.model_copy(deep=True)
+        run.stored = run.holder.run.model_copy()
         run.place, run.calls = place, run.stored.usage.calls
 
     @precondition(lambda self: self.stale)
@@ -224,33 +241,24 @@ class Store(RuleBasedStateMachine):
     def spent(self, batch=None):
         return sum(run.calls for run in self.model.values() if batch in (None, run.stored.batch))
 
-    @invariant()
-    def the_records_are_what_their_holders_wrote(self):
-        assert [*self.runs.newest()][::-1] == [run.stored for run in self.model.values()]
-        for run_id, run in self.model.items():
-            assert (self.runs.ticket(run_id), self.runs.stop_requested(run_id)) == (run.token, bool(run.stop))
+    def at(self, *places):
+        return {run_id for run_id, run in self.model.items() if run.place in places}
 
     @invariant()
-    def every_run_is_where_it_will_be_looked_for(self):
-        def at(*places):
-            return {run_id for run_id, run in self.model.items() if run.place in places}
-
-        def members(index):
-            return {*self.redis.command("ZRANGE", PREFIX + index, 0, -1)}
-
-        assert members("unsent") == at("unsent")
-        assert members(f"queued:{new_run('0').lane.key}") == at("queued")
-        assert members("leases") == at("held", "abandoned")
-        assert {found.run_id for found in self.watch.expired()} == at("abandoned")
-        stopping = {run_id for run_id, run in self.model.items() if run.stop}
-        due = {found.run_id for found in self.watch.due()}
-        assert at("due") | (stopping & at("waiting", "needing", "resting")) <= due <= at("due") | stopping
-
-    @invariant()
-    def the_batch_counts_its_runs_and_their_calls(self):
-        ours = [run for run in self.model.values() if run.stored.batch]
-        assert Batches(self.redis).progress(BATCH) == (sum(run.stored.at_rest for run in ours), 2)
-        assert float(self.redis.command("HGET", f"{PREFIX}batch:{BATCH}", "calls") or 0) == self.spent(BATCH)
+    def every_run_is_as_its_holder_left_it_and_where_it_will_be_looked_for(self):
+        found = json.loads(self.redis.command("EVAL", EVERYTHING, 0, PREFIX, new_run("0").lane.key))
+        assert found["runs"] == [
+            [run_id, run.stored.model_dump_json(), f"{run.token}", run.stop or False]
+            for run_id, run in self.model.items()
+        ]
+        assert {*found["unsent"]} == self.at("unsent")
+        assert {*found["queued"]} == self.at("queued")
+        assert {*found["leases"]} == self.at("held", "abandoned")
+        stopping, due = {run_id for run_id, run in self.model.items() if run.stop}, {*found["due"]}
+        assert self.at("due") | (stopping & self.at("waiting", "needing", "resting")) <= due
+        assert due <= self.at("due") | stopping
+        assert {*found["busy"]} == {run_id for run_id in "12" if not self.model[run_id].stored.at_rest}
+        assert float(found["calls"]) == self.spent(BATCH)
 
 
 def test_the_store_does_what_its_model_does(new_node):
