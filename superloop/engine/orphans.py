@@ -13,7 +13,7 @@ from superloop.process.sweep import MARK, kill_with_descendants, marked
 
 
 def end_orphans(home: Home) -> None:
-    # A job locks its fence before it starts anything, so a process that is listed first cannot be a new job's.
+    # A job locks its fence before it starts anything, so what is listed first cannot be a new job's.
     for process in marked(f"{home.node}/run/"):
         with suppress(psutil.Error, KeyError):
             run_id = process.environ()[MARK].rpartition("/")[2]
