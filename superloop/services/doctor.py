@@ -12,8 +12,8 @@ from superloop.config.home import Home
 from superloop.config.load import run_settings
 from superloop.engine.casting import CLIS
 from superloop.engine.engine import Engine
-from superloop.model.text import one_line
 from superloop.model.errors import NoRoom, Problem
+from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
 from superloop.services import stack
 from superloop.services.connect import connected

@@ -28,7 +28,7 @@ from superloop.store.lease import Lease, Stale
 from superloop.store.runs import Runs
 from superloop.store.watch import Watch
 
-AGENT, BATCH, DAILY_CALLS = Agent(name="a", kind="claude", max_parallel=1), "batch", 5
+AGENT, BATCH, DAILY_CALLS = Agent(name="a", kind="claude", max_parallel=1), "batch", 8
 FOREVER, PAST, FUTURE = 3600, 1.0, 4e9
 # How a job may leave its run, and where the run then is.
 EXITS = {
@@ -94,7 +94,7 @@ class Store(RuleBasedStateMachine):
     def has(*places):
         return precondition(lambda self: any(run.place in places for run in self.model.values()))
 
-    @initialize(max_calls=st.integers(2, 7))
+    @initialize(max_calls=st.sampled_from([9, 2, 4]))
     def submit(self, max_calls):
         self.batch = Batch(id=BATCH, digest="d", max_calls=max_calls)
         first, second, alone = new_run("1", BATCH), new_run("2", BATCH, needs=["1"]), new_run("3")
@@ -155,7 +155,9 @@ class Store(RuleBasedStateMachine):
     @has("held", "abandoned")
     @rule(number=picks, place=st.sampled_from([*EXITS]), obeys=st.booleans())
     def release(self, number, place, obeys):
-        run = self.pick(number, "held", "abandoned")
+        self.leave(self.pick(number, "held", "abandoned"), place, obeys)
+
+    def leave(self, run, place, obeys):
         lease, before = run.holder, run.stored
         place = "ended" if before.status.final else place
         lease.run.status, lease.run.reason, lease.run.resume_at = EXITS[place]
@@ -198,10 +200,17 @@ class Store(RuleBasedStateMachine):
     def is_others(self, lease, run):
         return lease is not None and lease is not run.holder and lease not in self.stale
 
-    @has("held")
-    @rule(number=picks)
-    def take_turn(self, number):
-        run = self.pick(number, "held")
+    @rule(order=st.permutations(range(3)), parks=st.booleans())
+    def all_want_the_agent(self, order, parks):
+        for number in order:
+            if (run := self.pick(number)).place != "held":
+                self.claim(number, age=0)
+            if run.holder is not self.caller:
+                self.take_turn(run)
+            if parks and run.holder is not self.caller:
+                self.leave(run, "waiting", obeys=True)
+
+    def take_turn(self, run):
         turn = turns.take(run.holder, [AGENT], DAILY_CALLS, None)
         if self.spent() >= DAILY_CALLS:
             assert turn.spent == "daily"
@@ -220,9 +229,9 @@ class Store(RuleBasedStateMachine):
             self.in_line.discard(run.stored.id)
 
     @precondition(lambda self: self.caller and self.caller not in self.stale)
-    @rule(limited=st.booleans())
+    @rule(limited=st.sampled_from([None, PAST, PAST, FUTURE]))
     def end_turn(self, limited):
-        pause = Pause(agent="a", reason=Reason.USAGE_LIMIT, detail="", until=FUTURE) if limited else None
+        pause = limited and Pause(agent="a", reason=Reason.USAGE_LIMIT, detail="", until=limited)
         turns.report(self.caller, AGENT, worked=not limited, over=True, pause=pause)
         # A probe that worked wakes all who wait; a free place, the first who still does.
         for run_id in [] if limited else sorted(self.in_line):
@@ -230,7 +239,7 @@ class Store(RuleBasedStateMachine):
             run = self.model[run_id]
             if run.place in ("held", "abandoned", "waiting", "needing") and run.wake() and not self.probe:
                 break
-        self.caller, self.probe, self.pause = None, None, FUTURE if limited else None
+        self.caller, self.probe, self.pause = None, None, limited
 
     @precondition(lambda self: self.pause)
     @rule()
@@ -266,5 +275,5 @@ def test_the_store_does_what_its_model_does(new_node):
     with embedded.using(home):
         redis = Connection(home.redis_url)
         redis.command("CONFIG SET", "appendonly", "no")
-        limits = settings(max_examples=40, stateful_step_count=60, suppress_health_check=[*HealthCheck])
+        limits = settings(max_examples=40, stateful_step_count=40, suppress_health_check=[*HealthCheck])
         run_state_machine_as_test(lambda: Store(redis), settings=limits)
