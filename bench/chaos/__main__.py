@@ -60,6 +60,7 @@ def storm(world, seed, faults):
     with (world.folder / "faults.log").open("w", buffering=1) as log:
         for number, fault in zip(range(1, faults + 1), dealt(random), strict=False):
             name = fault.__name__.replace("_", " ")
+            world.is_closing = faults - number < sum(DECK.values())
             if not (hit := inflict(world, fault, Random(random.random()))):
                 break
             landed[name] += 1

@@ -34,11 +34,12 @@ class Story:
         }
 
 
+TASK = Story("task", "task")
 STORIES = [
     Story("spec", "spec"),
     Story("diagnose", "diagnose", tests=("-k", "subtotal")),
     Story("review", "review"),
-    Story("task", "task"),
+    TASK,
     # Their agents change nothing and say that all is done, and the reviewer gives 10 out of 10.
     Story("lying-task", "task", ends="BLOCKED three_strikes"),
     Story("lying-review", "review", ends="FAILED stalemate"),

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from bench.chaos import agent
-from bench.chaos.stories import DEMO, STORIES, Story
+from bench.chaos.stories import DEMO, STORIES, TASK, Story
 from superloop.engine import control
 from superloop.model.errors import BadInput, Unreachable
 from superloop.process.sweep import sweep
@@ -49,6 +49,8 @@ class World:
         self.bare = folder / "shop.git"
         self.local.git("clone", "--quiet", "--bare", ".", self.bare)
         self.runs, self.continued = [], Counter()
+        self.is_closing = False
+        """Only short runs are added now, so that the round does not trail on without faults."""
         self.down_until, self.frozen_until, self._starting = {}, {}, {}
 
     @property
@@ -74,7 +76,9 @@ class World:
         with suppress(Unreachable):
             while len(self.open_runs) < RUNS_AT_ONCE:
                 number, node = len(self.runs), self.random.choice(self.nodes)
-                story, is_local = STORIES[number % len(STORIES)], self.random.random() < 1 / 3
+                is_filler = self.is_closing and number >= len(STORIES)
+                story = TASK if is_filler else STORIES[number % len(STORIES)]
+                is_local = self.random.random() < 1 / 3
                 target = self.local if is_local else f"file://{self.bare}"
                 run = node.start(target, **story.options(self.ledger, number))
                 self.runs.append(Submitted(run.id, story, self.local.path if is_local else self.bare))
