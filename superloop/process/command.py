@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from superloop.model.ending import Exit
-from superloop.process.disk import require_room
+from superloop.process.disk import is_full, require_room
 from superloop.process.sweep import MARK, sweep
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
@@ -99,12 +99,10 @@ def run(
         supervisor.communicate()
         if supervisor.returncode != 0 or sys.platform != "linux":
             sweep(site.env[MARK])
-    try:
-        require_room(site.cwd, transcript.folder)
-    except OSError:
-        # Its output may be cut short, and its failure proves nothing. So it was only interrupted.
-        (transcript.folder / "exit").unlink(missing_ok=True)
-        raise
+        if is_full(site.cwd) or is_full(transcript.folder):
+            # Its output may be cut short, and its failure proves nothing. So it was only interrupted.
+            (transcript.folder / "exit").unlink(missing_ok=True)
+    require_room(site.cwd, transcript.folder)
     return Exit("flooded") if transcript.size > site.most_output else transcript.exit()
 
 

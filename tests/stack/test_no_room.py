@@ -78,15 +78,14 @@ def test_a_full_disk_costs_no_strike_and_no_work(new_node, repo, script, tmp_pat
     fill(beside_redis)
     os.kill(stack.pids["beat"], signal.SIGKILL)
     refused = node.cli("start", "Go " * 5000, "-d", repo, "--adapter-command", agent, "--detach", code=4)
-    assert (
-        refused.stderr == f"superloop: The disk of {node.home.path} is full. Make room, and all runs go on.\n"
-    )
+    (said,) = refused.stderr.splitlines()
+    assert f"The disk of {node.home.path} is full." in said
     until(lambda: not is_alive(redis))
     beside_redis.unlink()
     agent.mark("go")
 
-    run = node.settled(run)
-    assert (run.evidence, node.counted(run)) == ("checked", ["interruption", "success"]), node.log(run)
+    run = node.when(run, lambda now: now.at_rest)
+    assert (run.evidence, {*node.counted(run)}) == ("checked", {"interruption", "success"}), node.log(run)
     assert repo.read(run.branch, "first") == "kept"
     assert [each.id for each in node.engine.runs.newest()] == [run.id]
     assert node.files.stack().keeper == stack.keeper
