@@ -1,8 +1,10 @@
 """Fixtures that every kind of test may use."""
 
 import os
+import shutil
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -15,6 +17,9 @@ from tests.harness.node import Node, tool_folder
 from tests.harness.repo import Repo
 from tests.harness.script import Script
 from tests.harness.waiting import until
+
+ROOT = Path(__file__).parents[1]
+NODE = shutil.which("node")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -89,3 +94,19 @@ def fake_claude(script, bare_path, monkeypatch):
         return made
 
     return make
+
+
+@pytest.fixture
+def openspec(tmp_path, bare_path, monkeypatch):
+    """The tests' PATH, with Node.js and OpenSpec but none of the agent CLIs that are installed beside it."""
+    programs = {"node": NODE, "openspec": ROOT / ".agent-clis/node_modules/.bin/openspec"}
+    if missing := [name for name, program in programs.items() if not (program and Path(program).exists())]:
+        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
+        (pytest.fail if required else pytest.skip)(
+            f"Not installed: {', '.join(missing)}. Run .ci/install-clis."
+        )
+    (folder := tmp_path / "bin").mkdir()
+    for name, program in programs.items():
+        (folder / name).symlink_to(program)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    return {"PATH": os.environ["PATH"]}

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from bench.speed.rig import Row, median_seconds
+from bench.speed.rig import Row, command, median_seconds
 from superloop.model.record import Record
 from superloop.record.inbox import VARIABLE, Inbox
 
@@ -16,7 +16,7 @@ def commands(rig):
         ("`--help`", ["--help"], 0.3),
         ("`state checkpoint` in a job", ["state", "checkpoint", "--summary", "Done"], 0.4),
     ]:
-        seconds = median_seconds(lambda words=words: node.cli(*words, env={VARIABLE: str(inbox.file)}))
+        seconds = median_seconds(lambda words=words: command(node, *words, env={VARIABLE: str(inbox.file)}))
         yield Row(
             what, f"{seconds:.2f} s, against {bare:.2f} s for Python alone", f"{target} s", seconds <= target
         )

@@ -56,6 +56,13 @@ def logged(agent):
     return [line.split() for line in Path(f"{agent}.log").read_text().splitlines()]
 
 
+def command(node, *words, env=None):
+    """From a cold start, as a user would run it."""
+    process = node.spawn(*words, env=env)
+    _, said = process.communicate()
+    assert process.returncode == 0, said
+
+
 def median_seconds(action, times=9):
     def timed():
         began = time.perf_counter()

@@ -6,7 +6,7 @@ import time
 
 from superloop.beat.watchdog import tick
 
-from bench.speed.rig import DONE, Row, logged, median_seconds
+from bench.speed.rig import DONE, Row, command, logged, median_seconds
 from superloop.store.connection import PREFIX
 from tests.harness.waiting import until
 
@@ -20,7 +20,9 @@ def stored(rig):
     engine, figures = node.engine, []
     for ids in (range(1, 1000), range(1000, 100_000)):
         _copy(engine.redis, run, ids)
-        figures.append((median_seconds(lambda: tick(engine), 99), median_seconds(lambda: node.cli("status"))))
+        figures.append(
+            (median_seconds(lambda: tick(engine), 99), median_seconds(lambda: command(node, "status")))
+        )
     for what, few, many in zip(("A watchdog tick", "`status`"), *figures, strict=True):
         measured = f"{1000 * many:.1f} ms against {1000 * few:.1f} ms: {many / few:.2f} times"
         yield Row(f"{what}, with 100,000 stored runs against 1,000", measured, "2 times", many <= 2 * few)
@@ -42,9 +44,9 @@ def submit(rig):
     file.write_text(
         f"defaults: {{target: app, check: {DONE}, adapter-command: {rig.agent('')}}}\nruns:\n{entries}"
     )
-    seconds = median_seconds(lambda: node.cli("submit", file), 1)
+    seconds = median_seconds(lambda: command(node, "submit", file), 1)
     yield Row("Submitting 10,000 runs", f"{seconds:.1f} s", "10 s", seconds < 10)
-    seconds = median_seconds(lambda: node.cli("status"))
+    seconds = median_seconds(lambda: command(node, "status"))
     yield Row("`status` with them queued", f"{seconds:.2f} s", "1 s", seconds < 1)
 
 

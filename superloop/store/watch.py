@@ -1,7 +1,10 @@
 """What the watchdog looks at: overdue runs, lost messages, and which services are alive."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
+
+from pydantic import ValidationError
 
 from superloop.model.lanes import MOVABLE, Lane
 from superloop.model.run import Message, Run
@@ -22,9 +25,11 @@ class Alive(NamedTuple):
 
 
 def _messages(found: list[tuple[str, int, float]]) -> list[Message]:
-    return [
-        Message(run=Run.model_validate_json(run), ticket=ticket, sent_at=now) for run, ticket, now in found
-    ]
+    messages = []
+    for run, ticket, now in found:
+        with suppress(ValidationError):  # a newer node's; its own watchdog will find the message lost
+            messages.append(Message(run=Run.model_validate_json(run), ticket=ticket, sent_at=now))
+    return messages
 
 
 class Watch:

@@ -39,7 +39,7 @@ def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, c
     plan = [Answer({"stages": ["Greet"], "checks": ["test -f greeting"], "why_none_can_fail": ""})]
     killed = [
         Write("greeting", "Hello\n"),
-        Shell("command -v superloop > found; echo $((6 * 7))-is-remembered"),
+        Shell("superloop state checkpoint --summary Greeted > found; echo $((6 * 7))-is-remembered"),
         Shell("touch half; sleep 100"),
     ]
     resumed = [
@@ -68,7 +68,8 @@ def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, c
     assert "Nobody asked for this text" not in requests[0].text
 
     assert lab.repo.read(status["branch"], "greeting") == "Hello"
-    assert lab.repo.read(status["branch"], "found") == str(lab.home / "bin" / "superloop")
+    assert lab.repo.read(status["branch"], "found") == "ck-0001"
+    assert [checkpoint["summary"] for checkpoint in status["record"]["checkpoints"]] == ["Greeted"]
     assert "Mine" in lab.repo.git("log", "--format=%s", status["branch"])
     assert "rm half && git add" in log
     assert "Warning:" not in log

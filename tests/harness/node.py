@@ -22,7 +22,8 @@ from superloop.process.sweep import marked, sweep
 from superloop.services.state import StackFiles
 from superloop.services.valkey import server_program
 from superloop.wiring import drafter, wire
-from tests.harness.waiting import PATIENCE_SECONDS, until
+from tests.harness import warm
+from tests.harness.waiting import until
 
 LEASE_SECONDS = 4
 # No real agent CLI is ever on this PATH, wherever it is installed.
@@ -36,7 +37,7 @@ def tool_folder(folder):
     for name, program in programs.items():
         if program:
             (folder / name).symlink_to(program)
-    for name, arguments in {"python": "", "superloop": "-I -m superloop"}.items():
+    for name, arguments in {"python": "", "python3": "", "superloop": "-I -m superloop"}.items():
         (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
         (folder / name).chmod(0o755)
     return folder
@@ -74,14 +75,10 @@ class Node:
             text=True,
         )
 
-    def cli(self, *args, code=0, stdin="", **how):
-        process = self.spawn(*args, stdin=subprocess.PIPE, **how)
-        try:
-            out, err = process.communicate(stdin, timeout=PATIENCE_SECONDS)
-        finally:
-            process.kill()
+    def cli(self, *args, code=0, stdin="", cwd=None, env=None):
+        ended, out, err = warm.run([*map(str, args)], cwd or self.folder, self.env | (env or {}), stdin)
         assert "Traceback" not in err, err
-        assert process.returncode == code, f"exit {process.returncode}\n{out}\n{err}"
+        assert ended == code, f"exit {ended}\n{out}\n{err}"
         return subprocess.CompletedProcess(args, code, out, err)
 
     def status(self, run):

@@ -4,9 +4,13 @@ import json
 import os
 import signal
 import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+from superloop.demo import stage
 from superloop.record import kept
 from tests.harness.waiting import until
 
@@ -194,3 +198,26 @@ def test_where_it_cannot_tell_it_asks_and_the_question_survives_a_restart(new_no
     node.cli("answer", run.id, "Take")
     assert "no open question" in node.cli("answer", run.id, "wait", code=2).stderr
     assert (node.settled(run).status, len(successor.calls())) == ("COMPLETED", 1)
+
+
+def test_on_a_terminal_a_question_is_asked_inline(node, repo):
+    own, theirs = os.openpty()
+    agent = f"{sys.executable} -I -m superloop.demo.diagnose"
+    repo.commit(
+        {file.name: file.read_text() for file in (Path(stage.__file__).parent / "project").glob("*.py")}
+    )
+    words = ["start", "-w", "diagnose", "Too low", "-d", repo, "--adapter-command", agent, "--max-calls", "2"]
+    process = subprocess.Popen(
+        ["superloop", *words], env=node.env, stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    os.close(theirs)
+    shown = b""
+    while b"Your choice" not in shown:
+        shown += os.read(own, 4096)
+    os.write(own, b"nonsense\n1 with care\n")
+    with suppress(OSError):  # the terminal closes with the command
+        while more := os.read(own, 4096):
+            shown += more
+    os.close(own)
+    assert process.wait() == 3
+    assert all(text in shown for text in (b"is not an answer", b"with care", b"budget_spent"))

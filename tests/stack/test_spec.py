@@ -4,20 +4,15 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 from superloop.services import embedded
 from tests.harness import spec_agent
 from tests.harness.repo import Repo
 from tests.harness.spec_agent import CHANGE, proof, task
 
-ROOT = Path(__file__).parents[2]
-NODE = shutil.which("node")
 GOAL = "Goal: add files. Constraints: keep README. Acceptance: the files are there."
 GREETING = """# greeting Specification
 
@@ -45,22 +40,6 @@ FIELDS = {
         verification_summary result_summary token_usage_summary route_decisions runtime_context run_policy
         evaluation_gate state_machine""",
 }
-
-
-@pytest.fixture
-def path(tmp_path, bare_path, monkeypatch):
-    """The tests' PATH, with Node.js and OpenSpec but none of the agent CLIs that are installed beside it."""
-    programs = {"node": NODE, "openspec": ROOT / ".agent-clis/node_modules/.bin/openspec"}
-    if missing := [name for name, program in programs.items() if not (program and Path(program).exists())]:
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)(
-            f"Not installed: {', '.join(missing)}. Run .ci/install-clis."
-        )
-    (folder := tmp_path / "bin").mkdir()
-    for name, program in programs.items():
-        (folder / name).symlink_to(program)
-    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
-    return {"PATH": os.environ["PATH"]}
 
 
 def playing(**play):
@@ -92,7 +71,9 @@ def valid_specs(repo, branch):
     return {item["id"] for item in json.loads(done.stdout)["items"] if item["valid"]}
 
 
-def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archive(node, path, repo, script):
+def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archive(
+    node, openspec, repo, script
+):
     repo.commit(
         {"openspec/config.yaml": "schema: spec-driven\n", "openspec/specs/greeting/spec.md": GREETING}
     )
@@ -117,7 +98,7 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
         "--check",
         "test -f T1.txt",
         "--detach",
-        env=path,
+        env=openspec,
     )
     run = node.settled(node.engine.runs.find(started.stdout.strip()))
 
@@ -145,9 +126,9 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
         r"AC-1 +the files are there +T1 +met +`sh tests/run.sh` passed, and failed before", status
     )
 
-    assert "result-agent accepts" in node.cli("result", run.id, env=path).stdout
+    assert "result-agent accepts" in node.cli("result", run.id, env=openspec).stdout
     agent.mark("sour")
-    assert "Say more" in node.cli("result", run.id, env=path, code=1).stdout
+    assert "Say more" in node.cli("result", run.id, env=openspec, code=1).stdout
     assert [call.role for call in agent.calls()[-3:]] == ["result-agent"] * 3
     after = node.get(run)
     assert (after.status, after.verdict.passed, after.usage.calls) == (
@@ -157,7 +138,7 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
     )
 
 
-def test_a_failed_subtask_is_set_aside_and_the_independent_one_is_delivered(node, path, repo, script):
+def test_a_failed_subtask_is_set_aside_and_the_independent_one_is_delivered(node, openspec, repo, script):
     half_done = {"subtask-1/*-dev": {"sh": "echo broken > README", "answer": {"status": "incomplete"}}}
     agent = script(f"""
         role evaluation && attempt 1 && exit 9
@@ -188,7 +169,7 @@ def test_a_failed_subtask_is_set_aside_and_the_independent_one_is_delivered(node
 
 
 def test_killed_at_every_step_it_ends_with_the_same_tree_and_repeats_no_call(
-    node, new_node, path, tmp_path, script
+    node, new_node, openspec, tmp_path, script
 ):
     calm, harried = Repo(tmp_path / "calm"), Repo(tmp_path / "harried")
     agent, options = (
@@ -202,7 +183,7 @@ def test_killed_at_every_step_it_ends_with_the_same_tree_and_repeats_no_call(
     with embedded.using(own.home):  # Redis alone, so that no worker takes a job
         run = own.start(harried, agent, **options)
         command = [sys.executable, "-m", "tests.harness.dying", run.id, kills]
-        subprocess.run(command, cwd=ROOT, env=own.env, check=True)
+        subprocess.run(command, cwd=Path(__file__).parents[2], env=own.env, check=True)
         run, steps = own.get(run), own.journal(run)
         assert (run.status, run.evidence) == ("COMPLETED", "checked"), own.log(run)
 
@@ -218,8 +199,8 @@ def test_killed_at_every_step_it_ends_with_the_same_tree_and_repeats_no_call(
     assert valid_specs(harried, run.branch) == {"file-t1"}
 
 
-def test_the_demo_catches_a_false_pass(node, path):
-    run = json.loads(node.cli("demo", "-w", "spec", "--json", env=path).stdout)
+def test_the_demo_catches_a_false_pass(node, openspec):
+    run = json.loads(node.cli("demo", "-w", "spec", "--json", env=openspec).stdout)
     assert (run["status"], run["evidence"]) == ("COMPLETED", "checked")
     assert "subtask-2/try-2/execute-dev" in [step["name"] for step in run["steps"]]
 

@@ -1,0 +1,65 @@
+"""What earlier releases stored still opens and finishes. What a later one stored is left alone."""
+
+import json
+import os
+import shutil
+import tarfile
+
+import pytest
+from superloop.beat.watchdog import tick
+
+from superloop.config.home import Home
+from superloop.services import embedded
+from superloop.services.state import StackFiles
+from tests import formats
+from tests.harness.waiting import until
+
+
+@pytest.mark.parametrize("archive", sorted(formats.HERE.glob("*.tar.xz")), ids=lambda file: file.name)
+def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, openspec, archive, tmp_path):
+    node = new_node()
+    node.home = Home(node.home.path)  # the archive has the node's id
+    commands = formats.unpack(archive, node.folder)
+    node.files = StackFiles(node.home)
+    with embedded.using(node.home):
+        node.engine.redis.commands(commands)
+    with tarfile.open(tmp_path / "backup.tar", "w") as backup:
+        backup.add(node.home.path, ".")
+    shutil.rmtree(node.home.path)
+    shutil.unpack_archive(tmp_path / "backup.tar", node.home.path, filter="tar")
+    (node.folder / "bin").mkdir()
+    for folder in os.get_exec_path():
+        for program in os.scandir(folder):
+            (node.folder / "bin" / program.name).symlink_to(program.path)
+    formats.write_agent(node.folder)
+
+    stored = {run["name"]: run for run in json.loads(node.cli("status", "--json").stdout)}
+    states = dict(zip(formats.STATES, ("COMPLETED", "BLOCKED", "IN_PROGRESS"), strict=True))
+    wanted = {f"{workflow}-{state}": states[state] for workflow in formats.WORKFLOWS for state in states}
+    assert {name: run["status"] for name, run in stored.items()} == wanted
+    node.cli("up")
+    for workflow in formats.WORKFLOWS:
+        node.cli("continue", f"{workflow}-blocked", "--detach")
+    node.cli("wait", *stored)
+    assert "spec-finished" in node.cli("report", "--output", "-").stdout
+
+    calls = [line.split()[0] for line in (node.folder / "calls").read_text().splitlines()]
+    assert {name: calls.count(run["id"]) for name, run in stored.items()} == {
+        name: int(not name.endswith("finished")) for name in stored
+    }
+    fired = until(lambda: json.loads(node.cli("schedule", "list", "--json").stdout)[0]["last_run"])
+    node.cli("wait", fired)
+
+
+def test_a_run_of_a_newer_format_is_refused_and_untouched(new_node, repo, script):
+    node = new_node()
+    with embedded.using(node.home):
+        run, redis = node.start(repo, script(), check="true"), node.engine.redis
+        key = f"superloop:run:{run.id}"
+        redis.command("HSET", key, "format", 2, "run", '{"from": "the future"}')
+        redis.command("ZADD", "superloop:due", 0, run.id)
+        before = redis.command("HGETALL", key)
+        tick(node.engine)
+        for command in ("status", "continue", "cancel"):
+            assert "stored by a newer superloop" in node.cli(command, run.id, code=1).stderr
+        assert redis.command("HGETALL", key) == before
