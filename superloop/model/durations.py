@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -45,12 +45,12 @@ def _as_deadline(value: object) -> str:
     raise ValueError("expected a clock time such as 07:00, or a duration such as 8h")
 
 
-def falls_at(deadline: str, given: float, started: float | None) -> float | None:
-    """A clock time is the next such, here, after it was given. A duration counts from the start."""
+def falls_at(deadline: str, given: float, started: float | None, zone: tzinfo | None = None) -> float | None:
+    """A clock time is the next such, here or in `zone`, after it was given. A duration counts from the start."""
     if (clock := _clock(deadline)) is None:
         return None if started is None else started + seconds(deadline)
-    today = datetime.fromtimestamp(given).astimezone().date()
-    moments = (datetime.combine(today + timedelta(days), clock).timestamp() for days in (0, 1, 2))
+    today = datetime.fromtimestamp(given).astimezone(zone).date()
+    moments = (datetime.combine(today + timedelta(days), clock, zone).timestamp() for days in (0, 1, 2))
     return next(moment for moment in moments if moment > given)
 
 

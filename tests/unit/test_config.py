@@ -3,6 +3,7 @@
 import shutil
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -70,4 +71,5 @@ def test_a_deadline_is_the_next_such_time_or_counts_from_the_start():
         datetime.fromisoformat(time).timestamp() for time in ("2027-01-04 22:00", "2027-01-05 07:00")
     )
     assert falls_at("7:00", evening, None) == morning
+    assert falls_at("07:00", 0, None, ZoneInfo("Europe/Berlin")) == 6 * 3600
     assert (falls_at("2h", evening, None), falls_at("2h", evening, 100)) == (None, 7300)
