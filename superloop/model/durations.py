@@ -46,7 +46,7 @@ def _as_deadline(value: object) -> str:
 
 
 def falls_at(deadline: str, given: float, started: float | None, zone: tzinfo | None = None) -> float | None:
-    """A clock time is the next such, here or in `zone`, after it was given. A duration counts from the start."""
+    """A clock time is the next one after `given`, here or in `zone`. A duration counts from the start."""
     if (clock := _clock(deadline)) is None:
         return None if started is None else started + seconds(deadline)
     today = datetime.fromtimestamp(given).astimezone(zone).date()
