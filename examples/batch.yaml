@@ -1,4 +1,4 @@
-# superloop submit examples/batch.yaml --dry-run
+# Point `target` at your project, then: superloop submit examples/batch.yaml --dry-run
 budget: {max-cost: 40, max-calls: 100}  # for all the runs together
 
 defaults:

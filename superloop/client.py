@@ -1,7 +1,6 @@
 """superloop from Python."""
 
 import builtins
-import math
 import time
 from datetime import datetime
 from itertools import islice
@@ -15,6 +14,7 @@ from superloop.config.layers import Layer, normalised
 from superloop.config.load import RUN_KEYS, node_config, run_settings
 from superloop.engine import control
 from superloop.engine.submit import submit
+from superloop.model.durations import patience
 from superloop.model.run import Run
 from superloop.model.status import Stop
 from superloop.reports.summary import summary
@@ -89,9 +89,9 @@ class Client:
             runs = engine.runs.many(engine.batches.run_ids(batch)[:limit]) if batch else engine.runs.newest()
             return [*map(_info, islice(runs, limit))]
 
-    def wait(self, run: str | RunInfo, timeout: float | None = None) -> RunInfo:
+    def wait(self, run: str | RunInfo, timeout: float | str | None = None) -> RunInfo:
         """Until it has ended, or is BLOCKED with no wake-up time. `timeout` seconds raise TimeoutError."""
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        deadline = time.monotonic() + patience(timeout)
         with connected(self._home, redis_url=self._redis_url) as engine:
             run_id = engine.runs.find(_name(run)).id
             updates = polled(engine, lambda: engine.runs.get(run_id))

@@ -63,7 +63,9 @@ def clean(
 
     with connected() as engine:
         named = [engine.runs.find(name) for name in runs or []]
-        for run in named:
+        for name, run in zip(runs or [], named, strict=True):
+            if len(name) < 4 and name != run.settings.name:  # it may be a name that has gone
+                raise BadInput(f"{name!r} is only the start of {run.id}. To clean that run, give more of it.")
             if not run.status.final:
                 raise BadInput(f"Run {run.id} has not ended. `superloop cancel {run.id}` ends it.")
         here = [

@@ -115,17 +115,13 @@ def wait(
     timeout: Annotated[str | None, o.option("--timeout", metavar="TIME", help="Exit 124 after this.")] = None,
 ) -> int:
     """Wait until each run has ended, or is blocked with no wake-up time."""
-    import math
     import time
 
     from superloop.cli import batches, follow, views
-    from superloop.model.durations import seconds
+    from superloop.model.durations import patience
     from superloop.services.connect import connected
 
-    try:
-        deadline = time.monotonic() + (math.inf if timeout is None else seconds(timeout))
-    except ValueError as error:
-        raise BadInput(f"--timeout: {error} (got {timeout!r}).") from None
+    deadline = time.monotonic() + patience(timeout)
     o.one_of(runs, batch)
     rested = []
     with connected() as engine:

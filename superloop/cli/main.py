@@ -83,7 +83,11 @@ def main() -> None:
         tell(f"superloop: {problem}")
         sys.exit(problem.exit_code)
     except typer.TyperException as mistake:
-        tell(f"superloop: {mistake.format_message()}")
+        said = mistake.format_message()
+        tell(
+            f"superloop: {said}"
+            + (". Put text that has spaces in quotes." if "extra argument" in said else "")
+        )
         sys.exit(2)
     except OSError as error:
         tell(f"superloop: {error}")

@@ -61,6 +61,7 @@ class Layer:
         for key in self.values:
             if key not in known:
                 close = difflib.get_close_matches(key, known, 1)
+                close = ["needs"] if "depend" in key and "needs" in known else close
                 hint = f" Did you mean {close[0].replace('_', '-')}?" if close else ""
                 raise BadInput(f"{self.spelled(key)} is not a setting.{hint}")
 

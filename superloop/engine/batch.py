@@ -30,7 +30,7 @@ class BatchDraft:
         dollars = min(
             sum(draft.settings.max_cost or inf for draft in self.drafts), self.budget.max_cost or inf
         )
-        cost = f"about ${dollars:.2f}" if dollars < inf else "no cap on the cost"
+        cost = f"about ${dollars:.2f} of reported cost" if dollars < inf else "no cap on the cost"
         return f"At worst: {calls:,} agent calls, and {cost}."
 
 

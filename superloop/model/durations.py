@@ -1,11 +1,14 @@
 """Durations and deadlines as people type and read them."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
+
+from superloop.model.errors import BadInput
 
 UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 PART = r"(\d+(?:\.\d+)?) *(d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
@@ -20,6 +23,13 @@ def seconds(value: object) -> float:
     if not re.fullmatch(f"({PART})+", text):
         raise ValueError("expected a duration such as 30s, 10m, 2h or 1d")
     return sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(PART, text))
+
+
+def patience(timeout: float | str | None) -> float:
+    try:
+        return math.inf if timeout is None else seconds(timeout) if isinstance(timeout, str) else timeout
+    except ValueError as error:
+        raise BadInput(f"--timeout: {error} (got {timeout!r}).") from None
 
 
 def spell(duration: float) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from superloop.model.ending import Exit
+from superloop.model.errors import Problem
 from superloop.process.disk import is_full, require_room
 from superloop.process.sweep import MARK, sweep
 
@@ -84,6 +85,7 @@ def run(
         env=site.env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         start_new_session=True,
     )
     try:
@@ -96,13 +98,15 @@ def run(
         ):
             pass
     finally:
-        supervisor.communicate()
+        _, crash = supervisor.communicate()
         if supervisor.returncode != 0 or sys.platform != "linux":
             sweep(site.env[MARK])
         if is_full(site.cwd) or is_full(transcript.folder):
             # Its output may be cut short, and its failure proves nothing. So it was only interrupted.
             (transcript.folder / "exit").unlink(missing_ok=True)
     require_room(site.cwd, transcript.folder)
+    if supervisor.returncode > 0:
+        raise Problem(f"superloop's supervisor failed: {crash.decode(errors='replace').strip()[-300:]}")
     return Exit("flooded") if transcript.size > site.most_output else transcript.exit()
 
 

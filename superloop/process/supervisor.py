@@ -54,8 +54,9 @@ def spawn(folder: str, argv: tuple[str, ...]) -> int:
         (os.POSIX_SPAWN_OPEN, 2, f"{folder}/stderr", append, 0),
     ]
     ignored_above_us = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
+    # A group of its own, so that its `kill 0` misses us. Some Pythons cannot spawn with `setsid`.
     return os.posix_spawnp(
-        argv[0], argv, os.environ, file_actions=files, setsid=True, setsigdef=ignored_above_us
+        argv[0], argv, os.environ, file_actions=files, setpgroup=0, setsigdef=ignored_above_us
     )
 
 

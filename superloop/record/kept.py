@@ -55,7 +55,9 @@ class Kept(Record):
 
     @property
     def page(self) -> str:
-        status = f"{self.status} ({self.evidence}: {self.claim})" if self.evidence else self.status
+        status = (
+            f"{self.status} ({self.evidence}). Its agent said: {self.claim}" if self.evidence else self.status
+        )
         more = (
             {"Next": [f"The queue has taken it over: superloop status {self.id}"]} if self.taken_over else {}
         )

@@ -100,6 +100,12 @@ def test_an_ambiguous_name_is_refused(node, repo, script):
     ]
 
 
+def test_clean_does_not_take_a_short_name_for_the_start_of_an_id(node, repo, script):
+    run = node.run(repo, script("touch done"), check=DONE)
+    node.cli("clean", run.id[:3], "--records", code=2)
+    assert node.get(run).status == "COMPLETED"
+
+
 def test_doctor_names_the_mend(node):
     report = node.cli("doctor", code=1).stdout
     states = {line.split()[1]: line.split()[0] for line in report.splitlines()}

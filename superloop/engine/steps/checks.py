@@ -22,8 +22,11 @@ def perform(hold: Hold, request: RunCommands, step: Step) -> Ending:
     for result in report.results:
         if result.missing and result.command in needed:
             said = one_line(result.output.rpartition("\n")[2])
-            detail = f"`{result.command}` cannot run: {said}. Install its program, or add --setup."
-            return Ending(cause=Cause.SETUP_FAILED, detail=detail)
+            detail = f"`{result.command}` cannot run: {said}. Install it, or add --setup."
+            typo = (
+                " If it is mistyped, cancel the run and start again." if request.purpose == "baseline" else ""
+            )
+            return Ending(cause=Cause.SETUP_FAILED, detail=detail + typo)
     step.result = report.model_dump(mode="json")
     return Ending(cause=Cause.FINISHED, detail=" ".join(f"{result.summary}." for result in report.results))
 
