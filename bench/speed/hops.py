@@ -65,7 +65,10 @@ def _bare(rig, node):
         "--without-mingle",
     ]
     with subprocess.Popen(
-        command, env=os.environ | {"BARE_BROKER": broker, "C_FORCE_ROOT": "1"}, stderr=subprocess.DEVNULL
+        command,
+        env=os.environ | {"BARE_BROKER": broker, "C_FORCE_ROOT": "1"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     ) as worker:
         try:
             app = Celery(broker=broker)

@@ -3,6 +3,8 @@
 import os
 import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -58,12 +60,11 @@ def logged(agent):
 
 def command(node, *words, env=None):
     """From a cold start, as a user would run it."""
-    process = node.spawn(*words, env=env)
-    _, said = process.communicate()
-    assert process.returncode == 0, said
+    argv = [sys.executable, "-I", "-m", "superloop", *words]
+    subprocess.run(argv, env=node.env | (env or {}), capture_output=True, check=True)
 
 
-def median_seconds(action, times=9):
+def median_seconds(action, times=15):
     def timed():
         began = time.perf_counter()
         action()

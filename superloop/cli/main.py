@@ -3,58 +3,48 @@
 import atexit
 import gc
 import os
+import pkgutil
 import sys
 
 import typer
 
-from superloop.cli import (
-    ending,
-    health,
-    looking,
-    recording,
-    report,
-    resuming,
-    scheduling,
-    services,
-    starting,
-    steering,
-    submitting,
-)
 from superloop.cli.terminal import tell
 from superloop.model.errors import Problem
 
 COMMANDS = {
-    "start": starting.start,
-    "submit": submitting.submit,
-    "status": looking.status,
-    "logs": looking.logs,
-    "diff": looking.diff,
-    "wait": looking.wait,
-    "continue": steering.continue_,
-    "answer": steering.answer,
-    "tell": steering.tell,
-    "pause": steering.pause,
-    "cancel": steering.cancel,
-    "retry": starting.retry,
-    "result": ending.result,
-    "merge": ending.merge,
-    "clean": ending.clean,
-    "report": report.report,
-    "resume-scan": resuming.resume_scan,
-    "up": services.up,
-    "down": services.down,
-    "worker": services.worker,
-    "beat": services.beat,
-    "flower": services.flower,
-    "health": health.health,
-    "doctor": services.doctor,
-    "demo": starting.demo,
+    "start": "starting.start",
+    "submit": "submitting.submit",
+    "status": "looking.status",
+    "logs": "looking.logs",
+    "diff": "looking.diff",
+    "wait": "looking.wait",
+    "continue": "steering.continue_",
+    "answer": "steering.answer",
+    "tell": "steering.tell",
+    "pause": "steering.pause",
+    "cancel": "steering.cancel",
+    "retry": "starting.retry",
+    "result": "ending.result",
+    "merge": "ending.merge",
+    "clean": "ending.clean",
+    "report": "report.report",
+    "resume-scan": "resuming.resume_scan",
+    "up": "services.up",
+    "down": "services.down",
+    "worker": "services.worker",
+    "beat": "services.beat",
+    "flower": "services.flower",
+    "health": "health.health",
+    "doctor": "services.doctor",
+    "demo": "starting.demo",
+    "schedule": "scheduling.app",
+    "state": "recording.app",
+    "skill": "resuming.skill",
 }
-GROUPS = {"schedule": scheduling.app, "state": recording.app, "skill": resuming.skill}
 
 
 def _app(wanted: str) -> typer.Typer:
-    """With only the command that is wanted, if that is one: building them all takes a while."""
+    """With only the command that is wanted, if that is one: loading them all takes a while."""
     app = typer.Typer(
         help="Queue work for coding agents, and come back to branches that really pass their checks.",
         callback=lambda: None,
@@ -63,11 +53,9 @@ def _app(wanted: str) -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for name in [wanted] if wanted in COMMANDS or wanted in GROUPS else [*COMMANDS, *GROUPS]:
-        if name in GROUPS:
-            app.add_typer(GROUPS[name], name=name)
-        else:
-            app.command(name)(COMMANDS[name])  # type: ignore[type-var]
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        command = pkgutil.resolve_name(f"superloop.cli.{COMMANDS[name].replace('.', ':')}")
+        app.add_typer(command, name=name) if isinstance(command, typer.Typer) else app.command(name)(command)
     return app
 
 

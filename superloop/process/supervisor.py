@@ -125,3 +125,4 @@ def signal_descendants(number: int) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    os._exit(0)  # the next step waits for this, and there is nothing to tidy
