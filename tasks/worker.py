@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from celery import signals
+from celery.concurrency.asynpool import AsynPool
 
 from superloop.engine import casting
 from superloop.engine.orphans import end_orphans
@@ -53,6 +54,8 @@ def report_alive(**_: object) -> None:
         log.warning("%s", error)
 
 
+# Celery can miss a pool process's death, and would look again only after 5 s.
+AsynPool.timers = property(lambda pool: {pool.maintain_pool: 0.5})
 signals.worker_before_create_process.connect(share_memory)
 signals.worker_ready.connect(remember_consumer)
 signals.heartbeat_sent.connect(report_alive)
