@@ -1,6 +1,7 @@
 """A worker's own upkeep."""
 
 import gc
+import importlib
 import logging
 import socket
 from itertools import count
@@ -22,6 +23,7 @@ _heartbeats = count()
 
 def share_memory(**_: object) -> None:
     """Otherwise the collector writes to every page, and each pool process gets a copy."""
+    importlib.import_module("superloop.reports.folder")  # with the workflows, or each would load its own
     gc.freeze()
 
 

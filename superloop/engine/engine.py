@@ -21,10 +21,14 @@ class Engine:
     home: Home
     config: NodeConfig
     redis: Connection
-    workflows: Mapping[str, Workflow]
+    load_workflows: Callable[[], Mapping[str, Workflow]]
     send: Callable[[Message], None]
     """Enqueues a job. It may lose the message; the watchdog sends it again."""
     write_folder: Callable[[Run, Journal], None]
+
+    @property
+    def workflows(self) -> Mapping[str, Workflow]:
+        return self.load_workflows()
 
     @property
     def runs(self) -> Runs:

@@ -10,7 +10,9 @@ from superloop.cli.main import main
 from tests.harness.waiting import PATIENCE_SECONDS
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["superloop.cli.batches", "superloop.cli.tables", "superloop.celery_app"])
+FORKS.set_forkserver_preload(
+    ["superloop.cli.batches", "superloop.cli.tables", "superloop.celery_app", "superloop.reports.folder"]
+)
 
 
 def run(arguments, cwd, env, stdin):
