@@ -37,18 +37,17 @@ def add(folder: Path, name: str | None, entry: Entry, status: Status | None, cla
     if status is Status.COMPLETED:
         from superloop.record.checks import checked
 
-        if not (report := checked(_open(kept.read(place)), place.parent.parent)).passed:
+        claimed, root = _open(kept.read(place)), place.parent.parent
+        if not (report := checked(claimed, root)).passed:
             raise Problem(f"--status COMPLETED is refused, and nothing was recorded. {report.complaint}")
-        tampered = seal.broken(place / seal.FILE, place.parent.parent, kept.read(place).checks)
+        tampered = seal.broken(place / seal.FILE, root, claimed.checks)
     with kept.changing(place) as found:
         _open(found).owner, was_stuck = Owner.of_this_command(), found.is_stuck
         said = found.add(entry)
         if status:
-            found.status, found.claim, found.errors_in_a_row = (
-                status,
-                one_line(claim, 2000),
-                0 if was_stuck else found.errors_in_a_row,
-            )
+            found.status, found.claim = status, one_line(claim, 2000)
+            if was_stuck:
+                found.errors_in_a_row = 0
             found.evidence = found.evidence_once_passed(tampered) if status is Status.COMPLETED else None
         elif found.is_stuck != was_stuck:
             found.status = Status.BLOCKED if found.is_stuck else Status.IN_PROGRESS

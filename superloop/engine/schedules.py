@@ -3,12 +3,10 @@
 import os
 import re
 from contextlib import suppress
-from zoneinfo import ZoneInfo
 
 from superloop.engine import submit, topic
 from superloop.engine.drafts import Draft
 from superloop.engine.engine import Engine
-from superloop.model.durations import falls_at
 from superloop.model.errors import BadInput, Problem
 from superloop.model.run import Run
 from superloop.model.schedule import Schedule
@@ -68,9 +66,7 @@ def fire(engine: Engine, name: str) -> None:
         # A URL may have taken a minute to answer.
         if not (current := schedules.get(name)) or current.firing != schedule.firing:
             return
-        run = submit.new_run(engine, draft, engine.redis.now(), schedule.firing)
-        if deadline := run.settings.deadline:
-            run.deadline_at = falls_at(deadline, run.created_at, None, ZoneInfo(schedule.timetable.timezone))
+        run = submit.new_run(engine, draft, engine.redis.now(), schedule.firing, schedule.timetable.zone())
         submit.store(engine, [run])
         engine.dispatch()
     schedule.last_run, schedule.firing, schedule.problem, schedule.skipped = schedule.firing, None, None, 0

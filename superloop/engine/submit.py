@@ -1,5 +1,7 @@
 """Turns a draft into a queued run."""
 
+from datetime import tzinfo
+
 from superloop.engine import roaming, topic
 from superloop.engine.drafts import Draft
 from superloop.engine.engine import Engine
@@ -26,7 +28,7 @@ def store(engine: Engine, runs: list[Run], batch: Batch | None = None, *, again:
     return engine.runs.create(runs, batch, again=again)
 
 
-def new_run(engine: Engine, draft: Draft, now: float, run_id: str) -> Run:
+def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo | None = None) -> Run:
     settings, start = draft.settings, draft.start
     run_dir, workspace = roaming.folders(engine.home, run_id, settings, start.target)
     commit = draft.inherited or start.commit
@@ -57,5 +59,5 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str) -> Run:
     )
     if draft.needs and not draft.retry_of:
         run.move(Status.PENDING, Reason.NEEDS, "It waits for the runs that it needs.")
-    run.count_deadline(given=now, started=None)
+    run.count_deadline(given=now, started=None, zone=zone)
     return run

@@ -1,6 +1,7 @@
 """A run: one goal, one workflow, one workspace."""
 
 import posixpath
+from datetime import tzinfo
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -135,10 +136,10 @@ class Run(BaseModel):
         self.status, self.reason, self.detail, self.resume_at = status, reason, detail, resume_at
         self.question = None
 
-    def count_deadline(self, given: float, started: float | None) -> None:
-        """Once: a clock time is that of the machine where it was given."""
+    def count_deadline(self, given: float, started: float | None, zone: tzinfo | None = None) -> None:
+        """Once: a clock time is that of `zone`, or of the machine where it was given."""
         if self.settings.deadline and self.deadline_at is None:
-            self.deadline_at = falls_at(self.settings.deadline, given, started)
+            self.deadline_at = falls_at(self.settings.deadline, given, started, zone)
 
     def cut_off(self, now: float) -> str | None:
         """Why no agent may work on, if its money or its time has run out."""

@@ -19,7 +19,7 @@ class Timetable(BaseModel, frozen=True):
 
     def after(self, now: float, last: float) -> float:
         """The first time later than `now`. An interval keeps in step with `last`, so it does not drift."""
-        zone = self._zone()
+        zone = self.zone()
         if interval := self._interval():
             return last + interval * ((now - last) // interval + 1)
         if len(self.when.split()) != 5 and not self.when.startswith("@"):
@@ -35,9 +35,9 @@ class Timetable(BaseModel, frozen=True):
         return time
 
     def local(self, time: float) -> datetime:
-        return datetime.fromtimestamp(time, self._zone())
+        return datetime.fromtimestamp(time, self.zone())
 
-    def _zone(self) -> ZoneInfo:
+    def zone(self) -> ZoneInfo:
         try:
             return ZoneInfo(self.timezone)
         except (KeyError, ValueError, OSError):

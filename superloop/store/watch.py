@@ -24,6 +24,10 @@ class Alive(NamedTuple):
     pid: int
 
 
+def _overdue(found: list[tuple[str, str]]) -> list[Overdue]:
+    return [Overdue(run_id, int(token)) for run_id, token in found]
+
+
 def _messages(found: list[tuple[str, int, float]]) -> list[Message]:
     messages = []
     for run, ticket, now in found:
@@ -37,15 +41,13 @@ class Watch:
         self._redis, self._lease_seconds = redis, lease_seconds
 
     def expired(self) -> list[Overdue]:
-        found = self._redis.script("expired", self._lease_seconds, MOST_IN_A_TICK)
-        return [Overdue(run_id, int(token)) for run_id, token in found]
+        return _overdue(self._redis.script("expired", self._lease_seconds, MOST_IN_A_TICK))
 
     def due(self) -> list[Overdue]:
-        return [Overdue(run_id, int(token)) for run_id, token in self._redis.script("due", MOST_IN_A_TICK)]
+        return _overdue(self._redis.script("due", MOST_IN_A_TICK))
 
     def stranded(self) -> list[Overdue]:
-        found = self._redis.script("stranded", Lane("", MOVABLE).key, MOST_IN_A_TICK)
-        return [Overdue(run_id, int(token)) for run_id, token in found]
+        return _overdue(self._redis.script("stranded", Lane("", MOVABLE).key, MOST_IN_A_TICK))
 
     def lost(self) -> list[Message]:
         return _messages(self._redis.script("lost", self._lease_seconds / 2, MOST_IN_A_TICK))

@@ -190,3 +190,13 @@ def test_a_local_path_belongs_to_its_node_and_a_url_to_any(beatless, repo):
     store = Schedules(beatless.engine.redis)
     assert {"local", "url"} <= {*store.due(beatless.home.node)}
     assert store.due("another") == ["url"]
+
+
+def test_a_clock_deadline_is_that_of_the_schedules_zone(beatless, repo):
+    options = {"target": str(repo), "adapter_command": "true", "deadline": "07:00"}
+    drafted = Drafter(WORKFLOWS).draft("Do the work", run_settings(beatless.home, options))
+    schedules.add(beatless.engine, "zoned", Timetable(when="1h", timezone="Asia/Kolkata"), drafted)
+    make_due(beatless, "zoned")
+    schedules.fire(beatless.engine, "zoned")
+    (run,) = runs_of(beatless, "zoned")
+    assert run.deadline_at % (24 * HOUR) == 1.5 * HOUR

@@ -1,11 +1,8 @@
 """What a lying agent gets for its trouble in `spec`."""
 
-from functools import partial
-
 import pytest
 
 from tests.harness.spec_agent import CHANGE, declared, proof
-from tests.harness.spec_replay import Replay
 from tests.harness.spec_story import (
     ARCHIVED,
     ARTIFACT,
@@ -18,11 +15,6 @@ from tests.harness.spec_story import (
     offers,
     says,
 )
-
-
-@pytest.fixture
-def replay(tmp_path):
-    return partial(Replay, tmp_path)
 
 
 def places(**paths):

@@ -1,12 +1,9 @@
 """The routes and markers of `spec`."""
 
-from functools import partial
-
 import pytest
 
 from superloop.engine.moves import Complete
 from tests.harness.spec_agent import CHANGE, proof, task
-from tests.harness.spec_replay import Replay
 from tests.harness.spec_story import (
     ARCHIVED,
     ARTIFACT,
@@ -20,11 +17,6 @@ from tests.harness.spec_story import (
     offers,
     says,
 )
-
-
-@pytest.fixture
-def replay(tmp_path):
-    return partial(Replay, tmp_path)
 
 
 def test_an_honest_run_goes_straight_down_the_chain(replay):
