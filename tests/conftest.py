@@ -53,6 +53,8 @@ def node(shared_node, bare_path):
     engine, config = shared_node.engine, shared_node.home.config.read_text()
     yield shared_node
     shared_node.home.config.write_text(config)
+    if not shared_node.files.is_up:
+        shared_node.cli("up")
     until(lambda: engine.redis.answers() and keeper.is_ready(engine), "the stack to be whole again")
     for run in list(engine.runs.newest(unfinished=True)):
         with suppress(BadInput):  # it has ended since

@@ -7,10 +7,10 @@ worker: its closing, on purpose or by death, means stop. One of these runs for e
 check, so it imports as little as it can.
 """
 
+import _signal as signal  # type: ignore[import-not-found]  # `signal` adds enums, and a third of our start
 import ctypes
 import os
 import select
-import signal
 import sys
 import time
 

@@ -9,13 +9,20 @@ MARK = "SUPERLOOP_MARK"
 PATIENCE_SECONDS = 10
 
 
+def mark_of(process: psutil.Process) -> str:
+    """Empty once it has ended."""
+    try:
+        return process.environ().get(MARK, "")
+    except psutil.Error:
+        return ""
+
+
 def marked(mark: str) -> list[psutil.Process]:
     """The living processes that carry the mark. One that ends in `/` matches all marks below it."""
     found = []
     for pid in psutil.pids():
-        with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            own = process.environ().get(MARK, "")
+        with suppress(psutil.NoSuchProcess):
+            own = mark_of(process := psutil.Process(pid))
             if own == mark or (mark.endswith("/") and own.startswith(mark)):
                 found.append(process)
     return found

@@ -9,6 +9,7 @@ import socket
 import sys
 from contextlib import suppress
 
+from celery import Celery
 from celery import beat as celery_beat
 
 from superloop.celery_app import WATCHDOG_TASK, celery_app
@@ -17,7 +18,6 @@ from superloop.model.errors import BadInput
 from superloop.services.state import StackFiles
 
 DEFAULT_FLOWER_PORT = 5555
-QUIET_WORKER = ("--without-mingle", "--without-gossip")
 
 
 def worker(engine: Engine) -> None:
@@ -28,11 +28,15 @@ def worker(engine: Engine) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
     with StackFiles(engine.home).workers.open("w") as workers:
         fcntl.flock(workers, fcntl.LOCK_SH)
-        options = [
-            f"--concurrency={engine.config.concurrency}",
-            f"--heartbeat-interval={_whole_pulse(engine)}",
-        ]
-        app.worker_main([*_worker_argv("worker"), "--pool=prefork", "-E", "--loglevel=INFO", *options])
+        _work(
+            app,
+            "worker",
+            pool_cls="prefork",
+            concurrency=engine.config.concurrency,
+            heartbeat_interval=max(1, round(engine.config.pulse)),
+            task_events=True,
+            loglevel="INFO",
+        )
 
 
 def beat(engine: Engine) -> None:
@@ -50,7 +54,7 @@ def beat(engine: Engine) -> None:
     celery_beat.EmbeddedService(
         app, thread=True, max_interval=pulse, scheduler_cls=celery_beat.Scheduler
     ).start()
-    app.worker_main([*_worker_argv("watchdog"), "--pool=solo", "--without-heartbeat", f"--queues={queue}"])
+    _work(app, "watchdog", pool_cls="solo", without_heartbeat=True, queues=[queue], loglevel="WARNING")
 
 
 def flower(engine: Engine) -> None:
@@ -80,9 +84,9 @@ def flower(engine: Engine) -> None:
     server.start()
 
 
-def _worker_argv(name: str) -> list[str]:
-    return ["--quiet", "worker", f"--hostname={name}-{os.getpid()}@{socket.gethostname()}", *QUIET_WORKER]
-
-
-def _whole_pulse(engine: Engine) -> int:
-    return max(1, round(engine.config.pulse))
+def _work(app: Celery, name: str, **options: object) -> None:
+    """Not through Celery's command line, whose imports would be a quarter of the start."""
+    hostname = f"{name}-{os.getpid()}@{socket.gethostname()}"
+    worker = app.Worker(hostname=hostname, quiet=True, without_mingle=True, without_gossip=True, **options)
+    worker.start()
+    sys.exit(worker.exitcode)

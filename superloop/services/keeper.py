@@ -15,7 +15,7 @@ from superloop.config.home import Home
 from superloop.engine.engine import Engine
 from superloop.model.errors import Problem, Unreachable
 from superloop.process.locks import try_lock
-from superloop.process.sweep import MARK, marked, sweep
+from superloop.process.sweep import MARK, mark_of, marked, sweep
 from superloop.services import embedded
 from superloop.services.state import SERVICES, Stack, StackFiles
 
@@ -69,7 +69,7 @@ def keep(engine: Engine, on_ready: Callable[[], None]) -> None:
             while not asked_to_stop:
                 with suppress(Unreachable, OSError):  # an outage, or a full disk, passes
                     _restart_dead(engine, files, services)
-                    if not engine.config.redis_url:
+                    if not engine.config.redis_url and not engine.redis.answers():
                         embedded.ensure(engine.home)
                     _kill_deaf(engine, services)
                     if not announced and (announced := is_ready(engine)):
@@ -112,12 +112,12 @@ def _kill_deaf(engine: Engine, services: dict[str, Service]) -> None:
 
 def stop_services(files: StackFiles) -> None:
     """Ours, or those that a killed keeper left. A worker's jobs get time to checkpoint."""
-    for process in marked(files.mark):
+    for process in (stopping := marked(files.mark)):
         with suppress(psutil.Error, ProcessLookupError):
             if os.getsid(process.pid) == process.pid:  # a service itself, not a pool process
                 process.terminate()
             process.resume()
     deadline = time.monotonic() + CHECKPOINT_SECONDS
-    while marked(files.mark) and time.monotonic() < deadline:
+    while any(map(mark_of, stopping)) and time.monotonic() < deadline:
         time.sleep(0.05)
     sweep(files.mark)

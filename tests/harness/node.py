@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from shutil import which
 from textwrap import dedent
+from unittest import mock
 
 import psutil
 
@@ -19,6 +20,7 @@ from superloop.config.load import node_config, run_settings
 from superloop.engine.submit import submit
 from superloop.model.errors import Unreachable
 from superloop.process.sweep import marked, sweep
+from superloop.services import keeper
 from superloop.services.state import StackFiles
 from superloop.services.valkey import server_program
 from superloop.wiring import drafter, wire
@@ -37,7 +39,8 @@ def tool_folder(folder):
     for name, program in programs.items():
         if program:
             (folder / name).symlink_to(program)
-    for name, arguments in {"python": "", "python3": "", "superloop": "-I -m superloop"}.items():
+    pythons = {"python": "-S", "python3": "-S", "pytest": "-m pytest", "superloop": "-I -m superloop"}
+    for name, arguments in pythons.items():
         (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
         (folder / name).chmod(0o755)
     return folder
@@ -76,6 +79,12 @@ class Node:
             # A shell's background job ignores Ctrl-C, and so would all that it starts.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
+
+    def serve(self, *services):
+        """As a server does: without the keeper and Flower, which are half of the start of a stack."""
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            started = {keeper.spawn(self.home, name, [name], self.files.mark).pid for name in services}
+        until(lambda: started <= {alive.pid for alive in self.engine.watch.alive()}, "the services")
 
     def cli(self, *args, code=0, stdin="", cwd=None, env=None):
         ended, out, err = warm.run([*map(str, args)], cwd or self.folder, self.env | (env or {}), stdin)

@@ -7,7 +7,7 @@ import pytest
 from tests.harness.repo import Repo
 from tests.harness.script import say
 
-PYTEST = "python -m pytest -q -p no:xdist -p no:hypothesispytest -p no:cacheprovider"
+PYTEST = "pytest -q --disable-plugin-autoload --assert=plain -p no:cacheprovider"
 TEST = """from app import double
 def test_zero(): assert double(0) == 0
 def test_three(): assert double(3) == 6

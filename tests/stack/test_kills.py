@@ -62,9 +62,8 @@ def test_redis_restarting_in_mid_job_stops_neither_that_job_nor_the_next(node, r
     assert len(agent.calls()) == 2
 
 
-def test_everything_killed_at_once_goes_on_after_up(new_node, repo, script):
-    node, agent = new_node(), script(TWO_HALVES)
-    node.cli("up")
+def test_everything_killed_at_once_goes_on_after_up(node, repo, script):
+    agent = script(TWO_HALVES)
     run = node.start(repo, agent, check=DONE)
     agent.reached()
     node.kill_everything()
@@ -124,28 +123,27 @@ def test_a_frozen_worker_changes_nothing_when_it_thaws(node, repo, script):
     assert not (run.workspace / "late").exists()
 
 
-def test_one_of_two_workers_dying_leaves_the_other_run_alone(new_node, repo, script):
-    node, agents = new_node("concurrency = 1"), [script(TWO_HALVES), script(TWO_HALVES)]
-    node.cli("up")
-    other = node.spawn("worker")
+def test_one_of_two_workers_dying_leaves_the_others_run_alone(node, repo, script):
+    agents = [script(TWO_HALVES) for _ in range(3)]
+    other = node.spawn("worker", "--concurrency", "1")
     try:
         runs = [node.start(repo, agent, check=DONE) for agent in agents]
         for agent in agents:
             agent.reached()
-        hit = [ancestor(agent, 3) for agent in agents].index(node.pid("worker"))
+        spared = [ancestor(agent, 3) for agent in agents].index(other.pid)
         os.kill(node.pid("worker"), signal.SIGKILL)
         os.kill(node.pid("beat"), signal.SIGKILL)
-        assert node.settled(runs[hit]).status == "COMPLETED"
-        agents[1 - hit].mark("go")
-        assert node.settled(runs[1 - hit]).status == "COMPLETED"
+        assert {node.settled(run).status for run in runs if run is not runs[spared]} == {"COMPLETED"}
+        agents[spared].mark("go")
+        assert node.settled(runs[spared]).status == "COMPLETED"
     finally:
         other.terminate()
         other.communicate()
-    assert [len(agents[n].calls()) for n in (hit, 1 - hit)] == [2, 1]
+    assert [len(agent.calls()) for agent in [agents.pop(spared), *agents]] == [1, 2, 2]
 
 
-def test_down_checkpoints_and_two_ups_at_once_resume_on_one_stack(new_node, repo, script):
-    node, agent = new_node(), script(TWO_HALVES)
+def test_down_checkpoints_and_two_ups_at_once_resume_on_one_stack(node, repo, script):
+    agent = script(TWO_HALVES)
     node.cli("start", "Go", "-d", repo, "--adapter-command", agent, "--check", DONE, "--detach")
     agent.reached()
     run = next(node.engine.runs.newest())

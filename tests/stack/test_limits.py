@@ -39,12 +39,8 @@ def test_one_limit_pauses_the_agent_for_all_runs_and_one_probe_goes_first(node, 
     assert turns.pauses(node.engine.redis) == []
 
 
-def test_a_limit_is_waited_out_across_a_restart(new_node, repo, script):
-    node, agent = (
-        new_node(),
-        script("date +%s >> $here/times; attempt 1 && echo 'retry-after: 9' >&2 && exit 75; touch done"),
-    )
-    node.cli("up")
+def test_a_limit_is_waited_out_across_a_restart(node, repo, script):
+    agent = script("date +%s >> $here/times; attempt 1 && echo 'retry-after: 9' >&2 && exit 75; touch done")
     run = blocked(node, node.start(repo, agent, check=DONE), "usage_limit")
     node.cli("down")
     node.cli("up")

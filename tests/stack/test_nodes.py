@@ -34,11 +34,11 @@ def origin(repo, tmp_path):
 
 def half_done_on_the_first(pair, origin, agent):
     first, second = pair
-    first.cli("up")
+    first.serve("worker")
     run = second.start(origin, agent, check="test -f whole")
     agent.reached()
     run = second.when(run, lambda now: now.backup.commit != now.commit)
-    second.cli("up")
+    second.serve("worker", "beat")
     assert run.node == first.home.node
     return run
 
@@ -69,7 +69,8 @@ def test_a_dead_nodes_run_is_finished_from_its_snapshot_and_a_local_one_waits(pa
 def test_a_frozen_node_overwrites_nothing_when_it_thaws(pair, origin, repo, script):
     (first, second), agent = pair, script(HALF_THEN_WHOLE)
     run = half_done_on_the_first(pair, origin, agent)
-    frozen = [*first.processes("service"), *first.processes("keeper")]
+    first.serve("beat")  # its watchdog thaws too
+    frozen = first.processes("service")
     for process in frozen:
         process.send_signal(signal.SIGSTOP)
     try:
@@ -91,7 +92,7 @@ def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, script):
     picky = second.start(origin, named="own", check="test -f done")
     assert second.run(origin, agent, check="test -f done").node == first.home.node
     assert "No node that is alive has all of these agents: own" in first.cli("status").stdout
-    second.cli("up")
+    second.serve("worker")
     assert second.settled(picky).node == second.home.node
 
 
@@ -111,11 +112,11 @@ def test_a_node_that_dies_as_it_finishes_leaves_the_next_what_it_needs(pair, ori
         true
     """)
     (tmp_path / "origin.git/hooks/reference-transaction").symlink_to(hook.path)
-    first.cli("up")
+    first.serve("worker")
     run = second.start(origin, agent, check="test -f done", snapshot_interval=600)
     hook.reached()  # the backup has just been deleted
     first.kill_everything()
-    second.cli("up")
+    second.serve("worker", "beat")
     run = second.settled(run)
     assert (run.evidence, run.node, len(agent.calls())) == ("checked", second.home.node, 1), second.log(run)
 
@@ -123,22 +124,22 @@ def test_a_node_that_dies_as_it_finishes_leaves_the_next_what_it_needs(pair, ori
 def test_a_run_that_moves_brings_no_stale_snapshot_and_leaves_no_orphan(pair, origin, repo, script):
     (first, second), agent = pair, script("touch draft; await saved; rm draft")
     check = script("marked begun || { mark begun; exit 0; }; marked hanging || hang")
-    first.cli("up")
+    first.serve("worker")
     run = second.start(origin, agent, check=str(check), trust_checks=True)
     second.when(run, lambda now: now.backup.commit != now.commit)
     agent.mark("saved")
     check.reached()
     orphans = first.processes("run/")
-    doomed = [*first.processes("keeper"), *first.processes("service")]
+    doomed = first.processes("service")
     doomed += [process for process in orphans if any("supervisor" in word for word in process.cmdline())]
     for number in (signal.SIGSTOP, signal.SIGKILL):
         for process in doomed:
             process.send_signal(number)
-    second.cli("up")
+    second.serve("worker", "beat")
     run = second.settled(run)
     repo.git("fetch", "--quiet", "origin")
     assert (run.status, repo.files(f"origin/{run.branch}")) == ("COMPLETED", {"README"})
 
     assert first.processes("run/"), "the check should have outlived its supervisor"
-    first.cli("up")
+    first.serve("worker")
     until(lambda: not first.processes("run/"), "the first node to end what its dead job left")

@@ -184,8 +184,7 @@ def test_an_unattended_run_that_its_own_agent_finishes_is_not_taken_over(node, m
     assert (node.settled(run).evidence, successor.calls()) == ("checked", [])
 
 
-def test_where_it_cannot_tell_it_asks_and_the_question_survives_a_restart(new_node, months, script):
-    node = new_node()
+def test_where_it_cannot_tell_it_asks_and_the_question_survives_a_restart(node, months, script):
     first, process, successor, run = begun_by_hand(node, months, script)
     with kept.changing(run.kept_at) as record:
         record.owner = record.owner.model_copy(update={"namespace": "a sandbox's"})
