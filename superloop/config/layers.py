@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from superloop.model.errors import BadInput
+from superloop.model.table import key_of
 from superloop.model.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
@@ -64,10 +65,6 @@ class Layer:
                 close = ["needs"] if "depend" in key and "needs" in known else close
                 hint = f" Did you mean {close[0].replace('_', '-')}?" if close else ""
                 raise BadInput(f"{self.spelled(key)} is not a setting.{hint}")
-
-
-def key_of(written: str) -> str:
-    return "_".join(written.lower().replace("-", " ").split())
 
 
 def normalised(table: dict[str, Any], source: Path | str) -> dict[str, Any]:

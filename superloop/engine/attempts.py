@@ -70,6 +70,7 @@ def strike(hold: Hold, move: Strike) -> str | None:
 def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
     run, attempt, now = hold.run, step.attempts[-1], hold.now()
     decision = policy.decide(ending, step.tally, run.settings, now)
+    has_turn = attempt.ending is None  # an attempt that is struck later has given it up
     attempt.ending = ending.model_copy(update={"detail": clip(ending.detail, DETAIL_BYTES)})
     attempt.ended_at, attempt.counted_as = attempt.ended_at or now, decision.counts_as
     step.tally, step.done = decision.tally, ending.cause is Cause.FINISHED
@@ -82,7 +83,7 @@ def _count(hold: Hold, step: Step, ending: Ending) -> str | None:
         step.conversation = None
 
     headline = one_line(ending.detail.partition("\n")[0], 600)
-    if attempt.agent:
+    if attempt.agent and has_turn:
         _end_turn(hold, attempt.agent, decision, headline)
     run.move(decision.status, decision.reason, headline if decision.reason else None, decision.resume_at)
     label = {

@@ -9,6 +9,7 @@ from superloop.engine import job, policy
 from superloop.engine.engine import Engine
 from superloop.engine.steps import first_job
 from superloop.model.errors import BadInput
+from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.status import Reason, Status, Stop
 from superloop.store import turns
@@ -81,20 +82,20 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
 def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
     """The first answer wins."""
 
+    name = run.job.step
+
+    def asked(now: Run) -> Question:
+        if now.question is None or now.job.step != name:
+            raise BadInput(f"Run {run.id} has no open question: it is {now.status}.")
+        return now.question
+
     def edit(lease: Lease) -> None:
-        question, name = lease.run.question, lease.run.job.step
-        if question is None or name != run.job.step:
-            raise BadInput(f"Run {run.id} has no open question: it is {lease.run.status}.")
-        choice = question.choose(typed, note)
+        choice = asked(lease.run).choose(typed, note)
         lease.journal[name].done, lease.journal[name].result = True, choice.model_dump()
         lease.say(f"{name}: answered {choice.key}. {choice.note}".strip())
         lease.run.move(Status.RESUMING)
 
-    if run.question is None:
-        raise BadInput(f"Run {run.id} has no open question: it is {run.status}.")
-    while not change(engine, run.id, engine.runs.ticket(run.id), edit):
-        if (now := engine.runs.get(run.id)).question is None or now.job.step != run.job.step:
-            raise BadInput(f"The question of run {run.id} has just been answered.")
+    while asked(engine.runs.get(run.id)) and not change(engine, run.id, engine.runs.ticket(run.id), edit):
         time.sleep(POLL_SECONDS)
 
 

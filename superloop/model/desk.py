@@ -20,6 +20,9 @@ class Desk(Protocol):
     @property
     def today(self) -> date: ...
 
+    def write(self, file: Path, data: bytes) -> int:
+        """In one move, because a crash is not always undone. Returns the size."""
+
     def files_at(self, commit: str) -> list[str]: ...
 
     def changed_since(self, commit: str) -> list[str]: ...

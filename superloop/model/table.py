@@ -3,8 +3,12 @@
 from pydantic import BaseModel, ConfigDict, model_validator
 
 
+def key_of(written: str) -> str:
+    return "_".join(written.lower().replace("-", " ").split())
+
+
 class Table(BaseModel):
-    """A table in a config file. Its keys take dashes or underscores, in any letter case."""
+    """A table in a config file. Its keys take dashes, underscores or spaces, in any letter case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -12,5 +16,5 @@ class Table(BaseModel):
     @classmethod
     def _one_spelling(cls, table: object) -> object:
         if isinstance(table, dict):
-            return {str(key).strip().lower().replace("-", "_"): value for key, value in table.items()}
+            return {key_of(str(key)): value for key, value in table.items()}
         return table

@@ -1,4 +1,4 @@
-"""Tells a full disk from a command's own failure."""
+"""Writing to a disk that may fill up, in a process that may die."""
 
 import errno
 import os
@@ -18,3 +18,13 @@ def is_full(path: Path) -> bool:
 def require_room(*paths: Path) -> None:
     for path in filter(is_full, paths):
         raise OSError(errno.ENOSPC, NO_SPACE, str(path))
+
+
+def write_whole(file: Path, data: bytes) -> int:
+    """A reader finds the old content or the new. There must be one writer at a time."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.new")
+    draft.unlink(missing_ok=True)  # an agent may have left a link there
+    size = draft.write_bytes(data)
+    draft.replace(file)
+    return size

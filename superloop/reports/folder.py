@@ -1,11 +1,11 @@
 """Writes a run's folder. All of it but the transcripts comes from what Redis holds."""
 
 import json
-from pathlib import Path
 
 from superloop.model.journal import Journal
 from superloop.model.run import Run
 from superloop.model.text import masked
+from superloop.process.disk import write_whole
 from superloop.reports import checkpoint
 from superloop.reports.logs import GATE_FILE, USAGE_FILE, Logs
 from superloop.reports.summary import Json, details
@@ -32,13 +32,7 @@ def write_folder(run: Run, journal: Journal) -> None:
     for name in ("artifacts", "logs", "transcripts"):
         (run.run_dir / name).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        _replace(run.run_dir / name, text)
-
-
-def _replace(file: Path, text: str) -> None:
-    draft = file.with_name(f".{file.name}.new")
-    draft.write_text(masked(text), "utf-8")
-    draft.replace(file)
+        write_whole(run.run_dir / name, masked(text).encode())
 
 
 def _json(value: Json) -> str:

@@ -48,7 +48,7 @@ class Runs:
             else {}
         )
         records = (part for run in runs for part in (run.model_dump_json(), _indexed(run)))
-        reply = self._redis.script("create", FORMAT, json.dumps(head), *records)
+        reply = self._redis.script("create", FORMAT, secrets.token_hex(8), json.dumps(head), *records)
         if reply not in ("stored", "taken"):
             raise BadInput(f"The same batch, {reply}, has not finished yet. --again submits it all the same.")
         return bool(reply == "stored")

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from superloop.model.run import Run
+from superloop.process.disk import write_whole
 from superloop.workspace import checkout
 from superloop.workspace.git import IDENTITY, TIME_LIMIT, Git, GitFailed, nul_joined
 
@@ -84,9 +85,7 @@ class Workspace:
         return self.git("rev-parse", "HEAD"), []
 
     def keep_private(self, files: list[str]) -> None:
-        draft = self._private.with_suffix(".new")
-        draft.write_text(json.dumps(sorted({*self._private_files(), *files})))
-        draft.replace(self._private)
+        write_whole(self._private, json.dumps(sorted({*self._private_files(), *files})).encode())
 
     def clear_locks(self) -> None:
         """Only after every process of the last attempt is gone."""

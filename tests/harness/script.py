@@ -19,7 +19,7 @@ mv "$here/calls/$n/draft" "$here/calls/$n/who"
 prompt="$here/calls/$n/prompt"
 mark() {{ touch "$here/marks/$1"; }}
 marked() {{ test -e "$here/marks/$1"; }}
-await() {{ until marked "$1"; do sleep 0.05; done; }}
+await() {{ until marked "$1"; do sleep 0.1; done; }}
 hang() {{ mark hanging; sleep 600; }}
 attempt() {{ test "$SUPERLOOP_ATTEMPT" = "$1"; }}
 role() {{ test "$SUPERLOOP_ROLE" = "$1"; }}

@@ -18,6 +18,7 @@ from superloop.model.ending import Cause, Ending
 from superloop.model.journal import Attempt, Step
 from superloop.model.run import Job, Run, Target
 from superloop.model.settings import Settings
+from superloop.process.disk import write_whole
 from superloop.reports.logs import Logs
 from superloop.workflows import WORKFLOWS
 from tests.harness import spec_agent
@@ -35,7 +36,7 @@ OPENSPEC = {
 class Replay:
     """It is also the Desk of the workflow's actions. `cli` changes what OpenSpec does, by step."""
 
-    today = date(2030, 1, 1)
+    today, write = date(2030, 1, 1), staticmethod(write_whole)
 
     def __init__(self, home, goal=GOAL, *, tasks=None, twists=None, files=None, cli=None, **settings):
         self.folder, self.artifacts, self._checkout = home / "work", home / "run/artifacts", home / "checkout"

@@ -3,6 +3,7 @@
 import urllib.error
 
 import pytest
+import redis
 
 from superloop.model.run import Message
 from tests.harness.waiting import is_alive, until
@@ -76,3 +77,19 @@ def test_flower_needs_its_password(node):
     assert node.files.flower().url.startswith("http://127.0.0.1:")
     with pytest.raises(urllib.error.HTTPError, match="401"):
         node.flower("/api/tasks", login="superloop:wrong")
+
+
+def test_a_run_whose_storing_got_no_reply_is_not_stored_twice(node, repo, script, monkeypatch):
+    real, lost = redis.Redis.parse_response, []
+
+    def lose_the_first(*args, **options):
+        if (reply := real(*args, **options)) == "stored" and not lost:
+            lost.append(reply)
+            raise redis.ConnectionError
+        return reply
+
+    monkeypatch.setattr(redis.Redis, "parse_response", lose_the_first)
+    before = {run.id for run in node.engine.runs.newest()}
+    run = node.run(repo, script("touch done"), check="test -f done")
+    assert lost
+    assert {each.id for each in node.engine.runs.newest()} - before == {run.id}

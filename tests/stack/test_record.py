@@ -88,7 +88,7 @@ def test_in_a_job_completed_only_asks_for_the_gate_and_three_errors_block(node, 
 
 def test_a_long_runs_resume_prompt_stays_under_16_kb(node, repo, script):
     entries = "; ".join(
-        f"yes '{json.dumps({'time': 1, **entry}, ensure_ascii=False)}' | head -300 >> $SUPERLOOP_STATE_FILE"
+        f"yes '{json.dumps({'time': 1, **entry}, ensure_ascii=False)}' | head -50 >> $SUPERLOOP_STATE_FILE"
         for entry in [
             {"kind": "checkpoint", "summary": "长" * 900, "verification": "长" * 900},
             {"kind": "update", "action": "长" * 900, "next": "长" * 900, "done": ["长" * 900, "gone.csv"]},

@@ -7,9 +7,12 @@ from superloop.engine.hold import Hold
 from superloop.engine.moves import Act
 from superloop.model.ending import Cause, Ending
 from superloop.model.journal import Step
+from superloop.process.disk import write_whole
 
 
 class WorkspaceDesk:
+    write = staticmethod(write_whole)
+
     def __init__(self, hold: Hold) -> None:
         self._workspace, self._target = hold.workspace, hold.run.target
         self.folder = hold.run.workspace / self._target.folder

@@ -1,9 +1,11 @@
 -- Stores new runs, all or none. Each one's first ticket is 0.
--- ARGV: format, JSON of {id, fields = {name = value}, again = bool} for a new batch or else {}, and for each
---   run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, retry_of}
+-- ARGV: format, an id of this call, JSON of {id, fields = {name = value}, again = bool} for a new batch or
+--   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, retry_of}
 -- Returns 'stored'; 'taken' if an id is; or the id of an unfinished batch that is the same as this one.
-local format, batch, runs = ARGV[1], cjson.decode(ARGV[2]), {}
-for i = 3, #ARGV, 2 do
+local format, call, batch, runs = ARGV[1], P .. 'created:' .. ARGV[2], cjson.decode(ARGV[3]), {}
+-- The client repeats a call whose reply was lost. To say 'taken' would get the runs stored twice.
+if redis.call('EXISTS', call) == 1 then return 'stored' end
+for i = 4, #ARGV, 2 do
   local run = cjson.decode(ARGV[i + 1])
   if redis.call('EXISTS', run_key(run.id)) == 1 then return 'taken' end
   run.json, runs[#runs + 1] = ARGV[i], run
@@ -58,4 +60,5 @@ for _, run in ipairs(runs) do
     redis.call('ZADD', P .. 'unsent', string.format('%.0f', run.rank * 1e12 + order), id)
   end
 end
+redis.call('SET', call, 1, 'EX', 120)
 return 'stored'

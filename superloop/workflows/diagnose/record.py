@@ -67,14 +67,4 @@ class Record(BaseModel, frozen=True):
             self.path("board.json"): self.board.model_dump_json(indent=2) + "\n",
         }
         for name, text in files.items():
-            write(desk, name, text.encode())
-
-
-def write(desk: Desk, name: str, content: bytes) -> None:
-    """In place nothing is rewound after a crash, so a file is replaced in one move."""
-    file = desk.folder / name
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f"{file.name}.new")
-    draft.unlink(missing_ok=True)
-    draft.write_bytes(content)
-    draft.replace(file)
+            desk.write(desk.folder / name, text.encode())

@@ -50,7 +50,7 @@ def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: 
         changed = [*filter(record.is_source, desk.changed_since(start))]
         if not changed:
             return "It was not changed."
-        record.write(desk, file, desk.patch_since(start, changed))
+        desk.write(desk.folder / file, desk.patch_since(start, changed))
         fate = "Restored" if desk.put_back(start, changed) else "NOT restored, because the run is in place"
         return f"{fate}. The change is saved as {file.removeprefix(f'{case.folder}/')}."
 

@@ -7,23 +7,7 @@ from pathlib import PurePath
 ALWAYS = {"true", ":", "echo", "printf", "sleep", "pwd", "date", "whoami", "uname"}
 FILTERS = {"cat", "tee", "head", "tail", "wc", "sort"}
 # With one of these, a command's status is no longer that of its last part.
-STEERING = {
-    "(",
-    ")",
-    "{",
-    "}",
-    "if",
-    "for",
-    "while",
-    "until",
-    "case",
-    "set",
-    "trap",
-    "exec",
-    "exit",
-    "return",
-    "!",
-}
+STEERING = {*"(){}!", "if", "for", "while", "until", "case", "set", "trap", "exec", "exit", "return"}
 
 
 def cannot_fail(command: str) -> bool:

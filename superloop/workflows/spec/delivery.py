@@ -12,7 +12,7 @@ from superloop.workflows.spec.brief import Brief
 from superloop.workflows.spec.fault import Fault
 from superloop.workflows.spec.graph import Subtask
 from superloop.workflows.spec.intake import numbered
-from superloop.workflows.spec.record import Progress, Record, save
+from superloop.workflows.spec.record import Progress, Record
 from superloop.workflows.spec.roles import ARCHIVE, DEV, MAIN
 from superloop.workflows.spec.subtask import Try
 
@@ -125,7 +125,7 @@ class Delivery:
 
         def set_aside(desk: Desk) -> bool:
             if files := desk.changed_since(start):
-                save(desk, f"{name}/failed.patch", desk.patch_since(start, files))
+                desk.write(desk.artifacts / name / "failed.patch", desk.patch_since(start, files))
                 desk.put_back(start, files)
             return bool(files)
 

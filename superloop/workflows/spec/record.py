@@ -8,7 +8,6 @@ from typing import Any
 
 from superloop.engine.flow import Flow
 from superloop.model import view
-from superloop.model.desk import Desk
 from superloop.model.role import Role
 from superloop.model.status import Reason
 from superloop.model.view import Artifact, Route, Table
@@ -68,7 +67,7 @@ class Record:
         text = (
             content if isinstance(content, str) else json.dumps(content, indent=2, ensure_ascii=False) + "\n"
         )
-        self.flow.act(f"{step}/{kind}", int, lambda desk: save(desk, str(name), text.encode()))
+        self.flow.act(f"{step}/{kind}", int, lambda desk: desk.write(desk.artifacts / name, text.encode()))
         self.flow.view.artifacts.append(
             Artifact(kind, f"artifacts/{name}", step, summary, subtask=self._subtask)
         )
@@ -168,15 +167,6 @@ class Record:
     @property
     def _subtask(self) -> str | None:
         return self.current.subtask.id if self.current else None
-
-
-def save(desk: Desk, name: str, data: bytes) -> int:
-    file = desk.artifacts / name
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.new")
-    size = draft.write_bytes(data)
-    draft.replace(file)
-    return size
 
 
 def _verdicts(subtasks: list[Progress]) -> Json:
