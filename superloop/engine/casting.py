@@ -21,16 +21,21 @@ CLIS = [kind for kind in ADAPTERS if kind != "command"]
 
 def cast(workflow: Workflow, settings: Settings) -> tuple[dict[str, Agent], Agent | None]:
     """Returns the agents by role, and the fallback."""
-    defined = settings.agents
-    command = _command_agent(settings.adapter_command) if settings.adapter_command else None
-    main = command if command and not settings.agent else named(settings.agent or "claude", defined)
+    defined, main = settings.agents, main_agent(settings)
+    ad_hoc = settings.adapter_command and not settings.agent
     agents = {}
     for role in workflow.roles:
-        own = None if main is command else settings.roles.get(role.name.lower())
+        own = None if ad_hoc else settings.roles.get(role.name.lower())
         chosen = (own and own.agent) or (settings.reviewer if role.reviews else None)
         preferred = [] if main.kind == "command" else [named(name, defined) for name in role.prefers]
         agents[role.name] = named(chosen, defined) if chosen else next(filter(_is_installed, preferred), main)
     return agents, named(settings.fallback, defined) if settings.fallback else None
+
+
+def main_agent(settings: Settings) -> Agent:
+    if settings.adapter_command and not settings.agent:
+        return _command_agent(settings.adapter_command)
+    return named(settings.agent or "claude", settings.agents)
 
 
 def named(text: str, defined: Mapping[str, AgentSettings]) -> Agent:
@@ -66,12 +71,12 @@ def available(home: Home) -> list[str]:
 def has(agent: Agent, names: list[str]) -> bool:
     """`names` are those that are `available`."""
     ad_hoc = agent.kind == "command" and not agent.defined
-    return _is_in_target(agent) or (_is_installed(agent) and (ad_hoc or agent.name in names))
+    return is_in_target(agent) or (_is_installed(agent) and (ad_hoc or agent.name in names))
 
 
 def require_installed(agent: Agent, target: Target) -> None:
     program = agent.command[0]
-    if _is_in_target(agent):
+    if is_in_target(agent):
         if not target.is_url and not shutil.which(Path(str(target), program)):
             raise BadInput(f"The agent {program} is not a program in the target. Give its absolute path.")
     elif not _is_installed(agent):
@@ -88,7 +93,7 @@ def _command_agent(command: str) -> Agent:
     return Agent(name=Path(words[0]).name, kind="command", command=words)
 
 
-def _is_in_target(agent: Agent) -> bool:
+def is_in_target(agent: Agent) -> bool:
     return "/" in agent.command[0] and not os.path.isabs(agent.command[0])
 
 

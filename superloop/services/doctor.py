@@ -10,8 +10,9 @@ from typing import Literal
 from superloop.agents import ADAPTERS
 from superloop.config.home import Home
 from superloop.config.load import run_settings
-from superloop.engine.casting import CLIS
+from superloop.engine.casting import CLIS, is_in_target, main_agent, named
 from superloop.engine.engine import Engine
+from superloop.model.agent import Agent
 from superloop.model.errors import NoRoom, Problem
 from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
@@ -29,10 +30,10 @@ class Finding:
 
 
 def examine() -> Iterator[Finding]:
-    home, wanted = Home.from_environment(), None
+    home, defined, main = Home.from_environment(), [], None
     try:
         settings = run_settings(home, {})
-        wanted = None if settings.adapter_command else (settings.agent or "claude").partition(":")[0]
+        defined, main = [named(name, settings.agents) for name in settings.agents], main_agent(settings)
         yield Finding("config", "ok", str(home.config) if home.config.exists() else f"none at {home.config}")
     except Problem as error:
         yield Finding("config", "problem", str(error))
@@ -44,7 +45,9 @@ def examine() -> Iterator[Finding]:
         yield Finding("redis", "problem", f"{error}{mend}")
     version = _output(["git", "--version"], dict(os.environ))
     yield Finding("git", "ok", version) if version else Finding("git", "problem", "Not found. Install git.")
-    yield from (_agent(kind, needed=kind == wanted) for kind in CLIS)
+    yield from (_cli(kind, needed=bool(main and main.command == [kind])) for kind in CLIS)
+    own = {agent.name: agent for agent in filter(None, [*defined, main]) if agent.command != [agent.kind]}
+    yield from (_program(agent, needed=agent is main) for agent in own.values())
 
 
 def _services(engine: Engine) -> Iterator[Finding]:
@@ -70,7 +73,7 @@ def _services(engine: Engine) -> Iterator[Finding]:
             yield Finding(service, "problem", f"None is alive. Run `superloop up` or `superloop {command}`.")
 
 
-def _agent(kind: str, *, needed: bool) -> Finding:
+def _cli(kind: str, *, needed: bool) -> Finding:
     adapter = ADAPTERS[kind]
     bad: State = "problem" if needed else "note"
     env = allowed([*ALWAYS, "PATH", *adapter.inherits])
@@ -85,6 +88,17 @@ def _agent(kind: str, *, needed: bool) -> Finding:
     if _output([kind, *adapter.login_probe], env) is None:
         return Finding(kind, bad, f"{version} is not logged in: {adapter.login}.")
     return Finding(kind, "ok", f"{version}, logged in")
+
+
+def _program(agent: Agent, *, needed: bool) -> Finding:
+    """An agent with a command or a wrapper of its own, which is not run: it might start work."""
+    program = agent.command[0]
+    if is_in_target(agent):
+        return Finding(agent.name, "note", f"{program} is looked for in each run's target.")
+    if found := shutil.which(program):
+        return Finding(agent.name, "ok", found)
+    mend = f"{program} is not found. Check its path, and that it is executable."
+    return Finding(agent.name, "problem" if needed else "note", mend)
 
 
 def _output(argv: list[str], env: dict[str, str]) -> str | None:

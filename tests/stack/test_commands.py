@@ -114,6 +114,12 @@ def test_doctor_names_the_mend(node):
     assert "npm install -g @anthropic-ai/claude-code" in report
 
 
+def test_doctor_looks_for_the_program_of_a_named_agent(node):
+    node.configure('agent = "own"\n[agents.own]\ncommand = "/no/such"\n[agents.other]\ncommand = "true"')
+    states = {line.split()[1]: line.split()[0] for line in node.cli("doctor", code=1).stdout.splitlines()}
+    assert [states[name] for name in ("own", "other", "claude")] == ["problem", "ok", "note"]
+
+
 def test_the_demo_tells_its_story(new_node, tmp_path):
     done = new_node().cli("demo", "--json", "--keep", tmp_path / "shop")
     run, story = json.loads(done.stdout), done.stderr

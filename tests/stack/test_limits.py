@@ -1,5 +1,7 @@
 """Usage limits, logins, places and budgets. None of them costs a strike."""
 
+import json
+import os
 import time
 
 from superloop.engine import control
@@ -106,6 +108,18 @@ def test_cumulative_cost_is_counted_once_and_max_cost_stops_the_run(node, repo, 
     assert agent.calls()[1].arguments[-2:] == ["--max-budget-usd", "0.6000"]
     assert "--max-cost USD" in node.cli("status", run.id).stdout
     assert "cost $1.30" in node.cli("continue", run.id, "--max-cost", 2).stdout
+
+
+def test_a_batch_stops_at_its_max_cost(node, repo, fake_claude, tmp_path):
+    agent = fake_claude(f"touch $SUPERLOOP_RUN; {claude.result(total_cost_usd=0.6)}")
+    runs = [{"name": f"n{n}", "needs": [f"n{n - 1}"] * bool(n)} for n in range(3)]
+    shared = {"goal": "Go", "target": "app", "check": "true", "trust-checks": True}
+    (file := tmp_path / "batch.json").write_text(
+        json.dumps({"budget": {"max-cost": 1}, "defaults": shared, "runs": runs})
+    )
+    last = node.engine.runs.get(node.cli("submit", file, env={"PATH": os.environ["PATH"]}).stdout.split()[-1])
+    assert "its max-cost of 1" in blocked(node, last, "budget_spent").detail
+    assert len(agent.calls()) == 2
 
 
 def test_a_deadline_ends_the_call_without_a_strike(node, repo, script):
