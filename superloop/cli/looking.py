@@ -101,7 +101,9 @@ def diff(
     on_terminal = sys.stdout.isatty()
     options = ["--stat"] if stat else [] if on_terminal else ["--binary"]
     patch = diff_so_far(found, engine.workspace(found), *options)
-    if not patch:
+    if not patch and found.started_at and not found.status.final and found.node != engine.home.node:
+        tell(f"No change of run {found.id} can be seen from here yet. Its files are on node {found.node}.")
+    elif not patch:
         tell(f"Run {found.id} has changed nothing.")
     elif on_terminal:
         show(patch.decode(errors="replace").removesuffix("\n"))

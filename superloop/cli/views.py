@@ -140,7 +140,10 @@ def next_steps(run: Run) -> list[tuple[str, str, str]]:
         )
         return [look, merge] if run.changed and run.branch else [look]
     if run.status.final:
-        return [look, ("retry", "", "start a new run from its work")]
+        return [
+            look,
+            ("retry", "", f"start a new run {'without' if run.is_unpublished else 'from'} its work"),
+        ]
     cancel = ("cancel", "", "end it")
     if run.status is not Status.BLOCKED:
         return [("logs", " -f", "follow it"), ("pause", "", "stop it for now"), cancel]
@@ -159,13 +162,15 @@ def next_steps(run: Run) -> list[tuple[str, str, str]]:
     mend = MENDS.get(run.reason or Reason.PAUSED, "")
     if run.reason is Reason.BUDGET_SPENT:
         mend = next((more for flag, more in BUDGETS.items() if f"({flag})" in f"{run.detail}"), "")
+        if not mend:  # the budget is its batch's, and the detail has the command for that
+            return [look, cancel]
     resume = ("continue", mend, "resume now")
     return [look, resume, *([("pause", "", "keep it from waking")] if run.resume_at else []), cancel]
 
 
 def _change(engine: Engine, run: Run) -> str:
     if not run.changed:
-        return "nothing" if run.status.final else "nothing so far"
+        return "nothing" if run.status.final else "nothing committed so far"
     with suppress(Problem):
         files = engine.workspace(run).changed_files(run.base, run.commit)
         # A diagnosis's record is many files, which would crowd out its fix.
@@ -177,9 +182,10 @@ def stack(engine: Engine, *, with_login: bool = True) -> str:
     """Without the login where the text may end up in a log."""
     files = StackFiles(engine.home)
     running, flower = files.stack(), files.flower()
+    slots = running.concurrency if running else 0
     return "\n".join(
         [
-            f"The stack is up, with {running.concurrency if running else 0} slots.",
+            f"The stack is up, with {slots} slot{'' if slots == 1 else 's'}.",
             f"Flower: {flower.url if flower else 'starting'}",
             f"Login:  {files.flower_login() if with_login else f'see {files.login}'}",
             f"Logs:   {engine.home.folder('logs')}",

@@ -11,6 +11,7 @@ from superloop.model.run import Job
 from superloop.model.status import Reason, Status, Stop
 from superloop.model.text import one_line
 from superloop.workspace.git import GitFailed
+from superloop.workspace.workspace import branch_of
 
 
 def block(hold: Hold, reason: Reason, detail: str, resume_at: float | None = None) -> None:
@@ -32,7 +33,8 @@ def end(hold: Hold, outcome: Outcome) -> None:
     try:
         _publish(hold, even_unchanged=isinstance(outcome, Complete))
     except GitFailed as error:
-        block(hold, Reason.PUBLISH_FAILED, f"The branch could not be written to the target: {error}")
+        mend = f" The target has another {branch_of(run)}: rename it." if "[rejected]" in str(error) else ""
+        block(hold, Reason.PUBLISH_FAILED, f"The branch could not be written to the target.{mend} {error}")
         return
     run.answer = outcome.answer
     if isinstance(outcome, Complete):
@@ -51,7 +53,7 @@ def stop(hold: Hold, asked: Stop) -> None:
         _publish(hold, even_unchanged=False)
     except GitFailed as error:
         hold.lease.say(f"The work so far could not be published, so its workspace is kept: {error}")
-    _close(hold, Status.CANCELLED, Reason.CANCELLED, "It was cancelled on request.")
+    _cancel(hold)
 
 
 def give_up(hold: Hold, reason: Reason, detail: str) -> Stop | None:
@@ -60,7 +62,7 @@ def give_up(hold: Hold, reason: Reason, detail: str) -> Stop | None:
     if not run.status.final:
         run.move(Status.IN_PROGRESS)
         if hold.lease.stop is Stop.CANCEL:
-            _close(hold, Status.CANCELLED, Reason.CANCELLED, "It was cancelled on request.")
+            _cancel(hold)
         elif reason is Reason.DISK_FULL and not hold.lease.stop:
             detail = f"The disk is full. Make room, and the run goes on. ({detail})"
             block(hold, reason, detail, hold.now() + run.settings.probe_every)
@@ -77,6 +79,11 @@ def _publish(hold: Hold, *, even_unchanged: bool) -> None:
     if not hold.workspace.in_place and hold.workspace.exists and (hold.run.changed or even_unchanged):
         hold.run.branch = hold.workspace.publish()
         backup.discard(hold)
+
+
+def _cancel(hold: Hold) -> None:
+    lost = " Its work could not be put on a branch; its log says why." if hold.run.is_unpublished else ""
+    _close(hold, Status.CANCELLED, Reason.CANCELLED, f"It was cancelled on request.{lost}")
 
 
 def _close(hold: Hold, status: Status, reason: Reason | None = None, detail: str | None = None) -> None:

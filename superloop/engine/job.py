@@ -13,7 +13,7 @@ from superloop.model.status import Reason, Status, Stop
 from superloop.model.text import one_line
 from superloop.model.view import View
 from superloop.process import disk
-from superloop.process.fence import Superseded, fence
+from superloop.process.fence import fence
 from superloop.process.sweep import sweep
 from superloop.store.lease import Stale
 
@@ -33,7 +33,7 @@ def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], b
         failure, stop = _with_files(hold, left) if not hold.run.status.final else (None, None)
         # Only now that the fence is open may a successor be woken, or it would evict this process.
         message = hold.patiently(lambda: lease.release(stop))
-    except (Stale, Superseded):
+    except Stale:
         return "The run was taken over by another job."
     except BaseException:
         with suppress(Unreachable):
@@ -50,7 +50,7 @@ def _with_files(hold: Hold, left: str | None) -> tuple[str | None, Stop | None]:
     run, failure, stop = hold.run, None, None
     with hold.renewing():
         try:
-            with fence(hold.workspace.folder / "fence", hold.lease.token):
+            with fence(hold.workspace.folder / "fence", hold.lease.token, hold.lease.renew):
                 _take_over(hold, left)
                 failure = _advance(hold) if needs.are_met(hold) and takeover.is_ours(hold) else None
                 if not run.status.final and (stop := hold.lease.stop):
@@ -59,7 +59,7 @@ def _with_files(hold: Hold, left: str | None) -> tuple[str | None, Stop | None]:
                 takeover.report_back(hold)
                 if not run.has_job or not (run.run_dir / "state.json").exists():
                     hold.write_folder()  # otherwise the next job does, without holding its agent up
-        except (Stale, Superseded, Unreachable):
+        except (Stale, Unreachable):
             raise
         except Exception as error:
             log.exception("Run %s failed in its job", run.id)

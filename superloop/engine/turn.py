@@ -39,10 +39,9 @@ def take(hold: Hold, request: AskAgent, step: Step) -> Agent | None:
 def _wait(hold: Hold, agent: Agent, turn: Turn) -> None:
     run, now = hold.run, hold.now()
     if turn.spent == "batch":
-        detail = f"Batch {run.batch} has reached its max-{turn.what} of {turn.cap:g}."
-        finish.block(
-            hold, Reason.BUDGET_SPENT, f"{detail} `continue --batch` with --max-{turn.what} raises it."
-        )
+        detail = f"Its batch has reached its max-{turn.what} of {turn.cap:g}."
+        mend = f"`superloop continue --batch {run.batch} --max-{turn.what} N` raises it."
+        finish.block(hold, Reason.BUDGET_SPENT, f"{detail} {mend}")
         return
     # It is woken as soon as there is a place, or a probe has worked. This is in case that never comes.
     until = now + run.settings.probe_every

@@ -166,6 +166,11 @@ class Run(BaseModel):
         return self.backup is not None and self.backup.after == self.commit
 
     @property
+    def is_unpublished(self) -> bool:
+        """It has work that is neither on a branch nor in the user's folder."""
+        return self.changed and not self.branch and not self.settings.in_place
+
+    @property
     def is_free(self) -> bool:
         """It is for the first node that takes it."""
         return self.adrift or (self.backup is not None and self.started_at is None)

@@ -1,4 +1,4 @@
-"""Lets one job at a time touch a run's files: the one with the highest token.
+"""Lets one job at a time touch a run's files: the one with the valid token.
 
 Tokens fence Redis, not files. A job that was frozen past its lease could thaw and commit, so its
 successor kills it first. Each job locks a file named for its token and pid, and leaves it behind.
@@ -7,7 +7,7 @@ successor kills it first. Each job locks a file named for its token and pid, and
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,19 +16,16 @@ import psutil
 from superloop.process.locks import is_locked
 
 
-class Superseded(Exception):
-    """A job with a higher token has been here."""
-
-
 @contextmanager
-def fence(folder: Path, token: int) -> Iterator[None]:
+def fence(folder: Path, token: int, confirm: Callable[[], None]) -> Iterator[None]:
+    """`confirm` raises if the token is stale. A higher one may be from before Redis was restored."""
     folder.mkdir(parents=True, exist_ok=True)
     own = folder / f"{token}.{os.getpid()}"
     with own.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         others = [path for path in folder.iterdir() if path != own]
         if any(int(path.stem) > token for path in others):
-            raise Superseded
+            confirm()
         for path in others:
             _evict(path)
         yield

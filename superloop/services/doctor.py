@@ -45,9 +45,9 @@ def examine() -> Iterator[Finding]:
         yield Finding("redis", "problem", f"{error}{mend}")
     version = _output(["git", "--version"], dict(os.environ))
     yield Finding("git", "ok", version) if version else Finding("git", "problem", "Not found. Install git.")
-    yield from (_cli(kind, needed=bool(main and main.command == [kind])) for kind in CLIS)
-    own = {agent.name: agent for agent in filter(None, [*defined, main]) if agent.command != [agent.kind]}
-    yield from (_program(agent, needed=agent is main) for agent in own.values())
+    agents = [*(named(kind, {}) for kind in CLIS), *defined, *filter(None, [main])]
+    for agent in {agent.name: agent for agent in agents}.values():
+        yield (_cli if agent.command == [agent.kind] else _program)(agent, needed=agent is main)
 
 
 def _services(engine: Engine) -> Iterator[Finding]:
@@ -73,21 +73,23 @@ def _services(engine: Engine) -> Iterator[Finding]:
             yield Finding(service, "problem", f"None is alive. Run `superloop up` or `superloop {command}`.")
 
 
-def _cli(kind: str, *, needed: bool) -> Finding:
-    adapter = ADAPTERS[kind]
+def _cli(agent: Agent, *, needed: bool) -> Finding:
+    name, kind, adapter = agent.name, agent.kind, ADAPTERS[agent.kind]
     bad: State = "problem" if needed else "note"
     env = allowed([*ALWAYS, "PATH", *adapter.inherits])
+    if agent.auth == "subscription":
+        env = {variable: value for variable, value in env.items() if variable not in adapter.keys}
     if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
-        return Finding(kind, bad, f"Not installed. Run `{adapter.install}`.")
+        return Finding(name, bad, f"Not installed. Run `{adapter.install}`.")
     if key := next((key for key in adapter.keys if env.get(key)), None):
-        return Finding(kind, "ok", f"{version}, with {key} set (billed by use)")
+        return Finding(name, "ok", f"{version}, with {key} set (billed by use)")
     if not adapter.login_probe:
         return Finding(
-            kind, "note", f"{version} cannot tell whether it is logged in. If not, {adapter.login}."
+            name, "note", f"{version} cannot tell whether it is logged in. If not, {adapter.login}."
         )
     if _output([kind, *adapter.login_probe], env) is None:
-        return Finding(kind, bad, f"{version} is not logged in: {adapter.login}.")
-    return Finding(kind, "ok", f"{version}, logged in")
+        return Finding(name, bad, f"{version} is not logged in: {adapter.login}.")
+    return Finding(name, "ok", f"{version}, logged in")
 
 
 def _program(agent: Agent, *, needed: bool) -> Finding:

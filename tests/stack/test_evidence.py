@@ -190,3 +190,14 @@ def test_an_in_place_run_is_not_revived_in_a_folder_that_has_changed(node, tmp_p
     (folder / "mine").touch()
     assert "mine" in node.when(run, lambda now: now.reason == "folder_changed").detail
     assert len(agent.calls()) == 3
+
+
+def test_a_branch_that_is_in_the_way_is_named_and_never_overwritten(node, repo, script):
+    agent = script("await go; touch done")
+    run = node.start(repo, agent, check="test -f done")
+    repo.git("branch", branch := f"superloop/{run.id}", theirs := repo.commit({"theirs": ""}))
+    agent.mark("go")
+    assert f"The target has another {branch}: rename it." in node.settled(run).detail
+    assert "could not be put on a branch" in node.cli("cancel", run.id).stdout
+    assert "start a new run without its work" in node.cli("status", run.id).stdout
+    assert repo.git("rev-parse", branch) == theirs

@@ -114,7 +114,7 @@ def test_a_frozen_worker_changes_nothing_when_it_thaws(node, repo, script):
     finally:
         other.terminate()
         other.communicate()
-        for process in filter(psutil.Process.is_running, frozen):
+        for process in reversed(frozen):  # the worker last, for it reaps the one that was evicted
             process.resume()
     agent.mark("thawed")
     assert node.run(repo, script("touch x"), check="test -f x").status == "COMPLETED"
@@ -158,4 +158,13 @@ def test_down_checkpoints_and_two_ups_at_once_resume_on_one_stack(node, repo, sc
     assert node.files.flower().url in first
     assert node.files.flower_login() in first
     assert len(node.processes("keeper")) == 1
+    assert_whole(node, repo, run)
+
+
+def test_a_run_goes_on_at_once_when_redis_is_older_than_its_files(node, repo, script):
+    agent = script(TWO_HALVES)
+    run = node.start(repo, agent, check=DONE)
+    agent.reached()
+    (node.home.work(run.id) / "fence" / "1000.1").touch()  # as a job that the restored Redis never knew
+    os.kill(ancestor(agent, 0), signal.SIGKILL)
     assert_whole(node, repo, run)

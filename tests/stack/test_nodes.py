@@ -85,7 +85,7 @@ def test_a_frozen_node_overwrites_nothing_when_it_thaws(pair, origin, repo, scri
     assert repo.git("ls-remote", "--heads", "origin") == refs
 
 
-def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, script):
+def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, repo, script):
     (first, second), agent = pair, script("touch done")
     second.configure(f'[agents.own]\ncommand = "{agent}"')
     first.cli("up")
@@ -94,6 +94,10 @@ def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, script):
     assert "No node that is alive has all of these agents: own" in first.cli("status").stdout
     second.serve("worker")
     assert second.settled(picky).node == second.home.node
+
+    local = first.start(repo, busy := script("touch draft; hang"), check="false")
+    busy.reached()
+    assert f"Its files are on node {first.home.node}" in second.cli("diff", local.id).stderr
 
 
 def test_cancelling_a_dead_nodes_run_publishes_its_snapshot(pair, origin, repo, script):
