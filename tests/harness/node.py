@@ -136,12 +136,11 @@ class Node:
         return marked(f"{self.home.node}/{below}")
 
     def kill_everything(self):
-        doomed = self.processes()
-        for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
-            for process in doomed:
-                with suppress(psutil.NoSuchProcess):
-                    process.send_signal(number)
-        until(lambda: not self.processes())
+        for process in self.processes():  # so that none sees another die
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        sweep(f"{self.home.node}/")
+        assert not self.processes()
 
     def flower(self, path, method="GET", login=None):
         request = urllib.request.Request(until(self.files.flower).url + path, method=method)

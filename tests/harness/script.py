@@ -11,13 +11,13 @@ from tests.harness.waiting import until
 PRELUDE = """\
 #!/bin/sh
 here={folder}
-n=1; until mkdir "$here/calls/$n" 2>/dev/null; do n=$((n + 1)); done
+n=1; until test ! -e "$here/calls/$n" && mkdir "$here/calls/$n" 2>/dev/null; do n=$((n + 1)); done
 cat > "$here/calls/$n/prompt"
 env > "$here/calls/$n/env"
 echo "$$ $SUPERLOOP_RUN $SUPERLOOP_STEP $SUPERLOOP_ROLE $SUPERLOOP_ATTEMPT $*" > "$here/calls/$n/draft"
 mv "$here/calls/$n/draft" "$here/calls/$n/who"
 prompt="$here/calls/$n/prompt"
-mark() {{ touch "$here/marks/$1"; }}
+mark() {{ : > "$here/marks/$1"; }}
 marked() {{ test -e "$here/marks/$1"; }}
 await() {{ until marked "$1"; do sleep 0.1; done; }}
 hang() {{ mark hanging; sleep 600; }}
