@@ -5,6 +5,7 @@ import shutil
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 from hypothesis import settings
@@ -26,6 +27,11 @@ settings.load_profile("seeded")
 for variable in [name for name in os.environ if name.startswith("SUPERLOOP_")]:
     if not variable.startswith("SUPERLOOP_TEST_"):
         del os.environ[variable]
+
+
+def pytest_collection_modifyitems(items):
+    """Mixes the tests that wait with those that compute, and leaves the quick ones to fill the end."""
+    items.sort(key=lambda item: (item.path.parent.name == "unit", crc32(item.nodeid.encode())))
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ def until(condition, what="the condition"):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what() if callable(what) else what}"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
 
 

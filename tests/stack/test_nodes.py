@@ -3,10 +3,8 @@
 import shutil
 import signal
 
-import psutil
 import pytest
 
-from superloop.process.command import SUPERVISOR
 from superloop.services import embedded
 from tests.harness.waiting import until
 
@@ -135,8 +133,9 @@ def test_a_run_that_moves_brings_no_stale_snapshot_and_leaves_no_orphan(pair, or
     second.when(run, lambda now: now.backup.commit != now.commit)
     agent.mark("saved")
     check.reached()
-    above = psutil.Process(check.calls()[-1].pid).parents()
-    doomed = [next(each for each in above if str(SUPERVISOR) in each.cmdline()), *first.processes("service")]
+    orphans = first.processes("run/")
+    doomed = first.processes("service")
+    doomed += [process for process in orphans if any("supervisor" in word for word in process.cmdline())]
     for number in (signal.SIGSTOP, signal.SIGKILL):
         for process in doomed:
             process.send_signal(number)

@@ -94,8 +94,9 @@ def test_a_long_runs_resume_prompt_stays_under_16_kb(node, repo, script):
             {"kind": "update", "action": "长" * 900, "next": "长" * 900, "done": ["长" * 900, "gone.csv"]},
         ]
     )
-    agent = script(f"{entries}; for n in $(seq 200); do touch {'f' * 90}$n; done; yes 长 | head -9000")
-    run = node.start(repo, agent, check="yes 长 | head -9000; false", revive_after=0.1)
+    flood = f"yes {'长' * 100} | head -120"
+    agent = script(f"{entries}; seq -f {'f' * 90}%g 200 | xargs touch; {flood}")
+    run = node.start(repo, agent, check=f"{flood}; false", revive_after=0.1)
     node.when(run, lambda now: now.at_rest)
     assert len(agent.calls()) == 6
     assert max(len(call.prompt.encode()) for call in agent.calls()) < 16_000
@@ -120,12 +121,9 @@ def test_a_hand_kept_run_needs_no_service_and_completes_only_on_evidence(new_nod
     run = state(
         "state", "init", "--goal", "Merge", "--check", "test -f done", "--stage", "Read"
     ).stdout.strip()
-    writers = [
-        node.spawn("state", "checkpoint", "--summary", f"writer {n}", cwd=repo.path) for n in range(10)
-    ]
-    assert sorted(writer.communicate()[0].strip() for writer in writers) == [
-        f"ck-{n:04}" for n in range(1, 11)
-    ]
+    writers = [node.spawn("state", "checkpoint", "--summary", n, cwd=repo.path) for n in range(10)]
+    said = sorted(writer.communicate()[0].strip() for writer in writers)
+    assert said == [f"ck-{n:04}" for n in range(1, 11)]
     rungs = [state("state", "error", run, "--error", "Bad", "--step", "read").stdout for _ in range(3)]
     assert [rung.split(". ")[1][:8] for rung in rungs] == ["Change s", "Take ano", "The run "]
     assert f"{run}  BLOCKED" in node.cli("resume-scan", "--all").stdout
