@@ -12,6 +12,8 @@ from bench.speed.rig import Row, logged
 from tests.harness.waiting import until
 
 CALLS = 160
+ROUNDS = 7
+"""Ten hops take under a second, so a busy moment on the machine can double one round's figure."""
 AGENT = """
 began=$(date +%s.%N)
 if [ "$SUPERLOOP_ROLE" = reviewer ]; then echo '{"score": 5, "issues": ["More."], "suggestions": []}'
@@ -21,25 +23,26 @@ echo "$began $(date +%s.%N)" >> "$0.log"
 
 
 def hops(rig):
+    node = rig.node()
+    bare, ours, early, late = zip(*(_round(rig, node) for _ in range(ROUNDS)), strict=True)
+    yield _compared("From one agent's exit to the next one's start, against a bare chain", ours, bare, 5)
+    yield _compared("The same at call 150, against call 5", late, early, 1.5)
+
+
+def _round(rig, node):
     """A `review` with no check: every other hop passes through the gate."""
-    node, agent = rig.node(), rig.agent(AGENT)
+    agent = rig.agent(AGENT)
     run = node.start(rig.repo, agent, workflow="review", iterations=CALLS // 2, max_calls=CALLS)
     gaps = _gaps(agent)
     assert node.settled(run).reason == "not_approved"
-    bare, ours = median(_bare(rig, node)), _typical(gaps[:40])
-    early, late = _typical(gaps[2:12]), _typical(gaps[144:154])
-    yield Row(
-        "From one agent's exit to the next one's start",
-        f"{ours:.0f} ms, against {bare:.0f} ms for a bare Celery chain: {ours / bare:.1f} times",
-        "5 times",
-        ours <= 5 * bare,
-    )
-    yield Row(
-        "The same at call 150 against call 5",
-        f"{late:.0f} ms against {early:.0f} ms: {late / early:.2f} times",
-        "1.5 times",
-        late <= 1.5 * early,
-    )
+    return median(_bare(rig, node)), _typical(gaps[:40]), _typical(gaps[2:12]), _typical(gaps[144:154])
+
+
+def _compared(measure, times, baselines, most):
+    ratios = [time / baseline for time, baseline in zip(times, baselines, strict=True)]
+    measured = f"{median(times):.0f} ms against {median(baselines):.0f} ms: {median(ratios):.2f} times"
+    spread = f"({min(ratios):.2f} to {max(ratios):.2f} in {ROUNDS} rounds)"
+    return Row(measure, f"{measured} {spread}", f"{most} times", median(ratios) <= most)
 
 
 def _typical(gaps):
