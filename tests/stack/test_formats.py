@@ -37,9 +37,7 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     states = dict(zip(formats.STATES, ("COMPLETED", "BLOCKED", "IN_PROGRESS"), strict=True))
     wanted = {f"{workflow}-{state}": states[state] for workflow in formats.WORKFLOWS for state in states}
     assert {name: run["status"] for name, run in stored.items()} == wanted
-    node.cli("up")
-    for workflow in formats.WORKFLOWS:
-        node.cli("continue", f"{workflow}-blocked", "--detach")
+    node.cli("up")  # the blocked runs are long overdue for their revival
     node.cli("wait", *stored)
     assert "spec-finished" in node.cli("report", "--output", "-").stdout
 

@@ -98,7 +98,7 @@ def test_a_frozen_worker_changes_nothing_when_it_thaws(node, repo, script):
     agent = script("""
         if attempt 1; then echo kept > first; echo $$ > "$here/old"; mark hanging
             await thawed; touch late; fi
-        kill -0 "$(cat "$here/old")" 2>/dev/null && mark shared
+        grep -qs . "/proc/$(cat "$here/old")/cmdline" && mark shared  # `kill -0` would count a zombie
         touch second
     """)
     run = node.start(repo, agent, check=DONE)
