@@ -22,10 +22,9 @@ CLIS = [kind for kind in ADAPTERS if kind != "command"]
 def cast(workflow: Workflow, settings: Settings) -> tuple[dict[str, Agent], Agent | None]:
     """Returns the agents by role, and the fallback."""
     defined, main = settings.agents, main_agent(settings)
-    ad_hoc = settings.adapter_command and not settings.agent
     agents = {}
     for role in workflow.roles:
-        own = None if ad_hoc else settings.roles.get(role.name.lower())
+        own = None if _is_ad_hoc(main) else settings.roles.get(role.name.lower())
         chosen = (own and own.agent) or (settings.reviewer if role.reviews else None)
         preferred = [] if main.kind == "command" else [named(name, defined) for name in role.prefers]
         agents[role.name] = named(chosen, defined) if chosen else next(filter(_is_installed, preferred), main)
@@ -70,8 +69,7 @@ def available(home: Home) -> list[str]:
 
 def has(agent: Agent, names: list[str]) -> bool:
     """`names` are those that are `available`."""
-    ad_hoc = agent.kind == "command" and not agent.defined
-    return is_in_target(agent) or (_is_installed(agent) and (ad_hoc or agent.name in names))
+    return is_in_target(agent) or (_is_installed(agent) and (_is_ad_hoc(agent) or agent.name in names))
 
 
 def require_installed(agent: Agent, target: Target) -> None:
@@ -91,6 +89,10 @@ def _command_agent(command: str) -> Agent:
     except ValueError as error:
         raise BadInput(f"--adapter-command cannot be split into words: {error}.") from None
     return Agent(name=Path(words[0]).name, kind="command", command=words)
+
+
+def _is_ad_hoc(agent: Agent) -> bool:
+    return agent.kind == "command" and not agent.defined
 
 
 def is_in_target(agent: Agent) -> bool:

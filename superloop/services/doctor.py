@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from superloop.agents import ADAPTERS
+from superloop.agents import ADAPTERS, without_withheld_keys
 from superloop.config.home import Home
 from superloop.config.load import run_settings
 from superloop.engine.casting import CLIS, is_in_target, main_agent, named
@@ -76,9 +76,7 @@ def _services(engine: Engine) -> Iterator[Finding]:
 def _cli(agent: Agent, *, needed: bool) -> Finding:
     name, kind, adapter = agent.name, agent.kind, ADAPTERS[agent.kind]
     bad: State = "problem" if needed else "note"
-    env = allowed([*ALWAYS, "PATH", *adapter.inherits])
-    if agent.auth == "subscription":
-        env = {variable: value for variable, value in env.items() if variable not in adapter.keys}
+    env = without_withheld_keys(agent, allowed([*ALWAYS, "PATH", *adapter.inherits]))
     if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
         return Finding(name, bad, f"Not installed. Run `{adapter.install}`.")
     if key := next((key for key in adapter.keys if env.get(key)), None):

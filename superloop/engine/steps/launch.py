@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from superloop.agents import ADAPTERS
+from superloop.agents import ADAPTERS, without_withheld_keys
 from superloop.config.home import Home
 from superloop.config.load import defined_agents
 from superloop.engine.hold import Hold
@@ -75,8 +75,7 @@ def equipped(
         **({"SUPERLOOP_SCHEMA_FILE": str(call.schema_file)} if call.schema else {}),
     }
     env = {**allowed(adapter.inherits), **site.env, **adapter.sets, **own, **protocol}
-    withheld = adapter.keys if agent.auth == "subscription" else ()
-    return replace(site, env={name: value for name, value in env.items() if name not in withheld})
+    return replace(site, env=without_withheld_keys(agent, env))
 
 
 def credential(agent: Agent, site: Site) -> str | None:
