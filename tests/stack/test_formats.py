@@ -37,7 +37,8 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     states = dict(zip(formats.STATES, ("COMPLETED", "BLOCKED", "IN_PROGRESS"), strict=True))
     wanted = {f"{workflow}-{state}": states[state] for workflow in formats.WORKFLOWS for state in states}
     assert {name: run["status"] for name, run in stored.items()} == wanted
-    node.cli("up")  # the blocked runs are long overdue for their revival
+    # This starts the stack, whose watchdog revives the other blocked runs: they are long overdue.
+    node.cli("continue", "task-blocked", "--detach")
     node.cli("wait", *stored)
     assert "spec-finished" in node.cli("report", "--output", "-").stdout
 
