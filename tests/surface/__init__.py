@@ -1,0 +1,90 @@
+"""Lists the public surface, one fact a line. `released.txt` holds the lines that every release must keep."""
+
+import inspect
+import json
+import re
+from pathlib import Path
+
+import superloop
+from superloop.config.load import NodeConfig
+from superloop.demo import stage
+from superloop.demo.stories import STORIES
+from superloop.model.status import Evidence, Reason, Status
+from tests import formats
+
+RELEASED = Path(__file__).with_name("released.txt")
+# The keys below these depend on the run, not on the release.
+OPEN_TABLES = {"credentials", "roles"}
+
+
+def commands(node, words=()):
+    """Yields each command with its arguments and options, as `--help` gives them."""
+    text, name = node.cli(*words, "--help").stdout, " ".join(["superloop", *words])
+    sections = dict(re.findall(r"^(Options|Commands):\n(.*?)(?=^\S|\Z)", text, re.M | re.S))
+    yield f"command {name} {text.splitlines()[0].partition('[OPTIONS]')[2].strip()}".strip()
+    for spellings, takes_value in re.findall(r"^  (-\S+(?:, -\S+)*)( \S)?", sections["Options"], re.M):
+        for flag in spellings.split(", "):
+            yield f"option {name} {flag}{' VALUE' if takes_value else ''}"
+    for command in re.findall(r"^  (\S+)", sections.get("Commands", ""), re.M):
+        yield from commands(node, (*words, command))
+
+
+def python():
+    yield from (f"python superloop.{name}" for name in superloop.__all__)
+    for model in (superloop.RunInfo, superloop.Usage):
+        yield from (f"python {model.__name__}.{field}" for field in model.model_fields)
+    for name, method in inspect.getmembers(superloop.Client, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            for n, parameter in enumerate(inspect.signature(method).parameters.values()):
+                place = n if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else "keyword"
+                yield f"python Client.{name} {place} {parameter.replace(annotation=parameter.empty)}"
+
+
+def codes():
+    yield from (f"status {status}" for status in Status)
+    yield from (f"evidence {evidence}" for evidence in Evidence)
+    yield from (f"reason {reason}" for reason in Reason)
+    yield from (f"node key {key}" for key in NodeConfig.model_fields)
+
+
+def workflows(node):
+    """Runs each workflow's demo, and yields its steps, its roles' schemas and the keys of its JSON."""
+    formats.write_agent(node.folder)
+    shop, started = stage._repository(node.folder / "shop"), {}
+    for name in formats.WORKFLOWS:
+        story = STORIES[name]
+        options = {"workflow": name, "check": "python3 -m unittest -q", **story.options}
+        started[name] = node.start(shop, f"{node.folder}/agent {name} surface", story.goal, **options)
+    for name, run in started.items():
+        node.cli("wait", run.id)
+        shown = node.status(run)
+        yield from (f"step {name} {step['name']} {step['role']}" for step in shown["steps"])
+        yield from keys(f"json {name} status", shown)
+        folder = Path(shown["run_dir"])
+        for file in [*folder.glob("*.json"), *folder.glob("logs/*")]:
+            text = file.read_text()
+            value = [*map(json.loads, text.splitlines())] if file.suffix == ".jsonl" else json.loads(text)
+            if file.name != "state.json":
+                yield from keys(f"json {name} {file.name}", value, depth=2)
+        for file in folder.glob("transcripts/*/schema.json"):
+            schema = json.loads(file.read_text())
+            yield from (f"answer {name} {schema['title']}.{key}" for key in schema["properties"])
+
+
+def listings(node):
+    yield from keys("json status", json.loads(node.cli("status", "--json").stdout))
+    node.cli("schedule", "add", "yearly", "365d", "Go", "-d", "shop", "--adapter-command", "true")
+    yield from keys("json schedule list", json.loads(node.cli("schedule", "list", "--json").stdout))
+    manual = node.cli("state", "init", "--goal", "By hand").stdout.strip()
+    yield from keys("json manual status", json.loads(node.cli("status", manual, "--json").stdout))
+
+
+def keys(prefix, value, depth=4):
+    if isinstance(value, list):
+        for item in value:
+            yield from keys(prefix, item, depth)
+    elif isinstance(value, dict) and depth:
+        for key, inner in value.items():
+            yield f"{prefix} {key}"
+            if key not in OPEN_TABLES:
+                yield from keys(f"{prefix} {key}", inner, depth - 1)
