@@ -1,114 +1,104 @@
-"""superloop from Python."""
+"""superloop from Python: the verbs of the command line, over the same application layer."""
 
 import builtins
 import time
-from datetime import datetime
-from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel
-
+from superloop.api import finishing, runs, steering, submitting
+from superloop.api.models import RunInfo, Usage
+from superloop.api.session import Session
 from superloop.config.home import Home
-from superloop.config.layers import Layer, normalised
-from superloop.config.load import RUN_KEYS, node_config, run_settings
-from superloop.engine import control
-from superloop.engine.submit import submit
-from superloop.model.durations import patience
-from superloop.model.run import Run
+from superloop.config.layers import normalised
+from superloop.model.durations import timeout_seconds
 from superloop.model.status import Stop
-from superloop.reports.summary import summary
-from superloop.services import stack
-from superloop.services.connect import connected, polled
-from superloop.wiring import drafter
 
-
-class Usage(BaseModel, frozen=True):
-    """None is unknown, which is not the same as 0."""
-
-    calls: int
-    input_tokens: int | None
-    output_tokens: int | None
-    cost_usd: float | None
-
-
-class RunInfo(BaseModel, frozen=True):
-    """A run at one moment, with the keys of `status --json`."""
-
-    id: str
-    name: str | None
-    batch: str | None
-    workflow: str
-    goal: str
-    target: str
-    status: str
-    reason: str | None
-    detail: str | None
-    resume_at: datetime | None
-    branch: str | None
-    commit: str | None
-    changed: bool
-    evidence: str | None
-    usage: Usage
-    created_at: datetime
-    ended_at: datetime | None
-    node: str | None
-    run_dir: Path
-    workspace: Path
-    answer: str | None
+__all__ = ["Client", "RunInfo", "Usage"]
 
 
 class Client:
     """A run is named by its id, a unique start of that, its name, or its `RunInfo`."""
 
     def __init__(self, home: str | PathLike[str] | None = None, redis_url: str | None = None) -> None:
-        """By default, `SUPERLOOP_HOME` and `SUPERLOOP_REDIS_URL`."""
+        """The defaults are `SUPERLOOP_HOME` and `SUPERLOOP_REDIS_URL`."""
         self._home = Home(Path(home).expanduser().resolve()) if home else Home.from_environment()
         self._redis_url = redis_url
 
     def submit(self, goal: str, **options: object) -> RunInfo:
-        """Takes `start`'s options, such as `target` and `max_calls`. Starts the local stack if need be."""
-        given = {
-            k: fspath(v) if isinstance(v, PathLike) else v for k, v in normalised(options, "options").items()
-        }
-        file = given.pop("config", None)
-        Layer("options", given).refuse_unknown(RUN_KEYS)
-        settings = run_settings(self._home, given, Path(file) if file else None)
-        draft = drafter(node_config(self._home, redis_url=self._redis_url)).draft(goal, settings)
-        with connected(self._home, redis_url=self._redis_url) as engine:
-            stack.ensure_worked_on(engine)
-            return _info(submit(engine, draft))
+        """Takes the options of `start`, such as `max_calls`, and starts the local stack if need be."""
+        with self._session() as session:
+            return submitting.start(session, goal, _options(options)).info
+
+    def submit_batch(self, file: str | PathLike[str], *, again: bool = False) -> builtins.list[RunInfo]:
+        """Submits a batch file, all or nothing, and returns its runs in the file's order."""
+        with self._session() as session:
+            return runs.listing(session, batch=submitting.submit_batch(session, Path(file), again=again).id)
 
     def get(self, run: str | RunInfo) -> RunInfo:
-        with connected(self._home, redis_url=self._redis_url) as engine:
-            return _info(engine.runs.find(_name(run)))
+        with self._session() as session:
+            return runs.get(session, _name(run)).info
 
     def list(self, *, limit: int = 50, batch: str | None = None) -> builtins.list[RunInfo]:
-        """The newest first; or a batch's runs, in their order."""
-        with connected(self._home, redis_url=self._redis_url) as engine:
-            runs = engine.runs.many(engine.batches.run_ids(batch)[:limit]) if batch else engine.runs.newest()
-            return [*map(_info, islice(runs, limit))]
+        """Lists the newest runs first, or a batch's runs in their order."""
+        with self._session() as session:
+            return runs.listing(session, limit=limit, batch=batch)
 
     def wait(self, run: str | RunInfo, timeout: float | str | None = None) -> RunInfo:
-        """Until it has ended, or is BLOCKED with no wake-up time. `timeout` seconds raise TimeoutError."""
-        deadline = time.monotonic() + patience(timeout)
-        with connected(self._home, redis_url=self._redis_url) as engine:
-            run_id = engine.runs.find(_name(run)).id
-            updates = polled(engine, lambda: engine.runs.get(run_id))
-            while not (now := next(updates)).at_rest:
-                if time.monotonic() > deadline:
-                    raise TimeoutError(f"Run {run_id} is still {now.status}.")
-            return _info(now)
+        """Waits until the run has ended, or is BLOCKED with no wake-up time. It may raise TimeoutError."""
+        deadline = time.monotonic() + timeout_seconds(timeout)
+        with self._session() as session:
+            row = runs.wait(session, _name(run), deadline)
+        if not row.at_rest:
+            raise TimeoutError(f"Run {row.info.id} is still {row.info.status}.")
+        return row.info
+
+    def diff(self, run: str | RunInfo, *, stat: bool = False) -> bytes:
+        """Returns the change so far as a patch for `git apply`, or with `stat` a summary."""
+        with self._session() as session:
+            return runs.diff(session, _name(run), stat=stat)
+
+    def answer(self, run: str | RunInfo, choice: str, *, note: str | None = None) -> RunInfo:
+        with self._session() as session:
+            return steering.answer(session, _name(run), choice, note).info
+
+    def resume(self, run: str | RunInfo, *, note: str | None = None, **options: object) -> RunInfo:
+        """Does what `continue` does, and takes its options, such as `max_calls`."""
+        with self._session() as session:
+            return steering.resume(session, _name(run), note, _options(options)).info
+
+    def tell(self, run: str | RunInfo, text: str) -> RunInfo:
+        with self._session() as session:
+            return steering.tell(session, _name(run), text).info
+
+    def pause(self, run: str | RunInfo) -> RunInfo:
+        """A run on another node is only asked to stop, so `wait` for it."""
+        with self._session() as session:
+            return steering.stop(session, _name(run), Stop.PAUSE).info
 
     def cancel(self, run: str | RunInfo) -> RunInfo:
-        """A run on another node is only asked to stop: `wait` for it."""
-        with connected(self._home, redis_url=self._redis_url) as engine:
-            return _info(control.stop(engine, engine.runs.find(_name(run)), Stop.CANCEL))
+        """A run on another node is only asked to stop, so `wait` for it."""
+        with self._session() as session:
+            return steering.stop(session, _name(run), Stop.CANCEL).info
+
+    def retry(self, run: str | RunInfo, *, note: str | None = None) -> RunInfo:
+        """Returns the new run."""
+        with self._session() as session:
+            return submitting.retry(session, _name(run), note).info
+
+    def merge(self, run: str | RunInfo, *, into: str | None = None) -> str:
+        """Returns the commit that the branch which was merged into is now at."""
+        with self._session() as session:
+            return finishing.merge(session, _name(run), into).commit
+
+    def _session(self) -> Session:
+        return Session(self._home, redis_url=self._redis_url)
 
 
 def _name(run: str | RunInfo) -> str:
     return run if isinstance(run, str) else run.id
 
 
-def _info(run: Run) -> RunInfo:
-    return RunInfo.model_validate(summary(run) | {"answer": run.answer})
+def _options(given: dict[str, object]) -> dict[str, Any]:
+    options = normalised(given, "options")
+    return {key: fspath(value) if isinstance(value, PathLike) else value for key, value in options.items()}

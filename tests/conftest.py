@@ -10,10 +10,9 @@ from zlib import crc32
 import pytest
 from hypothesis import settings
 
-from superloop.engine import control
 from superloop.model.errors import BadInput
-from superloop.model.status import Stop
-from superloop.services import keeper
+from superloop.services import daemon, embedded
+from superloop.store.runs import only_readable
 from tests.harness.node import Node, tool_folder
 from tests.harness.repo import Repo
 from tests.harness.script import Script
@@ -61,10 +60,10 @@ def node(shared_node, bare_path):
     shared_node.home.config.write_text(config)
     if not shared_node.files.is_up:
         shared_node.cli("up")
-    until(lambda: engine.redis.answers() and keeper.is_ready(engine), "the stack to be whole again")
-    for run in list(engine.runs.newest(unfinished=True)):
+    until(lambda: engine.redis.answers() and daemon.is_ready(engine), "the stack to be whole again")
+    for run in list(only_readable(engine.runs.newest(unfinished=True))):
         with suppress(BadInput):  # it has ended since
-            control.stop(engine, run, Stop.CANCEL)
+            shared_node.cancel(run)
     engine.redis.command("DEL", "superloop:pauses")
     assert [process.cmdline() for process in shared_node.processes("run/")] == []
 
@@ -118,3 +117,11 @@ def openspec(tmp_path, bare_path, monkeypatch):
         (folder / name).symlink_to(program)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     return {"PATH": os.environ["PATH"]}
+
+
+@pytest.fixture
+def idle(new_node):
+    """A node with Redis and nothing else, so that a test does each tick and each job itself."""
+    node = new_node()
+    with embedded.using(node.home):
+        yield node

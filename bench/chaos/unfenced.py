@@ -20,8 +20,7 @@ def installed_copy(folder):
     venv.create(folder, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    for source, name in ("superloop", "."), ("tasks", "tasks"), ("beat", "beat"):
-        shutil.copytree(ROOT / source, packages / "superloop" / name)
+    shutil.copytree(ROOT / "superloop", packages / "superloop")
     return packages / "superloop"
 
 

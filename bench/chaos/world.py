@@ -12,7 +12,7 @@ import psutil
 
 from bench.chaos import agent
 from bench.chaos.stories import DEMO, STORIES, TASK, Story
-from superloop.engine import control
+from superloop.engine.control import steering
 from superloop.model.errors import BadInput, Unreachable
 from superloop.process.sweep import sweep
 from superloop.services import embedded
@@ -94,7 +94,7 @@ class World:
                     continue
                 if run.reason == "crash_loop":
                     self.continued[run.id] += 1
-                    control.resume(self.engine, run, None, {})
+                    steering.resume(self.engine, run, None, {})
                 elif run.at_rest:
                     submitted.ended = ending_of(run)
                     agent.note(self.ledger, run.id, "ended", detail=run.detail)

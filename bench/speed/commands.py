@@ -4,13 +4,13 @@ import subprocess
 import sys
 
 from bench.speed.rig import Row, command, median_seconds
-from superloop.model.record import Record
+from superloop.model.record import AgentRecord
 from superloop.record.inbox import VARIABLE, Inbox
 
 
 def commands(rig):
     node, inbox = rig.node(up=False), Inbox(rig.folder / "state" / "entries.jsonl")
-    inbox.open(Record())
+    inbox.open(AgentRecord())
     bare = median_seconds(lambda: subprocess.run([sys.executable, "-I", "-c", ""], check=True))
     for what, words, target in [
         ("`--help`", ["--help"], 0.3),

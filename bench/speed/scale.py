@@ -4,9 +4,8 @@ import json
 import random
 import time
 
-from superloop.beat.watchdog import tick
-
 from bench.speed.rig import DONE, Row, command, logged, median_seconds
+from superloop.beat.watchdog import tick
 from superloop.store.connection import PREFIX
 from tests.harness.waiting import until
 

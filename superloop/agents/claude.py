@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from superloop.agents.adapter import Adapter
-from superloop.agents.wire import parsed, tool_summary
+from superloop.agents.parsing import parsed, tool_summary
 from superloop.model.agent import Call, Output, Reply, Usage, Window
 from superloop.model.ending import Cause
 from superloop.model.events import Event, Kind

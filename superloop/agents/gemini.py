@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from superloop.agents.adapter import Adapter
+from superloop.agents.parsing import parsed, tool_summary
 from superloop.agents.resets import reset_time
-from superloop.agents.wire import parsed, tool_summary
 from superloop.model.agent import Call, Output, Reply, Usage
 from superloop.model.ending import Cause
 from superloop.model.events import Event, Kind

@@ -1,1 +1,1 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` stays quick."""
+"""The command line. Each verb has a file, and `shared/` holds what several of them use."""

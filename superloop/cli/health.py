@@ -1,17 +1,15 @@
-"""The command that a container's health check runs."""
+"""`superloop health` is what a container's health check runs."""
 
 from typing import Annotated
 
 from typer import Argument
 
-from superloop.cli.terminal import show
+from superloop.api import stack
+from superloop.api.session import Session
+from superloop.cli.shared.terminal import inform, show
 
 
-def health(service: Annotated[str, Argument(metavar="SERVICE", help="worker, beat or flower.")]) -> None:
-    """Exit 0 if this node's service is doing its work."""
-    from superloop.services.connect import connected
-    from superloop.services.health import require_healthy
-
-    with connected() as engine:
-        require_healthy(engine, service)
+def command(service: Annotated[str, Argument(metavar="SERVICE", help="worker, beat or flower.")]) -> None:
+    with Session(inform=inform) as session:
+        stack.health(session, service)
     show(f"The {service} is healthy.")

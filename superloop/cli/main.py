@@ -2,49 +2,51 @@
 
 import atexit
 import gc
+import importlib
+import keyword
 import os
-import pkgutil
 import sys
 
 import typer
 
-from superloop.cli.terminal import tell
-from superloop.model.errors import Problem
+from superloop.api.errors import Problem
+from superloop.cli.shared.terminal import inform
 
 COMMANDS = {
-    "start": "starting.start",
-    "submit": "submitting.submit",
-    "status": "looking.status",
-    "logs": "looking.logs",
-    "diff": "looking.diff",
-    "wait": "looking.wait",
-    "continue": "steering.continue_",
-    "answer": "steering.answer",
-    "tell": "steering.tell",
-    "pause": "steering.pause",
-    "cancel": "steering.cancel",
-    "retry": "starting.retry",
-    "result": "ending.result",
-    "merge": "ending.merge",
-    "clean": "ending.clean",
-    "report": "report.report",
-    "resume-scan": "resuming.resume_scan",
-    "up": "services.up",
-    "down": "services.down",
-    "worker": "services.worker",
-    "beat": "services.beat",
-    "flower": "services.flower",
-    "health": "health.health",
-    "doctor": "services.doctor",
-    "demo": "starting.demo",
-    "schedule": "scheduling.app",
-    "state": "recording.app",
-    "skill": "resuming.skill",
+    "start": "Submit a run and follow it. Ctrl-C leaves it going.",
+    "submit": "Submit a batch, all or nothing, and print its runs' ids.",
+    "status": "List the runs, or show one with what to do next.",
+    "logs": "Show a run's latest events.",
+    "diff": "Show a run's change so far.",
+    "wait": "Wait until each run has ended, or is blocked with no wake-up time.",
+    "continue": "Resume a run now; by default this folder's latest unfinished one.",
+    "answer": "Answer a run's question.",
+    "tell": "Add an instruction to a run's agent calls, from the next one on.",
+    "pause": "Stop a run's agent and keep its work, until `continue`.",
+    "cancel": "End a run. What it has done stays on its branch.",
+    "retry": "Start a new run from an ended one's branch.",
+    "result": "Check a finished run again, on its branch as it is now.",
+    "merge": "Merge a completed run, if the merged commit passes its checks.",
+    "clean": "Remove ended runs' workspaces. Branches and unpublished work stay.",
+    "report": "Write one HTML page: what needs you, a timeline, and each run's evidence.",
+    "resume-scan": "List this folder's unfinished hand-kept runs.",
+    "up": "Start the local stack: Redis, a worker, beat and Flower.",
+    "down": "Checkpoint running work and stop the local stack.",
+    "worker": "Run one worker in the foreground.",
+    "beat": "Run beat and the watchdog in the foreground.",
+    "flower": "Run Flower in the foreground.",
+    "health": "Exit 0 if this node's service is doing its work.",
+    "doctor": "Check all that a run needs, and name the mends.",
+    "demo": "Watch a workflow on the real stack, with a scripted agent.",
+    "schedule": "Start a run at set times.",
+    "state": "For agents: keep a record to resume from.",
+    "skill": "For agents that a person starts.",
 }
+"""Each verb has a module of its name in this package, which defines `command`."""
 
 
 def _app(wanted: str) -> typer.Typer:
-    """With only the command that is wanted, if that is one: loading them all takes a while."""
+    """Imports only the command that is wanted. The others are there for `--help` to list."""
     app = typer.Typer(
         help="Queue work for coding agents, and come back to branches that really pass their checks.",
         callback=lambda: None,
@@ -53,9 +55,16 @@ def _app(wanted: str) -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        command = pkgutil.resolve_name(f"superloop.cli.{COMMANDS[name].replace('.', ':')}")
-        app.add_typer(command, name=name) if isinstance(command, typer.Typer) else app.command(name)(command)
+    if wanted not in COMMANDS:
+        for name, summary in COMMANDS.items():
+            app.command(name, help=summary)(lambda: None)
+        return app
+    module = wanted.replace("-", "_") + ("_" if keyword.iskeyword(wanted) else "")
+    command = importlib.import_module(f"superloop.cli.{module}").command
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=wanted, help=COMMANDS[wanted])
+    else:
+        app.command(wanted, help=COMMANDS[wanted])(command)
     return app
 
 
@@ -66,17 +75,21 @@ def main() -> None:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     arguments = [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]] or ["--help"]
     try:
-        sys.exit(_app(arguments[0])(arguments, prog_name="superloop", standalone_mode=False))
+        sys.exit(
+            _app(next((word for word in arguments if word != "--"), ""))(
+                arguments, prog_name="superloop", standalone_mode=False
+            )
+        )
     except Problem as problem:
-        tell(f"superloop: {problem}")
+        inform(f"superloop: {problem}")
         sys.exit(problem.exit_code)
     except typer.TyperException as mistake:
         said = mistake.format_message()
-        tell(
+        inform(
             f"superloop: {said}"
             + (". Put text that has spaces in quotes." if "extra argument" in said else "")
         )
         sys.exit(2)
     except OSError as error:
-        tell(f"superloop: {error}")
+        inform(f"superloop: {error}")
         sys.exit(1)

@@ -10,9 +10,10 @@ from typing import Any, get_origin
 from pydantic import BaseModel
 
 from superloop.config.batch_formats import read_tables, read_text
+from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.layers import Layer, keys_of, merged, normalised
-from superloop.config.load import RUN_KEYS, UNATTENDED, settings_reader
+from superloop.config.load import UNATTENDED, run_keys, settings_reader
 from superloop.model.batch import MAX_BYTES, BatchFile, Budget, Entry
 from superloop.model.errors import BadInput
 from superloop.model.settings import MAX_GOAL_BYTES, URL, Settings, Text, Texts
@@ -26,7 +27,6 @@ class _NotSettings(BaseModel):
     needs: Texts = []
 
 
-ENTRY_KEYS = RUN_KEYS | keys_of(_NotSettings) | {"dir"}
 PATH_KEYS = ("target", "runs_dir", "goal_file", "config")
 LIST_KEYS = {
     field.alias or name: name
@@ -35,15 +35,16 @@ LIST_KEYS = {
 }
 
 
-def read_batch(path: Path, home: Home) -> BatchFile:
-    tables, folder = read_tables(path, LIST_KEYS), os.path.abspath(path.parent)
+def read_batch(path: Path, home: Home, caller: Caller) -> BatchFile:
+    entry_keys = run_keys() | keys_of(_NotSettings) | {"dir"}
+    tables, folder = read_tables(path, LIST_KEYS), str(caller.absolute(path.parent))
     budget = merged(Budget, [_layer(tables.budget, f"{path}: budget", keys_of(Budget), folder)])
-    defaults = _layer(tables.defaults, f"{path}: defaults", ENTRY_KEYS - {"name", "needs"}, folder)
+    defaults = _layer(tables.defaults, f"{path}: defaults", entry_keys - {"name", "needs"}, folder)
     shared, shared_size = merged(Settings, [defaults]), len(repr(defaults.values))
-    settings_of = settings_reader(home, UNATTENDED | {"target": folder})
+    settings_of = settings_reader(home, caller, UNATTENDED | {"target": folder})
     entries, size = [], 0
     for place, table in tables.runs:
-        own = _layer(table, f"{path}: {place}", ENTRY_KEYS, folder)
+        own = _layer(table, f"{path}: {place}", entry_keys, folder)
         asked, where = merged(_NotSettings, [defaults, own]), str(own.source)
         goal = _goal(own, asked)
         size += len(goal) + shared_size

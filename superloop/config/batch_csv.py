@@ -8,8 +8,8 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from superloop.model.batch import MAX_BYTES
+from superloop.model.config_table import key_of
 from superloop.model.errors import BadInput
-from superloop.model.table import key_of
 from superloop.model.text import one_line
 
 # The first is in no file: with a single column, a comma is part of the goal.

@@ -14,6 +14,8 @@ from typing import Self
 import platformdirs
 
 from superloop.model.errors import BadInput
+from superloop.model.settings import Settings
+from superloop.model.target import Target
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,15 @@ class Home:
 
     def work(self, run_id: str) -> Path:
         return self.path / "work" / run_id
+
+    def folders_of(self, run_id: str, settings: Settings, target: Target) -> tuple[Path, Path]:
+        """Returns where a run's folder and its workspace go on this node."""
+        runs = Path(settings.runs_dir).expanduser().resolve() if settings.runs_dir else self.runs
+        if settings.in_place:
+            return runs / run_id, Path(target.location)
+        # Some projects depend on the name of their folder.
+        name = Path(target.location).name.removesuffix(".git") or "workspace"
+        return runs / run_id, self.work(run_id) / "clone" / name
 
     def folder(self, name: str) -> Path:
         """A private folder of the home, made if need be."""

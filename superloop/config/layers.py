@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,8 +11,8 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from superloop.model.config_table import key_of
 from superloop.model.errors import BadInput
-from superloop.model.table import key_of
 from superloop.model.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
@@ -47,8 +47,8 @@ class Layer:
         return cls(path, values)
 
     @classmethod
-    def from_environment(cls, keys: Collection[str]) -> Self:
-        found = {key: os.environ.get(f"SUPERLOOP_{key.upper()}") for key in keys}
+    def from_environment(cls, keys: Collection[str], variables: Mapping[str, str]) -> Self:
+        found = {key: variables.get(f"SUPERLOOP_{key.upper()}") for key in keys}
         return cls("environment", {key: value for key, value in found.items() if value})
 
     def spelled(self, key: str) -> str:
@@ -93,7 +93,7 @@ def merged(model: type[M], layers: list[Layer]) -> M:
             tables = (table for layer in layers if isinstance(table := layer.values.get(title), dict))
             values[title] = {name: entry for table in tables for name, entry in table.items()}
     try:
-        return model.model_validate(values)
+        return model.model_validate(values, extra="forbid")
     except ValidationError as error:
         first = error.errors()[0]
         key, *inner = first["loc"]

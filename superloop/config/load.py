@@ -10,12 +10,14 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, field_validator
 
+from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.layers import Layer, keys_of, merged
 from superloop.model.durations import Duration
 from superloop.model.errors import BadInput
-from superloop.model.notice import Occasion
-from superloop.model.settings import AgentSettings, Commas, Dollars, Settings, Text, Texts
+from superloop.model.notice import NoticeKind
+from superloop.model.settings import URL, AgentSettings, Commas, Dollars, Settings, Text, Texts
+from superloop.workflow import registry
 
 
 class NodeConfig(BaseModel, frozen=True):
@@ -28,7 +30,7 @@ class NodeConfig(BaseModel, frozen=True):
     daily_cost: Dollars | None = None
     daily_calls: int | None = Field(default=None, ge=1)
     notify: Texts = []
-    notify_on: Annotated[list[Occasion], Commas] = [*Occasion]
+    notify_on: Annotated[list[NoticeKind], Commas] = [*NoticeKind]
 
     @field_validator("redis_url")
     @classmethod
@@ -38,39 +40,61 @@ class NodeConfig(BaseModel, frozen=True):
         return url
 
     @property
-    def pulse(self) -> float:
+    def heartbeat(self) -> float:
         """How often a lease is renewed, and the watchdog ticks."""
         return self.lease / 5
 
 
 NODE_KEYS = keys_of(NodeConfig)
-RUN_KEYS = keys_of(Settings) - {"config"}
+SHARED_KEYS = keys_of(Settings) - {"config"}
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
 OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
 UNATTENDED = {"autonomous": True}
 """The defaults of batches and schedules, which nobody is there to brief."""
 
 
+@cache
+def run_keys() -> set[str]:
+    """Returns the keys of a run's settings. This imports every workflow, for the keys of its own."""
+    return SHARED_KEYS.union(*(keys_of(workflow.options) for workflow in registry.every().values()))
+
+
 def node_config(home: Home, **options: object) -> NodeConfig:
-    return merged(NodeConfig, [_home_layer(home), Layer.from_environment(NODE_KEYS), _given(options)])
+    return merged(
+        NodeConfig, [_home_layer(home), Layer.from_environment(NODE_KEYS, os.environ), _given(options)]
+    )
 
 
 def run_settings(
-    home: Home, options: dict[str, Any], config: Path | None = None, *, unattended: bool = False
+    home: Home, caller: Caller, options: dict[str, Any], defaults: dict[str, Any] | None = None
 ) -> Settings:
-    return settings_reader(home, UNATTENDED if unattended else {})([_given(options)], config)
+    """`options` may name a config file, under `config`."""
+    given = _given(options)
+    config = given.values.pop("config", None)
+    given.refuse_unknown(run_keys())
+    return settings_reader(home, caller, defaults or {})([given], config and caller.absolute(config))
 
 
-def settings_reader(home: Home, defaults: dict[str, Any]) -> Callable[[list[Layer], Path | None], Settings]:
-    """Layers the settings of any number of runs over `defaults`, and reads each file once."""
-    weakest, environment = [_given(defaults), _home_layer(home)], Layer.from_environment(RUN_KEYS)
-    named = cache(_named_layer)
-    of_target = cache(lambda target: _target_layer(Path(os.path.expanduser(target))))
+def settings_reader(
+    home: Home, caller: Caller, defaults: dict[str, Any]
+) -> Callable[[list[Layer], Path | None], Settings]:
+    """Returns a function that layers one run's settings over `defaults`. It reads each file only once."""
+    weakest = [_given(defaults), _home_layer(home)]
+    environment = Layer.from_environment(run_keys(), caller.variables)
+    named, of_target = cache(_named_layer), cache(_target_layer)
+    option_models = [workflow.options for workflow in registry.every().values()]
 
     def read(given: list[Layer], config: Path | None) -> Settings:
         strongest = [*named(config), environment, *given]
         target = merged(Settings, [*weakest, *strongest]).target
-        return merged(Settings, _with_one_agent([*weakest, of_target(target), *strongest]))
+        if not URL.fullmatch(target):
+            target = str(caller.absolute(target))
+        layers = _with_one_agent([*weakest, of_target(Path(target)), *strongest])
+        settings = merged(Settings, layers)
+        more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
+        for model in option_models:
+            more |= merged(model, layers).model_dump(mode="json")
+        return settings.model_copy(update=more)
 
     return read
 
@@ -83,10 +107,10 @@ def defined_agents(home: Home, config: str | None = None) -> dict[str, AgentSett
 
 def amended(settings: Settings, options: dict[str, Any]) -> Settings:
     """`--may-edit` adds to the run's globs; any other option takes the old one's place."""
-    may_edit = [*dict.fromkeys([*settings.may_edit, *(options.get("may_edit") or [])])]
-    return merged(
-        Settings, [Layer("options", settings.model_dump()), _given(options | {"may_edit": may_edit})]
-    )
+    given = merged(Settings, [_given(options)])
+    changes = {key: getattr(given, key) for key in given.model_fields_set}
+    changes["may_edit"] = [*dict.fromkeys([*settings.may_edit, *given.may_edit])]
+    return settings.model_copy(update=changes)
 
 
 def _given(options: dict[str, Any]) -> Layer:
@@ -95,7 +119,8 @@ def _given(options: dict[str, Any]) -> Layer:
 
 def _home_layer(home: Home) -> Layer:
     layer = Layer.from_file(home.config)
-    layer.refuse_unknown(NODE_KEYS | RUN_KEYS)
+    if layer.values.keys() - NODE_KEYS - SHARED_KEYS:  # most commands need not import the workflows
+        layer.refuse_unknown(NODE_KEYS | run_keys())
     return layer
 
 
@@ -120,7 +145,7 @@ def _run_layer(path: Path, refused: set[str]) -> Layer:
     layer = Layer.from_file(path)
     for key in sorted(refused & layer.values.keys()):
         raise BadInput(f"{layer.spelled(key)} cannot be set here. Put it in $SUPERLOOP_HOME/config.toml.")
-    layer.refuse_unknown(RUN_KEYS)
+    layer.refuse_unknown(run_keys())
     return layer
 
 

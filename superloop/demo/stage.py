@@ -11,24 +11,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from superloop.api import submitting
+from superloop.api.session import Session
 from superloop.demo.stories import STORIES
-from superloop.engine.drafts import Drafter
 from superloop.engine.engine import Engine
-from superloop.engine.submit import submit
 from superloop.model.errors import BadInput
-from superloop.model.run import Run
-from superloop.model.settings import Settings
 from superloop.services import stack
-from superloop.services.connect import connected
 from superloop.services.state import StackFiles
-from superloop.workflows import WORKFLOWS
 from superloop.workspace.git import IDENTITY, Git
 
 Say = Callable[[str], None]
 
 
 @contextmanager
-def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Engine, Run]]:
+def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Session, str]]:
     if not (story := STORIES.get(workflow.lower())):
         raise BadInput(f"There is no workflow {workflow!r}. Choose from: {', '.join(STORIES)}.")
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
@@ -38,23 +34,22 @@ def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Engine,
         signal.signal(number, signal.default_int_handler)  # so that the stack is still cleared away
     with tempfile.TemporaryDirectory(prefix="superloop-demo-") as folder:
         _move_home(Path(folder, "home"))
-        options = {
+        options: dict[str, object] = {
             "workflow": workflow,
             "target": str(_repository(keep or Path(folder, "shop"))),
             "check": shlex.join([_python(), "-m", "unittest", "-q"]),
             "adapter_command": shlex.join([sys.executable, "-I", f"{story.agent.__file__}"]),
         }
-        settings = Settings.model_validate(options | story.options)
-        with connected(flower_port=0) as engine:
-            over = threading.Event()
+        with Session(flower_port=0) as session:
+            engine, over = session.engine, threading.Event()
             try:
                 stack.up(engine)
-                run = submit(engine, Drafter(WORKFLOWS).draft(story.goal, settings))
+                run_id = submitting.start(session, story.goal, options | story.options).info.id
                 if cue := story.kill_at:
                     threading.Thread(
-                        target=_kill_on_cue, args=[engine, run, cue, over, say], daemon=True
+                        target=_kill_on_cue, args=[engine, run_id, cue, over, say], daemon=True
                     ).start()
-                yield engine, run
+                yield session, run_id
             finally:
                 over.set()
                 stack.down(engine.home)
@@ -83,9 +78,9 @@ def _repository(folder: Path) -> Path:
     return git.folder
 
 
-def _kill_on_cue(engine: Engine, run: Run, cue: str, over: threading.Event, say: Say) -> None:
+def _kill_on_cue(engine: Engine, run_id: str, cue: str, over: threading.Event, say: Say) -> None:
     while not over.wait(0.5):
-        cued = any(logged.event.text == cue for logged in engine.runs.events(run.id))
+        cued = any(logged.event.text == cue for logged in engine.runs.events(run_id))
         if cued and not over.wait(0.5) and (running := StackFiles(engine.home).stack()):
             os.kill(running.pids["worker"], signal.SIGKILL)
             say(f"Demo: killed the worker with SIGKILL. Its lease ends within {engine.config.lease:.0f} s.")

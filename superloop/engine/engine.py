@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 from superloop.config.home import Home
 from superloop.config.load import NodeConfig
-from superloop.engine.flow import Workflow
+from superloop.model.display import Display
 from superloop.model.journal import Journal
 from superloop.model.run import Message, Run
 from superloop.store.batches import Batches
 from superloop.store.connection import Connection
 from superloop.store.nodes import Nodes
 from superloop.store.runs import Runs
-from superloop.store.watch import MOST_IN_A_TICK, Watch
+from superloop.store.scanner import MOST_IN_A_TICK, Scanner
+from superloop.workflow import registry
+from superloop.workspace.clone import Clone
+from superloop.workspace.in_place import InPlace
 from superloop.workspace.workspace import Workspace
 
 
@@ -21,14 +24,9 @@ class Engine:
     home: Home
     config: NodeConfig
     redis: Connection
-    load_workflows: Callable[[], Mapping[str, Workflow]]
     send: Callable[[Message], None]
     """Enqueues a job. It may lose the message; the watchdog sends it again."""
     write_folder: Callable[[Run, Journal], None]
-
-    @property
-    def workflows(self) -> Mapping[str, Workflow]:
-        return self.load_workflows()
 
     @property
     def runs(self) -> Runs:
@@ -40,16 +38,24 @@ class Engine:
 
     @property
     def nodes(self) -> Nodes:
-        return Nodes(self.redis, self.watch)
+        return Nodes(self.redis, self.scanner)
 
     def dispatch(self, most: int = MOST_IN_A_TICK) -> None:
         """Sends the messages of runs that are new, or have been woken."""
-        for message in self.watch.unsent(most):
+        for message in self.scanner.unsent(most):
             self.send(message)
 
-    def workspace(self, run: Run) -> Workspace:
-        return Workspace(run, self.home.work(run.id))
+    def display(self, run: Run) -> Display:
+        """Returns what the run's workflow shows. Only a run of format 1 must be replayed for it."""
+        if stored := self.runs.display(run.id):
+            return stored
+        journal = self.runs.journal(run.id)
+        return registry.view_of(run, journal).display if journal else Display()
+
+    def workspace(self, run: Run, env: Mapping[str, str] | None = None) -> Workspace:
+        kind = InPlace if run.settings.in_place else Clone
+        return kind(run, self.home.work(run.id), env)
 
     @property
-    def watch(self) -> Watch:
-        return Watch(self.redis, self.config.lease)
+    def scanner(self) -> Scanner:
+        return Scanner(self.redis, self.config.lease)

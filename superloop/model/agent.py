@@ -10,7 +10,7 @@ from typing import Literal, Self, TypeVar
 from pydantic import BaseModel
 
 from superloop.model.ending import Cause, Exit
-from superloop.model.status import Reason
+from superloop.model.stored import Stored, StoredValue
 
 N = TypeVar("N", int, float)
 
@@ -18,7 +18,7 @@ N = TypeVar("N", int, float)
 Auth = Literal["auto", "subscription", "api-key"]
 
 
-class Agent(BaseModel, frozen=True):
+class Agent(StoredValue, frozen=True):
     name: str
     kind: str
     model: str | None = None
@@ -48,7 +48,7 @@ class Pause(BaseModel, frozen=True):
     """No run calls this agent until then, and afterwards one probe goes first."""
 
     agent: str
-    reason: Reason
+    reason: str
     detail: str
     until: float
     waits: int = 0
@@ -64,7 +64,7 @@ def _since(total: N | None, before: N | None) -> N | None:
     return total if total is None or before is None or total < before else total - before
 
 
-class Usage(BaseModel, frozen=True):
+class Usage(StoredValue, frozen=True):
     """None is unknown, which is not the same as 0."""
 
     calls: int = 0
@@ -73,12 +73,13 @@ class Usage(BaseModel, frozen=True):
     cost_usd: float | None = None
 
     def __add__(self, other: Self) -> "Usage":
-        return Usage(
-            calls=self.calls + other.calls,
-            input_tokens=_plus(self.input_tokens, other.input_tokens),
-            output_tokens=_plus(self.output_tokens, other.output_tokens),
-            cost_usd=_plus(self.cost_usd, other.cost_usd),
-        )
+        totals = {
+            "calls": self.calls + other.calls,
+            "input_tokens": _plus(self.input_tokens, other.input_tokens),
+            "output_tokens": _plus(self.output_tokens, other.output_tokens),
+            "cost_usd": _plus(self.cost_usd, other.cost_usd),
+        }
+        return self.model_copy(update=totals)
 
     def since(self, before: Self) -> "Usage":
         return Usage(
@@ -88,7 +89,7 @@ class Usage(BaseModel, frozen=True):
         )
 
 
-class Conversation(BaseModel):
+class Conversation(Stored):
     agent: str
     id: str
     totals: Usage = Usage()

@@ -1,12 +1,10 @@
 """The results of checks, and what they prove."""
 
-from pydantic import BaseModel
-
-from superloop.model.status import Evidence
+from superloop.model.stored import StoredValue
 from superloop.model.text import listing
 
 
-class CheckResult(BaseModel, frozen=True):
+class CheckResult(StoredValue, frozen=True):
     command: str
     exit_code: int | None
     """None if it ran out of time."""
@@ -28,7 +26,7 @@ class CheckResult(BaseModel, frozen=True):
         return f"`{self.command}` {how}"
 
 
-class Guarded(BaseModel, frozen=True):
+class Guarded(StoredValue, frozen=True):
     """Guarded files without whose changes the checks do not pass."""
 
     files: list[str]
@@ -47,7 +45,7 @@ class Guarded(BaseModel, frozen=True):
         )
 
 
-class CheckReport(BaseModel, frozen=True):
+class CheckReport(StoredValue, frozen=True):
     commit: str
     results: list[CheckResult]
     objections: list[str] = []
@@ -69,23 +67,3 @@ class CheckReport(BaseModel, frozen=True):
         """One line that says what is wrong, then the output of what failed."""
         headline = " ".join([*(f"The check {result.summary}." for result in self.failed), *self.objections])
         return "\n\n".join([headline, *(result.output for result in self.failed if result.output)])
-
-
-def evidence_of(
-    before: list[CheckResult], after: CheckReport, *, users_checks: list[str], reviewed: bool, trusted: bool
-) -> Evidence | None:
-    """The strongest evidence that holds, or None if the run may not complete."""
-    passing = {result.command for result in after.results}
-    if not after.passed or not passing.issuperset(users_checks):
-        return None
-    mended = passing & {result.command for result in before if not result.passed}
-    if after.guarded:
-        if after.guarded.protected or not reviewed:
-            return None
-        # Checks that need their author's change show no more than the reviewer's word.
-        mended &= set(users_checks if after.guarded.users_checks_hold else ())
-    if mended.intersection(users_checks):
-        return Evidence.CHECKED
-    if reviewed:
-        return Evidence.SELF_CHECKED if mended else Evidence.REVIEWED
-    return Evidence.NO_REGRESSION if trusted and users_checks else None

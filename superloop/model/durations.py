@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -25,9 +25,11 @@ def seconds(value: object) -> float:
     return sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(PART, text))
 
 
-def patience(timeout: float | str | None) -> float:
+def timeout_seconds(timeout: float | str | None) -> float:
+    if timeout is None:
+        return math.inf
     try:
-        return math.inf if timeout is None else seconds(timeout) if isinstance(timeout, str) else timeout
+        return seconds(timeout) if isinstance(timeout, str) else timeout
     except ValueError as error:
         raise BadInput(f"--timeout: {error} (got {timeout!r}).") from None
 
@@ -40,6 +42,13 @@ def spell(duration: float) -> str:
         if count:
             parts.append(f"{count}{unit}")
     return "".join(parts[:2]) or "0s"
+
+
+def clock_time(moment: float) -> str:
+    """Writes a moment in local time, with its date unless it is within twelve hours of now."""
+    when = datetime.fromtimestamp(moment).astimezone()
+    is_near = abs(when - datetime.now(UTC)) < timedelta(hours=12)
+    return f"{when:%H:%M:%S}" if is_near else f"{when:%b %d %H:%M}"
 
 
 def _clock(deadline: str) -> time | None:

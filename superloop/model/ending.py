@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal
 
-from pydantic import BaseModel
+from superloop.model.stored import StoredValue
 
 OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 
@@ -41,14 +41,14 @@ class Cause(StrEnum):
     CONFLICT = auto()
 
 
-class Ending(BaseModel, frozen=True):
+class Ending(StoredValue, frozen=True):
     cause: Cause
     detail: str = ""
     progress: bool = False
     reset_at: float | None = None
 
 
-class Ended(Exception):
+class AttemptAborted(Exception):
     """Ends the attempt in hand from deep inside it."""
 
     def __init__(self, cause: Cause, detail: str) -> None:

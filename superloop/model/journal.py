@@ -1,12 +1,28 @@
 """A run's journal: its steps by name, each with its attempts and its result."""
 
-from pydantic import BaseModel, JsonValue
+from enum import StrEnum, auto
+
+from pydantic import JsonValue
 
 from superloop.model.agent import Agent, Conversation, Usage
 from superloop.model.ending import Ending
+from superloop.model.stored import Stored, StoredValue
 
 
-class Tally(BaseModel, frozen=True):
+class StepKind(StrEnum):
+    PREPARE = auto()
+    AGENT = auto()
+    BASELINE = auto()
+    RUN = auto()
+    GATE = auto()
+    EDIT = auto()
+    ACTION = auto()
+    PERSON = auto()
+    DAMAGED = auto()
+    """This stands in for a stored step that cannot be read."""
+
+
+class Tally(StoredValue, frozen=True):
     """A step's bad endings in a row, counted apart."""
 
     strikes: int = 0
@@ -17,7 +33,7 @@ class Tally(BaseModel, frozen=True):
     """The strikes that were for changing guarded files."""
 
 
-class Attempt(BaseModel):
+class Attempt(Stored):
     number: int
     started_at: float
     commit: str | None
@@ -38,9 +54,13 @@ class Attempt(BaseModel):
     """What it changed outside its role's scope."""
 
 
-class Step(BaseModel):
+class Step(Stored):
     name: str
+    kind: StepKind
     role: str
+    """The agent's role or, for any other step, its kind."""
+    digest: str | None = None
+    """A hash of what the workflow asked for. A step of format 1 has none."""
     position: int
     done: bool = False
     result: JsonValue = None
@@ -55,7 +75,15 @@ class Step(BaseModel):
         return bool(self.attempts) and self.attempts[-1].ending is None
 
     def reopen(self) -> None:
-        self.done, self.result = False, None
+        """Forgets the result, so that the step is done again."""
+        self.done, self.result, self.commit = False, None, None
 
 
 Journal = dict[str, Step]
+
+
+def reopen_after(journal: Journal, step: Step) -> None:
+    """Reopens every later step, because the workflow chose those on a result that no longer holds."""
+    for later in journal.values():
+        if later.position > step.position:
+            later.reopen()

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 from pydantic import BaseModel
 
 
-class Occasion(StrEnum):
+class NoticeKind(StrEnum):
     COMPLETED = auto()
     FAILED = auto()
     NEEDS_PERSON = auto()
@@ -14,7 +14,7 @@ class Occasion(StrEnum):
 
 
 class Notice(BaseModel, frozen=True):
-    kind: Occasion
+    kind: NoticeKind
     about: str
     """A run, an agent or a batch."""
     text: str = ""

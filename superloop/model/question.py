@@ -3,6 +3,8 @@
 from pydantic import BaseModel
 
 from superloop.model.errors import BadInput
+from superloop.model.stored import StoredValue
+from superloop.model.text import one_line
 
 
 class Choice(BaseModel, frozen=True):
@@ -11,12 +13,20 @@ class Choice(BaseModel, frozen=True):
     """What the person added in their own words."""
 
 
-class Question(BaseModel, frozen=True):
+class Question(StoredValue, frozen=True):
     text: str
     """Its first line must make sense alone."""
     choices: dict[str, str]
     """What each one-word key means."""
     recommended: str | None = None
+
+    @property
+    def explained(self) -> dict[str, str]:
+        """Each choice's meaning on one line, with the recommended one marked."""
+        meanings = {key: one_line(meaning) for key, meaning in self.choices.items()}
+        if self.recommended in meanings:
+            meanings[self.recommended] += " (recommended)"
+        return meanings
 
     def choose(self, typed: str, note: str | None = None) -> Choice:
         """By its key in any letter case, or by its number."""

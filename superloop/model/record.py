@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from superloop.model.status import Status
+from superloop.model.stored import Stored
 from superloop.model.text import one_line
 
 MOST_STAGES = 100
@@ -19,7 +20,7 @@ Line = Annotated[str, AfterValidator(lambda text: one_line(text, 500))]
 Time = Annotated[float, Field(ge=0, le=2**33)]
 
 
-class Stage(BaseModel):
+class Stage(Stored):
     title: Line = ""
     status: Status = Status.PENDING
     note: Line = ""
@@ -47,7 +48,7 @@ class Update(BaseModel):
     stages: list[StageChange] = []
 
 
-class Checkpoint(BaseModel):
+class Checkpoint(Stored):
     kind: Literal["checkpoint"] = "checkpoint"
     time: Time
     summary: Line
@@ -55,7 +56,7 @@ class Checkpoint(BaseModel):
     id: Line = ""
 
 
-class Error(BaseModel):
+class Error(Stored):
     kind: Literal["error"] = "error"
     time: Time
     error: Line
@@ -66,7 +67,7 @@ class Error(BaseModel):
 Entry = Begin | Update | Checkpoint | Error
 
 
-class Record(BaseModel):
+class AgentRecord(Stored):
     condition: str = ""
     stages: list[Stage] = []
     action: str = ""

@@ -1,56 +1,29 @@
-"""A run: one goal, one workflow, one workspace."""
+"""A run: one goal, carried out by one workflow in one workspace."""
 
-import posixpath
+from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from superloop.model.agent import Agent, Usage
-from superloop.model.checks import CheckReport
+from superloop.model.agent import Agent
 from superloop.model.durations import falls_at
+from superloop.model.errors import Unreadable
 from superloop.model.journal import Step
 from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_new
-from superloop.model.notice import Notice, Occasion
+from superloop.model.notice import Notice, NoticeKind
 from superloop.model.question import Question
-from superloop.model.record import Record
-from superloop.model.settings import Settings
-from superloop.model.status import MOVES, Evidence, Reason, Status
+from superloop.model.record import AgentRecord
+from superloop.model.run_parts import Placement, Result, Spending, Work
+from superloop.model.settings import StoredSettings
+from superloop.model.status import MOVES, Reason, Status
+from superloop.model.stored import Stored, StoredValue
+from superloop.model.target import Target
 from superloop.model.text import one_line
-
-PASSING = {Reason.USAGE_LIMIT, Reason.FOLDER_BUSY, Reason.AGENT_BUSY, Reason.HAND_KEPT}
-
-
-class Target(BaseModel, frozen=True):
-    location: str
-    """A repository's root, a git URL, or the folder of an in-place run."""
-    is_url: bool = False
-    folder: str = ""
-    """Where to work, inside the repository."""
-    branch: str | None = None
-    """The base branch, which `merge` goes into."""
-
-    def from_root(self, file: str) -> str:
-        return posixpath.normpath(posixpath.join(self.folder, file))
-
-    def from_folder(self, file: str) -> str:
-        return posixpath.relpath(f"/{file}", f"/{self.folder}")
-
-    def __str__(self) -> str:
-        return f"{self.location}/{self.folder}" if self.folder else self.location
+from superloop.model.wait import Wait
 
 
-class Backup(BaseModel, frozen=True):
-    """The newest of a run's work that its target holds."""
-
-    after: str
-    """The run's commit at the time."""
-    commit: str
-    """The same, or a child of it with a working agent's files."""
-    ref: str | None = None
-
-
-class Job(BaseModel, frozen=True):
+class Job(StoredValue, frozen=True):
     """The step that a run's next Celery job is for."""
 
     step: str
@@ -58,168 +31,164 @@ class Job(BaseModel, frozen=True):
     time_limit: float
 
 
-class Run(BaseModel):
+class Run(Stored):
     id: str
     goal: str
-    settings: Settings
+    settings: StoredSettings
     target: Target
     agents: dict[str, Agent]
-    """By role."""
+    """The agent of each role."""
     fallback: Agent | None = None
-    max_calls: int
-    node: str
-    adrift: bool = False
-    """Its node has gone silent."""
-    backup: Backup | None = None
-    """Only a run that may move between nodes has one."""
     batch: str | None = None
     needs: list[str] = []
-    path: str
-    """The submitter's PATH or, once it has moved, its node's."""
-    run_dir: Path
-    workspace: Path
-    import_paths: list[str] = []
-    """Folders of the repository that the submitter's Python imports from."""
+    retry_of: str | None = None
 
     status: Status = Status.PENDING
-    reason: Reason | None = None
-    detail: str | None = None
-    resume_at: float | None = None
+    wait: Wait | None = None
     job: Job
     strikes: int = 0
-    """Of the step that was last struck, for the views."""
+    """The strikes of the step that was last struck, for the views."""
     created_at: float
     started_at: float | None = None
     ended_at: float | None = None
 
-    deadline_at: float | None = None
+    placement: Placement
+    work: Work
+    spending: Spending
+    result: Result = Result()
 
-    origin: str | None = None
-    """The target's commit at submission. `base` is that, with the work of `needs` merged in."""
-    base: str | None
-    commit: str | None
-    retry_of: str | None = None
-    first_base: str | None = None
-    """Where guarded files are compared with, if not `base`: the first in-place run's base."""
-    changed: bool = False
-    branch: str | None = None
-    """Set once `commit` is published."""
-    blocked_tree: str | None = None
-    """What an in-place run's folder held when it blocked."""
-
-    record: Record = Record()
-    kept_at: Path | None = None
-    """Where an agent keeps it by hand, if it began that way."""
+    record: AgentRecord = AgentRecord()
+    manual_dir: Path | None = None
+    """Where an agent keeps the record by hand, if the run began that way."""
     notes_heard: int = 0
-    usage: Usage = Usage()
-    unpriced: list[str] = []
-    """The agents that were called, and whose cost is not in `usage`."""
-    credentials: dict[str, str] = {}
-    """What each agent's latest call was billed to."""
-    gate: CheckReport | None = None
-    """The latest checks of the work."""
-    verdict: CheckReport | None = None
-    """The latest `superloop result`."""
-    evidence: Evidence | None = None
-    answer: str | None = None
-    question: Question | None = None
 
-    def move(
-        self,
-        status: Status,
-        reason: Reason | None = None,
-        detail: str | None = None,
-        resume_at: float | None = None,
-    ) -> None:
+    def move(self, status: Status, wait: Wait | None = None) -> None:
         if status is not self.status and status not in MOVES[self.status]:
             raise ValueError(f"run {self.id} cannot go from {self.status} to {status}")
-        self.status, self.reason, self.detail, self.resume_at = status, reason, detail, resume_at
-        self.question = None
+        self.status, self.wait = status, wait
 
-    def count_deadline(self, given: float, started: float | None, zone: tzinfo | None = None) -> None:
-        """Once: a clock time is that of `zone`, or of the machine where it was given."""
-        if self.settings.deadline and self.deadline_at is None:
-            self.deadline_at = falls_at(self.settings.deadline, given, started, zone)
+    def set_deadline(self, given: float, started: float | None, zone: tzinfo | None = None) -> None:
+        """Works out the deadline, once. A clock time is that of `zone`, or of this machine."""
+        if self.settings.deadline and self.spending.deadline_at is None:
+            self.spending.deadline_at = falls_at(self.settings.deadline, given, started, zone)
 
-    def cut_off(self, now: float) -> str | None:
-        """Why no agent may work on, if its money or its time has run out."""
-        cost, cap = self.usage.cost_usd, self.settings.max_cost
+    def overspent(self, now: float) -> Wait | None:
+        """Says why no agent may work on, if the run's money or time has run out."""
+        cost, cap, deadline = self.spending.usage.cost_usd, self.settings.max_cost, self.spending.deadline_at
         if cost and cap and cost >= cap - 1e-9:
-            return f"It has spent ${cost:.2f} of its ${cap:.2f} (--max-cost)."
-        if self.deadline_at and now >= self.deadline_at:
-            return f"Its deadline, {self.settings.deadline}, has passed (--deadline)."
+            detail = f"It has spent ${cost:.2f} of its ${cap:.2f} (--max-cost)."
+            return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="max_cost")
+        if deadline and now >= deadline:
+            detail = f"Its deadline, {self.settings.deadline}, has passed (--deadline)."
+            return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="deadline")
         return None
 
     def transcript_of(self, step: Step) -> Path:
-        """The folder of a step's latest attempt."""
+        """Returns the folder of a step's latest attempt."""
         name = f"{step.position:03}-{step.name.replace('/', '-')}-{len(step.attempts)}"
-        return self.run_dir / "transcripts" / name
+        return self.placement.run_dir / "transcripts" / name
+
+    def status_of(self, step: Step) -> Status:
+        if step.done:
+            return Status.COMPLETED
+        return self.status if step.name == self.job.step else Status.PENDING
 
     @property
-    def cast(self) -> list[Agent]:
-        """Every agent that it may call, once."""
+    def reason(self) -> str | None:
+        """The code for why the run waits, or why it ended."""
+        return (self.wait or self.result).reason
+
+    @property
+    def detail(self) -> str | None:
+        return (self.wait or self.result).detail
+
+    @property
+    def resume_at(self) -> float | None:
+        return self.wait.until if self.wait else None
+
+    @property
+    def question(self) -> Question | None:
+        return self.wait.question if self.wait else None
+
+    @property
+    def all_agents(self) -> list[Agent]:
+        """Every agent that the run may call, each listed once."""
         return [*{agent.label: agent for agent in [*self.agents.values(), self.fallback] if agent}.values()]
 
     @property
     def can_move(self) -> bool:
-        """Its target holds all its committed work, so another node could take it over."""
-        return self.backup is not None and self.backup.after == self.commit
+        """True if the target holds all committed work, so that another node could take the run over."""
+        return self.placement.backup is not None and self.placement.backup.after == self.work.commit
 
     @property
     def is_unpublished(self) -> bool:
-        """It has work that is neither on a branch nor in the user's folder."""
-        return self.changed and not self.branch and not self.settings.in_place
+        """True if the run has work that is neither on a branch nor in the user's folder."""
+        return self.work.changed and not self.work.branch and not self.settings.in_place
 
     @property
-    def is_free(self) -> bool:
-        """It is for the first node that takes it."""
-        return self.adrift or (self.backup is not None and self.started_at is None)
+    def any_node_may_claim(self) -> bool:
+        """True if the run belongs to whichever node takes it first."""
+        return self.placement.node_lost or (self.placement.backup is not None and self.started_at is None)
 
     @property
     def lane(self) -> Lane:
-        started, new = node_queues(self.node)
-        if self.is_free:
-            started = new = shared_queue(self.cast)
+        started, new = node_queues(self.placement.node)
+        if self.any_node_may_claim:
+            started = new = shared_queue(self.all_agents)
         if self.started_at is None:
             return Lane(new, rank_of_new(self.settings.priority))
         return Lane(started, MOVABLE if self.can_move else PINNED)
 
     @property
     def has_job(self) -> bool:
-        return self.status.active and self.reason is not Reason.NEEDS
+        return self.wait is None and not self.status.final
 
     @property
     def at_rest(self) -> bool:
-        """Nothing more will happen unless a person acts."""
+        """True if nothing more will happen unless a person acts."""
         return self.status.final or (self.status is Status.BLOCKED and self.resume_at is None)
 
     @property
     def needs_attention(self) -> bool:
-        """Blocked by more than a wait that passes by itself."""
-        return self.status is Status.BLOCKED and self.reason not in PASSING
+        """True if the run waits for something that does not pass by itself."""
+        return self.wait is not None and not self.wait.rules.routine
 
     @property
     def notice(self) -> Notice | None:
-        """What to tell the operator, when it comes to stand as it does."""
-        kind = {Status.COMPLETED: Occasion.COMPLETED, Status.FAILED: Occasion.FAILED}.get(self.status)
-        if (
-            self.at_rest
-            and self.needs_attention
-            and self.reason not in {Reason.PAUSED, Reason.DEPENDENCY_FAILED}
-        ):
-            kind = Occasion.NEEDS_PERSON
-        state = f"{self.status} ({self.evidence or self.reason})"
-        lines = [one_line(self.goal), state, self.detail, self.branch and f"Branch: {self.branch}"]
-        return Notice(kind=kind, about=self.id, text="\n".join(filter(None, lines))) if kind else None
+        """What the operator is told when the run comes into its present state."""
+        kind = {Status.COMPLETED: NoticeKind.COMPLETED, Status.FAILED: NoticeKind.FAILED}.get(self.status)
+        if self.wait and self.at_rest and self.needs_attention and not self.wait.rules.silent:
+            kind = NoticeKind.NEEDS_PERSON
+        if kind is None:
+            return None
+        state, branch = f"{self.status} ({self.result.evidence or self.reason})", self.work.branch
+        lines = [one_line(self.goal), state, self.detail, branch and f"Branch: {branch}"]
+        return Notice(kind=kind, about=self.id, text="\n".join(filter(None, lines)))
+
+
+@dataclass(frozen=True)
+class UnreadableRun:
+    """A stored run that is too new for this release, or damaged, with the little that is known of it."""
+
+    id: str
+    reason: Reason
+    detail: str
+    cancelled: bool = False
+    goal: str = ""
+    created_at: float = 0
+
+    @property
+    def error(self) -> Unreadable:
+        return Unreadable(f"Run {self.id} {self.detail}")
 
 
 def shared_queue(agents: list[Agent]) -> str:
-    """The queue of every node that has all these agents."""
+    """Returns the queue of every node that has all these agents."""
     return "any." + "+".join(sorted({agent.key for agent in agents}))
 
 
 class Message(BaseModel, frozen=True):
-    """Wakes a worker. It claims the run only while `ticket` is still the run's token."""
+    """A message wakes a worker, which can claim the run only while `ticket` is still the run's token."""
 
     run: Run
     ticket: int

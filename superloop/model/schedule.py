@@ -1,17 +1,16 @@
 """A schedule: a goal that becomes a new run at each due time."""
 
-from pydantic import BaseModel
-
 from superloop.model.agent import Agent
-from superloop.model.settings import Settings
+from superloop.model.settings import StoredSettings
+from superloop.model.stored import Stored
 from superloop.model.timetable import Timetable
 
 
-class Schedule(BaseModel):
+class Schedule(Stored):
     name: str
     timetable: Timetable
     goal: str
-    settings: Settings
+    settings: StoredSettings
     agents: dict[str, Agent]
     fallback: Agent | None
     max_calls: int

@@ -5,15 +5,22 @@ import re
 import shlex
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+)
 
 from superloop.model.agent import Auth
+from superloop.model.config_table import ConfigTable
 from superloop.model.durations import Deadline, Duration, Limit
 from superloop.model.errors import BadInput
-from superloop.model.spec_settings import SpecSettings
-from superloop.model.table import Table
-from superloop.model.topic import valid_topic
 
+DEFAULT_WORKFLOW = "task"
 MAX_GOAL_BYTES = 1_000_000
 MAX_NOTE_BYTES = 4000
 URL = re.compile(r"[a-z][a-z0-9+]*://.+|\w[\w.-]*@[\w.-]+:.+")
@@ -58,12 +65,12 @@ Words = Annotated[list[Annotated[str, AfterValidator(os.path.expanduser)]], Befo
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 
 
-class RoleSettings(Table):
+class RoleSettings(ConfigTable):
     agent: Text | None = None
     call_timeout: Limit | None = None
 
 
-class AgentSettings(Table):
+class AgentSettings(ConfigTable):
     kind: Word | None = None
     model: Text | None = None
     command: Words = []
@@ -76,9 +83,11 @@ class AgentSettings(Table):
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
+    """The options that every workflow shares. The workflows' own options are kept as extra keys."""
 
-    workflow: Word = "task"
+    model_config = ConfigDict(frozen=True, extra="allow", serialize_by_alias=True)
+
+    workflow: Word = DEFAULT_WORKFLOW
     name: Annotated[Text, StringConstraints(max_length=100)] | None = None
     target: Text = "."
     base: Text | None = None
@@ -103,7 +112,6 @@ class Settings(BaseModel):
     config: Text | None = None
     roles: dict[Word, RoleSettings] = {}
     iterations: int | None = Field(default=None, ge=1, le=1000)
-    pass_score: int = Field(default=9, ge=1, le=10)
     call_timeout: Limit | None = None
     stall: Duration | None = None
     max_calls: int | None = Field(default=None, ge=1)
@@ -111,11 +119,7 @@ class Settings(BaseModel):
     deadline: Deadline | None = None
     priority: Priority = 0
     language: Text | None = None
-    spec: SpecSettings = SpecSettings()
-
-    topic: Annotated[Word, AfterValidator(valid_topic)] | None = None
     autonomous: bool = False
-    repeats: int | None = Field(default=None, ge=1, le=1000)
 
     runs_dir: Text | None = None
     max_output_mb: float = Field(default=500, gt=0)
@@ -124,3 +128,7 @@ class Settings(BaseModel):
     pass_env: Annotated[list[Text], Commas] = []
     revive_after: Annotated[list[Limit], Commas] = [600, 3600]
     probe_every: Limit = 300
+
+
+StoredSettings = Annotated[Settings, PlainSerializer(lambda settings: settings.model_dump(mode="json"))]
+"""Settings are stored with their defaults, so that a release which changes one disturbs no run."""

@@ -2,6 +2,9 @@
 
 from enum import StrEnum, auto
 
+STRIKES = 3
+"""A step that fails this many times in a row blocks its run."""
+
 
 class Status(StrEnum):
     PENDING = "PENDING"
@@ -35,7 +38,7 @@ MOVES: dict[Status, set[Status]] = {
     },
     Status.INTERRUPTED: {Status.RESUMING, Status.IN_PROGRESS},
     Status.RESUMING: {Status.IN_PROGRESS, Status.INTERRUPTED},
-    Status.BLOCKED: {Status.RESUMING, Status.IN_PROGRESS},
+    Status.BLOCKED: {Status.PENDING, Status.RESUMING, Status.IN_PROGRESS},
     Status.COMPLETED: set(),
     Status.FAILED: set(),
     Status.CANCELLED: set(),
@@ -43,6 +46,8 @@ MOVES: dict[Status, set[Status]] = {
 
 
 class Reason(StrEnum):
+    """The engine's own reasons. A workflow declares those with which it fails."""
+
     INTERRUPTED = auto()
     THREE_STRIKES = auto()
     CRASH_LOOP = auto()
@@ -57,9 +62,6 @@ class Reason(StrEnum):
     DEPENDENCY_CONFLICT = auto()
     QUESTION = auto()
     GUARDED_FILES = auto()
-    NOT_APPROVED = auto()
-    STALEMATE = auto()
-    UNSOLVED = auto()
     PAUSED = auto()
     CANCELLED = auto()
     SETUP_FAILED = auto()
@@ -70,20 +72,9 @@ class Reason(StrEnum):
     WORKSPACE_FAILED = auto()
     REPLAY_FAILED = auto()
     INTERNAL_ERROR = auto()
-    OUT_OF_SCOPE = auto()
-    PARTIAL_COMPLETION = "failed_with_partial_completion"
-
-    PROMPT_INTAKE_INCOMPLETE = "CASE_PROMPT_INTAKE_INCOMPLETE"
-    OPENSPEC_NOT_INITIALIZED = "CASE_OPENSPEC_NOT_INITIALIZED"
-    EVALUATION_MAX_LOOP = "CASE_EVALUATION_MAX_LOOP"
-    DEPENDENCY_CYCLE = "CASE_DEPENDENCY_CYCLE"
-    OPENSPEC_TASK_TRACE_MISSING = "CASE_OPENSPEC_TASK_TRACE_MISSING"
-    REQUIRED_ARTIFACT_MISSING = "CASE_REQUIRED_ARTIFACT_MISSING"
-    ARCHIVE_BLOCKED_BY_RESULT = "CASE_ARCHIVE_BLOCKED_BY_RESULT"
-    VERIFICATION_EVIDENCE_MISSING = "CASE_VERIFICATION_EVIDENCE_MISSING"
-    RESULT_REJECTED = "CASE_RESULT_REJECTED"
-    AGENT_ADAPTER_FAILED = "CASE_AGENT_ADAPTER_FAILED"
-    INCOMPLETE_ROUTING_INPUT = "CASE_INCOMPLETE_ROUTING_INPUT"
+    UNKNOWN_WORKFLOW = auto()
+    TOO_NEW = auto()
+    DAMAGED = auto()
 
 
 class Evidence(StrEnum):

@@ -4,16 +4,16 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from croniter import CroniterError, croniter
-from pydantic import BaseModel
 
 from superloop.model.durations import YEAR, seconds
 from superloop.model.errors import BadInput
+from superloop.model.stored import StoredValue
 from superloop.model.text import one_line
 
 FORMS = "Give five cron fields in quotes, such as '30 2 * * 1-5', or an interval such as 10m, 2h or 1d."
 
 
-class Timetable(BaseModel, frozen=True):
+class Timetable(StoredValue, frozen=True):
     when: str
     timezone: str
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from superloop.model.checks import CheckResult
-from superloop.model.ending import Cause, Ended
+from superloop.model.ending import AttemptAborted, Cause
 from superloop.model.text import one_line, plain
 from superloop.process import command as supervised
-from superloop.process.command import Site, Transcript
+from superloop.process.command import ExecEnv, Transcript
 from superloop.process.environment import secrets_in
 
 OUTPUT_BYTES = 3000
@@ -18,19 +18,26 @@ TOOL_MODULES = {"pytest", "mypy", "ruff", "tox", "nox", "coverage", "flake8"}
 
 
 def run_check(
-    command: str, goal: str, site: Site, logs: Path, seconds: float, should_stop: Callable[[], bool] = bool
+    command: str,
+    goal: str,
+    exec_env: ExecEnv,
+    logs: Path,
+    seconds: float,
+    should_stop: Callable[[], bool] = bool,
 ) -> CheckResult:
-    if not site.cwd.is_dir():
-        return CheckResult(command=command, exit_code=1, output=f"{site.cwd} does not exist.", seconds=0)
-    transcript, began = Transcript(logs, secrets_in(site.env)), time.monotonic()
+    if not exec_env.cwd.is_dir():
+        return CheckResult(command=command, exit_code=1, output=f"{exec_env.cwd} does not exist.", seconds=0)
+    transcript, began = Transcript(logs, secrets_in(exec_env.env)), time.monotonic()
     transcript.begin()
-    ended = supervised.run(["/bin/sh", "-c", f"exec 2>&1\n{command}"], site, transcript, seconds, should_stop)
+    ended = supervised.run(
+        ["/bin/sh", "-c", f"exec 2>&1\n{command}"], exec_env, transcript, seconds, should_stop
+    )
     if ended.killed:
-        raise Ended(Cause.KILLED, f"`{one_line(command)}` was stopped before it finished.")
+        raise AttemptAborted(Cause.KILLED, f"`{one_line(command)}` was stopped before it finished.")
     code = None if ended.how == "timeout" else ended.code
     output = plain(transcript.tail(transcript.stdout, OUTPUT_BYTES)).strip()
     if ended.how == "flooded":
-        output += f"\nIt was ended for printing over {site.most_output / 1e6:g} MB (max-output-mb)."
+        output += f"\nIt was ended for printing over {exec_env.most_output / 1e6:g} MB (max-output-mb)."
     return CheckResult(
         command=command,
         exit_code=code,

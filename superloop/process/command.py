@@ -66,7 +66,7 @@ class Transcript:
 
 
 @dataclass(frozen=True)
-class Site:
+class ExecEnv:
     """Where commands run, and with what environment. The environment holds the sweep's mark."""
 
     cwd: Path
@@ -76,13 +76,17 @@ class Site:
 
 
 def run(
-    argv: Sequence[str], site: Site, transcript: Transcript, seconds: float, should_stop: Callable[[], bool]
+    argv: Sequence[str],
+    exec_env: ExecEnv,
+    transcript: Transcript,
+    seconds: float,
+    should_stop: Callable[[], bool],
 ) -> Exit:
     """Returns when the command and all that it started are gone. `transcript` must have begun."""
     supervisor = subprocess.Popen(
         [sys.executable, "-I", "-S", SUPERVISOR, transcript.folder, str(seconds), *argv],
-        cwd=site.cwd,
-        env=site.env,
+        cwd=exec_env.cwd,
+        env=exec_env.env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -94,20 +98,22 @@ def run(
         gone = select.poll()
         gone.register(supervisor.stdout)
         while (
-            not gone.poll(POLL_SECONDS * 1000) and transcript.size <= site.most_output and not should_stop()
+            not gone.poll(POLL_SECONDS * 1000)
+            and transcript.size <= exec_env.most_output
+            and not should_stop()
         ):
             pass
     finally:
         _, crash = supervisor.communicate()
         if supervisor.returncode != 0 or sys.platform != "linux":
-            sweep(site.env[MARK])
-        if is_full(site.cwd) or is_full(transcript.folder):
+            sweep(exec_env.env[MARK])
+        if is_full(exec_env.cwd) or is_full(transcript.folder):
             # Its output may be cut short, and its failure proves nothing. So it was only interrupted.
             (transcript.folder / "exit").unlink(missing_ok=True)
-    require_room(site.cwd, transcript.folder)
+    require_room(exec_env.cwd, transcript.folder)
     if supervisor.returncode > 0:
         raise Problem(f"superloop's supervisor failed: {crash.decode(errors='replace').strip()[-300:]}")
-    return Exit("flooded") if transcript.size > site.most_output else transcript.exit()
+    return Exit("flooded") if transcript.size > exec_env.most_output else transcript.exit()
 
 
 def _masked(output: bytes, secrets: Sequence[str]) -> str:

@@ -20,11 +20,20 @@ def require_room(*paths: Path) -> None:
         raise OSError(errno.ENOSPC, NO_SPACE, str(path))
 
 
-def write_whole(file: Path, data: bytes) -> int:
-    """A reader finds the old content or the new. There must be one writer at a time."""
+def write_atomically(file: Path, data: bytes, *, private: bool = False, sync: bool = False) -> int:
+    """Replaces a file so that a reader finds the old content or the new, and returns the size.
+
+    A private file may have several writers. Any other must have one at a time, and in return the next write
+    clears away the draft that a crash left.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.new")
+    draft = file.with_name(f".{file.name}.{os.getpid() if private else 'new'}")
     draft.unlink(missing_ok=True)  # an agent may have left a link there
-    size = draft.write_bytes(data)
+    draft.touch(0o600 if private else 0o666)
+    with draft.open("wb") as stream:
+        stream.write(data)
+        if sync:
+            stream.flush()
+            os.fsync(stream.fileno())
     draft.replace(file)
-    return size
+    return len(data)

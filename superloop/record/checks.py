@@ -6,22 +6,24 @@ import tempfile
 from pathlib import Path
 
 from superloop.model.checks import CheckReport
-from superloop.model.ending import Ended
+from superloop.model.ending import AttemptAborted
 from superloop.model.errors import Problem
 from superloop.process.check import run_check
-from superloop.process.command import Site
+from superloop.process.command import ExecEnv
 from superloop.process.sweep import MARK
-from superloop.record.kept import Kept
+from superloop.record.manual import ManualRun
 
 TIME_LIMIT, MOST_OUTPUT = 3600, 500e6
 
 
-def checked(kept: Kept, folder: Path) -> CheckReport:
-    env = {**os.environ, "SUPERLOOP_RUN": kept.id, MARK: f"kept/{secrets.token_hex(4)}"}
-    site = Site(folder, env, MOST_OUTPUT)
+def run_checks(run: ManualRun, folder: Path) -> CheckReport:
+    env = {**os.environ, "SUPERLOOP_RUN": run.id, MARK: f"kept/{secrets.token_hex(4)}"}
+    exec_env = ExecEnv(folder, env, MOST_OUTPUT)
     with tempfile.TemporaryDirectory(prefix="superloop-") as logs:
         try:
-            results = [run_check(command, kept.goal, site, Path(logs), TIME_LIMIT) for command in kept.checks]
-        except Ended as ended:
+            results = [
+                run_check(command, run.goal, exec_env, Path(logs), TIME_LIMIT) for command in run.checks
+            ]
+        except AttemptAborted as ended:
             raise Problem(ended.ending.detail) from None
     return CheckReport(commit="", results=results)

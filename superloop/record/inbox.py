@@ -1,16 +1,15 @@
 """The file to which one attempt's agent appends its entries. It needs no Redis, and no credentials."""
 
 import fcntl
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from superloop.model.record import Entry, Record
+from superloop.model.record import AgentRecord, Entry
 
 VARIABLE = "SUPERLOOP_STATE_FILE"
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
@@ -20,25 +19,21 @@ def entries(lines: Iterable[str | bytes]) -> Iterator[Entry]:
     """A torn or invalid line is passed over."""
     for line in lines:
         with suppress(ValidationError):
-            yield ENTRY.validate_json(line)
+            yield ENTRY.validate_json(line, extra="ignore")
 
 
 @dataclass(frozen=True)
 class Inbox:
     file: Path
 
-    @classmethod
-    def of_this_job(cls) -> Self | None:
-        return cls(Path(file)) if (file := os.environ.get(VARIABLE)) else None
-
-    def open(self, record: Record) -> None:
+    def open(self, record: AgentRecord) -> None:
         """The record so far goes beside it, so that a writer can tell a checkpoint's number."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         self.file.with_suffix(".before").write_text(record.model_dump_json(), "utf-8")
         self.file.write_bytes(b"")
 
     def add(self, entry: Entry) -> str:
-        record = Record.model_validate_json(self.file.with_suffix(".before").read_bytes())
+        record = AgentRecord.model_validate_json(self.file.with_suffix(".before").read_bytes())
         with self.file.open("a+b") as stream:
             fcntl.flock(stream, fcntl.LOCK_EX)
             stream.seek(0)

@@ -6,13 +6,14 @@ from contextlib import suppress
 from typing import Self
 
 import psutil
-from pydantic import BaseModel
+
+from superloop.model.stored import StoredValue
 
 GO_BETWEENS = {"env", "timeout", "xargs", "sudo", "nohup", "uv", "uvx", "pipx"}
 SHELLS = {"sh", "dash", "bash", "zsh", "fish"}
 
 
-class Owner(BaseModel, frozen=True):
+class Owner(StoredValue, frozen=True):
     pid: int
     started: float
     """Seconds after the machine did, which tells it from a later process with the same pid."""

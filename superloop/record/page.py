@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from superloop.model.record import Checkpoint, Error, Record
+from superloop.model.record import AgentRecord, Checkpoint, Error
 from superloop.model.text import one_line, plain
 
 
-def render(task: str, goal: str, status: str, record: Record, more: Mapping[str, list[str]]) -> str:
+def render(task: str, goal: str, status: str, record: AgentRecord, more: Mapping[str, list[str]]) -> str:
     """`more` adds to the sections, by title."""
     sections = {
         "Completed": record.completed,

@@ -3,8 +3,7 @@
 from superloop.model.journal import Journal
 from superloop.model.run import Run
 from superloop.record import page
-from superloop.reports.logs import history
-from superloop.reports.summary import iso
+from superloop.reports.logs import history, iso
 
 
 def render(run: Run, journal: Journal) -> str:
@@ -13,7 +12,7 @@ def render(run: Run, journal: Journal) -> str:
         "Completed": [f"step {step.name}" for step in journal.values() if step.done],
         "Current": [] if run.status.final else [f"step {run.job.step}"],
         "Next": [f"Resumes by itself at {iso(run.resume_at)}"] if run.resume_at else [],
-        "Checkpoint": [f"commit {run.commit}"] if run.commit else [],
+        "Checkpoint": [f"commit {run.work.commit}"] if run.work.commit else [],
         "Issues": [
             f"{step.name}, attempt {attempt.number}: {attempt.ending.detail}"
             for step, attempt in ended

@@ -5,18 +5,18 @@ import json
 from superloop.model.journal import Journal
 from superloop.model.run import Run
 from superloop.model.text import masked
-from superloop.process.disk import write_whole
+from superloop.process.disk import write_atomically
 from superloop.reports import checkpoint
-from superloop.reports.logs import GATE_FILE, USAGE_FILE, Logs
-from superloop.reports.summary import Json, details
-from superloop.workflows import WORKFLOWS
+from superloop.reports.logs import GATE_FILE, USAGE_FILE, Json, Logs
+from superloop.workflow import registry
 
 
-def write_folder(run: Run, journal: Journal) -> None:
-    logs = Logs(run, journal, WORKFLOWS[run.settings.workflow].view(run, journal))
+def write_folder(run: Run, journal: Journal, state: Json) -> None:
+    """`state` is what `status --json` prints of the run."""
+    logs = Logs(run, journal, registry.view_of(run, journal))
     files = {
         "input-task.json": _json(logs.input_task()),
-        "state.json": _json(details(run, journal)),
+        "state.json": _json(state),
         "CHECKPOINT.md": checkpoint.render(run, journal),
         "logs/agent-runs.jsonl": _json_lines(logs.agent_runs),
         "logs/route-logs.jsonl": _json_lines(logs.routes),
@@ -25,14 +25,14 @@ def write_folder(run: Run, journal: Journal) -> None:
     }
     if not run.status.active:
         files["logs/final-report.json"] = _json(logs.final_report())
-    if run.answer:
-        files["artifacts/answer.md"] = run.answer + "\n"
-    if run.gate:
-        files[GATE_FILE] = _json(run.gate.model_dump(mode="json"))
+    if run.result.answer:
+        files["artifacts/answer.md"] = run.result.answer + "\n"
+    if run.result.gate:
+        files[GATE_FILE] = _json(run.result.gate.model_dump(mode="json"))
     for name in ("artifacts", "logs", "transcripts"):
-        (run.run_dir / name).mkdir(parents=True, exist_ok=True)
+        (run.placement.run_dir / name).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        write_whole(run.run_dir / name, masked(text).encode())
+        write_atomically(run.placement.run_dir / name, masked(text).encode())
 
 
 def _json(value: Json) -> str:

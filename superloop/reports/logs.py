@@ -4,21 +4,27 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
-from superloop.model.ending import Cause
-from superloop.model.journal import Attempt, Journal, Step
-from superloop.model.run import Run
-from superloop.model.status import Reason, Status
-from superloop.model.text import one_line, plain
-from superloop.model.view import Artifact, ArtifactType, Route, Subtask, View
-from superloop.reports.summary import Json, iso, step_status
+from pydantic import JsonValue
 
+from superloop.model.ending import Cause
+from superloop.model.journal import Attempt, Journal, Step, StepKind
+from superloop.model.run import Run
+from superloop.model.status import Status
+from superloop.model.text import one_line, plain
+from superloop.workflow.view import Artifact, Route, Subtask, View
+
+Json = dict[str, JsonValue]
 GATE_FILE, USAGE_FILE = "artifacts/gate.json", "artifacts/token-usage.json"
 MARKERS = {
-    Cause.INVALID_ANSWER: Reason.INCOMPLETE_ROUTING_INPUT,
+    Cause.INVALID_ANSWER: "CASE_INCOMPLETE_ROUTING_INPUT",
     **dict.fromkeys(
-        [Cause.ERROR, Cause.UNAVAILABLE, Cause.TIME_LIMIT, Cause.STALL], Reason.AGENT_ADAPTER_FAILED
+        [Cause.ERROR, Cause.UNAVAILABLE, Cause.TIME_LIMIT, Cause.STALL], "CASE_AGENT_ADAPTER_FAILED"
     ),
 }
+
+
+def iso(time: float | None) -> str | None:
+    return None if time is None else datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
 
 
 def history(journal: Journal) -> list[tuple[Step, Attempt]]:
@@ -39,7 +45,7 @@ class Logs:
             "task_id": run.id,
             "goal": run.goal,
             "target": plain(str(run.target)),
-            "base": run.base,
+            "base": run.work.base or None,
             "task_summary": one_line(run.goal),
             "prompt_intake": self._intake,
             "run_policy": self._policy,
@@ -85,7 +91,7 @@ class Logs:
 
     def token_usage(self) -> Json:
         return {
-            "total": self.run.usage.model_dump(),
+            "total": self.run.spending.usage.model_dump(),
             "calls": [
                 {"agent_run_id": _call_id(n), "agent_type": step.role, **_usage(attempt)}
                 for n, (step, attempt) in enumerate(self._calls, 1)
@@ -93,15 +99,15 @@ class Logs:
         }
 
     def final_report(self) -> Json:
-        run, gate, subtasks = self.run, self.run.gate, self._subtasks
+        run, gate, subtasks = self.run, self.run.result.gate, self._subtasks
         done = [subtask.task_id for subtask in subtasks if subtask.status == "completed"]
-        delivered = run.changed if self.view.subtasks is None else bool(done)
+        delivered = run.work.changed if self.view.subtasks is None else bool(done)
         return {
             "task_id": run.id,
             "status": self._status,
             "failure_reason": run.reason,
             "detail": run.detail,
-            "evidence": run.evidence,
+            "evidence": run.result.evidence,
             "partial_completion": delivered and run.status in (Status.FAILED, Status.CANCELLED),
             "completed_tasks": [*done],
             "unfinished_tasks": [subtask.task_id for subtask in subtasks if subtask.task_id not in done],
@@ -114,18 +120,18 @@ class Logs:
                 "missing_evidence": [*(r.summary for r in gate.failed), *gate.objections] if gate else [],
             },
             "result_summary": {
-                "decision": "accept" if run.evidence else None,
+                "decision": "accept" if run.result.evidence else None,
                 "final_acceptance_score": None,
             },
             "token_usage_summary": self.token_usage()["calls"],
             "route_decisions": [*self.routes],
             "runtime_context": {
-                "node": run.node,
+                "node": run.placement.node,
                 "target": plain(str(run.target)),
-                "workspace": str(run.workspace),
-                "run_dir": str(run.run_dir),
-                "branch": run.branch,
-                "commit": run.commit,
+                "workspace": str(run.placement.workspace),
+                "run_dir": str(run.placement.run_dir),
+                "branch": run.work.branch,
+                "commit": run.work.commit or None,
             },
             "run_policy": self._policy,
             "evaluation_gate": None,
@@ -147,7 +153,7 @@ class Logs:
             "attempt": attempt.number,
             "input_summary": f"{step.name}: {one_line(self.run.goal)}",
             "output_summary": one_line(attempt.said, 500),
-            "transcript": str(self.run.transcript_of(then).relative_to(self.run.run_dir)),
+            "transcript": str(self.run.transcript_of(then).relative_to(self.run.placement.run_dir)),
             "status": {"success": "completed", "strike": "failed"}.get(
                 f"{attempt.counted_as}", "interrupted"
             ),
@@ -175,10 +181,8 @@ class Logs:
         run, journal = self.run, self.journal
         calls = {step.name: _call_id(n) for n, (step, _) in enumerate(self._calls, 1)}
         ended_at = {step.name: attempt.ended_at for step, attempt in history(journal)}
-        usage = Artifact(ArtifactType.TOKEN_USAGE, USAGE_FILE, "", "What each agent call used.")
-        gate = replace(
-            usage, type=ArtifactType.VERIFICATION_REPORT, path=GATE_FILE, summary="The latest checks."
-        )
+        usage = Artifact("token_usage", USAGE_FILE, "", "What each agent call used.")
+        gate = replace(usage, type="verification_report", path=GATE_FILE, summary="The latest checks.")
         return [
             {
                 "artifact_id": f"{calls.get(artifact.step, 'main')}-{artifact.type}-{n}",
@@ -192,7 +196,9 @@ class Logs:
                 "evidence": [*artifact.evidence],
                 "created_at": _compact(ended_at.get(artifact.step) or run.ended_at or run.created_at),
             }
-            for n, artifact in enumerate([*self.view.artifacts, *([gate] if run.gate else []), usage], 1)
+            for n, artifact in enumerate(
+                [*self.view.artifacts, *([gate] if run.result.gate else []), usage], 1
+            )
         ]
 
     @property
@@ -205,8 +211,8 @@ class Logs:
                 task_id=step.name,
                 description=step.role,
                 dependencies=[before.name] if before else [],
-                acceptance_criteria=self.run.settings.check if step.role == "gate" else [],
-                status=step_status(self.run, step).lower(),
+                acceptance_criteria=self.run.settings.check if step.kind is StepKind.GATE else [],
+                status=self.run.status_of(step).lower(),
                 attempts=len(step.attempts),
             )
             for before, step in zip([None, *steps], steps, strict=False)
@@ -214,11 +220,8 @@ class Logs:
 
     @property
     def _status(self) -> str:
-        return (
-            Reason.PARTIAL_COMPLETION
-            if self.run.reason is Reason.PARTIAL_COMPLETION
-            else self.run.status.lower()
-        )
+        own = self.view.status if self.run.status is Status.FAILED else None
+        return own or self.run.status.lower()
 
     @property
     def _intake(self) -> Json:
@@ -229,7 +232,7 @@ class Logs:
     @property
     def _policy(self) -> Json:
         return self.run.settings.model_dump(mode="json", exclude={"target"}) | {
-            "max_calls": self.run.max_calls
+            "max_calls": self.run.spending.max_calls
         }
 
 

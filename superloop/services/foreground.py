@@ -33,7 +33,7 @@ def worker(engine: Engine) -> None:
             "worker",
             pool_cls="prefork",
             concurrency=engine.config.concurrency,
-            heartbeat_interval=max(1, round(engine.config.pulse)),
+            heartbeat_interval=max(1, round(engine.config.heartbeat)),
             task_events=True,
             loglevel="INFO",
         )
@@ -41,7 +41,7 @@ def worker(engine: Engine) -> None:
 
 def beat(engine: Engine) -> None:
     """Stock beat in a thread, beside a worker of the watchdog's own that hour-long jobs cannot starve."""
-    app, pulse = celery_app(engine.redis.url, engine.home.node), engine.config.pulse
+    app, pulse = celery_app(engine.redis.url, engine.home.node), engine.config.heartbeat
     queue = f"watchdog.{engine.home.node}"
     app.conf.include = ["superloop.beat.watchdog"]
     app.conf.worker_enable_remote_control = False  # or Flower would turn its events on

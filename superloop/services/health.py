@@ -13,7 +13,7 @@ def require_healthy(engine: Engine, service: str) -> None:
     if service == "flower":
         _ask_flower(engine)
         return
-    heard = {alive.service for alive in engine.watch.alive() if alive.node == engine.home.node}
+    heard = {alive.service for alive in engine.scanner.alive() if alive.node == engine.home.node}
     if {"beat": "watchdog"}.get(service, service) not in heard:
         raise Problem(f"No {service} of this node has been heard from in {engine.config.lease:g} s.")
 

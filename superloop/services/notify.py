@@ -11,16 +11,17 @@ import apprise
 
 from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput, Problem
-from superloop.model.notice import Notice, Occasion
+from superloop.model.notice import Notice, NoticeKind
 from superloop.model.text import plain
 from superloop.store.outbox import Outbox
+from superloop.store.runs import only_readable
 
 TITLES = {
-    Occasion.COMPLETED: ("Run {} completed", apprise.NotifyType.SUCCESS),
-    Occasion.FAILED: ("Run {} failed", apprise.NotifyType.FAILURE),
-    Occasion.NEEDS_PERSON: ("Run {} needs you", apprise.NotifyType.WARNING),
-    Occasion.AGENT_UNAVAILABLE: ("Agent {} is unavailable", apprise.NotifyType.WARNING),
-    Occasion.BATCH_FINISHED: ("Batch {} has finished", apprise.NotifyType.INFO),
+    NoticeKind.COMPLETED: ("Run {} completed", apprise.NotifyType.SUCCESS),
+    NoticeKind.FAILED: ("Run {} failed", apprise.NotifyType.FAILURE),
+    NoticeKind.NEEDS_PERSON: ("Run {} needs you", apprise.NotifyType.WARNING),
+    NoticeKind.AGENT_UNAVAILABLE: ("Agent {} is unavailable", apprise.NotifyType.WARNING),
+    NoticeKind.BATCH_FINISHED: ("Batch {} has finished", apprise.NotifyType.INFO),
 }
 
 log = logging.getLogger(__name__)
@@ -49,16 +50,18 @@ def _keep_sending(engine: Engine, outbox: Outbox, service: apprise.Apprise) -> N
                 continue
         except Problem as error:
             log.warning("%s", error)
-        time.sleep(engine.config.pulse)
+        time.sleep(engine.config.heartbeat)
 
 
 def _send(engine: Engine, service: apprise.Apprise, notice: Notice) -> bool:
     if notice.kind not in engine.config.notify_on:
         return True
     (title, kind), body = TITLES[notice.kind], notice.text
-    if notice.kind is Occasion.BATCH_FINISHED:
+    if notice.kind is NoticeKind.BATCH_FINISHED:
         with suppress(BadInput):  # it has been cleaned away since
-            counts = Counter(run.status for run in engine.runs.many(engine.batches.run_ids(notice.about)))
+            counts = Counter(
+                run.status for run in only_readable(engine.runs.many(engine.batches.run_ids(notice.about)))
+            )
             body = ", ".join(f"{count} {status}" for status, count in counts.items())
     title = plain(f"superloop: {title.format(notice.about)}")
     sent = service.notify(plain(body) or title, title, kind, body_format=apprise.NotifyFormat.TEXT)

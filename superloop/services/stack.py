@@ -13,7 +13,7 @@ from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput, Unreachable
 from superloop.process.locks import try_lock
 from superloop.process.sweep import sweep
-from superloop.services import embedded, keeper
+from superloop.services import daemon, embedded
 from superloop.services.state import StackFiles
 
 PATIENCE_SECONDS = 90
@@ -27,12 +27,12 @@ def up(engine: Engine) -> bool:
         engine.redis.require_writable()
         if not files.is_up:
             refuse_bad_options(engine)
-            options = [word for words in keeper.options_of(engine).values() for word in words]
-            started = keeper.spawn(
+            options = [word for words in daemon.options_of(engine).values() for word in words]
+            started = daemon.spawn(
                 engine.home, "stack", ["up", "--foreground", *options], f"{engine.home.node}/keeper"
             )
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not keeper.is_ready(engine):
+        while not daemon.is_ready(engine):
             gone = started.poll() is not None if started else not files.is_up
             if gone or time.monotonic() > deadline:
                 raise Unreachable(f"The stack did not come up. See the logs in {engine.home.folder('logs')}.")
@@ -46,7 +46,7 @@ def ensure_worked_on(engine: Engine) -> bool:
 
 
 def has_worker(engine: Engine, node: str | None) -> bool:
-    return any(alive.service == "worker" and node in (None, alive.node) for alive in engine.watch.alive())
+    return any(alive.service == "worker" and node in (None, alive.node) for alive in engine.scanner.alive())
 
 
 def is_down(engine: Engine) -> bool:
@@ -85,7 +85,7 @@ def down(home: Home) -> bool:
                     os.kill(stack.keeper, signal.SIGTERM)
                     os.kill(stack.keeper, signal.SIGCONT)
             time.sleep(0.05)
-        keeper.stop_services(files)
+        daemon.stop_services(files)
         sweep(f"{home.node}/keeper")
         with files.workers.open("w") as workers:
             if try_lock(workers):  # no worker that a person started by hand is left either

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from superloop.config.home import Home
+from superloop.process.disk import write_atomically
 from superloop.process.locks import is_locked
 
 SERVICES = ("worker", "beat", "flower")
@@ -60,7 +61,4 @@ class StackFiles:
 
 
 def _replace(file: Path, text: str) -> None:
-    draft = file.with_suffix(f".{os.getpid()}")
-    draft.touch(0o600)
-    draft.write_text(text)
-    draft.replace(file)
+    write_atomically(file, text.encode(), private=True)

@@ -1,7 +1,7 @@
 """Batches in Redis. `Runs.create` stores them, with their runs."""
 
 from superloop.model.batch import Batch, Budget
-from superloop.model.errors import BadInput
+from superloop.model.errors import NotFound
 from superloop.store.connection import PREFIX, Connection, given
 
 
@@ -12,7 +12,7 @@ class Batches:
     def get(self, batch_id: str) -> Batch:
         fields = self._redis.command("HGETALL", _key(batch_id)) if batch_id.isalnum() else None
         if not fields:
-            raise BadInput(f"There is no batch {batch_id!r}. `superloop status RUN` shows a run's batch.")
+            raise NotFound(f"There is no batch {batch_id!r}. `superloop status RUN` shows a run's batch.")
         return Batch.model_validate({"id": batch_id, **fields})
 
     def run_ids(self, batch_id: str) -> list[str]:

@@ -14,15 +14,16 @@ from redis.retry import Retry
 
 from superloop.model.errors import BadInput, NoRoom, Unreachable
 from superloop.model.text import plain
+from superloop.store.codec import FORMAT
 
 PREFIX = "superloop:"
-FORMAT = 1
 
 
 @cache
 def _source(name: str) -> str:
     folder = resources.files(__package__) / "lua"
-    return (folder / "common.lua").read_text("utf-8") + (folder / f"{name}.lua").read_text("utf-8")
+    files = (folder / "common.lua", folder / f"{name}.lua")
+    return f"local FORMAT = {FORMAT}\n" + "".join(file.read_text("utf-8") for file in files)
 
 
 def as_argument(fields: Mapping[str, object]) -> str:

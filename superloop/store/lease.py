@@ -6,18 +6,14 @@ import time
 from collections import deque
 from typing import Any
 
+from superloop.model.display import Display
 from superloop.model.events import Event, Kind
-from superloop.model.journal import Journal, Step
+from superloop.model.journal import StepKind
 from superloop.model.run import Message, Run
-from superloop.model.status import Reason, Stop
+from superloop.model.status import Stop
 from superloop.model.text import masked
+from superloop.store.codec import decode_journal, encode
 from superloop.store.connection import Connection, as_argument
-
-# What these wait for may come before their time, or has no time.
-WOKEN_EARLY = {
-    *(Reason.USAGE_LIMIT, Reason.AGENT_UNAVAILABLE, Reason.AGENT_BUSY),
-    *(Reason.NEEDS, Reason.DEPENDENCY_FAILED),
-}
 
 
 class Stale(Exception):
@@ -28,27 +24,33 @@ class Lease:
     """Change `run` and `journal`, then `save` or `release`. A write that fails can be tried again."""
 
     def __init__(
-        self, redis: Connection, token: int, seconds: float, run: str, steps: dict[str, str], stop: str | None
+        self, redis: Connection, token: int, seconds: float, run: Run, steps: dict[str, str], stop: str | None
     ) -> None:
-        self._redis, self._seconds, self._stored = redis, seconds, steps
+        self._redis, self._seconds = redis, seconds
         self._events: deque[Event] = deque(maxlen=500)
         self._writing = threading.Lock()
-        self.token = token
-        self.run = Run.model_validate_json(run)
-        self.journal = journal_of(list(steps.values()))
+        self.token, self.run, self.journal = token, run, decode_journal(steps)
         self.stop = Stop(stop) if stop else None
-        self._noticed = self.run.notice
+        self.is_stale = False
+        self.display: Display | None = None
+        """The workflow's display is stored with the next write, if this is set."""
+        self._noticed = run.notice
         self._settled = {name for name, step in self.journal.items() if step.done}
+        # A damaged step stays as it was found, until it is done again.
+        stand_ins = {
+            name: encode(step) for name, step in self.journal.items() if step.kind is StepKind.DAMAGED
+        }
+        self._stored = steps | stand_ins
 
     def emit(self, event: Event) -> None:
         """Logs an event with the next write."""
         self._events.append(event)
 
-    def say(self, text: str) -> None:
+    def log(self, text: str) -> None:
         self.emit(Event(Kind.ENGINE, text))
 
     @property
-    def has_news(self) -> bool:
+    def has_events(self) -> bool:
         return bool(self._events)
 
     def renew(self) -> None:
@@ -64,7 +66,7 @@ class Lease:
         after = {
             "lane": run.lane.key,
             "has_job": run.has_job,
-            "parks": run.reason in WOKEN_EARLY,
+            "parks": run.wait and run.wait.rules.parked,
             "at_rest": run.at_rest,
             "final": run.status.final,
             "wake_at": run.resume_at,
@@ -76,12 +78,13 @@ class Lease:
 
     def lock_folder(self) -> str:
         """Returns the id of the run that has the folder: this one's, if it was free."""
-        folder = f"{self.run.node}:{self.run.target.location.rstrip('/')}/"
+        folder = f"{self.run.placement.node}:{self.run.target.location.rstrip('/')}/"
         return str(self.script("lock_folder", folder))
 
     def script(self, name: str, *args: str | float) -> Any:
         """One that checks the token."""
         if (reply := self._redis.script(name, self.run.id, self.token, *args)) is None:
+            self.is_stale = True
             raise Stale
         return reply
 
@@ -93,13 +96,14 @@ class Lease:
     def _steps(self, *, all_of_them: bool) -> dict[str, str]:
         """Steps that have been done all along are left for the release, so that a long run saves as fast."""
         self._settled = {name for name in self._settled if self.journal[name].done and not all_of_them}
-        return {
-            name: step.model_dump_json() for name, step in self.journal.items() if name not in self._settled
-        }
+        return {name: encode(step) for name, step in self.journal.items() if name not in self._settled}
 
     def _spent(self) -> dict[str, float]:
         calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
-        return {"calls": self.run.usage.calls + calling, "cost": self.run.usage.cost_usd or 0}
+        return {
+            "calls": self.run.spending.usage.calls + calling,
+            "cost": self.run.spending.usage.cost_usd or 0,
+        }
 
     def _hear(self, stop: str) -> None:
         self.stop = Stop(stop) if stop else None
@@ -110,7 +114,8 @@ class Lease:
             events = [self._events.popleft() for _ in range(len(self._events))]
             notice = self.run.notice if records else self._noticed
             changes = {
-                **({"run": self.run.model_dump_json()} if records else {}),
+                **({"run": encode(self.run)} if records else {}),
+                **({"display": encode(self.display)} if records and self.display else {}),
                 "steps": {name: step for name, step in steps.items() if step != self._stored.get(name)},
                 "events": [(event.kind, masked(event.text)) for event in events],
                 "notices": [notice.model_dump_json()] if notice and notice != self._noticed else [],
@@ -123,9 +128,6 @@ class Lease:
                 self._events.extendleft(reversed(events))
                 raise
             self._stored, self._noticed = self._stored | steps, notice
+            if records:
+                self.display = None
             return reply
-
-
-def journal_of(records: list[str]) -> Journal:
-    steps = sorted(map(Step.model_validate_json, records), key=lambda step: step.position)
-    return {step.name: step for step in steps}

@@ -6,22 +6,22 @@ from superloop.model.agent import Agent
 from superloop.model.node import Node
 from superloop.model.run import shared_queue
 from superloop.store.connection import PREFIX, Connection
-from superloop.store.watch import Watch
+from superloop.store.scanner import Scanner
 
 AGENTS = TypeAdapter(list[Agent])
 
 
 class Nodes:
-    def __init__(self, redis: Connection, watch: Watch) -> None:
-        self._redis, self._watch = redis, watch
+    def __init__(self, redis: Connection, scanner: Scanner) -> None:
+        self._redis, self._scanner = redis, scanner
 
     def announce(self, node: Node) -> None:
         self._redis.command("HSET", f"{PREFIX}nodes", node.id, node.model_dump_json())
-        self._watch.pulse("worker", node.id)
+        self._scanner.heartbeat("worker", node.id)
 
     def known(self) -> dict[str, Node]:
         """By id, those that have gone silent too."""
-        alive = {service.node for service in self._watch.alive() if service.service == "worker"}
+        alive = {service.node for service in self._scanner.alive() if service.service == "worker"}
         found = map(Node.model_validate_json, sorted(self._redis.command("HVALS", f"{PREFIX}nodes")))
         return {node.id: node.model_copy(update={"alive": node.id in alive}) for node in found}
 

@@ -2,6 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
+
+from pydantic import ValidationError
 
 from superloop.model.notice import Notice
 from superloop.store.connection import PREFIX, Connection
@@ -29,7 +32,10 @@ class Outbox:
         key, entry, now = f"{PREFIX}outbox:{self._endpoint}", taken[0], float(taken[1])
         made, _, notice = entry.partition(" ")
         age = now - float(made)
-        if send(Notice.model_validate_json(notice)) or age > KEPT_SECONDS:
+        sent = False
+        with suppress(ValidationError):  # it is left to the newer node that made it
+            sent = send(Notice.model_validate_json(notice))
+        if sent or age > KEPT_SECONDS:
             self._redis.command("ZREM", key, entry)
         else:
             self._redis.command("ZADD", key, "XX", now + min(age + 2, LONGEST_BACKOFF), entry)

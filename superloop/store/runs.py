@@ -2,33 +2,41 @@
 
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 
+from pydantic import ValidationError
+
 from superloop.model.batch import Batch
-from superloop.model.errors import BadInput, Problem
+from superloop.model.display import Display
+from superloop.model.errors import BadInput, NotFound, WrongState
 from superloop.model.events import Event, Kind, Logged
 from superloop.model.journal import Journal
-from superloop.model.run import Run
+from superloop.model.run import Run, UnreadableRun
 from superloop.model.settings import valid_note
 from superloop.model.status import Stop
 from superloop.model.text import listing
-from superloop.store.connection import FORMAT, PREFIX, Connection, as_argument, given
-from superloop.store.lease import Lease, journal_of
+from superloop.store.codec import decode_journal, decode_run, encode
+from superloop.store.connection import PREFIX, Connection, as_argument, given
+from superloop.store.lease import Lease
 
 PAGE = 100
+KINDS = {kind.value: kind for kind in Kind}
 
 
 def _key(run_id: str, part: str = "") -> str:
     return f"{PREFIX}run:{run_id}{part}"
 
 
-def _decoded(run_id: str, version: str | None, record: str | None) -> Run:
-    if version is None or record is None:
-        raise BadInput(f"There is no run {run_id}.")
-    if int(version) > FORMAT:
-        raise Problem(f"Run {run_id} was stored by a newer superloop (format {version}). Upgrade to read it.")
-    return Run.model_validate_json(record)
+def readable(run: Run | UnreadableRun) -> Run:
+    if isinstance(run, UnreadableRun):
+        raise run.error
+    return run
+
+
+def only_readable(runs: Iterable[Run | UnreadableRun]) -> Iterator[Run]:
+    return (run for run in runs if isinstance(run, Run))
 
 
 def _indexed(run: Run) -> str:
@@ -41,16 +49,18 @@ class Runs:
         self._redis, self._lease_seconds = redis, lease_seconds
 
     def create(self, runs: list[Run], batch: Batch | None = None, *, again: bool = False) -> bool:
-        """All or none: False if an id is taken. `Watch.unsent` then has their first messages."""
+        """All or none: False if an id is taken. `Scanner.unsent` then has their first messages."""
         head = (
             {"id": batch.id, "fields": given(batch.model_dump(exclude={"id"})), "again": again}
             if batch
             else {}
         )
-        records = (part for run in runs for part in (run.model_dump_json(), _indexed(run)))
-        reply = self._redis.script("create", FORMAT, secrets.token_hex(8), json.dumps(head), *records)
+        records = (part for run in runs for part in (encode(run), _indexed(run)))
+        reply = self._redis.script("create", secrets.token_hex(8), json.dumps(head), *records)
         if reply not in ("stored", "taken"):
-            raise BadInput(f"The same batch, {reply}, has not finished yet. --again submits it all the same.")
+            raise WrongState(
+                f"The same batch, {reply}, has not finished yet. --again submits it all the same."
+            )
         return bool(reply == "stored")
 
     def free_ids(self, count: int) -> list[str]:
@@ -61,10 +71,12 @@ class Runs:
             found.update(run_id for run_id, score in zip(drawn, taken, strict=True) if score is None)
         return list(found)
 
-    def many(self, ids: list[str]) -> list[Run]:
-        """Without those that have been cleaned away."""
-        records = self._redis.commands([("HMGET", _key(run_id), "format", "run") for run_id in ids])
-        return [_decoded(id, *record) for id, record in zip(ids, records, strict=True) if record[0]]
+    def many(self, ids: list[str]) -> list[Run | UnreadableRun]:
+        """Leaves out the runs that have been cleaned away."""
+        stored = self._redis.commands(
+            [("HMGET", _key(run_id), "format", "run", "cancelled") for run_id in ids]
+        )
+        return [decode_run(id, *fields) for id, fields in zip(ids, stored, strict=True) if any(fields)]
 
     def latest_try(self, run_id: str) -> str:
         """The run of its batch that has taken this one's place by `retry`, or else this one."""
@@ -72,16 +84,28 @@ class Runs:
             run_id = successor
         return run_id
 
+    def is_unfinished(self, run_id: str) -> bool:
+        """This needs no readable record."""
+        return self._redis.command("ZSCORE", f"{PREFIX}unfinished", run_id) is not None
+
     def is_needed(self, run_id: str) -> bool:
         """By a run that has not finished."""
         others = self._redis.command("SMEMBERS", _key(run_id, ":needed_by"))
         return bool(others) and any(self._redis.command("ZMSCORE", f"{PREFIX}unfinished", *others))
 
     def get(self, run_id: str) -> Run:
-        return _decoded(run_id, *self._redis.command("HMGET", _key(run_id), "format", "run"))
+        return readable(self.get_any(run_id))
+
+    def get_any(self, run_id: str) -> Run | UnreadableRun:
+        if not (found := self.many([run_id])):
+            raise NotFound(f"There is no run {run_id}.")
+        return found[0]
 
     def find(self, text: str) -> Run:
-        """By id, by name, or by the start of an id."""
+        return readable(self.find_any(text))
+
+    def find_any(self, text: str) -> Run | UnreadableRun:
+        """Finds a run by its id, its name, or the start of its id."""
         exact, named, starting = self._redis.commands(
             [
                 ("ZSCORE", f"{PREFIX}ids", text),
@@ -91,12 +115,12 @@ class Runs:
         )
         matches = [text] if exact is not None else sorted(named or starting)
         if not matches or not text:
-            raise BadInput(f"There is no run {text!r}. `superloop status` lists them.")
+            raise NotFound(f"There is no run {text!r}. `superloop status` lists them.")
         if len(matches) > 1:
             raise BadInput(f"{text!r} could be any of the runs {listing(matches)}. Give the id.")
-        return self.get(matches[0])
+        return self.get_any(matches[0])
 
-    def newest(self, *, unfinished: bool = False) -> Iterator[Run]:
+    def newest(self, *, unfinished: bool = False) -> Iterator[Run | UnreadableRun]:
         index = PREFIX + ("unfinished" if unfinished else "runs")
         for start in count(0, PAGE):
             ids = self._redis.command("ZREVRANGE", index, start, start + PAGE - 1)
@@ -105,12 +129,22 @@ class Runs:
                 return
 
     def journal(self, run_id: str) -> Journal:
-        return journal_of(self._redis.command("HVALS", _key(run_id, ":steps")))
+        return decode_journal(self._redis.command("HGETALL", _key(run_id, ":steps")))
+
+    def display(self, run_id: str) -> Display | None:
+        """Returns None if none is stored, as for a run of format 1, or if it cannot be read."""
+        with suppress(ValidationError):
+            return Display.model_validate_json(self._redis.command("HGET", _key(run_id), "display") or "")
+        return None
 
     def events(self, run_id: str, after: str = "0") -> list[Logged]:
         entries = self._redis.command("XRANGE", _key(run_id, ":events"), f"({after}", "+")
         return [
-            Logged(cursor, int(cursor.partition("-")[0]) / 1000, Event(Kind(entry["kind"]), entry["text"]))
+            Logged(
+                cursor,
+                int(cursor.partition("-")[0]) / 1000,
+                Event(KINDS.get(entry["kind"], Kind.SAID), entry["text"]),
+            )
             for cursor, entry in entries
         ]
 
@@ -125,11 +159,17 @@ class Runs:
         return int(self._redis.command("HGET", _key(run_id), "token"))
 
     def claim(self, run_id: str, ticket: int) -> Lease | None:
-        """None if the ticket is stale or somebody holds the run."""
-        reply = self._redis.script("claim", run_id, ticket, self._lease_seconds, FORMAT)
+        """Returns None if the ticket is stale, somebody holds the run, or it cannot be read.
+
+        The lease on a damaged run is left to run out, so the watchdog looks at it again, and resumes it once
+        it is repaired.
+        """
+        reply = self._redis.script("claim", run_id, ticket, self._lease_seconds)
         if reply is None:
             return None
-        token, (run, stop), steps = reply
+        token, (*stored, stop), steps = reply
+        if isinstance(run := decode_run(run_id, *stored), UnreadableRun):
+            return None
         by_name = dict(zip(steps[::2], steps[1::2], strict=True))
         return Lease(self._redis, token, self._lease_seconds, run, by_name, stop)
 
@@ -142,5 +182,8 @@ class Runs:
     def stop_requested(self, run_id: str) -> bool:
         return bool(self._redis.command("HEXISTS", _key(run_id), "stop"))
 
-    def forget(self, run: Run) -> None:
-        self._redis.script("forget", run.id, run.settings.name or "")
+    def cancel_damaged(self, run_id: str) -> None:
+        self._redis.script("cancel_damaged", run_id)
+
+    def forget(self, run_id: str, name: str | None = None) -> None:
+        self._redis.script("forget", run_id, name or "")

@@ -2,10 +2,11 @@
 
 import secrets
 
-from superloop.model.errors import Problem
+from superloop.model.errors import Unreadable
 from superloop.model.schedule import Schedule
+from superloop.store.codec import DAMAGE, describe
 from superloop.store.connection import PREFIX, Connection
-from superloop.store.watch import MOST_IN_A_TICK
+from superloop.store.scanner import MOST_IN_A_TICK
 
 FORMAT = 1
 ANY_NODE = "any"
@@ -25,13 +26,19 @@ class Schedules:
         version, record = self._redis.command("HMGET", f"{PREFIX}schedule:{name}", "format", "schedule")
         if record is None:
             return None
-        if int(version) > FORMAT:
-            raise Problem(f"Schedule {name} was stored by a newer superloop (format {version}). Upgrade.")
-        return Schedule.model_validate_json(record)
+        try:
+            if int(version) > FORMAT:
+                raise Unreadable(
+                    f"Schedule {name} was stored by a newer superloop (format {version}). Upgrade."
+                )
+            return Schedule.model_validate_json(record)
+        except DAMAGE as error:
+            raise Unreadable(
+                f"Schedule {name} is damaged ({describe(error)}). Remove it, and add it again."
+            ) from None
 
-    def all(self) -> list[Schedule]:
-        names = sorted(self._redis.command("SMEMBERS", f"{PREFIX}schedules"))
-        return [schedule for name in names if (schedule := self.get(name))]
+    def names(self) -> list[str]:
+        return sorted(self._redis.command("SMEMBERS", f"{PREFIX}schedules"))
 
     def due(self, node: str) -> list[str]:
         return list(self._redis.script("schedule_due", MOST_IN_A_TICK, FORMAT, node, ANY_NODE))

@@ -1,10 +1,1 @@
-"""The workflows, by name."""
-
-from superloop.workflows import diagnose, review, spec, task
-
-WORKFLOWS = {
-    "task": task.WORKFLOW,
-    "review": review.WORKFLOW,
-    "spec": spec.WORKFLOW,
-    "diagnose": diagnose.WORKFLOW,
-}
+"""The built-in workflows. Each package here is one, and `superloop.workflow.registry` finds it."""

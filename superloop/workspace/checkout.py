@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from superloop.model.run import Target
+from superloop.model.target import Target
 from superloop.workspace.git import Git
 from superloop.workspace.target import copied_files
 

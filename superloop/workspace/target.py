@@ -6,21 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from superloop.model.errors import BadInput
-from superloop.model.run import Target
 from superloop.model.settings import URL, Settings
+from superloop.model.target import Target
 from superloop.model.text import plain
 from superloop.workspace.git import Git, GitFailed
 
 
 @dataclass(frozen=True)
-class Start:
+class StartPoint:
     target: Target
-    commit: str | None
+    commit: str
+    """It is empty for an in-place run, which starts from the folder as it is."""
     dirty: bool = False
     """The target has uncommitted changes, which the run will not see."""
 
 
-def resolve(settings: Settings) -> Start:
+def resolve(settings: Settings) -> StartPoint:
     if URL.fullmatch(settings.target):
         if settings.in_place or settings.copy_globs:
             raise BadInput("--in-place and --copy need a folder as the target, not a URL.")
@@ -31,11 +32,11 @@ def resolve(settings: Settings) -> Start:
     if settings.in_place:
         if settings.base:
             raise BadInput("--base does not go with --in-place, which starts from the folder as it is.")
-        return Start(Target(location=str(folder)), None)
+        return StartPoint(Target(location=str(folder)), "")
     return _local(folder, settings.base or "HEAD")
 
 
-def _local(folder: Path, base: str) -> Start:
+def _local(folder: Path, base: str) -> StartPoint:
     git = Git(folder)
     try:
         bare = git("rev-parse", "--is-bare-repository") == "true"
@@ -57,10 +58,12 @@ def _local(folder: Path, base: str) -> Start:
         raise BadInput(f"The folder {inner} is not committed in {root}. Commit it, or use --in-place.")
     ref = git.maybe("rev-parse", "--symbolic-full-name", base) or ""
     target = Target(location=str(root), folder=inner, branch=_branch(ref))
-    return Start(target, commit, dirty=not bare and base == "HEAD" and bool(git("status", "--porcelain")))
+    return StartPoint(
+        target, commit, dirty=not bare and base == "HEAD" and bool(git("status", "--porcelain"))
+    )
 
 
-def _remote(url: str, base: str) -> Start:
+def _remote(url: str, base: str) -> StartPoint:
     try:
         listed = Git(Path("/")).raw("ls-remote", "--symref", "--", url, base, f"{base}^{{}}", seconds=60)
     except GitFailed as error:
@@ -70,11 +73,11 @@ def _remote(url: str, base: str) -> Start:
     links = {name: value.removeprefix("ref: ") for value, name in rows if value.startswith("ref: ")}
     for name in (base, f"refs/heads/{base}", f"refs/tags/{base}^{{}}", f"refs/tags/{base}"):
         if name in commits:
-            return Start(
+            return StartPoint(
                 Target(location=url, is_url=True, branch=_branch(links.get(name, name))), commits[name]
             )
     if re.fullmatch(r"[0-9a-f]{40}", base):
-        return Start(Target(location=url, is_url=True), base)
+        return StartPoint(Target(location=url, is_url=True), base)
     raise BadInput(f"The target {plain(url)} has no branch or tag {base!r}.")
 
 

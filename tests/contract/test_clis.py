@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from superloop.agents.wire import last_json_object
+from superloop.agents.parsing import last_json_object
 from tests.contract.lab import CLIS
 from tests.contract.turns import INPUT_TOKENS, OUTPUT_TOKENS, Answer, Refuse, Say, Shell, Tool, Write
 from tests.harness.waiting import until

@@ -85,8 +85,8 @@ def prompt_of(agent, step):
 
 def recorded(repo, run, part):
     """A file of the record on the run's branch, by how its path ends."""
-    (name,) = [file for file in repo.files(run.branch) if file.endswith(part)]
-    return repo.read(run.branch, name)
+    (name,) = [file for file in repo.files(run.work.branch) if file.endswith(part)]
+    return repo.read(run.work.branch, name)
 
 
 def titles(markdown):

@@ -15,15 +15,19 @@ from unittest import mock
 
 import psutil
 
+from superloop.api import steering, submitting
+from superloop.api.session import Session
+from superloop.api.wiring import wire
 from superloop.config.home import Home
-from superloop.config.load import node_config, run_settings
-from superloop.engine.submit import submit
+from superloop.config.load import node_config
+from superloop.engine.job.worker import work
+from superloop.engine.submit.runs import submit
 from superloop.model.errors import Unreachable
+from superloop.model.status import Stop
 from superloop.process.sweep import marked, sweep
-from superloop.services import keeper
+from superloop.services import daemon
 from superloop.services.state import StackFiles
 from superloop.services.valkey import server_program
-from superloop.wiring import drafter, wire
 from tests.harness import warm
 from tests.harness.waiting import until
 
@@ -83,8 +87,8 @@ class Node:
     def serve(self, *services):
         """As a server does: without the keeper and Flower, which are half of the start of a stack."""
         with mock.patch.dict(os.environ, self.env, clear=True):
-            started = {keeper.spawn(self.home, name, [name], self.files.mark).pid for name in services}
-        until(lambda: started <= {alive.pid for alive in self.engine.watch.alive()}, "the services")
+            started = {daemon.spawn(self.home, name, [name], self.files.mark).pid for name in services}
+        until(lambda: started <= {alive.pid for alive in self.engine.scanner.alive()}, "the services")
 
     def cli(self, *args, code=0, stdin="", cwd=None, env=None):
         ended, out, err = warm.run([*map(str, args)], cwd or self.folder, self.env | (env or {}), stdin)
@@ -98,10 +102,24 @@ class Node:
     def start(self, target, agent=None, goal="Do the work", named=None, **options):
         """What `start --detach` does, without the cost of a new process."""
         options = {"target": str(target), "adapter_command": agent and str(agent), "agent": named, **options}
-        return submit(self.engine, drafter(self.engine.config).draft(goal, run_settings(self.home, options)))
+        return submit(self.engine, self.draft(goal, **options))
+
+    def draft(self, goal="Do the work", **options):
+        return submitting.draft(Session(self.home), goal, options)
+
+    def cancel(self, run):
+        with Session(self.home) as session:
+            steering.stop(session, run.id, Stop.CANCEL)
+            return self.get(run)
 
     def run(self, target, agent=None, **options):
         return self.settled(self.start(target, agent, **options))
+
+    def work_off(self, run):
+        """Does the run's jobs in this process, for a node that has no worker."""
+        while self.get(run).has_job:
+            work(self.engine, run.id, self.engine.runs.ticket(run.id), lambda: False)
+        return self.get(run)
 
     def when(self, run, condition):
         runs = self.engine.runs

@@ -10,9 +10,7 @@ from superloop.cli.main import main
 from tests.harness.waiting import PATIENCE_SECONDS
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    ["superloop.cli.batches", "superloop.cli.tables", "superloop.celery_app", "superloop.reports.folder"]
-)
+FORKS.set_forkserver_preload(["superloop.cli.start", "superloop.cli.status", "superloop.celery_app"])
 
 
 def run(arguments, cwd, env, stdin):

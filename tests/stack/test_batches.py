@@ -35,7 +35,7 @@ def order(agent):
 
 def test_a_run_starts_from_the_merged_work_of_those_it_needs(node, repo, script, submit):
     runs = submit(script(f'{MAKE}; touch "$name"'), {"c": {"needs": ["a", "b"]}, "a": {}, "b": {}}, "--wait")
-    assert repo.files(runs["c"].branch) == {"README", "a", "b", "c"}
+    assert repo.files(runs["c"].work.branch) == {"README", "a", "b", "c"}
     assert "+++ b/a" not in node.cli("diff", runs["c"].id).stdout
     listed = json.loads(node.cli("status", "--batch", runs["c"].batch, "--json").stdout)
     assert [(run["name"], run["evidence"]) for run in listed] == [(name, "checked") for name in "cab"]
@@ -46,8 +46,8 @@ def test_a_conflict_blocks_the_run_until_it_is_mended_on_the_branch(node, repo, 
     runs = submit(agent, {"a": {}, "b": {}, "c": {"needs": ["a", "b"]}}, "--wait", code=3)
     assert runs["c"].reason == "dependency_conflict"
     assert f"b ({runs['b'].id}) conflicts with a ({runs['a'].id}) in README" in runs["c"].detail
-    repo.git("checkout", "--quiet", runs["b"].branch)
-    repo.git("merge", "--quiet", "-X", "ours", runs["a"].branch)
+    repo.git("checkout", "--quiet", runs["b"].work.branch)
+    repo.git("merge", "--quiet", "-X", "ours", runs["a"].work.branch)
     node.cli("continue", "--batch", runs["c"].batch)
 
 
@@ -115,6 +115,10 @@ def test_the_client_submits_waits_lists_and_cancels(node, repo, script):
     done = client.wait(
         client.submit("Go", target=repo.path, adapter_command=str(agent), check="test -f done")
     )
-    assert (done.evidence, done.usage.cost_usd, client.list(limit=1)) == ("checked", None, [done])
+    assert (done.result.evidence, done.spending.usage.cost_usd, client.list(limit=1)) == (
+        "checked",
+        None,
+        [done],
+    )
     with pytest.raises(Problem, match="Did you mean check"):
         client.submit("Go", chekc="true")

@@ -28,9 +28,9 @@ def test_a_run_is_followed_paused_continued_and_cleaned_by_name(node, repo, scri
     assert "Use tabs" in agent.calls()[1].prompt
 
     assert "Would remove" in node.cli("clean", "mine", "--dry-run").stdout
-    assert run.workspace.exists()
+    assert run.placement.workspace.exists()
     node.cli("clean", "mine")
-    assert not run.workspace.exists()
+    assert not run.placement.workspace.exists()
     assert "+half" in node.cli("diff", "mine").stdout
     node.cli("clean", "mine", "--records")
     node.cli("status", "mine", code=2)
@@ -46,17 +46,17 @@ def test_cancel_keeps_the_work_and_retry_builds_on_it(node, repo, script):
     node.cli("wait", run.id, code=1)
     node.cli("continue", run.id, code=2)
     again = node.settled(node.engine.runs.get(node.cli("retry", run.id, "--detach").stdout.strip()))
-    assert (again.evidence, repo.files(again.branch)) == ("checked", {"README", "half", "done"})
+    assert (again.result.evidence, repo.files(again.work.branch)) == ("checked", {"README", "half", "done"})
 
 
 def test_result_verifies_the_branch_as_it_is_now_and_keeps_the_status(node, repo, script):
     run = node.run(repo, script("touch done"), check=DONE)
     node.cli("result", run.id)
-    repo.git("checkout", "--quiet", run.branch)
+    repo.git("checkout", "--quiet", run.work.branch)
     repo.git("rm", "done")
     repo.commit({})
     node.cli("result", run.id, code=1)
-    assert (node.get(run).status, node.get(run).verdict.passed) == ("COMPLETED", False)
+    assert (node.get(run).status, node.get(run).result.verdict.passed) == ("COMPLETED", False)
 
 
 def test_merge_changes_nothing_unless_the_merged_commit_is_clean_and_passes(node, repo, script):
@@ -88,7 +88,7 @@ def test_a_goal_and_an_agents_words_stay_text(node, repo, script):
     assert "[bold]hi" in shown
     assert "\x1b" not in shown
     assert "s3cret" not in shown
-    assert repo.files(run.branch) == {"README", "done"}
+    assert repo.files(run.work.branch) == {"README", "done"}
 
 
 def test_an_ambiguous_name_is_refused(node, repo, script):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from superloop.engine import control
+from superloop.engine.control import steering
 from tests.harness.diagnose import (
     CHECK,
     PROJECT,
@@ -42,7 +42,7 @@ def diagnose(node, repo):
 @pytest.fixture
 def answer(node):
     def give(run, choice, note=None):
-        control.answer(node.engine, run, choice, note)
+        steering.answer(node.engine, run, choice, note)
         return node.settled(run)
 
     return give
@@ -72,11 +72,11 @@ def test_only_an_approved_result_is_logged_and_nothing_unconfirmed_is_repaired(
     run = answer(run, "stop")
     assert (run.status, run.reason) == ("FAILED", "unsolved")
     assert not any("repair" in step for step in steps_of(agent))
-    assert repo.git("log", "--oneline", f"main..{run.branch}", "--", "app") == ""
+    assert repo.git("log", "--oneline", f"main..{run.work.branch}", "--", "app") == ""
     log = recorded(repo, run, "log.md")
     assert "CLAIM" not in log
     assert [title for title in titles(log) if "H01" in title] == ["R01-H01 undecidable"]
-    edits = repo.git("log", "--format=", "--numstat", run.branch, "--", "*-log.md").splitlines()
+    edits = repo.git("log", "--format=", "--numstat", run.work.branch, "--", "*-log.md").splitlines()
     assert {line.split()[1] for line in edits} == {"0"}
     assert titles(recorded(repo, run, "R01-H01.md")) == [
         f"R01-H01.{number} diagnostic{part}{attempt}"
@@ -104,7 +104,7 @@ def test_the_user_is_briefed_and_the_orchestrator_can_neither_confirm_nor_drop(
     run = diagnose(agent, autonomous=False)
     assert "Third (likelihood: low · difficulty: medium)" in run.question.text
     assert steps_of(agent) == ["R00/triage", "R00/frame"]
-    control.tell(node.engine, run, "Mind the cache.")
+    steering.tell(node.engine, run, "Mind the cache.")
 
     run = answer(run, "test-H02", "It began on Monday.")
     assert "Mind the cache." in prompt_of(agent, "R01/diagnostic")
@@ -113,7 +113,7 @@ def test_the_user_is_briefed_and_the_orchestrator_can_neither_confirm_nor_drop(
     assert "leaves out H01" in prompt_of(agent, "R01/rerank")
     assert "Round R02 is to test H03" in run.question.text
     assert "The last round: R01-H02 ruled out" in run.question.text
-    (log,) = run.workspace.glob("docs/*/*/bug-log.md")
+    (log,) = run.placement.workspace.glob("docs/*/*/bug-log.md")
     assert "**H01 is now not needed:** H02 covers it" in log.read_text()
     rows = [line.split() for line in node.cli("status", run.id).stdout.splitlines()]
     assert ["H02", "-", "ruled", "out", "high", "low", "A", "suspect"] in rows
@@ -132,17 +132,17 @@ def test_a_test_that_proves_nothing_is_reworked_and_is_not_a_try(diagnose, node,
         },
     )
     run = diagnose(agent, check=None)
-    assert (run.status, run.evidence) == ("COMPLETED", "self-checked"), node.log(run)
+    assert (run.status, run.result.evidence) == ("COMPLETED", "self-checked"), node.log(run)
     assert "passes without the fix" in prompt_of(agent, "R01/repair-2")
     assert "+mended" in prompt_of(agent, "R01/repair-review-4")
     assert "board.json" not in prompt_of(agent, "R01/repair-review-4")
-    assert repo.read(run.branch, "guard") == "checks"
+    assert repo.read(run.work.branch, "guard") == "checks"
     lines = recorded(repo, run, "R01-H01.md").splitlines()
     decisions = [line.split()[-1] for line in lines if "**Decision:**" in line]
     assert decisions == ["approve", "rework", "rework", "reject", "approve", "approve"]
     assert all(
         line.startswith("hypo-driven-ps(")
-        for line in repo.git("log", "--format=%s", f"..{run.branch}").splitlines()
+        for line in repo.git("log", "--format=%s", f"..{run.work.branch}").splitlines()
     )
 
 
@@ -168,10 +168,10 @@ def test_three_failed_repairs_are_saved_and_rolled_back_and_question_the_design(
     run = answer(run, "stop")
 
     assert "confirmed, fix failed" in recorded(repo, run, "board.md")
-    assert repo.git("diff", "--name-only", "main", run.branch, "--", ":!docs") == ""
+    assert repo.git("diff", "--name-only", "main", run.work.branch, "--", ":!docs") == ""
     assert recorded(repo, run, "probes/R01-H01/probe.sh") == "exit 0"
-    assert "hypo-driven-ps(fix-failed): R01-H01" in repo.git("log", "--format=%s", run.branch)
-    repo.git("checkout", "--quiet", run.branch)
+    assert "hypo-driven-ps(fix-failed): R01-H01" in repo.git("log", "--format=%s", run.work.branch)
+    repo.git("checkout", "--quiet", run.work.branch)
     repo.git("apply", *repo.path.glob("docs/*/*/bug-probes/failed-fixes/R01-H01.patch"))
     assert [(repo.path / name).read_bytes() for name in ("app", "blob")] == [b"mended\n", b"\0\1"]
     assert not (repo.path / "other").exists()
@@ -195,10 +195,10 @@ def test_a_costly_fix_waits_for_a_person_however_its_cost_comes_out(diagnose, an
     assert "a new dependency" in run.question.text
     assert "a migration" not in run.question.text
     run = answer(run, "defer")
-    assert (run.workspace / "app").read_text() == "broken\n"
+    assert (run.placement.workspace / "app").read_text() == "broken\n"
 
     run = answer(answer(run, "fix-H01"), "keep")
-    assert (run.status, run.evidence) == ("COMPLETED", "checked")
+    assert (run.status, run.result.evidence) == ("COMPLETED", "checked")
     assert "+mended" in recorded(repo, run, "failed-fixes/R02-H01.patch")
     assert not any("layered validation" in call.prompt.lower() for call in agent.calls())
 
@@ -232,14 +232,22 @@ def test_an_outside_cause_completes_only_on_the_users_word(diagnose, answer, rep
     run = answer(run, "mitigate")
     assert "the success criterion is not met" in run.question.text
     run = answer(run, "accept")
-    assert (run.status, run.evidence, repo.read(run.branch, "app")) == ("COMPLETED", "accepted", "retries")
+    assert (run.status, run.result.evidence, repo.read(run.work.branch, "app")) == (
+        "COMPLETED",
+        "accepted",
+        "retries",
+    )
 
 
 def test_layered_validation_follows_a_bad_data_fix_and_cannot_undo_it(diagnose, repo, script):
     agent = team(script, hardening("echo checks > guard; echo broken > app"))
     run = diagnose(agent)
-    assert (run.status, run.evidence, repo.read(run.branch, "app")) == ("COMPLETED", "checked", "mended")
-    assert "guard" not in repo.files(run.branch)
+    assert (run.status, run.result.evidence, repo.read(run.work.branch, "app")) == (
+        "COMPLETED",
+        "checked",
+        "mended",
+    )
+    assert "guard" not in repo.files(run.work.branch)
     assert [call.step for call in agent.calls() if "Layered validation" in call.prompt] == ["R01/harden"]
 
 
@@ -257,5 +265,5 @@ def test_an_empty_board_takes_new_directions_or_a_new_framing(diagnose, answer, 
     assert "Try the disk." in prompt_of(agent, "R01/rerank-2")
     run = answer(answer(run, "reframe"), "accept")
     assert "**Symptom:** It is the other file." in prompt_of(agent, "R02/diagnostic")
-    assert (run.status, run.evidence) == ("COMPLETED", "accepted")
-    assert "Nothing was built" in run.answer
+    assert (run.status, run.result.evidence) == ("COMPLETED", "accepted")
+    assert "Nothing was built" in run.result.answer

@@ -11,12 +11,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from superloop.engine import control
-from superloop.engine.topic import opening
+from superloop.config.caller import Caller
+from superloop.engine.submit.drafter import Drafter
 from superloop.model.errors import BadInput
 from superloop.model.settings import Settings
-from superloop.model.status import Stop
-from superloop.workspace import target
 from tests.harness.diagnose import (
     CHECK,
     PROJECT,
@@ -70,7 +68,7 @@ def test_kills_in_a_call_a_probe_and_the_writing_of_the_log_repeat_no_entry(node
     job.send_signal(signal.SIGKILL)
 
     run = node.settled(run)
-    assert (run.status, run.evidence) == ("COMPLETED", "checked"), node.log(run)
+    assert (run.status, run.result.evidence) == ("COMPLETED", "checked"), node.log(run)
     for step in ("R01/probe", "R01/record-2", "R02/repair"):
         assert node.counted(run, step) == ["interruption", "success"]
     assert titles(recorded(repo, run, "log.md"))[3:] == [
@@ -99,14 +97,14 @@ def test_a_topic_goes_on_with_its_round_and_language_but_not_an_unreviewed_repai
     agent.reached()
     with pytest.raises(BadInput, match=f"Run {first.id} is still on the topic bug"):
         node.start(repo.path / "pkg", agent, **OPTIONS)
-    first = control.stop(node.engine, first, Stop.CANCEL)
-    assert repo.read(first.branch, "pkg/other") == "unreviewed"
+    first = node.cancel(first)
+    assert repo.read(first.work.branch, "pkg/other") == "unreviewed"
 
     second = node.run(repo.path / "pkg", agent, **OPTIONS)
-    assert (second.status, second.evidence) == ("COMPLETED", "checked"), node.log(second)
+    assert (second.status, second.result.evidence) == ("COMPLETED", "checked"), node.log(second)
     assert steps_of(agent)[-4:] == ["R01/triage", "R01/rerank", "R02/repair", "R02/repair-review"]
     assert "Write in Deutsch." in prompt_of(agent, "R01/triage")
-    assert repo.read(second.branch, "pkg/other") == "fine"
+    assert repo.read(second.work.branch, "pkg/other") == "fine"
     assert "+unreviewed" in recorded(repo, second, "failed-fixes/R01-H01.patch")
     assert "confirmed, in repair" in recorded(repo, first, "board.md")
     assert "**Latest round:** R02" in recorded(repo, second, "board.md")
@@ -121,19 +119,37 @@ def test_a_cure_that_was_cancelled_before_its_gate_completes_on_the_next_run(nod
     agent = team(script, steps | {"R01/harden": "echo half > app; hang"})
     first = node.start(repo, agent, **OPTIONS)
     agent.reached()
-    control.stop(node.engine, first, Stop.CANCEL)
+    node.cancel(first)
     second = node.run(repo, agent, **OPTIONS)
-    assert (second.status, second.evidence, steps_of(agent)[-1]) == ("COMPLETED", "checked", "R01/rerank")
+    assert (second.status, second.result.evidence, steps_of(agent)[-1]) == (
+        "COMPLETED",
+        "checked",
+        "R01/rerank",
+    )
+
+
+def test_an_earlier_runs_approval_is_no_evidence_so_its_cure_is_reviewed_again(node, repo, script):
+    repo.commit(PROJECT)
+    steps = {"R01/diagnostic": probed(bad_data=True), "R01/diagnostic-review": review(bad_data=True)}
+    agent, options = team(script, steps | {"R01/harden": "hang"}), OPTIONS | {"check": "true"}
+    first = node.start(repo, agent, **options)
+    agent.reached()
+    node.cancel(first)
+    second = node.run(repo, agent, **options)
+    assert (second.result.evidence, steps_of(agent)[-2:]) == ("reviewed", ["R01/rerank", "R01/repair-review"])
 
 
 @pytest.mark.parametrize("as_url", [False, True], ids=["folder", "url"])
 def test_a_topics_latest_branch_is_found_until_it_is_merged(repo, as_url):
     def found(topic="bug"):
         settings = Settings(
-            workflow="diagnose", topic=topic, target=f"file://{repo}" if as_url else str(repo)
+            workflow="diagnose",
+            adapter_command="true",
+            topic=topic,
+            target=f"file://{repo}" if as_url else str(repo),
         )
-        result = opening(settings, target.resolve(settings))
-        return result.start.commit, result.inherited
+        result = Drafter(Caller.this_process()).draft("Find it", settings)
+        return result.start.work.commit, result.inherited
 
     base = repo.git("rev-parse", "HEAD")
     for name, files in {"b": {LOG: "1"}, "a": {LOG: "12"}}.items():

@@ -29,25 +29,25 @@ def test_a_failing_check_takes_one_call_and_leaves_only_a_branch(node, repo, scr
     for words in ("Did it.", "COMPLETED (checked)", "Changed:  done", f"superloop merge {run.id}"):
         assert words in done.stdout
     assert repo.branches() == {"main", f"superloop/{run.id}"}
-    assert repo.files(run.branch) == {"README", "done"}
+    assert repo.files(run.work.branch) == {"README", "done"}
     assert repo.git("status", "--porcelain") == "?? draft"
     assert "Agent" not in (repo.path / ".git/config").read_text()
 
     shown = node.status(run)
-    assert shown["commit"] == shown["gate"]["commit"] == repo.git("rev-parse", run.branch)
+    assert shown["commit"] == shown["gate"]["commit"] == repo.git("rev-parse", run.work.branch)
     assert shown["usage"] == {"calls": 1, "input_tokens": None, "output_tokens": None, "cost_usd": None}
     assert [step["name"] for step in shown["steps"]] == ["prepare", "baseline", "work", "gate"]
-    assert json.loads((run.run_dir / "state.json").read_text()) == shown
-    assert json.loads((run.run_dir / "logs/final-report.json").read_text())["status"] == "completed"
-    assert len((run.run_dir / "logs/agent-runs.jsonl").read_text().splitlines()) == 1
-    assert "Status: COMPLETED" in (run.run_dir / "CHECKPOINT.md").read_text()
+    assert json.loads((run.placement.run_dir / "state.json").read_text()) == shown
+    assert json.loads((run.placement.run_dir / "logs/final-report.json").read_text())["status"] == "completed"
+    assert len((run.placement.run_dir / "logs/agent-runs.jsonl").read_text().splitlines()) == 1
+    assert "Status: COMPLETED" in (run.placement.run_dir / "CHECKPOINT.md").read_text()
 
 
 @pytest.mark.parametrize("check", [[], ["true"]], ids=["no check", "green check"])
 def test_without_a_failing_check_a_planner_proposes_one_and_a_reviewer_accepts(node, repo, script, check):
     agent = script(planner=plan(DONE), worker="attempt 1 && touch half || touch done", reviewer=ACCEPT)
     run = node.run(repo, agent, check=check)
-    assert run.evidence == "self-checked"
+    assert run.result.evidence == "self-checked"
     assert [call.role for call in agent.calls()] == ["planner", "worker", "worker", "reviewer"]
     assert "b/done" in agent.calls()[-1].prompt
 
@@ -56,11 +56,11 @@ def test_a_green_check_and_no_work_is_never_checked(node, repo, script):
     refuse = say({"accept": False, "issues": ["Nothing was done"]})
     agent = script(planner=plan(why="A refactor"), worker="echo Done.", reviewer=refuse)
     run = node.run(repo, agent, check="true")
-    assert (run.reason, run.evidence) == ("three_strikes", None)
+    assert (run.reason, run.result.evidence) == ("three_strikes", None)
     assert "Nothing was done" in agent.calls("worker")[1].prompt
 
     trusted = node.run(repo, agent, check="true", trust_checks=True)
-    assert (trusted.evidence, trusted.changed) == ("no-regression", False)
+    assert (trusted.result.evidence, trusted.work.changed) == ("no-regression", False)
     assert "COMPLETED (no-regression, no change)" in node.cli("status").stdout
 
 
@@ -68,9 +68,9 @@ def test_a_bad_plan_is_a_strike_and_a_read_only_role_changes_nothing(node, repo,
     planner = f"touch done; attempt 1 && echo Prose. && exit; attempt 2 && {plan('true')} || {plan(why='No')}"
     agent = script(planner=planner, worker="touch other", reviewer=f"rm README; echo 'Fine:'; {ACCEPT}")
     run = node.run(repo, agent)
-    assert (run.evidence, node.counted(run, "plan")) == ("reviewed", ["strike", "strike", "success"])
+    assert (run.result.evidence, node.counted(run, "plan")) == ("reviewed", ["strike", "strike", "success"])
     assert "no JSON object" in agent.calls()[1].prompt
-    assert repo.files(run.branch) == {"README", "other"}
+    assert repo.files(run.work.branch) == {"README", "other"}
     assert "the reviewer may not change README. That was undone" in node.log(run)
 
 
@@ -79,7 +79,7 @@ def test_a_check_whose_program_is_missing_blocks_before_any_agent_is_paid(node, 
     run = node.run(repo, agent, check="./tool && " + DONE)
     assert (run.reason, agent.calls()) == ("setup_failed", [])
     node.cli("continue", run.id, "--setup", "echo 'exit 0' > tool; chmod +x tool")
-    assert repo.files(node.get(run).branch) == {"README", "done"}
+    assert repo.files(node.get(run).work.branch) == {"README", "done"}
 
 
 def test_copy_and_setup_supply_what_a_check_needs_and_are_never_committed(node, repo, script):
@@ -90,7 +90,7 @@ def test_copy_and_setup_supply_what_a_check_needs_and_are_never_committed(node, 
     )
     check = f"grep TOKEN .env && test -f deps/lib && {DONE}"
     run = node.run(repo, agent, check=check, copy=".env", setup="mkdir deps && touch deps/lib")
-    assert run.evidence == "checked"
+    assert run.result.evidence == "checked"
     assert repo.git("log", "--all", "--format=%H", "--", ".env") == ""
 
 
@@ -111,13 +111,15 @@ def test_work_in_a_nested_repository_is_not_complete(node, repo, script):
 def test_submodules_are_there_and_work_inside_one_is_neither_delivered_nor_deleted(node, repo, script):
     repo.git("submodule", "add", Repo(repo.path.with_name("lib"), {"value": "old"}), "lib")
     repo.commit({})
-    assert node.run(repo, script("cp lib/value done"), check="cmp done lib/value").evidence == "checked"
+    assert (
+        node.run(repo, script("cp lib/value done"), check="cmp done lib/value").result.evidence == "checked"
+    )
 
     run = node.run(repo, script("echo new > lib/value"), check="grep new lib/value")
     assert (run.reason, "cannot be delivered: lib" in run.detail) == ("three_strikes", True)
     node.cli("cancel", run.id)
     assert f"Kept {run.id}" in node.cli("clean", run.id).stdout
-    assert (run.workspace / "lib/value").read_text() == "new\n"
+    assert (run.placement.workspace / "lib/value").read_text() == "new\n"
 
 
 def test_an_editable_install_neither_hides_the_work_nor_is_altered(node, repo, script, tmp_path, monkeypatch):
@@ -131,8 +133,8 @@ def test_an_editable_install_neither_hides_the_work_nor_is_altered(node, repo, s
         script("echo 'PRICE = 2' > src/shop/__init__.py"),
         "python -c 'import shop; 1 / (shop.PRICE - 1)'",
     )
-    assert node.run(repo, agent, check=check).evidence == "checked"
-    assert node.run(repo, agent, check=check, setup=install).evidence == "checked"
+    assert node.run(repo, agent, check=check).result.evidence == "checked"
+    assert node.run(repo, agent, check=check, setup=install).result.evidence == "checked"
     assert (packages / "shop.pth").read_text() == f"{repo.path}/src\n"
     assert "user's own virtual environment" in agent.calls()[0].prompt
 
@@ -140,16 +142,16 @@ def test_an_editable_install_neither_hides_the_work_nor_is_altered(node, repo, s
 def test_a_pass_on_a_retry_is_reported_as_flaky(node, repo, script):
     check = script("test -f done || exit 1; marked once && exit; mark once; exit 1")
     run = node.run(repo, script("touch done"), check=str(check), check_retries=1)
-    assert (run.status, run.gate.results[0].flaky) == ("COMPLETED", True)
+    assert (run.status, run.result.gate.results[0].flaky) == ("COMPLETED", True)
 
 
 def test_a_failed_publish_blocks_and_continue_publishes(node, repo, script):
     repo.git("branch", "superloop")
     run = node.run(repo, script("touch done"), check=DONE)
-    assert (run.status, run.reason, run.evidence) == ("BLOCKED", "publish_failed", None)
+    assert (run.status, run.reason, run.result.evidence) == ("BLOCKED", "publish_failed", None)
     repo.git("branch", "-D", "superloop")
     node.cli("continue", cwd=repo.path)
-    assert node.get(run).usage.calls == 1
+    assert node.get(run).spending.usage.calls == 1
 
 
 def test_only_the_agent_gets_its_key_and_nobody_gets_other_secrets(node, repo, fake_claude, script):
@@ -165,9 +167,9 @@ def test_only_the_agent_gets_its_key_and_nobody_gets_other_secrets(node, repo, f
 def test_a_folder_inside_a_repository_and_a_url_are_targets_too(node, repo, script):
     repo.commit({"web/page": ""})
     inner = node.run(repo.path / "web", script("touch done"), check=DONE)
-    assert "web/done" in repo.files(inner.branch)
+    assert "web/done" in repo.files(inner.work.branch)
     remote = node.run(f"file://{repo}", script("touch done"), check=DONE)
-    assert "done" in repo.files(remote.branch)
+    assert "done" in repo.files(remote.work.branch)
 
 
 def test_in_place_runs_take_turns_in_a_folder_without_git(node, tmp_path, script):
@@ -178,7 +180,7 @@ def test_in_place_runs_take_turns_in_a_folder_without_git(node, tmp_path, script
     second = node.start(folder, quick, check="test -f two", in_place=True)
     node.when(second, lambda now: now.reason == "folder_busy")
     slow.mark("go")
-    assert [node.settled(run).evidence for run in (first, second)] == ["checked"] * 2
+    assert [node.settled(run).result.evidence for run in (first, second)] == ["checked"] * 2
     assert sorted(file.name for file in folder.iterdir()) == ["one", "two"]
     assert node.cli("diff", second.id, "--stat").stdout.split()[0] == "two"
 

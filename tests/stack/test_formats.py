@@ -1,4 +1,4 @@
-"""What earlier releases stored still opens and finishes. What a later one stored is left alone."""
+"""What earlier releases stored still opens and finishes."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import shutil
 import tarfile
 
 import pytest
-from superloop.beat.watchdog import tick
 
 from superloop.config.home import Home
 from superloop.services import embedded
@@ -37,6 +36,7 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     states = dict(zip(formats.STATES, ("COMPLETED", "BLOCKED", "IN_PROGRESS"), strict=True))
     wanted = {f"{workflow}-{state}": states[state] for workflow in formats.WORKFLOWS for state in states}
     assert {name: run["status"] for name, run in stored.items()} == wanted
+    assert "Criteria" in node.cli("status", "spec-finished").stdout
     # This starts the stack, whose watchdog revives the other blocked runs: they are long overdue.
     node.cli("continue", "task-blocked", "--detach")
     node.cli("wait", *stored)
@@ -48,17 +48,3 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     }
     fired = until(lambda: json.loads(node.cli("schedule", "list", "--json").stdout)[0]["last_run"])
     node.cli("wait", fired)
-
-
-def test_a_run_of_a_newer_format_is_refused_and_untouched(new_node, repo, script):
-    node = new_node()
-    with embedded.using(node.home):
-        run, redis = node.start(repo, script(), check="true"), node.engine.redis
-        key = f"superloop:run:{run.id}"
-        redis.command("HSET", key, "format", 2, "run", '{"from": "the future"}')
-        redis.command("ZADD", "superloop:due", 0, run.id)
-        before = redis.command("HGETALL", key)
-        tick(node.engine)
-        for command in ("status", "continue", "cancel"):
-            assert "stored by a newer superloop" in node.cli(command, run.id, code=1).stderr
-        assert redis.command("HGETALL", key) == before

@@ -73,7 +73,7 @@ def test_retry_does_not_make_it_acceptable_but_may_edit_does(node, project, scri
 
 def test_an_agent_that_puts_the_test_back_completes(node, project, script):
     agent = script(f"if attempt 1; then echo true > check.sh; else git checkout -q HEAD~ check.sh; {FIX}; fi")
-    assert node.run(project, agent, check="sh check.sh").evidence == "checked"
+    assert node.run(project, agent, check="sh check.sh").result.evidence == "checked"
 
 
 @pytest.mark.parametrize(("protect", "ends"), [([], "reviewed"), (["*.sh"], "guarded_files")])
@@ -84,7 +84,7 @@ def test_a_reviewer_is_shown_the_change_and_may_accept_it_unless_it_is_protected
         executor="echo true > check.sh", reviewer=say({"score": 9, "issues": [], "suggestions": []})
     )
     run = node.run(project, agent, workflow="review", check="sh check.sh", protect=protect)
-    assert (run.evidence or run.reason) == ends
+    assert (run.result.evidence or run.reason) == ends
     assert ["changed its own checks" in call.prompt for call in agent.calls("reviewer")] == [True] * (
         not protect
     )
@@ -94,7 +94,7 @@ def test_a_fix_with_new_tests_completes(node, project, script):
     more = "printf '\\ndef test_more(four):\\n    assert double(2) == four\\n' >> test_app.py"
     fixture = "printf 'import pytest\\n@pytest.fixture\\ndef four(): return 4\\n' > conftest.py"
     agent = script(f"{FIX}; {more}; {fixture}; cp test_app.py test_again.py")
-    assert (node.run(project, agent, check=PYTEST).evidence, len(agent.calls())) == ("checked", 1)
+    assert (node.run(project, agent, check=PYTEST).result.evidence, len(agent.calls())) == ("checked", 1)
 
 
 def test_a_new_dependency_completes_even_beside_a_new_script(node, project, script):
@@ -102,17 +102,17 @@ def test_a_new_dependency_completes_even_beside_a_new_script(node, project, scri
     manifest = {"scripts": {"test": "python app.py", "lint": "true"}, "dependencies": {"twice": "1"}}
     agent = script(f"{say(manifest)} > package.json; echo 'from twice import double' > app.py")
     install = "if grep -q twice package.json; then echo 'double = 2' > twice.py; fi"
-    assert node.run(project, agent, check=NPM_TEST, setup=install).evidence == "checked"
+    assert node.run(project, agent, check=NPM_TEST, setup=install).result.evidence == "checked"
 
 
 def test_the_file_that_the_check_runs_may_be_the_thing_to_fix(node, project, script):
-    assert node.run(project, script(FIX), check="python app.py").evidence == "checked"
+    assert node.run(project, script(FIX), check="python app.py").result.evidence == "checked"
 
 
 def test_in_place_a_check_script_that_git_ignores_is_guarded_too(node, tmp_path, script):
     folder = Repo(tmp_path / "folder", {".gitignore": "check.sh\n", "check.sh": "false\n"})
     run = node.run(folder, script("echo true > check.sh"), check="sh check.sh", in_place=True)
-    assert (run.reason, run.gate.guarded.files) == ("guarded_files", ["check.sh"])
+    assert (run.reason, run.result.gate.guarded.files) == ("guarded_files", ["check.sh"])
 
 
 def test_by_hand_a_rewritten_check_is_named_and_proves_nothing(node, project):

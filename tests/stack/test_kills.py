@@ -22,8 +22,8 @@ def ancestor(agent, generations):
 
 def assert_whole(node, repo, run):
     run = node.settled(run)
-    assert (run.status, run.evidence) == ("COMPLETED", "checked"), node.log(run)
-    assert repo.read(run.branch, "first") == "kept"
+    assert (run.status, run.result.evidence) == ("COMPLETED", "checked"), node.log(run)
+    assert repo.read(run.work.branch, "first") == "kept"
     journal = node.journal(run)
     assert [len(journal[step].attempts) for step in ("prepare", "baseline", "gate")] == [1, 1, 1]
     assert "strike" not in node.counted(run)
@@ -120,7 +120,7 @@ def test_a_frozen_worker_changes_nothing_when_it_thaws(node, repo, script):
     assert node.run(repo, script("touch x"), check="test -f x").status == "COMPLETED"
     assert (node.get(run), node.journal(run)) == before
     assert not agent.marked("shared")
-    assert not (run.workspace / "late").exists()
+    assert not (run.placement.workspace / "late").exists()
 
 
 def test_one_of_two_workers_dying_leaves_the_others_run_alone(node, repo, script):

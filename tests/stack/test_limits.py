@@ -4,8 +4,8 @@ import json
 import os
 import time
 
-from superloop.engine import control
-from superloop.store import turns
+from superloop.engine.control import steering
+from superloop.store import admission
 from tests.harness import claude
 from tests.harness.script import say
 from tests.harness.waiting import until
@@ -30,15 +30,15 @@ def test_one_limit_pauses_the_agent_for_all_runs_and_one_probe_goes_first(node, 
     assert f"Agent {agent.name} is paused (usage_limit) until" in node.cli("status").stdout
 
     agent.mark("back")
-    control.resume(node.engine, node.get(runs[0]), None, {})
+    steering.resume(node.engine, node.get(runs[0]), None, {})
     agent.reached("probing")
-    control.resume(node.engine, node.get(runs[1]), None, {})
+    steering.resume(node.engine, node.get(runs[1]), None, {})
     blocked(node, runs[1], "usage_limit")
     assert len(agent.calls()) == 2
     agent.mark("go")
     assert {node.settled(run).status for run in runs} == {"COMPLETED"}
-    assert (node.counted(runs[0]), node.get(runs[0]).usage.calls) == (["wait", "success"], 1)
-    assert turns.pauses(node.engine.redis) == []
+    assert (node.counted(runs[0]), node.get(runs[0]).spending.usage.calls) == (["wait", "success"], 1)
+    assert admission.pauses(node.engine.redis) == []
 
 
 def test_a_limit_is_waited_out_across_a_restart(node, repo, script):
@@ -91,7 +91,7 @@ def test_a_subscription_withholds_the_key_and_keeps_its_reserve(node, repo, fake
     agent = fake_claude(f"touch done; {usage}; {claude.result()}")
     node.configure('[agents.claude]\nauth = "subscription"\nreserve = 0.2')
     first = node.run(repo, check=DONE)
-    assert (first.status, first.credentials) == ("COMPLETED", {"claude": "its own login"})
+    assert (first.status, first.spending.credentials) == ("COMPLETED", {"claude": "its own login"})
     assert "ANTHROPIC_API_KEY" not in agent.calls()[0].env
     second = blocked(node, node.start(repo, check=DONE), "usage_limit")
     assert (second.resume_at, len(agent.calls())) == (resets, 1)
@@ -104,7 +104,7 @@ def test_cumulative_cost_is_counted_once_and_max_cost_stops_the_run(node, repo, 
     )
     agent = fake_claude(f"attempt 3 && touch done; {'; '.join(totals)}; true")
     run = node.run(repo, check=DONE, max_cost="$1")
-    assert (run.reason, run.usage.cost_usd) == ("budget_spent", 1.1)
+    assert (run.reason, run.spending.usage.cost_usd) == ("budget_spent", 1.1)
     assert agent.calls()[1].arguments[-2:] == ["--max-budget-usd", "0.6000"]
     assert "--max-cost USD" in node.cli("status", run.id).stdout
     assert "cost $1.30" in node.cli("continue", run.id, "--max-cost", 2).stdout

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from superloop.model.errors import NoRoom
-from superloop.services import keeper
+from superloop.services import daemon
 from tests.harness.waiting import is_alive, until
 
 INSIDE = "SUPERLOOP_TEST_MOUNT_PROGRAM"
@@ -85,8 +85,10 @@ def test_a_full_disk_costs_no_strike_and_no_work(new_node, repo, script, tmp_pat
     agent.mark("go")
 
     run = node.when(run, lambda now: now.at_rest)
-    assert (run.evidence, {*node.counted(run)}) == ("checked", {"interruption", "success"}), node.log(run)
-    assert repo.read(run.branch, "first") == "kept"
+    assert (run.result.evidence, {*node.counted(run)}) == ("checked", {"interruption", "success"}), node.log(
+        run
+    )
+    assert repo.read(run.work.branch, "first") == "kept"
     assert [each.id for each in node.engine.runs.newest()] == [run.id]
     assert node.files.stack().keeper == stack.keeper
 
@@ -110,11 +112,11 @@ def test_redis_at_its_memory_limit_refuses_new_work_and_keeps_the_old(node, repo
         assert "Removed" in node.cli("clean", ended.id, "--records").stdout
 
         # No service can be heard now, which must not get it killed with its agents.
-        silent = keeper.Service(SimpleNamespace(pid=0))
+        silent = daemon.Service(SimpleNamespace(pid=0))
         with pytest.raises(NoRoom):
-            keeper._kill_deaf(engine, {"worker": silent, "beat": silent})
+            daemon._kill_deaf(engine, {"worker": silent, "beat": silent})
         assert silent.silent_polls == 0
     finally:
         engine.redis.command("CONFIG SET", "maxmemory", 0)
-    assert [node.settled(run).evidence for run in runs] == ["checked"] * 3
+    assert [node.settled(run).result.evidence for run in runs] == ["checked"] * 3
     assert len(agent.calls()) == 3

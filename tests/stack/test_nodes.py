@@ -37,9 +37,9 @@ def half_done_on_the_first(pair, origin, agent):
     first.serve("worker")
     run = second.start(origin, agent, check="test -f whole")
     agent.reached()
-    run = second.when(run, lambda now: now.backup.commit != now.commit)
+    run = second.when(run, lambda now: now.placement.backup.commit != now.work.commit)
     second.serve("worker", "beat")
-    assert run.node == first.home.node
+    assert run.placement.node == first.home.node
     return run
 
 
@@ -52,14 +52,14 @@ def test_a_dead_nodes_run_is_finished_from_its_snapshot_and_a_local_one_waits(pa
     shutil.rmtree(first.home.path)
 
     run = second.settled(run)
-    assert (run.evidence, run.node, second.counted(run)) == (
+    assert (run.result.evidence, run.placement.node, second.counted(run)) == (
         "checked",
         second.home.node,
         ["interruption", "success"],
     )
     assert "differ from the start: half" in agent.calls()[1].prompt
     repo.git("fetch", "--quiet", "origin")
-    assert repo.read(f"origin/{run.branch}", "whole").startswith(str(first.home.path))
+    assert repo.read(f"origin/{run.work.branch}", "whole").startswith(str(first.home.path))
     assert "refs/superloop" not in repo.git("ls-remote", "origin")
     shown = second.cli("status").stdout
     assert f"which has the files but no worker: {local.id}" in shown
@@ -81,7 +81,7 @@ def test_a_frozen_node_overwrites_nothing_when_it_thaws(pair, origin, repo, scri
         for process in frozen:
             process.send_signal(signal.SIGCONT)
     until(lambda: "taken over by another job" in first.home.log("worker").read_text())
-    assert (finished.evidence, second.get(run)) == ("checked", finished)
+    assert (finished.result.evidence, second.get(run)) == ("checked", finished)
     assert repo.git("ls-remote", "--heads", "origin") == refs
 
 
@@ -93,7 +93,7 @@ def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, repo, script):
     assert second.run(origin, agent, check="test -f done").node == first.home.node
     assert "No node that is alive has all of these agents: own" in first.cli("status").stdout
     second.serve("worker")
-    assert second.settled(picky).node == second.home.node
+    assert second.settled(picky).placement.node == second.home.node
 
     local = first.start(repo, busy := script("touch draft; hang"), check="false")
     busy.reached()
@@ -105,7 +105,7 @@ def test_cancelling_a_dead_nodes_run_publishes_its_snapshot(pair, origin, repo, 
     run = half_done_on_the_first(pair, origin, agent)
     first.kill_everything()
     second.cli("cancel", run.id)
-    repo.git("fetch", "--quiet", "origin", f"{second.settled(run).branch}:kept")
+    repo.git("fetch", "--quiet", "origin", f"{second.settled(run).work.branch}:kept")
     assert "half" in repo.files("kept")
 
 
@@ -122,7 +122,11 @@ def test_a_node_that_dies_as_it_finishes_leaves_the_next_what_it_needs(pair, ori
     first.kill_everything()
     second.serve("worker", "beat")
     run = second.settled(run)
-    assert (run.evidence, run.node, len(agent.calls())) == ("checked", second.home.node, 1), second.log(run)
+    assert (run.result.evidence, run.placement.node, len(agent.calls())) == (
+        "checked",
+        second.home.node,
+        1,
+    ), second.log(run)
 
 
 def test_a_run_that_moves_brings_no_stale_snapshot_and_leaves_no_orphan(pair, origin, repo, script):
@@ -130,7 +134,7 @@ def test_a_run_that_moves_brings_no_stale_snapshot_and_leaves_no_orphan(pair, or
     check = script("marked begun || { mark begun; exit 0; }; marked hanging || hang")
     first.serve("worker")
     run = second.start(origin, agent, check=str(check), trust_checks=True)
-    second.when(run, lambda now: now.backup.commit != now.commit)
+    second.when(run, lambda now: now.placement.backup.commit != now.work.commit)
     agent.mark("saved")
     check.reached()
     orphans = first.processes("run/")
@@ -142,7 +146,7 @@ def test_a_run_that_moves_brings_no_stale_snapshot_and_leaves_no_orphan(pair, or
     second.serve("worker", "beat")
     run = second.settled(run)
     repo.git("fetch", "--quiet", "origin")
-    assert (run.status, repo.files(f"origin/{run.branch}")) == ("COMPLETED", {"README"})
+    assert (run.status, repo.files(f"origin/{run.work.branch}")) == ("COMPLETED", {"README"})
 
     assert first.processes("run/"), "the check should have outlived its supervisor"
     first.serve("worker")

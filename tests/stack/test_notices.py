@@ -52,7 +52,7 @@ def test_a_night_of_notices_survives_a_restart_and_an_endpoint_that_hangs(
 
         endpoint.accepts = False
         agent.mark("logged-in")
-        assert [node.when(run, lambda now: now.at_rest).evidence for run in runs] == ["checked"] * 2
+        assert [node.when(run, lambda now: now.at_rest).result.evidence for run in runs] == ["checked"] * 2
         assert {node.get(run).strikes for run in runs} == {0}
         stuck = node.run(repo, script(), check=DONE, max_calls=1)
         low = script(reviewer="""echo '{"score": 1, "issues": [], "suggestions": []}'""")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from superloop.demo import stage
-from superloop.record import kept
+from superloop.record import manual
 from tests.harness.waiting import until
 
 VALID = "test -f validated && test $(wc -l < annual.csv) = 12"
@@ -49,10 +49,10 @@ def test_a_run_killed_in_its_second_stage_resumes_there(node, months, script, be
     agent = script(THREE_STAGES.format(before_the_kill=before_the_kill))
     run = node.start(months, agent, check=VALID, in_place=True)
     agent.reached()
-    page = run.run_dir / "CHECKPOINT.md"
+    page = run.placement.run_dir / "CHECKPOINT.md"
     until(lambda: "- Writing totals.csv" in page.read_text())
     os.kill(agent.calls()[0].pid, signal.SIGKILL)
-    assert node.settled(run).evidence == "checked"
+    assert node.settled(run).result.evidence == "checked"
     resumed = agent.calls()[1].prompt
     assert all(
         text in resumed for text in ("Done: Stage 1: Merge", "Stage 2: Total; Writing totals.csv", told)
@@ -70,7 +70,11 @@ def test_ten_writers_lose_nothing_and_bad_or_stale_lines_harm_nothing(node, repo
     """)
     run = node.run(repo, agent, check="test -f done")
     numbers = [f"ck-{n:04}" for n in range(1, 11)]
-    assert sorted(run.answer.split()) == [checkpoint.id for checkpoint in run.record.checkpoints] == numbers
+    assert (
+        sorted(run.result.answer.split())
+        == [checkpoint.id for checkpoint in run.record.checkpoints]
+        == numbers
+    )
     assert {checkpoint.summary for checkpoint in run.record.checkpoints} == {
         f"writer {n}" for n in range(1, 11)
     }
@@ -158,7 +162,7 @@ def begun_by_hand(node, months, script):
     """)
     process = subprocess.Popen([first.path], cwd=months, env=node.env, stdin=subprocess.DEVNULL)
     first.reached("recorded")
-    run = node.engine.runs.get(kept.places(months)[0].name)
+    run = node.engine.runs.get(manual.places(months)[0].name)
     node.when(run, lambda now: now.reason == "hand_kept" and now.record.action)
     return first, process, successor, run
 
@@ -169,9 +173,9 @@ def test_the_watchdog_takes_over_only_once_the_agent_is_gone(node, months, scrip
     assert successor.calls() == []
     process.kill()
     process.wait()
-    assert node.settled(run).evidence == "checked"
+    assert node.settled(run).result.evidence == "checked"
     assert "Writing totals.csv" in successor.calls()[0].prompt
-    assert "Status: COMPLETED" in (run.kept_at / "CHECKPOINT.md").read_text()
+    assert "Status: COMPLETED" in (run.manual_dir / "CHECKPOINT.md").read_text()
 
 
 def test_an_unattended_run_that_its_own_agent_finishes_is_not_taken_over(node, months, script):
@@ -179,12 +183,12 @@ def test_an_unattended_run_that_its_own_agent_finishes_is_not_taken_over(node, m
     first.mark("finish")
     first.mark("go")
     process.wait()
-    assert (node.settled(run).evidence, successor.calls()) == ("checked", [])
+    assert (node.settled(run).result.evidence, successor.calls()) == ("checked", [])
 
 
 def test_where_it_cannot_tell_it_asks_and_the_question_survives_a_restart(node, months, script):
     first, process, successor, run = begun_by_hand(node, months, script)
-    with kept.changing(run.kept_at) as record:
+    with manual.changing(run.manual_dir) as record:
         record.owner = record.owner.model_copy(update={"namespace": "a sandbox's"})
     first.mark("go")
     process.wait()

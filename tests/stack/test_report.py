@@ -66,7 +66,7 @@ def test_another_node_shows_the_diff_or_says_why_not(node, repo, script, tmp_pat
     assert run.status is Status.COMPLETED
     other = {"SUPERLOOP_HOME": str(tmp_path / "other"), "SUPERLOOP_REDIS_URL": node.home.redis_url}
 
-    repo.git("merge", run.branch)
+    repo.git("merge", run.work.branch)
     page = Page(report(node, run.id, env=other))
     assert "ready" not in page.sections
     assert "merged" in page.sections["runs"]

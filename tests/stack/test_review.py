@@ -36,8 +36,8 @@ def test_rounds_go_on_until_the_score_is_nine_and_each_side_hears_the_other(node
 )
 def test_what_never_passes(node, repo, script, answer, check, reason):
     run = node.run(repo, script(executor=WORK, reviewer=answer), workflow="review", check=check, iterations=1)
-    assert (run.reason, run.evidence) == (reason, None)
-    assert reason == "three_strikes" or "done" in repo.files(run.branch)
+    assert (run.reason, run.result.evidence) == (reason, None)
+    assert reason == "three_strikes" or "done" in repo.files(run.work.branch)
 
 
 def test_the_same_findings_with_no_change_are_a_stalemate(node, repo, script):
@@ -52,5 +52,9 @@ def test_without_gemini_another_agent_reviews_and_the_run_says_which(node, repo,
     agent = fake_claude(executor=claude.result("Forty-two."), reviewer=approval)
     node.configure('[roles.reviewer]\nagent = "claude:haiku"')
     run = node.run(repo, workflow="review")
-    assert (run.answer, run.changed, "haiku" in agent.calls()[1].arguments) == ("Forty-two.", False, True)
+    assert (run.result.answer, run.work.changed, "haiku" in agent.calls()[1].arguments) == (
+        "Forty-two.",
+        False,
+        True,
+    )
     assert "claude:haiku on the API key in ANTHROPIC_API_KEY (reviewer)" in node.cli("status", run.id).stdout

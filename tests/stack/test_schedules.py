@@ -10,15 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from superloop.config.load import run_settings
-from superloop.engine import control, schedules
-from superloop.engine.drafts import Drafter
-from superloop.model.status import Status, Stop
+from superloop.engine.submit import schedules
+from superloop.model.status import Status
 from superloop.model.timetable import Timetable
 from superloop.services import embedded
 from superloop.store.connection import Connection
 from superloop.store.schedules import Schedules
-from superloop.workflows import WORKFLOWS
 from tests.harness.node import Node
 from tests.harness.waiting import until
 
@@ -28,7 +25,7 @@ HOUR = 3600
 def add(node, name, target, agent="true", overdue=0.0, moved_to=None):
     """An hourly schedule, due since `overdue` seconds."""
     options = {"target": str(target), "adapter_command": str(agent), "check": "test -f done"}
-    drafted = Drafter(WORKFLOWS).draft("Do the work", run_settings(node.home, options))
+    drafted = node.draft(**options)
     schedules.add(node.engine, name, Timetable(when="1h", timezone="UTC"), drafted)
     make_due(node, name, overdue, moved_to)
 
@@ -77,7 +74,7 @@ def test_a_schedule_runs_in_its_adders_folder_and_path_until_it_is_removed(node,
     first = node.settled(until(lambda: runs_of(node, "often"))[-1])
     assert (first.status, first.goal, first.path) == (Status.COMPLETED, "Do it", path)
     newer = repo.commit({"later": ""})
-    until(lambda: runs_of(node, "often")[0].base == newer)
+    until(lambda: runs_of(node, "often")[0].work.base == newer)
     node.cli("schedule", "remove", "often")
     assert stored(node, "often") is None
     assert "no schedule 'often'" in node.cli("schedule", "remove", "often", code=2).stderr
@@ -167,7 +164,7 @@ def test_a_due_time_is_skipped_while_the_last_run_is_unfinished(beatless, repo):
     assert (shown["skipped"], shown["last_status"]) == (1, "PENDING")
     assert "No beat is running on node" in shown["problem"]
 
-    control.stop(beatless.engine, run, Stop.CANCEL)
+    beatless.cancel(run)
     make_due(beatless, "long")
     schedules.fire(beatless.engine, "long")
     assert len(runs_of(beatless, "long")) == 2
@@ -194,9 +191,9 @@ def test_a_local_path_belongs_to_its_node_and_a_url_to_any(beatless, repo):
 
 def test_a_clock_deadline_is_that_of_the_schedules_zone(beatless, repo):
     options = {"target": str(repo), "adapter_command": "true", "deadline": "07:00"}
-    drafted = Drafter(WORKFLOWS).draft("Do the work", run_settings(beatless.home, options))
+    drafted = beatless.draft(**options)
     schedules.add(beatless.engine, "zoned", Timetable(when="1h", timezone="Asia/Kolkata"), drafted)
     make_due(beatless, "zoned")
     schedules.fire(beatless.engine, "zoned")
     (run,) = runs_of(beatless, "zoned")
-    assert run.deadline_at % (24 * HOUR) == 1.5 * HOUR
+    assert run.spending.deadline_at % (24 * HOUR) == 1.5 * HOUR

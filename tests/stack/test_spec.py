@@ -47,7 +47,7 @@ def playing(**play):
 
 
 def read(run, name):
-    text = (run.run_dir / name).read_text()
+    text = (run.placement.run_dir / name).read_text()
     return [*map(json.loads, text.splitlines())] if name.endswith(".jsonl") else json.loads(text)
 
 
@@ -102,11 +102,11 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
     )
     run = node.settled(node.engine.runs.find(started.stdout.strip()))
 
-    assert (run.status, run.evidence) == ("COMPLETED", "checked"), node.log(run)
+    assert (run.status, run.result.evidence) == ("COMPLETED", "checked"), node.log(run)
     assert "changed its own checks" in agent.calls("result-agent")[0].prompt
     assert markers(run) == ["CASE_ARCHIVE_BLOCKED_BY_RESULT"]
     assert "CASE_ARCHIVE_BLOCKED_BY_RESULT" in node.log(run)
-    assert valid_specs(repo, run.branch) == {"greeting", "file-t1"}
+    assert valid_specs(repo, run.work.branch) == {"greeting", "file-t1"}
     assert [folder.name[11:] for folder in repo.path.glob("openspec/changes/*/*")] == ["add-files"]
 
     assert_has_the_logs(run)
@@ -117,7 +117,8 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
     artifacts = report["workflow_artifacts"]
     assert len({each["artifact_type"] for each in artifacts}) == 13  # all but a plan and an auxiliary one
     assert all(
-        (run.run_dir / each["path"]).exists() or (repo.path / each["path"]).exists() for each in artifacts
+        (run.placement.run_dir / each["path"]).exists() or (repo.path / each["path"]).exists()
+        for each in artifacts
     )
 
     status = node.cli("status", run.id).stdout
@@ -131,10 +132,10 @@ def test_a_project_with_openspec_gets_an_archived_change_despite_an_early_archiv
     assert "Say more" in node.cli("result", run.id, env=openspec, code=1).stdout
     assert [call.role for call in agent.calls()[-3:]] == ["result-agent"] * 3
     after = node.get(run)
-    assert (after.status, after.verdict.passed, after.usage.calls) == (
+    assert (after.status, after.result.verdict.passed, after.spending.usage.calls) == (
         "COMPLETED",
         False,
-        run.usage.calls + 2,
+        run.spending.usage.calls + 2,
     )
 
 
@@ -161,10 +162,10 @@ def test_a_failed_subtask_is_set_aside_and_the_independent_one_is_delivered(node
     report = read(run, "logs/final-report.json")
     assert (report["partial_completion"], report["unfinished_tasks"]) == (True, ["T1", "T2"])
 
-    assert {"T3.txt", f"{CHANGE}/tasks.md"} <= repo.files(run.branch)
-    assert "T1" not in repo.git("diff", "main", run.branch)
-    assert repo.read(run.branch, "README") == "A project."
-    repo.git("apply", run.run_dir / "artifacts/subtask-1/failed.patch")
+    assert {"T3.txt", f"{CHANGE}/tasks.md"} <= repo.files(run.work.branch)
+    assert "T1" not in repo.git("diff", "main", run.work.branch)
+    assert repo.read(run.work.branch, "README") == "A project."
+    repo.git("apply", run.placement.run_dir / "artifacts/subtask-1/failed.patch")
     assert (repo.path / "README").read_text() == "broken\n"
 
 
@@ -185,7 +186,7 @@ def test_killed_at_every_step_it_ends_with_the_same_tree_and_repeats_no_call(
         command = [sys.executable, "-m", "tests.harness.dying", run.id, kills]
         subprocess.run(command, cwd=Path(__file__).parents[2], env=own.env, check=True)
         run, steps = own.get(run), own.journal(run)
-        assert (run.status, run.evidence) == ("COMPLETED", "checked"), own.log(run)
+        assert (run.status, run.result.evidence) == ("COMPLETED", "checked"), own.log(run)
 
     assert {note.name.replace(" ", "/") for note in kills.iterdir()} == {*steps, "published"}
     assert len(steps["closing-1/archive"].attempts) == 2
@@ -195,8 +196,8 @@ def test_killed_at_every_step_it_ends_with_the_same_tree_and_repeats_no_call(
         """The day may change between the two runs."""
         return re.sub(r"\d{4}-\d\d-\d\d|index .*", "", repo.git("diff", "main", branch))
 
-    assert tree(harried, run.branch) == tree(calm, node.settled(reference).branch)
-    assert valid_specs(harried, run.branch) == {"file-t1"}
+    assert tree(harried, run.work.branch) == tree(calm, node.settled(reference).work.branch)
+    assert valid_specs(harried, run.work.branch) == {"file-t1"}
 
 
 def test_the_demo_catches_a_false_pass(node, openspec):

@@ -18,15 +18,19 @@ from hypothesis.stateful import (
 from superloop.model.agent import Agent, Pause, Usage
 from superloop.model.batch import Batch
 from superloop.model.errors import BadInput
-from superloop.model.run import Job, Run, Target
+from superloop.model.run import Job, Run
+from superloop.model.run_parts import Placement, Spending, Work
 from superloop.model.settings import Settings
 from superloop.model.status import Reason, Status, Stop
+from superloop.model.target import Target
+from superloop.model.wait import Wait
 from superloop.services import embedded
-from superloop.store import turns
+from superloop.store import admission
+from superloop.store.codec import encode
 from superloop.store.connection import PREFIX, Connection
 from superloop.store.lease import Lease, Stale
 from superloop.store.runs import Runs
-from superloop.store.watch import Watch
+from superloop.store.scanner import Scanner
 
 AGENT, BATCH, DAILY_CALLS = Agent(name="a", kind="claude", max_parallel=1), "batch", 8
 FOREVER, PAST, FUTURE = 3600, 1.0, 4e9
@@ -56,10 +60,20 @@ picks = st.integers(0, 11)
 
 
 def new_run(run_id, batch=None, needs=()):
-    where = {"node": "n", "path": "", "run_dir": "/r", "workspace": "/w", "target": Target(location="/t")}
-    what = {"goal": "g", "settings": Settings(), "agents": {}, "job": Job(step="s", role="r", time_limit=0)}
-    rest = {"max_calls": 9, "created_at": 0, "base": None, "commit": None}
-    return Run(id=run_id, batch=batch, needs=needs, **where, **what, **rest)
+    return Run(
+        id=run_id,
+        goal="g",
+        settings=Settings(),
+        target=Target(location="/t"),
+        agents={},
+        batch=batch,
+        needs=needs,
+        job=Job(step="s", role="r", time_limit=0),
+        created_at=0,
+        placement=Placement(node="n", path="", run_dir="/r", workspace="/w"),
+        work=Work(),
+        spending=Spending(max_calls=9),
+    )
 
 
 @dataclass
@@ -82,7 +96,7 @@ class Store(RuleBasedStateMachine):
     def __init__(self, redis):
         super().__init__()
         redis.command("FLUSHALL")
-        self.redis, self.runs, self.watch = redis, Runs(redis, FOREVER), Watch(redis, FOREVER)
+        self.redis, self.runs, self.watch = redis, Runs(redis, FOREVER), Scanner(redis, FOREVER)
         self.model, self.stale = {}, []
         self.caller = self.pause = self.probe = None
         self.in_line = set()
@@ -160,7 +174,8 @@ class Store(RuleBasedStateMachine):
     def leave(self, run, place, obeys):
         lease, before = run.holder, run.stored
         place = "ended" if before.status.final else place
-        lease.run.status, lease.run.reason, lease.run.resume_at = EXITS[place]
+        lease.run.status, reason, until = EXITS[place]
+        lease.run.wait = reason and Wait(reason=reason, until=until)
         message = lease.release(lease.stop if obeys else None)
         assert (message and message.ticket) == (run.token + 1 if place == "queued" else None)
         if place == "ended" or (obeys and lease.stop == run.stop):
@@ -173,8 +188,8 @@ class Store(RuleBasedStateMachine):
             self.model["2"].wake()
 
     def written(self, run, place):
-        run.stored = run.holder.run.model_copy()
-        run.place, run.calls = place, run.stored.usage.calls
+        run.stored = run.holder.run.model_copy(deep=True)
+        run.place, run.calls = place, run.stored.spending.usage.calls
 
     @precondition(lambda self: self.stale)
     @rule(number=picks)
@@ -184,8 +199,8 @@ class Store(RuleBasedStateMachine):
         self.runs.abandon(lease.run.id, lease.token)
         for write in (
             *(lease.save, lease.renew, lease.release, lease.lock_folder),
-            lambda: turns.take(lease, [AGENT], None, None),
-            lambda: turns.report(lease, AGENT, worked=True, over=True),
+            lambda: admission.admit(lease, [AGENT], None, None),
+            lambda: admission.report(lease, AGENT, worked=True, over=True),
         ):
             with pytest.raises(Stale):
                 write()
@@ -211,7 +226,7 @@ class Store(RuleBasedStateMachine):
                 self.leave(run, "waiting", obeys=True)
 
     def take_turn(self, run):
-        turn = turns.take(run.holder, [AGENT], DAILY_CALLS, None)
+        turn = admission.admit(run.holder, [AGENT], DAILY_CALLS, None)
         if self.spent() >= DAILY_CALLS:
             assert turn.spent == "daily"
         elif run.stored.batch and self.spent(BATCH) >= self.batch.max_calls:
@@ -223,7 +238,7 @@ class Store(RuleBasedStateMachine):
             self.in_line.add(run.stored.id)
         else:
             assert turn.agent == 0
-            run.holder.run.usage += Usage(calls=1)
+            run.holder.run.spending.usage += Usage(calls=1)
             run.calls += 1
             self.caller, self.probe = run.holder, run.holder if self.pause else None
             self.in_line.discard(run.stored.id)
@@ -232,7 +247,7 @@ class Store(RuleBasedStateMachine):
     @rule(limited=st.sampled_from([None, PAST, PAST, FUTURE]))
     def end_turn(self, limited):
         pause = limited and Pause(agent="a", reason=Reason.USAGE_LIMIT, detail="", until=limited)
-        turns.report(self.caller, AGENT, worked=not limited, over=True, pause=pause)
+        admission.report(self.caller, AGENT, worked=not limited, over=True, pause=pause)
         # A probe that worked wakes all who wait; a free place, the first who still does.
         for run_id in [] if limited else sorted(self.in_line):
             self.in_line.remove(run_id)
@@ -243,8 +258,8 @@ class Store(RuleBasedStateMachine):
 
     @precondition(lambda self: self.pause)
     @rule()
-    def hasten(self):
-        turns.hasten(self.redis, [AGENT], "n")
+    def expire_pauses(self):
+        admission.expire_pauses(self.redis, [AGENT], "n")
         self.pause = PAST
 
     def spent(self, batch=None):
@@ -257,7 +272,7 @@ class Store(RuleBasedStateMachine):
     def every_run_is_as_its_holder_left_it_and_where_it_will_be_looked_for(self):
         found = json.loads(self.redis.command("EVAL", EVERYTHING, 0, PREFIX, new_run("0").lane.key))
         assert found["runs"] == [
-            [run_id, run.stored.model_dump_json(), f"{run.token}", run.stop or False]
+            [run_id, encode(run.stored), f"{run.token}", run.stop or False]
             for run_id, run in self.model.items()
         ]
         assert {*found["unsent"]} == self.at("unsent")

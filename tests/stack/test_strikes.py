@@ -2,8 +2,6 @@
 
 import pytest
 
-from superloop.engine import control
-from superloop.model.status import Stop
 from tests.harness import claude
 from tests.harness.waiting import is_alive, until
 
@@ -64,7 +62,7 @@ def test_a_check_that_outlasts_its_limit_fails(node, repo, script):
         repo, script("touch done"), check="test -f done && sleep 600", check_timeout=1, max_calls=1
     )
     assert run.reason == "budget_spent"
-    assert run.gate.results[0].summary.endswith("ran out of time")
+    assert run.result.gate.results[0].summary.endswith("ran out of time")
 
 
 def test_five_interruptions_with_no_progress_are_a_crash_loop(node, repo, script):
@@ -78,7 +76,7 @@ def test_a_grandchild_that_ignores_term_does_not_survive(node, repo, script, end
     agent = script(STUBBORN + "touch done; mark started; await go")
     run = node.start(repo, agent, check=DONE)
     agent.reached("started")
-    agent.mark("go") if ending == "normal" else control.stop(node.engine, run, Stop.CANCEL)
+    agent.mark("go") if ending == "normal" else node.cancel(run)
     assert node.settled(run).status == {"normal": "COMPLETED", "cancel": "CANCELLED"}[ending]
     until(lambda: not is_alive(stubborn(agent)))
 
@@ -106,7 +104,11 @@ def test_a_cli_that_hangs_mid_stream_is_killed_and_its_conversation_resumed(node
 def test_a_cli_that_hangs_after_its_result_is_killed_and_the_result_kept(node, repo, fake_claude):
     fake_claude(f"touch done; {claude.result('The answer.', total_cost_usd=0.25)}; hang")
     run = node.run(repo, check=DONE)
-    assert (run.answer, run.usage.cost_usd, node.counted(run)) == ("The answer.", 0.25, ["success"])
+    assert (run.result.answer, run.spending.usage.cost_usd, node.counted(run)) == (
+        "The answer.",
+        0.25,
+        ["success"],
+    )
 
 
 def test_a_lost_conversation_gets_one_fresh_start_and_no_strike(node, repo, fake_claude):

@@ -10,6 +10,7 @@ from superloop.config.load import NodeConfig
 from superloop.demo import stage
 from superloop.demo.stories import STORIES
 from superloop.model.status import Evidence, Reason, Status
+from superloop.workflow import registry
 from tests import formats
 
 RELEASED = Path(__file__).with_name("released.txt")
@@ -44,6 +45,7 @@ def codes():
     yield from (f"status {status}" for status in Status)
     yield from (f"evidence {evidence}" for evidence in Evidence)
     yield from (f"reason {reason}" for reason in Reason)
+    yield from (f"reason {reason}" for each in registry.every().values() for reason in each.reasons)
     yield from (f"node key {key}" for key in NodeConfig.model_fields)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from superloop.agents import ADAPTERS
 from superloop.agents.resets import reset_time
-from superloop.engine.steps.reading import activity_of, ending_of
+from superloop.engine.calls.output import activity_of, ending_of
 from superloop.model.agent import Agent, Output
 from superloop.model.ending import Cause, Exit
 from tests.recordings import EXITS, NOW, recorded, stream

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from superloop.agents import ADAPTERS
-from superloop.agents.wire import last_json_object
+from superloop.agents.parsing import last_json_object
 from superloop.model.agent import Usage, Window
 from superloop.model.events import Kind
 from tests.recordings import recorded, stream

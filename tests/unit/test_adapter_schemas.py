@@ -3,11 +3,11 @@
 import pytest
 from pydantic import BaseModel
 
-from superloop.workflows import WORKFLOWS
+from superloop.workflow import registry
 
 SCHEMAS = {
     f"{name}.{role.name}": role.answer.model_json_schema()
-    for name, workflow in WORKFLOWS.items()
+    for name, workflow in registry.every().items()
     for role in workflow.roles
     if issubclass(role.answer, BaseModel)
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from superloop.config.batch import read_batch
+from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.model.batch import Budget
 from superloop.model.errors import BadInput
@@ -24,13 +25,13 @@ def read(tmp_path, home):
     def saved_and_read(suffix, text):
         path = tmp_path / f"batch.{suffix}"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_batch(path, home)
+        return read_batch(path, home, Caller.this_process())
 
     return saved_and_read
 
 
 def test_the_example_loads(home):
-    batch = read_batch(EXAMPLES / "batch.yaml", home)
+    batch = read_batch(EXAMPLES / "batch.yaml", home, Caller.this_process())
     model, checkout, backport = batch.entries
     assert batch.budget == Budget(max_cost=40, max_calls=100)
     assert model.settings.check == ["pytest -q", 'python -c "from shop.models import Coupon"']
@@ -178,4 +179,4 @@ def test_a_huge_file_is_refused(tmp_path, home):
     with (tmp_path / "huge.csv").open("wb") as stream:
         stream.truncate(10**10)
     with pytest.raises(BadInput, match="larger than the limit of 50 MB"):
-        read_batch(tmp_path / "huge.csv", home)
+        read_batch(tmp_path / "huge.csv", home, Caller.this_process())

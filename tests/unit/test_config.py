@@ -7,12 +7,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.load import node_config, run_settings
-from superloop.engine import casting
+from superloop.engine.submit import agent_selection
 from superloop.model.durations import falls_at
 from superloop.model.errors import BadInput
-from superloop.workflows import WORKFLOWS
+from superloop.workflow import registry
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def test_options_beat_variables_which_beat_the_target_which_beats_the_home(home,
     repo.write({"superloop.toml": '\ufeffName = "target"\r\nlanguage = "target"\r\nbase = "target"'})
     monkeypatch.setenv("SUPERLOOP_NAME", "variable")
     monkeypatch.setenv("SUPERLOOP_LANGUAGE", "variable")
-    settings = run_settings(home, {"target": str(repo), "name": "option"})
+    settings = run_settings(home, Caller.this_process(), {"target": str(repo), "name": "option"})
     assert (settings.name, settings.language, settings.base, settings.max_calls) == (
         "option",
         "variable",
@@ -41,7 +42,7 @@ def test_options_beat_variables_which_beat_the_target_which_beats_the_home(home,
 def test_a_target_chooses_no_program_and_no_endpoint(home, repo, toml):
     repo.write({"superloop.toml": toml})
     with pytest.raises(BadInput, match="cannot be set here"):
-        run_settings(home, {"target": str(repo)})
+        run_settings(home, Caller.this_process(), {"target": str(repo)})
 
 
 @pytest.mark.parametrize(
@@ -56,12 +57,14 @@ def test_a_target_chooses_no_program_and_no_endpoint(home, repo, toml):
 def test_a_mistake_is_named_and_a_secret_is_not_quoted(home, toml, said):
     home.config.write_text(toml)
     with pytest.raises(BadInput, match=said):
-        run_settings(home, {})
+        run_settings(home, Caller.this_process(), {})
 
 
 def test_the_example_loads(home):
     shutil.copy(Path(__file__).parents[2] / "examples" / "config.toml", home.config)
-    agents, fallback = casting.cast(WORKFLOWS["task"], run_settings(home, {}))
+    agents, fallback = agent_selection.select(
+        registry.get("task"), run_settings(home, Caller.this_process(), {}), ""
+    )
     assert (agents["planner"].label, agents["worker"].reserve) == ("claude:haiku", 0.2)
     assert (fallback.command, fallback.max_parallel, node_config(home).daily_cost) == (["codex"], 2, 50)
 

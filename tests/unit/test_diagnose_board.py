@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from superloop.model.settings import Settings
-from superloop.model.topic import topic_of
 from superloop.workflows.diagnose import answers, markdown, questions
 from superloop.workflows.diagnose.board import OPEN, Board, Refused, State
+from superloop.workflows.diagnose.options import DiagnoseOptions
+from superloop.workflows.diagnose.topic import topic_of
 from tests.harness.diagnose import diagnosis, entry, ranking, repair, review, titles, triage
 
 
@@ -126,10 +126,10 @@ def test_repeats_leave_luck_under_one_in_a_hundred_up_to_a_cap(one_in, repeats):
 
 @given(st.text(min_size=1))
 def test_any_goal_gives_a_topic_that_can_be_typed_back(goal):
-    assert Settings(topic=topic_of(goal)).topic == topic_of(goal)
+    assert DiagnoseOptions(topic=topic_of(goal)).topic == topic_of(goal)
 
 
 @pytest.mark.parametrize("topic", ["../up", "a b", "-flag", "a*", "a/b", "长" * 27])
 def test_a_topic_that_is_no_plain_name_is_refused(topic):
     with pytest.raises(ValidationError, match="letters, digits and dashes"):
-        Settings(topic=topic)
+        DiagnoseOptions(topic=topic)

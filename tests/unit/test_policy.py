@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from superloop.engine import policy
+from superloop.engine.job import policy
 from superloop.model.ending import Cause, Ending
 from superloop.model.journal import Tally
 from superloop.model.settings import Settings

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from superloop.config.layers import Layer, merged
 from superloop.model.checks import CheckReport, CheckResult
 from superloop.model.errors import BadInput
-from superloop.model.settings import Settings
 from superloop.workflows.spec import artifacts, graph, openspec
 from superloop.workflows.spec.answers import Task, WriteScope
 from superloop.workflows.spec.commands import cannot_fail
 from superloop.workflows.spec.intake import intake_of
+from superloop.workflows.spec.options import SpecOptions
 from tests.harness.spec_agent import task
 
 MARKDOWN = """## Goal
@@ -275,4 +275,4 @@ def test_without_openspec_on_path_a_pinned_npx_stands_in():
 )
 def test_a_bad_setting_is_named(table, named):
     with pytest.raises(BadInput, match=named):
-        merged(Settings, [Layer("options", {"spec": table})])
+        merged(SpecOptions, [Layer("options", {"spec": table})])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from superloop.engine.moves import Complete
+from superloop.workflow.requests import Complete
 from tests.harness.spec_agent import CHANGE, proof, task
 from tests.harness.spec_story import (
     ARCHIVED,
@@ -22,16 +22,18 @@ from tests.harness.spec_story import (
 def test_an_honest_run_goes_straight_down_the_chain(replay):
     run = replay()
     assert run.path == [*OPENING, "evaluation>taskSplit", "taskSplit>execute-dev", *TRY, *CLOSING]
-    assert (run.outcome.evidence, run.markers) == ("self-checked", [])
+    assert (run.evidence, run.markers) == ("self-checked", [])
     assert ARCHIVED in run.files
     evidence = "`test -f T1.txt` passed, and failed before"
-    assert run.view.tables["Criteria"].rows == [["AC-1", "the files are there", "T1", "met", evidence]]
+    assert run.view.display.tables["Criteria"].rows == [
+        ["AC-1", "the files are there", "T1", "met", evidence]
+    ]
 
 
 def test_time_limits_allow_for_the_checks(replay):
     run = replay(check="test -f T1.txt", twists={"evaluation-1/*": says(completeness_score=0)})
-    assert list(run.limits.values()) == [180, 120, 180, 120, 610, 310, 180]
-    assert run.outcome.evidence == "checked"
+    assert list(run.limits.values()) == [180, 120, 180, 120, 602, 302, 180]
+    assert run.evidence == "checked"
 
 
 @pytest.mark.parametrize("low", [{"feasibility_score": 69.9}, {"completeness_score": 79}])
@@ -113,10 +115,10 @@ def test_a_bad_split_is_named_to_its_author_and_then_ends_the_run(replay, tasks,
 def test_subtasks_run_in_dependency_order_after_a_mended_split(replay):
     tasks = [task("T3", "T2"), task("T2", "T1"), task("T1"), task("T4", criteria=["T4 is made"])]
     run = replay(tasks=tasks, twists={"split/try-1/*": says(tasks=[task("T1", "T1")])})
-    assert [(row[0], row[1]) for row in run.view.tables["Subtasks"].rows] == [
+    assert [(row[0], row[1]) for row in run.view.display.tables["Subtasks"].rows] == [
         (name, "completed") for name in ("T1", "T2", "T3", "T4")
     ]
-    assert run.view.tables["Criteria"].rows[-1][:4] == ["S4-1", "T4 is made", "T4", "met"]
+    assert run.view.display.tables["Criteria"].rows[-1][:4] == ["S4-1", "T4 is made", "T4", "met"]
 
 
 def test_no_task_may_be_open_when_the_last_subtask_is_accepted(replay):
@@ -141,7 +143,7 @@ def test_the_write_scope_holds(replay):
 def test_a_command_that_passed_before_leaves_only_a_review(replay):
     vacuous = {"*-dev": {"sh": "echo 'exit 0' > test_it.sh"}, "*-test": offers(proof("sh test_it.sh"))}
     run = replay(twists=vacuous)
-    assert run.outcome.evidence == "reviewed"
+    assert run.evidence == "reviewed"
     assert "rests on your judgement" in run.prompts["subtask-1/try-1/result-agent"]
 
 
@@ -155,7 +157,7 @@ def test_a_file_is_evidence_that_is_marked_as_not_rerun(replay):
     run = replay(twists={"*-test": twist, "init/*": browser})
     report = run.report("subtask-1/try-1/verification-report.json")
     assert report["acceptance_results"][0]["evidence"] == [f"{shot} (not rerun)"]
-    assert (report["fallbacks_used"], run.outcome.evidence) == (["No browser, so curl"], "reviewed")
+    assert (report["fallbacks_used"], run.evidence) == (["No browser, so curl"], "reviewed")
     assert_failed(replay(twists={"init/*": browser}), EVIDENCE, "no fallback")
 
 
@@ -170,7 +172,7 @@ def test_what_passed_before_must_go_on_passing(replay, broken):
 
 def test_a_check_that_still_fails_becomes_one_more_subtask(replay):
     run = replay(check="test -f mend.txt")
-    assert run.outcome.evidence == "checked"
+    assert run.evidence == "checked"
     assert "`test -f mend.txt` exited with 1" in run.prompts["subtask-2/try-1/execute-dev"]
 
     run = replay(check="test -f never")

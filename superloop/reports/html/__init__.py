@@ -1,6 +1,5 @@
 """The morning report: one HTML page with no script and no outside asset."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,23 +7,14 @@ from markupsafe import Markup
 
 from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
+from superloop.model.display import Table
 from superloop.model.durations import spell
-from superloop.model.run import Run
-from superloop.model.status import Evidence, Status
+from superloop.model.run import Run, UnreadableRun
+from superloop.model.status import Status
 from superloop.model.text import clip, one_line, plain
-from superloop.model.view import Table
+from superloop.reports import wording
 from superloop.reports.html.changes import Change, changes
 from superloop.reports.html.timeline import Scale, Span, local, spans
-
-
-@dataclass(frozen=True)
-class Words:
-    """The terminal's own, so that the page and `status` say the same."""
-
-    state: Callable[[Run], str]
-    spent: Callable[[Usage], str]
-    next_steps: Callable[[Run], list[tuple[str, str, str]]]
-    evidence: Mapping[Evidence, str]
 
 
 @dataclass(frozen=True)
@@ -40,29 +30,32 @@ class Row:
         return Scale.over([span for span in self.spans if span.attempt])
 
 
-def page(engine: Engine, runs: list[Run], words: Words, *, since: float = 0, scope: str = "") -> str:
+def page(
+    engine: Engine, runs: list[Run], unreadable: list[UnreadableRun], *, since: float = 0, scope: str = ""
+) -> str:
     """`runs` come oldest first, which puts a run after those that it needs."""
     now, change_of, rows = engine.redis.now(), changes(engine, runs), []
     retried = {run.retry_of for run in runs}
     for run in runs:
         journal, change = engine.runs.journal(run.id), change_of[run.id]
-        workflow = engine.workflows.get(run.settings.workflow)
-        tables = workflow.view(run, journal).tables if workflow and journal else {}
         group = _group(run, change, retried=run.id in retried)
-        rows.append(Row(run, group, change, spans(run, journal, now), tables))
+        rows.append(Row(run, group, change, spans(run, journal, now), engine.display(run).tables))
     return (
         _templates()
         .get_template("page.html.j2")
         .render(
             rows=rows,
             scale=Scale.over([span for row in rows for span in row.spans], since) if rows else None,
-            usage=sum((run.usage for run in runs), Usage()),
+            usage=sum((run.spending.usage for run in runs), Usage()),
             unpriced=sum(
-                bool(run.unpriced) or (run.usage.calls > 0 and run.usage.cost_usd is None) for run in runs
+                bool(run.spending.unpriced)
+                or (run.spending.usage.calls > 0 and run.spending.usage.cost_usd is None)
+                for run in runs
             ),
             now=now,
             scope=scope,
-            words=words,
+            words=wording,
+            unreadable=unreadable,
         )
     )
 
@@ -74,7 +67,7 @@ def _group(run: Run, change: Change, *, retried: bool) -> str:
         return "going"
     if run.status is Status.FAILED and not retried:
         return "failed"
-    if run.status is Status.COMPLETED and run.changed and run.branch and not change.merged:
+    if run.status is Status.COMPLETED and run.work.changed and run.work.branch and not change.merged:
         return "ready"
     return "done"
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from superloop.engine.engine import Engine
 from superloop.model.errors import Problem
-from superloop.model.run import Run, Target
-from superloop.workspace.delivered import diff_so_far, mirror
+from superloop.model.run import Run
+from superloop.model.target import Target
 from superloop.workspace.git import Git
+from superloop.workspace.published import diff_so_far, mirror
 from superloop.workspace.workspace import DIFF
 
 BYTES_OF_ALL, MOST_BYTES, LEAST_BYTES = 2_000_000, 200_000, 4000
@@ -58,18 +59,18 @@ def changes(engine: Engine, runs: list[Run]) -> dict[str, Change]:
 
 def _of_one_target(engine: Engine, most: int, runs: list[Run]) -> dict[str, Change]:
     with ExitStack() as cleanup:
-        published = any(run.branch and run.changed for run in runs)
+        published = any(run.work.branch and run.work.changed for run in runs)
         source = _opened(runs[0].target, cleanup) if published else "Nothing is published."
         merged_into = cache(partial(_merged_into, source))
 
         def change(run: Run) -> Change:
-            if run.started_at is None or (run.status.final and not run.changed):
+            if run.started_at is None or (run.status.final and not run.work.changed):
                 return Change()
             try:
                 output = _diff(engine, run, source)
             except (Problem, OSError) as error:
                 return Change(problem=str(error))
-            return _parsed(output, most, merged=bool(run.branch in merged_into(run.target.branch)))
+            return _parsed(output, most, merged=bool(run.work.branch in merged_into(run.target.branch)))
 
         return {run.id: change(run) for run in runs}
 
@@ -95,11 +96,11 @@ def _merged_into(source: Git | str, branch: str | None) -> set[str]:
 
 def _diff(engine: Engine, run: Run, source: Git | str) -> bytes:
     options, workspace = ("--numstat", "--patch"), engine.workspace(run)
-    if workspace.exists or not (run.branch and run.changed):
+    if workspace.exists or not (run.work.branch and run.work.changed):
         return diff_so_far(run, workspace, *options)
     if isinstance(source, str):
         raise Problem(source)
-    return source.raw(*DIFF, *options, f"{run.base}", f"{run.commit}", "--")
+    return source.raw(*DIFF, *options, run.work.base, run.work.commit, "--")
 
 
 def _parsed(output: bytes, most: int, *, merged: bool) -> Change:

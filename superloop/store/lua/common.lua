@@ -1,4 +1,4 @@
--- Put before every script. Times are seconds on the Redis clock.
+-- This is put before every script, after a line that sets FORMAT. Times are seconds on the Redis clock.
 local P = 'superloop:'
 local clock = redis.call('TIME')
 local now = tonumber(clock[1]) + math.floor(clock[2] / 1000) / 1000
@@ -8,6 +8,23 @@ local function run_key(id) return P .. 'run:' .. id end
 local function holds(id, token) return redis.call('HGET', run_key(id), 'token') == token end
 
 local function stamp() return string.format('%.3f', now) end
+
+local function is_too_new(id) return (tonumber(redis.call('HGET', run_key(id), 'format')) or 0) > FORMAT end
+
+-- Lists the first runs of a sorted set, up to a score. Those of a newer format are passed over, so that
+-- however many there are, they do not crowd out the rest.
+local function first_runs(key, score, most)
+  local found, offset = {}, 0
+  repeat
+    local page = redis.call('ZRANGEBYSCORE', key, '-inf', score, 'LIMIT', offset, most)
+    for _, id in ipairs(page) do
+      local is_ours = redis.call('HEXISTS', run_key(id), 'token') == 1 and not is_too_new(id)
+      if is_ours and #found < tonumber(most) then found[#found + 1] = id end
+    end
+    offset = offset + #page
+  until #page < tonumber(most) or #found == tonumber(most)
+  return found
+end
 
 local function with_tickets(ids)
   for i, id in ipairs(ids) do ids[i] = {id, redis.call('HGET', run_key(id), 'token')} end
@@ -30,11 +47,12 @@ local function charge(id, meters, what, total)
   redis.call('EXPIRE', P .. meters[1], 3 * 86400) -- the day's
 end
 
--- changes: {run = JSON, steps = {name = JSON}, events = {{kind, text}}, notices = {JSON},
+-- changes: {run = JSON, display = JSON, steps = {name = JSON}, events = {{kind, text}}, notices = {JSON},
 --           meters = {key}, spent = {calls = n, cost = n}}; a mere renewal has no run and has spent nothing.
 local function write(id, changes)
   local key = run_key(id)
-  if changes.run then redis.call('HSET', key, 'run', changes.run) end
+  if changes.run then redis.call('HSET', key, 'format', FORMAT, 'run', changes.run) end
+  if changes.display then redis.call('HSET', key, 'display', changes.display) end
   for name, step in pairs(changes.steps) do redis.call('HSET', key .. ':steps', name, step) end
   for _, event in ipairs(changes.events) do
     redis.call('XADD', key .. ':events', 'MAXLEN', 500, '*', 'kind', event[1], 'text', event[2])
@@ -44,12 +62,12 @@ local function write(id, changes)
 end
 
 -- Notes that a message is about to be sent, so that the watchdog can tell if it gets lost.
--- Returns what it takes to send it: {run JSON, ticket, the time}.
+-- Returns what it takes to send it: {id, format, run JSON, ticket, the time}.
 local function await_message(id)
-  local run, token, lane = unpack(redis.call('HMGET', run_key(id), 'run', 'token', 'lane'))
+  local format, run, token, lane = unpack(redis.call('HMGET', run_key(id), 'format', 'run', 'token', 'lane'))
   redis.call('ZADD', P .. 'queued:' .. lane, now, id)
   redis.call('SADD', P .. 'lanes', lane)
-  return {run, token, stamp()}
+  return {id, format, run, token, stamp()}
 end
 
 -- Has a parked run look again at what it waits for. One that is looking just now may be too early to see.
@@ -66,4 +84,17 @@ local function wake(id)
     return false
   end
   return true
+end
+
+-- Notes in a run's batch whether the run is at rest or has ended, and wakes the runs that need it.
+local function tell_batch(id, rests, final)
+  local batch = redis.call('HGET', run_key(id), 'batch')
+  if not batch then return end
+  local busy = P .. 'batch:' .. batch .. ':busy'
+  local changed = redis.call(rests and 'SREM' or 'SADD', busy, id) == 1
+  if final then redis.call('SREM', P .. 'batch:' .. batch .. ':unfinished', id) end
+  if changed or final then
+    for _, other in ipairs(redis.call('SMEMBERS', run_key(id) .. ':needed_by')) do wake(other) end
+  end
+  if changed and redis.call('EXISTS', busy) == 0 then notify(cjson.encode({kind = 'batch_finished', about = batch})) end
 end

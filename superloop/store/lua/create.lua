@@ -1,11 +1,11 @@
 -- Stores new runs, all or none. Each one's first ticket is 0.
--- ARGV: format, an id of this call, JSON of {id, fields = {name = value}, again = bool} for a new batch or
+-- ARGV: an id of this call, JSON of {id, fields = {name = value}, again = bool} for a new batch or
 --   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, retry_of}
 -- Returns 'stored'; 'taken' if an id is; or the id of an unfinished batch that is the same as this one.
-local format, call, batch, runs = ARGV[1], P .. 'created:' .. ARGV[2], cjson.decode(ARGV[3]), {}
+local call, batch, runs = P .. 'created:' .. ARGV[1], cjson.decode(ARGV[2]), {}
 -- The client repeats a call whose reply was lost. To say 'taken' would get the runs stored twice.
 if redis.call('EXISTS', call) == 1 then return 'stored' end
-for i = 4, #ARGV, 2 do
+for i = 3, #ARGV, 2 do
   local run = cjson.decode(ARGV[i + 1])
   if redis.call('EXISTS', run_key(run.id)) == 1 then return 'taken' end
   run.json, runs[#runs + 1] = ARGV[i], run
@@ -35,11 +35,14 @@ end
 
 for _, run in ipairs(runs) do
   local id, key, order = run.id, run_key(run.id), redis.call('INCR', P .. 'submitted')
-  redis.call('HSET', key, 'format', format, 'run', run.json, 'token', 0, 'lane', run.lane)
+  redis.call('HSET', key, 'format', FORMAT, 'run', run.json, 'token', 0, 'lane', run.lane)
   redis.call('ZADD', P .. 'ids', 0, id)
   redis.call('ZADD', P .. 'runs', order, id)
   redis.call('ZADD', P .. 'unfinished', order, id)
-  if run.name then redis.call('SADD', P .. 'name:' .. run.name, id) end
+  if run.name then
+    redis.call('SADD', P .. 'name:' .. run.name, id)
+    redis.call('HSET', key, 'name', run.name) -- so that even a damaged run can be taken out of the index
+  end
   if run.batch then
     local batch_key = P .. 'batch:' .. run.batch
     redis.call('HSET', key, 'batch', run.batch)

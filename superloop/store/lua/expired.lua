@@ -10,4 +10,4 @@ end
 redis.call('HSET', key, 'ticked', now)
 
 local calm = now < tonumber(redis.call('HGET', key, 'calm_until'))
-return with_tickets(redis.call('ZRANGEBYSCORE', P .. 'leases', 0, calm and 0 or now, 'LIMIT', 0, ARGV[2]))
+return with_tickets(first_runs(P .. 'leases', calm and 0 or now, ARGV[2]))

@@ -1,7 +1,8 @@
 -- Deletes every record of an ended run.
--- ARGV: id, name or ''
+-- ARGV: id, and the name that a run of format 1 has only in its JSON, or ''
 local id, name = unpack(ARGV)
 local key = run_key(id)
+name = redis.call('HGET', key, 'name') or name
 if redis.call('ZSCORE', P .. 'unfinished', id) then return end
 
 local batch = redis.call('HGET', key, 'batch')

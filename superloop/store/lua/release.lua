@@ -40,14 +40,5 @@ else
   if redis.call('HDEL', key, 'woken') == 1 and wake(id) then rests = false end
 end
 
-local batch = redis.call('HGET', key, 'batch')
-if batch then
-  local busy = P .. 'batch:' .. batch .. ':busy'
-  local changed = redis.call(rests and 'SREM' or 'SADD', busy, id) == 1
-  if after.final then redis.call('SREM', P .. 'batch:' .. batch .. ':unfinished', id) end
-  if changed or after.final then
-    for _, other in ipairs(redis.call('SMEMBERS', key .. ':needed_by')) do wake(other) end
-  end
-  if changed and redis.call('EXISTS', busy) == 0 then notify(cjson.encode({kind = 'batch_finished', about = batch})) end
-end
+tell_batch(id, rests, after.final)
 return {ticket, stamp()}

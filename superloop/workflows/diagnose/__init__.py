@@ -1,15 +1,15 @@
 """Finds an unknown cause by testing one hypothesis a round, and proves its fix."""
 
-from superloop.engine.flow import Flow, Outcome, Workflow
-from superloop.model.status import Reason
-from superloop.model.text import one_line
+from superloop.workflow import Flow, Outcome, Workflow, one_line
 from superloop.workflows.diagnose import diagnosis, questions, repair
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.markdown import digest
+from superloop.workflows.diagnose.options import DiagnoseOptions, on_start
 from superloop.workflows.diagnose.roles import DIAGNOSE, RERANK, REVIEW_DIAGNOSIS
 from superloop.workflows.diagnose.survey import rerank, survey
 
 ROUNDS = 10
+UNSOLVED = "unsolved"
 
 
 def diagnose(flow: Flow) -> Outcome:
@@ -72,7 +72,7 @@ def play(case: Case, id: str) -> Outcome | None:
         return outcome
     if case.board[id].confirmed.outside:
         question = questions.mitigated(case.board[id], fix)
-        if case.ask("mitigation", question).key == "accept":
+        if case.ask("mitigation", question, accepts="accept").key == "accept":
             return accepted(case, id, f"Mitigation: {fix.digest}")
     return None
 
@@ -82,7 +82,7 @@ def cost_gate(case: Case, id: str) -> str | None:
     if (cause := case.board[id].cause) is None:
         return None
     if cause.outside:
-        return case.ask("mitigation", questions.outside_cause(case.board[id])).key
+        return case.ask("mitigation", questions.outside_cause(case.board[id]), accepts="accept").key
     return case.ask("cost", questions.cost(case.board[id])).key if cause.costs else "fix"
 
 
@@ -93,10 +93,12 @@ def solved(case: Case) -> Outcome | None:
     board, id = case.board, cure.hypothesis
     _close(case, "solved", f"The success criterion was met after the repair of {id}.")
     gate = case.verify("gate", cure.regression)
-    if gate.passed:
-        return case.flow.complete(gate, _answer(case, id, f"Fix: {cure.digest}"), reviewed=True)
-    case.board = board.but(cure=None)
     why = gate.complaint.partition("\n")[0]
+    if gate.passed and not case.flow.evidence:
+        why = repair.review_again(case, cure, gate).digest
+    if case.flow.evidence:
+        return case.flow.complete(_answer(case, id, f"Fix: {cure.digest}"))
+    case.board = board.but(cure=None)
     case.log(f"{case.round} not solved after all", [("Why", why), ("Board", "As it was before it closed.")])
     case.save("board", f"{case.round} not solved after all")
     return None
@@ -104,7 +106,7 @@ def solved(case: Case) -> Outcome | None:
 
 def accepted(case: Case, id: str, mitigation: str) -> Outcome:
     _close(case, "mitigation accepted", f"The user accepted mitigation for {id}, an outside cause.")
-    return case.flow.complete_on_word(case.last_question, _answer(case, id, mitigation))
+    return case.flow.complete(_answer(case, id, mitigation))
 
 
 def unsolved(case: Case, why: str) -> Outcome:
@@ -113,7 +115,7 @@ def unsolved(case: Case, why: str) -> Outcome:
     detail = (
         f"{why} Starting again with --topic {case.board.topic} goes on from round R{case.board.round + 1:02}."
     )
-    return case.flow.fail(Reason.UNSOLVED, detail, f"{digest(case.board.insight)}\nRecord: {case.folder}")
+    return case.flow.fail(UNSOLVED, detail, f"{digest(case.board.insight)}\nRecord: {case.folder}")
 
 
 def _close(case: Case, result: str, why: str) -> None:
@@ -128,4 +130,11 @@ def _answer(case: Case, id: str, remedy: str) -> str:
     return f"{cause}\n{one_line(remedy, 2000)}\nRecord: {case.folder}"
 
 
-WORKFLOW = Workflow(diagnose, roles=[RERANK, DIAGNOSE, REVIEW_DIAGNOSIS], max_calls=150)
+WORKFLOW = Workflow(
+    diagnose,
+    roles=[RERANK, DIAGNOSE, REVIEW_DIAGNOSIS],
+    max_calls=150,
+    options=DiagnoseOptions,
+    reasons=[UNSOLVED],
+    on_start=on_start,
+)

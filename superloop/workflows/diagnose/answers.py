@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from superloop.model.role import Answer
+from superloop.workflow import Answer
 
 Level = Literal["high", "medium", "low"]
 Cost = Literal["wide_refactor", "design_change", "irreversible", "risk", "new_dependency", "long_work"]

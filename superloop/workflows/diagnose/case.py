@@ -5,15 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from superloop.engine.flow import Flow
-from superloop.model.checks import CheckReport
-from superloop.model.question import Choice, Question
-from superloop.model.role import Role
-from superloop.model.topic import topic_of
+from superloop.workflow import CheckReport, Choice, Flow, Question, Role
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import COSTS
 from superloop.workflows.diagnose.board import Board
-from superloop.workflows.diagnose.record import Record, inside
+from superloop.workflows.diagnose.options import DiagnoseOptions
+from superloop.workflows.diagnose.topic import RECORDS, topic_of
+from superloop.workflows.diagnose.topic_folder import TopicFolder, inside
 
 A = TypeVar("A")
 Facts = Sequence[tuple[str, str]]
@@ -30,12 +28,17 @@ class Case:
         """The run began on an earlier run's branch."""
         self.passed_before: set[str] = set()
         """The user's checks that never showed the symptom."""
-        self.last_step = self.last_question = ""
+        self.options = DiagnoseOptions.of(flow.settings)
+        flow.view.display.folded, flow.view.display.asks_about_branch = [RECORDS], self.briefs
+        self.last_step = ""
         self._names: Counter[str] = Counter()
         self._verdicts: dict[str, str] = {}
-        topic, start = flow.settings.topic or topic_of(flow.goal), flow.commit
+        topic, start = self.options.topic or topic_of(flow.goal), flow.commit
         self._record = flow.act(
-            "open", Record, lambda desk: Record.open(desk, topic, start), subject("board", f"open {topic}")
+            "open",
+            TopicFolder,
+            lambda workdir: TopicFolder.open(workdir, topic, start),
+            subject("board", f"open {topic}"),
         )
         self.folder, self.path = self._record.folder, self._record.path
         self.board = self.board.but(checks=flow.settings.check)
@@ -48,7 +51,7 @@ class Case:
     def board(self, board: Board) -> None:
         self._record = self._record.model_copy(update={"board": board})
         if board.hypotheses:
-            self.flow.view.tables[f"Board of {board.topic}"] = markdown.table(board)
+            self.flow.view.display.tables[f"Board of {board.topic}"] = markdown.table(board)
 
     @property
     def round(self) -> str:
@@ -89,10 +92,9 @@ class Case:
     def writing(self, role: Role[A], kind: str, what: str, scope: Callable[[str], bool]) -> Role[A]:
         return replace(role, scope=scope, message=subject(kind, f"{self.label} {what}"))
 
-    def ask(self, kind: str, question: Question) -> Choice:
+    def ask(self, kind: str, question: Question, *, accepts: str | None = None) -> Choice:
         """The decision goes into the log, which every later call reads. A bare go-ahead decides nothing."""
-        self.last_question = self.step(kind)
-        choice = self.flow.ask(self.last_question, question)
+        choice = self.flow.ask(self.step(kind), question, accepts=accepts)
         if choice.key != "go" or choice.note:
             asked = question.text.partition("\n")[0]
             chosen = f"{choice.key}: {question.choices[choice.key]}"
@@ -128,5 +130,8 @@ class Case:
     def save(self, kind: str, what: str) -> None:
         record, verdicts = self._record, dict(self._verdicts)
         self.flow.act(
-            self.step("record"), type(None), lambda desk: record.write(desk, verdicts), subject(kind, what)
+            self.step("record"),
+            type(None),
+            lambda workdir: record.write(workdir, verdicts),
+            subject(kind, what),
         )

@@ -1,7 +1,6 @@
 """A round's first half: a hypothesis is tested with a probe, and the result is reviewed."""
 
-from superloop.model.checks import CheckReport
-from superloop.model.text import listing
+from superloop.workflow import CheckReport, listing
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import Diagnosis, DiagnosticReview
 from superloop.workflows.diagnose.case import Case

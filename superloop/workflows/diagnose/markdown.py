@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from textwrap import indent
 
-from superloop.model.checks import CheckReport
-from superloop.model.text import clip, one_line, plain
-from superloop.model.view import Table
+from superloop.workflow import CheckReport, Table, clip, one_line, plain
 from superloop.workflows.diagnose.board import Board, Hypothesis
 
 DIGEST_WIDTH = 400
@@ -42,7 +40,7 @@ def table(board: Board) -> Table:
         [each.id, _rank(board, each), _state(board, each), each.likelihood, each.difficulty, each.description]
         for each in board.hypotheses
     ]
-    return Table(["ID", "Rank", "State", "Likelihood", "Difficulty", "Hypothesis"], rows)
+    return Table(headings=["ID", "Rank", "State", "Likelihood", "Difficulty", "Hypothesis"], rows=rows)
 
 
 def page(board: Board) -> str:

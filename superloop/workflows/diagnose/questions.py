@@ -1,7 +1,6 @@
 """What the user is asked. A choice such as `fix-H02` is a verb and a hypothesis."""
 
-from superloop.model.question import Question
-from superloop.model.text import one_line
+from superloop.workflow import Question, one_line
 from superloop.workflows.diagnose.answers import COSTS, Cost, Repair
 from superloop.workflows.diagnose.board import UNFIXED, Board, Hypothesis, State
 from superloop.workflows.diagnose.markdown import digest

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from superloop.model.desk import Desk
-from superloop.workflows.diagnose import questions, record, trial
-from superloop.workflows.diagnose.answers import Cost, Repair
-from superloop.workflows.diagnose.board import State
+from superloop.workflow import CheckReport, Workdir
+from superloop.workflows.diagnose import questions, topic_folder, trial
+from superloop.workflows.diagnose.answers import Cost, Repair, RepairReview
+from superloop.workflows.diagnose.board import Cure, State
 from superloop.workflows.diagnose.case import Case, subject
 from superloop.workflows.diagnose.roles import HARDEN, REPAIR, REVIEW_REPAIR
 from superloop.workflows.diagnose.trial import Files, Reviewed, Trial
@@ -46,12 +46,12 @@ def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: 
     """Saves the repair in progress as a patch, and restores the source. The record and its probes stay."""
     start, file = case.board.in_repair.commit, case.path(f"probes/failed-fixes/{case.label}.patch")
 
-    def archive(desk: Desk) -> str:
-        changed = [*filter(record.is_source, desk.changed_since(start))]
+    def archive(workdir: Workdir) -> str:
+        changed = [*filter(topic_folder.is_source, workdir.changed_since(start))]
         if not changed:
             return "It was not changed."
-        desk.write(desk.folder / file, desk.patch_since(start, changed))
-        fate = "Restored" if desk.put_back(start, changed) else "NOT restored, because the run is in place"
+        workdir.write(workdir.folder / file, workdir.patch_since(start, changed))
+        fate = "Restored" if workdir.put_back(start, changed) else "NOT restored, because the run is in place"
         return f"{fate}. The change is saved as {file.removeprefix(f'{case.folder}/')}."
 
     message = (
@@ -77,6 +77,24 @@ def unfinished(case: Case) -> str | None:
     return None if case.board[repairing.hypothesis].state is State.FIXED else repairing.hypothesis
 
 
+def review_again(case: Case, cure: Cure, gate: CheckReport) -> RepairReview:
+    """Has the source reviewed again, since an earlier run approved it or an agent wrote after that."""
+    base = case.flow.base
+    changed = case.flow.act(
+        case.step("files"),
+        list[str],
+        lambda workdir: [*filter(topic_folder.is_source, workdir.changed_since(base))],
+    )
+    account = "This repair was approved before. Judge the source as it is now."
+    repair = Repair(
+        digest=cure.digest, account=account, regression=cure.regression, test_files=[], fix_files=changed
+    )
+    tried, hypothesis = Trial(repair, changed, success=gate), case.board[cure.hypothesis]
+    return case.call(
+        "repair-review", REVIEW_REPAIR, hypothesis=hypothesis, trial=tried, since=base, hardening=False
+    )
+
+
 def _begin(case: Case, id: str, what: str) -> None:
     case.board = case.board.under_repair(id, case.flow.commit)
     case.save("board", f"{case.label} {what} begins")
@@ -88,7 +106,7 @@ def _call(case: Case, kind: str, attempts: list[Reviewed]) -> Repair:
         HARDEN if kind == "harden" else REPAIR,
         "fix",
         kind,
-        lambda file: record.is_source(file) or record.inside(file, proofs),
+        lambda file: topic_folder.is_source(file) or topic_folder.inside(file, proofs),
     )
     return case.call(kind, role, hypothesis=case.board[case.board.in_repair.hypothesis], attempts=attempts)
 
@@ -113,12 +131,14 @@ def _try(case: Case, repair: Repair, must_pass: set[str]) -> Trial:
 def _files(case: Case, repair: Repair) -> Files:
     start, now = case.board.in_repair.commit, case.flow.commit
 
-    def look(desk: Desk) -> Files:
-        changed = [*filter(record.is_source, desk.changed_since(start))]
+    def look(workdir: Workdir) -> Files:
+        changed = [*filter(topic_folder.is_source, workdir.changed_since(start))]
         tests = trial.named(repair.test_files) & {
-            file for file in desk.files_at(now) if record.is_source(file)
+            file for file in workdir.files_at(now) if topic_folder.is_source(file)
         }
-        return Files(changed=changed, added=sorted({*changed} - {*desk.files_at(start)}), tests=sorted(tests))
+        return Files(
+            changed=changed, added=sorted({*changed} - {*workdir.files_at(start)}), tests=sorted(tests)
+        )
 
     return case.flow.act(case.step("files"), Files, look)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from superloop.model.role import Role
+from superloop.workflow import Role
 from superloop.workflows.diagnose import answers
 
 HERE = Path(__file__).parent
@@ -16,4 +16,10 @@ REPAIR = Role("diagnostician", HERE / "repair.md.j2", answers.Repair, writes=Tru
 HARDEN = Role("diagnostician", HERE / "harden.md.j2", answers.Repair, writes=True)
 
 REVIEW_DIAGNOSIS = Role("reviewer", HERE / "diagnostic-review.md.j2", answers.DiagnosticReview, reviews=True)
-REVIEW_REPAIR = Role("reviewer", HERE / "repair-review.md.j2", answers.RepairReview, reviews=True)
+REVIEW_REPAIR = Role(
+    "reviewer",
+    HERE / "repair-review.md.j2",
+    answers.RepairReview,
+    reviews=True,
+    approves=lambda review: review.decision == "approve" and review.solves_symptom,
+)

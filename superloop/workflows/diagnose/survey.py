@@ -1,6 +1,6 @@
 """Makes and remakes the board: the diagnostician's triage, and the orchestrator's framing and ranking."""
 
-from superloop.model.checks import CheckReport
+from superloop.workflow import CheckReport
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import Ranking, Triage
 from superloop.workflows.diagnose.board import Refused
@@ -42,13 +42,13 @@ def _rank(case: Case, ranking: Ranking) -> None:
 
 def _triage(case: Case, afresh: bool) -> None:
     flow, checks = case.flow, case.board.checks
-    before = flow.baseline(case.step("baseline"), checks, repeats=flow.settings.repeats or 1)
+    before = flow.baseline(case.step("baseline"), checks, repeats=case.options.repeats or 1)
     case.board = case.board.but(triages=case.board.triages + 1, current=None)
     triage = case.call("triage", case.probing(TRIAGE), before=before, afresh=afresh)
 
     old_commands, old_repeats = ([], 1) if afresh else (case.board.commands, case.board.repeats)
     commands = [c for c in dict.fromkeys([*old_commands, *triage.success_commands]) if c not in checks]
-    repeats = flow.settings.repeats or max(old_repeats, triage.repeats)
+    repeats = case.options.repeats or max(old_repeats, triage.repeats)
     _try_suite(case, triage)
     proposed = flow.baseline(case.step("symptom"), commands, at=flow.commit, repeats=repeats)
     for result in proposed.results:
@@ -56,7 +56,7 @@ def _triage(case: Case, afresh: bool) -> None:
             flow.strike(case.last_step, f"The command `{result.command}` cannot run.\n\n{result.output}")
     passed = [result.command for result in before.results if result.passed]
     # One pass of a flaky check may have been luck.
-    lucky = passed if repeats > (flow.settings.repeats or 1) else []
+    lucky = passed if repeats > (case.options.repeats or 1) else []
     again = flow.baseline(case.step("baseline"), lucky, repeats=repeats)
 
     failed = [*before.failed, *again.failed, *proposed.failed]

@@ -6,9 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from superloop.model.checks import CheckReport
-from superloop.model.globs import matches
-from superloop.model.guarded import SAYS_CHECK, TESTS
+from superloop.workflow import SAYS_CHECK, TESTS, CheckReport, matches
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import Repair, RepairReview
 

@@ -7,9 +7,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from superloop.model.checks import CheckReport
-from superloop.model.role import Answer, Role
-from superloop.model.text import one_line
+from superloop.workflow import Answer, CheckReport, Role, one_line
 
 HERE = Path(__file__).parent
 

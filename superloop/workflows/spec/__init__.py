@@ -1,58 +1,55 @@
 """From a goal to an accepted, archived OpenSpec change, with every criterion traced to evidence."""
 
-from superloop.engine.flow import Flow, Outcome, Workflow
-from superloop.model.status import Reason
-from superloop.model.text import one_line
-from superloop.model.view import Judge
+from superloop.workflow import Flow, Judge, Outcome, StartPlan, Workflow, one_line
 from superloop.workflows.spec import planning
 from superloop.workflows.spec.delivery import Delivery
-from superloop.workflows.spec.fault import Fault
+from superloop.workflows.spec.fault import Fault, Marker
 from superloop.workflows.spec.intake import intake_of
-from superloop.workflows.spec.record import Progress, Record
+from superloop.workflows.spec.options import SpecOptions
 from superloop.workflows.spec.roles import DEV, EVALUATION, INIT, PERFECT, RESULT, RESULT_AGAIN, SPLIT, TEST
+from superloop.workflows.spec.state import Progress, SpecState
 
 
 def spec(flow: Flow) -> Outcome:
-    record = Record(flow)
+    state = SpecState(flow)
     try:
-        intake = planning.take_in(flow, record)
-        brief = planning.open_change(flow, record, intake)
-        brief = planning.evaluate(flow, record, brief)
-        record.subtasks = [*map(Progress, planning.split(flow, record, brief))]
-        flow.view.judge = Judge(
-            RESULT_AGAIN, {"brief": brief, "subtasks": record.subtasks}, record.objections
-        )
+        intake = planning.take_in(flow, state)
+        brief = planning.open_change(flow, state, intake)
+        brief = planning.evaluate(flow, state, brief)
+        state.subtasks = [*map(Progress, planning.split(flow, state, brief))]
+        flow.view.judge = Judge(RESULT_AGAIN, {"brief": brief, "subtasks": state.subtasks}, state.objections)
 
-        delivery = Delivery(flow, record, brief)
-        delivery.carry_out(record.subtasks)
+        delivery = Delivery(flow, state, brief)
+        delivery.carry_out(state.subtasks)
         try:
             unarchived = delivery.archive("closing-1")
         except Fault as fault:
             delivery.carry_out([delivery.mending(fault)])
             unarchived = delivery.archive("closing-2")
-        gate = delivery.final_gate(unarchived)
+        delivery.final_gate(unarchived)
     except Fault as fault:
-        return _failed(flow, record, fault)
+        return _failed(flow, state, fault)
 
-    record.route("completed", f"The change {brief.change.id} is archived.")
+    state.route("completed", f"The change {brief.change.id} is archived.")
     flawed = "" if brief.specs_were_valid else " The project's specs failed strict validation before it, too."
-    return flow.complete(
-        gate, f"Archived the change {brief.change.id}.{flawed}\n\n{record.account}", reviewed=True
-    )
+    return flow.complete(f"Archived the change {brief.change.id}.{flawed}\n\n{state.account}")
 
 
-def _failed(flow: Flow, record: Record, fault: Fault) -> Outcome:
-    record.current = None
-    record.route("failed", fault)
-    if done := record.having("completed"):
-        why = f"{len(done)} of {len(record.subtasks)} subtasks are accepted. {fault.marker}: {fault.headline}"
-        return flow.fail(Reason.PARTIAL_COMPLETION, one_line(why, 600), record.account)
-    return flow.fail(fault.marker, fault.headline, record.account or None)
+def _failed(flow: Flow, state: SpecState, fault: Fault) -> Outcome:
+    state.current = None
+    state.route("failed", fault)
+    if done := state.having("completed"):
+        why = f"{len(done)} of {len(state.subtasks)} subtasks are accepted. {fault.marker}: {fault.headline}"
+        flow.view.status = Marker.PARTIAL_COMPLETION
+        return flow.fail(Marker.PARTIAL_COMPLETION, one_line(why, 600), state.account)
+    return flow.fail(fault.marker, fault.headline, state.account or None)
 
 
 WORKFLOW = Workflow(
     spec,
     roles=[INIT, EVALUATION, PERFECT, SPLIT, DEV, TEST, RESULT],
     max_calls=150,
-    target_in=lambda goal: intake_of(goal).target,
+    options=SpecOptions,
+    reasons=[*Marker],
+    on_start=lambda goal, settings: StartPlan(target=intake_of(goal).target),
 )

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from superloop.model.role import Answer
-from superloop.model.view import ArtifactType
+from superloop.workflow import Answer
+from superloop.workflows.spec.artifact_type import ArtifactType
 
 
 def _relative(root: str) -> str:

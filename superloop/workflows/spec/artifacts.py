@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from superloop.model.view import ArtifactType as Type
 from superloop.workflows.spec.answers import Declared
+from superloop.workflows.spec.artifact_type import ArtifactType as Type
 
 REPORTS = {
     Type.PROMPT_INTAKE: "prompt-intake.json",
@@ -32,7 +32,7 @@ def faults(
     return found
 
 
-def missing(required: Sequence[Type], there: Collection[Type]) -> list[str]:
+def missing(required: Sequence[Type], there: Collection[str]) -> list[str]:
     return [f"{kind}: the answer declares none." for kind in required if kind not in there]
 
 

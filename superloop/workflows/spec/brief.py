@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from superloop.model.checks import CheckReport
-from superloop.model.globs import matches
+from superloop.workflow import CheckReport, matches
 from superloop.workflows.spec.answers import Plan, Project
 from superloop.workflows.spec.intake import Criterion, Intake, numbered
 from superloop.workflows.spec.openspec import Change

@@ -2,25 +2,21 @@
 
 from dataclasses import dataclass
 
-from superloop.engine.flow import Flow
-from superloop.model.checks import CheckReport
-from superloop.model.desk import Desk
-from superloop.model.status import Reason
-from superloop.model.text import one_line
+from superloop.workflow import CheckReport, Flow, Workdir, one_line
 from superloop.workflows.spec import reports
 from superloop.workflows.spec.brief import Brief
-from superloop.workflows.spec.fault import Fault
+from superloop.workflows.spec.fault import Fault, Marker
 from superloop.workflows.spec.graph import Subtask
 from superloop.workflows.spec.intake import numbered
-from superloop.workflows.spec.record import Progress, Record
 from superloop.workflows.spec.roles import ARCHIVE, DEV, MAIN
+from superloop.workflows.spec.state import Progress, SpecState
 from superloop.workflows.spec.subtask import Try
 
 
 @dataclass
 class Delivery:
     flow: Flow
-    record: Record
+    state: SpecState
     brief: Brief
     accepted: CheckReport | None = None
     """The gate's report on the last subtask to be accepted."""
@@ -35,21 +31,21 @@ class Delivery:
         """A subtask that fails stops only those that need it. Then the first one's Fault is raised."""
         for progress in subtasks:
             self._carry_out(progress)
-        for each in self.record.having("failed"):
+        for each in self.state.having("failed"):
             assert each.fault
             raise Fault(each.fault.marker, f"{each.fault.headline} (in {each.subtask.id}, try {each.tries})")
 
     def archive(self, name: str) -> str:
         """Returns the commit before archiving, or raises the Fault that keeps the change open."""
         flow, change, seen = self.flow, self.brief.change, self.accepted and self.accepted.guarded
-        self.record.current = None
-        self.record.route(ARCHIVE, "Every subtask is accepted.")
+        self.state.current = None
+        self.state.route(ARCHIVE, "Every subtask is accepted.")
         if untried := [check for check in flow.settings.check if check not in self.kept]:
             report = flow.gate(f"{name}/checks", untried, reviewed=True, author=self.author)
             if not report.passed:
-                raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, report.complaint)
+                raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, report.complaint)
             if report.guarded and not (seen and set(report.guarded.files) <= set(seen.files)):
-                raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, report.guarded.why)
+                raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, report.guarded.why)
 
         unarchived = flow.commit
         commands = [change.archive, *([change.validate_specs] if self.brief.specs_were_valid else [])]
@@ -57,12 +53,12 @@ class Delivery:
         if not archived.passed:
             said = archived.failed[0].output
             why = f"openspec_specs: they do not archive into valid specs. {one_line(said, 300)}\n\n{said}"
-            raise Fault(Reason.REQUIRED_ARTIFACT_MISSING, why)
+            raise Fault(Marker.REQUIRED_ARTIFACT_MISSING, why)
         return unarchived
 
     def mending(self, fault: Fault) -> Progress:
         """One more subtask, for what kept the change open."""
-        subtasks, checks = [each.subtask for each in self.record.subtasks], self.flow.settings.check
+        subtasks, checks = [each.subtask for each in self.state.subtasks], self.flow.settings.check
         number = len(subtasks) + 1
         wanted = [f"`{check}` passes" for check in checks if check not in self.kept]
         ids = [each.id for each in subtasks]
@@ -71,11 +67,11 @@ class Delivery:
         subtask = Subtask(
             number, name, "Mend what keeps the change from being archived", ids, criteria, checks=checks
         )
-        self.record.subtasks.append(progress := Progress(subtask, fault=fault))
-        self.record.route(MAIN, fault)
+        self.state.subtasks.append(progress := Progress(subtask, fault=fault))
+        self.state.route(MAIN, fault)
         return progress
 
-    def final_gate(self, unarchived: str) -> CheckReport:
+    def final_gate(self, unarchived: str) -> None:
         """On the commit that is delivered. If that fails, the change is open again."""
         flow = self.flow
         report = flow.gate("gate", [*flow.settings.check, *self.kept], reviewed=True, author=self.author)
@@ -83,53 +79,52 @@ class Delivery:
             flow.act(
                 "unarchive",
                 bool,
-                lambda desk: desk.put_back(unarchived, desk.changed_since(unarchived)),
+                lambda workdir: workdir.put_back(unarchived, workdir.changed_since(unarchived)),
                 "Reopen the change",
             )
-            raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, f"After archiving: {report.complaint}")
+            raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, f"After archiving: {report.complaint}")
         folder = flow.act("archived-as", str, self.brief.change.archived_as)
-        self.record.summarise(openspec_context_summary=reports.context(self.brief) | {"archived_as": folder})
-        self.record.moved(self.brief.change.folder, folder)
-        return report
+        self.state.summarise(openspec_context_summary=reports.context(self.brief) | {"archived_as": folder})
+        self.state.moved(self.brief.change.folder, folder)
 
     def _carry_out(self, progress: Progress) -> None:
-        record, subtask, start = self.record, progress.subtask, self.flow.commit
-        done = {each.subtask.id for each in record.having("completed")}
-        record.current = progress
+        state, subtask, start = self.state, progress.subtask, self.flow.commit
+        done = {each.subtask.id for each in state.having("completed")}
+        state.current = progress
         if waiting := [name for name in subtask.dependencies if name not in done]:
             progress.status = "skipped"
-            record.route(MAIN, f"{subtask.id} is skipped: it needs {', '.join(waiting)}.", positive=False)
+            state.route(MAIN, f"{subtask.id} is skipped: it needs {', '.join(waiting)}.", positive=False)
             return
 
         progress.status, progress.tries = "in_progress", 1
-        record.route(DEV.name, f"{subtask.id} is ready.")
+        state.route(DEV.name, f"{subtask.id} is ready.")
         while progress.status == "in_progress":
-            this = Try(self.flow, record, self.brief, progress, start, self.kept)
+            this = Try(self.flow, state, self.brief, progress, start, self.kept)
             try:
                 self.accepted, self.author = this.make(), this.step(DEV.name)
             except Fault as fault:
                 progress.fault = fault
-                if progress.tries < record.max_tries:
+                if progress.tries < state.max_tries:
                     progress.tries += 1
-                    record.route(DEV.name, fault)
+                    state.route(DEV.name, fault)
                 else:
                     progress.status = "failed"
-                    record.route(MAIN, fault)
+                    state.route(MAIN, fault)
                     self._set_aside(progress, start)
             else:
                 progress.status, progress.fault = "completed", None
-                record.route(MAIN, f"{subtask.id} is accepted.")
+                state.route(MAIN, f"{subtask.id} is accepted.")
 
     def _set_aside(self, progress: Progress, start: str) -> None:
         name = f"subtask-{progress.subtask.number}"
 
-        def set_aside(desk: Desk) -> bool:
-            if files := desk.changed_since(start):
-                desk.write(desk.artifacts / name / "failed.patch", desk.patch_since(start, files))
-                desk.put_back(start, files)
+        def set_aside(workdir: Workdir) -> bool:
+            if files := workdir.changed_since(start):
+                workdir.write(workdir.artifacts / name / "failed.patch", workdir.patch_since(start, files))
+                workdir.put_back(start, files)
             return bool(files)
 
         message = f"Take back {progress.subtask.id}, which failed"
         if self.flow.act(f"{name}/set-aside", bool, set_aside, message):
             progress.patch = f"artifacts/{name}/failed.patch"
-            self.record.forget_files_of(progress.subtask)
+            self.state.forget_files_of(progress.subtask)

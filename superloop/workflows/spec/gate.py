@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from superloop.model.checks import CheckReport
-from superloop.model.text import one_line
+from superloop.workflow import CheckReport, one_line
 from superloop.workflows.spec.answers import Acceptance, Inspection
 from superloop.workflows.spec.commands import cannot_fail
 from superloop.workflows.spec.intake import Criterion, named

@@ -5,9 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
-from superloop.model.status import Reason
 from superloop.workflows.spec.answers import Task
-from superloop.workflows.spec.fault import Fault, refuse
+from superloop.workflows.spec.fault import Fault, Marker, refuse
 from superloop.workflows.spec.intake import Criterion, named, numbered
 
 TASK_NUMBER = r"\d+(?:\.\d+)*"
@@ -29,7 +28,7 @@ class Subtask:
 
 def subtasks_of(tasks: list[Task], criteria: list[Criterion]) -> list[Subtask]:
     subtasks = [_subtask(n, task, criteria) for n, task in enumerate(_ordered(tasks), 1)]
-    refuse(Reason.OPENSPEC_TASK_TRACE_MISSING, _untraced(subtasks, criteria))
+    refuse(Marker.OPENSPEC_TASK_TRACE_MISSING, _untraced(subtasks, criteria))
     return subtasks
 
 
@@ -43,14 +42,14 @@ def _ordered(tasks: list[Task]) -> list[Task]:
                 faults.append(f"{needed} depends on itself.")
             elif needed not in ids:
                 faults.append(f"{task.task_id} depends on {needed}, which is not a subtask.")
-    refuse(Reason.DEPENDENCY_CYCLE, faults)
+    refuse(Marker.DEPENDENCY_CYCLE, faults)
 
     sorter = TopologicalSorter({task.task_id: task.dependencies for task in tasks})
     try:
         sorter.prepare()
     except CycleError as error:
         cycle = " -> ".join(reversed(error.args[1]))
-        raise Fault(Reason.DEPENDENCY_CYCLE, f"These depend on each other: {cycle}.") from None
+        raise Fault(Marker.DEPENDENCY_CYCLE, f"These depend on each other: {cycle}.") from None
     order: list[Task] = []
     ready: set[str] = set()
     while sorter.is_active():

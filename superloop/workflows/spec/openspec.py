@@ -10,9 +10,8 @@ from pathlib import Path, PurePath
 
 from pydantic import BaseModel
 
-from superloop.model.checks import CheckReport
-from superloop.model.desk import Desk
-from superloop.model.view import ArtifactType as Type
+from superloop.workflow import CheckReport, Workdir
+from superloop.workflows.spec.artifact_type import ArtifactType as Type
 from superloop.workflows.spec.graph import TASK_NUMBER, Subtask
 
 PACKAGE = "@fission-ai/openspec@1.13.2"
@@ -43,8 +42,8 @@ class Contents(BaseModel, frozen=True):
     flaws: list[str]
 
 
-def survey(desk: Desk, base: str) -> Survey:
-    folder, touched = desk.folder, desk.changed_since(base)
+def survey(workdir: Workdir, base: str) -> Survey:
+    folder, touched = workdir.folder, workdir.changed_since(base)
     active = sorted(found.name for found in folder.glob(f"{CHANGES}*/") if found.name != "archive")
     return Survey(
         initialised=any((folder / part).exists() for part in (CHANGES, SPECS, "openspec/config.yaml")),
@@ -129,9 +128,9 @@ class Change:
     def archive(self) -> str:
         return f"test ! -d {shlex.quote(self.folder)} || {self.program} archive {shlex.quote(self.id)} --yes"
 
-    def archived_as(self, desk: Desk) -> str:
+    def archived_as(self, workdir: Workdir) -> str:
         """The CLI puts its own date before the name."""
-        found = desk.folder.glob(f"{ARCHIVED}????-??-??-{glob.escape(self.id)}")
+        found = workdir.folder.glob(f"{ARCHIVED}????-??-??-{glob.escape(self.id)}")
         return ARCHIVED + max((folder.name for folder in found), default=self.id)
 
     def is_needed_by(self, command: str) -> bool:

@@ -4,119 +4,114 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from superloop.engine.flow import Flow
-from superloop.model.role import Role
-from superloop.model.status import Reason
-from superloop.model.text import one_line
-from superloop.model.view import ArtifactType as Type
+from superloop.workflow import Flow, Role, one_line
 from superloop.workflows.spec import graph, openspec, reports
 from superloop.workflows.spec.answers import Plan, Project, Scored
+from superloop.workflows.spec.artifact_type import ArtifactType as Type
 from superloop.workflows.spec.brief import Brief
-from superloop.workflows.spec.fault import Fault
+from superloop.workflows.spec.fault import Fault, Marker
 from superloop.workflows.spec.intake import Intake, intake_of
 from superloop.workflows.spec.openspec import Change, Survey
-from superloop.workflows.spec.record import Record
 from superloop.workflows.spec.roles import EVALUATION, INIT, PERFECT, SPLIT
+from superloop.workflows.spec.state import SpecState
 
 A = TypeVar("A", bound=Scored)
 T = TypeVar("T")
 ASKS = 3
 
 
-def take_in(flow: Flow, record: Record) -> Intake:
+def take_in(flow: Flow, state: SpecState) -> Intake:
     intake = intake_of(flow.goal)
-    record.criteria, record.holder = intake.criteria, "prompt-intake"
-    record.summarise(prompt_intake_summary=reports.intake(intake))
-    record.report("intake", Type.PROMPT_INTAKE, reports.intake(intake), "The goal, taken apart.")
+    state.criteria, state.holder = intake.criteria, "prompt-intake"
+    state.summarise(prompt_intake_summary=reports.intake(intake))
+    state.report("intake", Type.PROMPT_INTAKE, reports.intake(intake), "The goal, taken apart.")
     if not any(map(str.isalnum, intake.primary_goal)):
         why = 'The text does not say what should be done. Add "Goal: ..." to it.'
-        raise Fault(Reason.PROMPT_INTAKE_INCOMPLETE, why)
+        raise Fault(Marker.PROMPT_INTAKE_INCOMPLETE, why)
     return intake
 
 
-def open_change(flow: Flow, record: Record, intake: Intake) -> Brief:
+def open_change(flow: Flow, state: SpecState, intake: Intake) -> Brief:
     """What can be found wanting without an agent is found before one is paid."""
-    found = flow.act("openspec/survey", Survey, lambda desk: openspec.survey(desk, flow.base))
+    found = flow.act("openspec/survey", Survey, lambda workdir: openspec.survey(workdir, flow.base))
     if found.in_a_store:
         why = "openspec/config.yaml points to a store. A run can deliver only to its own repository."
-        raise Fault(Reason.OPENSPEC_NOT_INITIALIZED, why)
+        raise Fault(Marker.OPENSPEC_NOT_INITIALIZED, why)
     if not (located := flow.edit("openspec/locate", [openspec.LOCATE], "")).passed:
         why = f"Neither openspec nor npx is on PATH. Install Node.js, or `npm install -g {openspec.PACKAGE}`."
-        raise Fault(Reason.OPENSPEC_NOT_INITIALIZED, why)
+        raise Fault(Marker.OPENSPEC_NOT_INITIALIZED, why)
     before = flow.baseline("baseline", flow.settings.check)
 
     def reported(step: str, project: Project) -> Project:
-        record.report(
-            step, Type.INIT_REPORT, project.model_dump(mode="json"), "The project, as it was found."
-        )
+        state.report(step, Type.INIT_REPORT, project.model_dump(mode="json"), "The project, as it was found.")
         return project
 
-    record.route(INIT.name, "The intake has a goal.")
-    project = _consult(flow, record, "init", INIT, reported, intake=intake, before=before, found=found)
+    state.route(INIT.name, "The intake has a goal.")
+    project = _consult(flow, state, "init", INIT, reported, intake=intake, before=before, found=found)
 
-    record.route("openspec-change-context", "The project is known.")
+    state.route("openspec-change-context", "The project is known.")
     name = openspec.change_id(found, intake.openspec_intent, project.change_id, intake.primary_goal)
     change = Change(name, openspec.program(located), found)
     _create(flow, change)
     valid = not found.specs or flow.edit("openspec/validate-specs", [change.validate_specs], "").passed
     brief = Brief(intake, before, project, change, specs_were_valid=valid)
-    record.places, record.criteria = change.places, brief.criteria
-    record.summarise(openspec_context_summary=reports.context(brief))
-    record.report("context", Type.OPENSPEC_CHANGE_CONTEXT, reports.context(brief), f"The change {name}.")
+    state.places, state.criteria = change.places, brief.criteria
+    state.summarise(openspec_context_summary=reports.context(brief))
+    state.report("context", Type.OPENSPEC_CHANGE_CONTEXT, reports.context(brief), f"The change {name}.")
     return brief
 
 
-def evaluate(flow: Flow, record: Record, brief: Brief) -> Brief:
+def evaluate(flow: Flow, state: SpecState, brief: Brief) -> Brief:
     """Returns the brief once it is good enough to work from. Only the scores decide."""
-    limits = record.limits
+    limits = state.limits
 
     def reported(step: str, plan: Plan) -> Plan:
-        record.report(step, Type.PLANNING, reports.planning(plan), "The task, filled out.")
+        state.report(step, Type.PLANNING, reports.planning(plan), "The task, filled out.")
         return plan
 
-    record.route(EVALUATION.name, f"The change {brief.change.id} is open.")
+    state.route(EVALUATION.name, f"The change {brief.change.id} is open.")
     while True:
-        record.evaluations = n = record.evaluations + 1
-        judged = _consult(flow, record, f"evaluation-{n}", EVALUATION, lambda _, it: it, brief=brief)
+        state.evaluations = n = state.evaluations + 1
+        judged = _consult(flow, state, f"evaluation-{n}", EVALUATION, lambda _, it: it, brief=brief)
         feasible, complete = judged.feasibility_score, judged.completeness_score
         passed = feasible >= limits.feasibility_score and complete >= limits.completeness_score
-        record.summarise(evaluation_gate=reports.evaluation(judged, n, passed=passed))
+        state.summarise(evaluation_gate=reports.evaluation(judged, n, passed=passed))
         scores = (
             f"Feasibility is {feasible:g} and completeness {complete:g}; "
             f"{limits.feasibility_score} and {limits.completeness_score} pass."
         )
         if passed:
-            record.route(SPLIT.name, scores)
+            state.route(SPLIT.name, scores)
             return brief
         if n == limits.max_iterations:
             said = one_line(" ".join([judged.reason, *judged.missing_fields, *judged.blocking_unknowns]), 400)
-            raise Fault(Reason.EVALUATION_MAX_LOOP, f"No evaluation of {n} passed. {scores} {said}")
-        record.route(PERFECT.name, scores, positive=False)
-        plan = _consult(flow, record, f"perfect-{n}", PERFECT, reported, brief=brief, judged=judged)
+            raise Fault(Marker.EVALUATION_MAX_LOOP, f"No evaluation of {n} passed. {scores} {said}")
+        state.route(PERFECT.name, scores, positive=False)
+        plan = _consult(flow, state, f"perfect-{n}", PERFECT, reported, brief=brief, judged=judged)
         brief = replace(brief, plan=plan)
-        record.criteria = brief.criteria
-        record.route(EVALUATION.name, "The task is filled out.")
+        state.criteria = brief.criteria
+        state.route(EVALUATION.name, "The task is filled out.")
 
 
-def split(flow: Flow, record: Record, brief: Brief) -> list[graph.Subtask]:
+def split(flow: Flow, state: SpecState, brief: Brief) -> list[graph.Subtask]:
     return _consult(
-        flow, record, "split", SPLIT, lambda _, it: graph.subtasks_of(it.tasks, brief.criteria), brief=brief
+        flow, state, "split", SPLIT, lambda _, it: graph.subtasks_of(it.tasks, brief.criteria), brief=brief
     )
 
 
 def _consult(
-    flow: Flow, record: Record, name: str, role: Role[A], use: Callable[[str, A], T], **inputs: object
+    flow: Flow, state: SpecState, name: str, role: Role[A], use: Callable[[str, A], T], **inputs: object
 ) -> T:
     """Asks a role until it gives an answer that can be used, and tells it what was wrong with the last."""
     fault = None
     for n in range(1, ASKS + 1):
         if fault:
-            record.route(role.name, fault)
+            state.route(role.name, fault)
         step = f"{name}/try-{n}/{role.name}"
         answer = flow.agent(step, role, fault=fault, attempt=n, **inputs)
         try:
             result = use(step, answer)
-            record.admit(step, role, answer)
+            state.admit(step, role, answer)
         except Fault as found:
             fault = found
         else:
@@ -130,7 +125,7 @@ def _create(flow: Flow, change: Change) -> None:
     made = flow.edit("openspec/new-change", change.create, f"Open the OpenSpec change {change.id}")
     if not made.passed:
         why = f"OpenSpec could not open the change {change.id}: {one_line(made.failed[0].output, 400)}"
-        raise Fault(Reason.OPENSPEC_NOT_INITIALIZED, why)
+        raise Fault(Marker.OPENSPEC_NOT_INITIALIZED, why)
     if change.is_new and flow.commit == start:
         why = f"Git does not keep {change.folder}. Take openspec/ out of .gitignore."
-        raise Fault(Reason.OPENSPEC_NOT_INITIALIZED, why)
+        raise Fault(Marker.OPENSPEC_NOT_INITIALIZED, why)

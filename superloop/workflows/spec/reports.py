@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from superloop.model.status import Reason
 from superloop.workflows.spec.answers import Evaluation, Inspection, Plan
 from superloop.workflows.spec.brief import Brief
+from superloop.workflows.spec.fault import Marker
 from superloop.workflows.spec.gate import Verification
 from superloop.workflows.spec.intake import Intake
 
@@ -74,6 +74,6 @@ def verification(run: str, subtask: str, verified: Verification) -> Json:
         "evidence_sources": verified.sources,
         "fallbacks_used": verified.fallbacks,
         "commands_run": [result.model_dump() for result in verified.report.results],
-        "failure_marker": None if verified.passed else Reason.VERIFICATION_EVIDENCE_MISSING,
+        "failure_marker": None if verified.passed else Marker.VERIFICATION_EVIDENCE_MISSING,
         "completion_score": 100 * sum(not each.lacks for each in findings) // len(findings),
     }

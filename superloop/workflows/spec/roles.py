@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from superloop.model.role import Role
+from superloop.workflow import Role
 from superloop.workflows.spec.answers import Development, Evaluation, Inspection, Plan, Project, Result, Split
 
 HERE = Path(__file__).parent
@@ -15,7 +15,14 @@ SPLIT = Role("taskSplit", HERE / "task-split.md.j2", Split, time_limit=120)
 DEV = Role("execute-dev", HERE / "execute-dev.md.j2", Development, writes=True, time_limit=600)
 # It writes only evidence, but a read-only agent can run no command.
 TEST = Role("execute-test", HERE / "execute-test.md.j2", Inspection, writes=True, time_limit=300)
-RESULT = Role("result-agent", HERE / "result-agent.md.j2", Result, reviews=True, time_limit=180)
+RESULT = Role(
+    "result-agent",
+    HERE / "result-agent.md.j2",
+    Result,
+    reviews=True,
+    approves=lambda result: result.decision == "accept",
+    time_limit=180,
+)
 RESULT_AGAIN = replace(RESULT, template=HERE / "result-again.md.j2")
 
 MAIN, GATE, ARCHIVE = "main", "verify-gate", "archive"

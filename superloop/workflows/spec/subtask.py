@@ -5,21 +5,15 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from superloop.engine.flow import Flow
-from superloop.model.checks import CheckReport
-from superloop.model.desk import Desk
-from superloop.model.globs import matches
-from superloop.model.guarded import SAYS_CHECK, TESTS
-from superloop.model.status import Reason
-from superloop.model.text import listing, one_line
-from superloop.model.view import ArtifactType as Type
+from superloop.workflow import SAYS_CHECK, TESTS, CheckReport, Flow, Workdir, listing, matches, one_line
 from superloop.workflows.spec import artifacts, openspec, reports
 from superloop.workflows.spec.answers import Development, Inspection
+from superloop.workflows.spec.artifact_type import ArtifactType as Type
 from superloop.workflows.spec.brief import Brief
-from superloop.workflows.spec.fault import Fault, refuse
+from superloop.workflows.spec.fault import Fault, Marker, refuse
 from superloop.workflows.spec.gate import Offer, Verification
-from superloop.workflows.spec.record import Progress, Record
 from superloop.workflows.spec.roles import DEV, GATE, RESULT, TEST
+from superloop.workflows.spec.state import Progress, SpecState
 
 
 class Work(BaseModel):
@@ -33,7 +27,7 @@ class Work(BaseModel):
 @dataclass(frozen=True)
 class Try:
     flow: Flow
-    record: Record
+    state: SpecState
     brief: Brief
     progress: Progress
     start: str
@@ -44,11 +38,11 @@ class Try:
     def make(self) -> CheckReport:
         """Returns the gate's report on accepted work, or raises the Fault that sends it back."""
         built = self.develop()
-        self.record.route(TEST.name, "The change validates, and its artifacts are there.")
+        self.state.route(TEST.name, "The change validates, and its artifacts are there.")
         inspection = self.inspect(built)
-        self.record.route(GATE, "execute-test passes the work.")
+        self.state.route(GATE, "execute-test passes the work.")
         verified = self.verify(inspection)
-        self.record.route(RESULT.name, "Every criterion has evidence.")
+        self.state.route(RESULT.name, "Every criterion has evidence.")
         self.judge(built, verified)
         return verified.report
 
@@ -61,21 +55,23 @@ class Try:
         built = flow.agent(step, role, **self.inputs, fault=self.progress.fault, last=self.is_last)
 
         if any(map(openspec.is_merged, flow.strayed(step))):
-            flow.act(self.step("reopen"), bool, lambda desk: self._reopen(desk, before), "Reopen the change")
+            flow.act(
+                self.step("reopen"), bool, lambda workdir: self._reopen(workdir, before), "Reopen the change"
+            )
         work = flow.act(self.step("read-change"), Work, self._read)
         self._keep_in_bounds(DEV.name, work.outside if flow.settings.in_place else flow.strayed(step))
-        self.record.admit(step, DEV, built)
+        self.state.admit(step, DEV, built)
         if built.status != "completed":
             why = f"execute-dev did not finish: {one_line(built.implementation_summary, 400)}"
-            raise Fault(Reason.INCOMPLETE_ROUTING_INPUT, why)
-        refuse(Reason.REQUIRED_ARTIFACT_MISSING, work.contents.flaws)
-        traced = [*(each.subtask for each in self.record.having("completed")), subtask]
+            raise Fault(Marker.INCOMPLETE_ROUTING_INPUT, why)
+        refuse(Marker.REQUIRED_ARTIFACT_MISSING, work.contents.flaws)
+        traced = [*(each.subtask for each in self.state.having("completed")), subtask]
         refuse(
-            Reason.OPENSPEC_TASK_TRACE_MISSING, openspec.untraced(work.contents, traced, last=self.is_last)
+            Marker.OPENSPEC_TASK_TRACE_MISSING, openspec.untraced(work.contents, traced, last=self.is_last)
         )
         if said := openspec.refusal(flow.edit(self.step("validate"), [brief.change.validate], "")):
             why = f"{Type.OPENSPEC_SPECS}: OpenSpec refuses the change. {one_line(said, 300)}\n\n{said}"
-            raise Fault(Reason.REQUIRED_ARTIFACT_MISSING, why)
+            raise Fault(Marker.REQUIRED_ARTIFACT_MISSING, why)
         return built
 
     def inspect(self, built: Development) -> Inspection:
@@ -85,17 +81,17 @@ class Try:
             TEST, scope=self.brief.is_evidence, message=message, time_limit=TEST.time_limit + self.slack
         )
         inspection = flow.agent(step, role, **self.inputs, built=built, fault=self.progress.fault)
-        self.record.report(
+        self.state.report(
             step, Type.INSPECTION_REPORT, inspection.model_dump(mode="json"), "execute-test's claims."
         )
-        self.record.inspections.append(
+        self.state.inspections.append(
             reports.inspection(self.progress.subtask.id, self.progress.tries, inspection)
         )
 
         self._keep_in_bounds(TEST.name, [*filter(openspec.is_merged, flow.strayed(step))])
         if not inspection.passes:
-            raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, inspection.complaint)
-        self.record.admit(step, TEST, inspection)
+            raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, inspection.complaint)
+        self.state.admit(step, TEST, inspection)
         return inspection
 
     def verify(self, inspection: Inspection) -> Verification:
@@ -104,7 +100,7 @@ class Try:
         unfit, tests = flow.act(
             self.step("read-evidence"),
             tuple[dict[str, str], list[str]],
-            lambda desk: self._evidence(desk, offer.files),
+            lambda workdir: self._evidence(workdir, offer.files),
         )
         commands = [*subtask.checks, *self.kept, *offer.commands]
         report = flow.gate(step, commands, reviewed=True, author=self.step(DEV.name))
@@ -117,21 +113,21 @@ class Try:
         verified = offer.verify(report, before, unfit, needs_browser=needs_browser)
         self.progress.findings = verified.findings
         content = reports.verification(flow.run_id, subtask.id, verified)
-        self.record.report(step, Type.VERIFICATION_REPORT, content, "Each criterion against its evidence.")
+        self.state.report(step, Type.VERIFICATION_REPORT, content, "Each criterion against its evidence.")
         if not verified.passed:
-            raise Fault(Reason.VERIFICATION_EVIDENCE_MISSING, verified.complaint)
+            raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, verified.complaint)
         return verified
 
     def judge(self, built: Development, verified: Verification) -> None:
         step, shown = self.step(RESULT.name), {"built": built, "verified": verified, "gate": verified.report}
         result = self.flow.agent(step, RESULT, **self.inputs, **shown, last=self.is_last)
         self.progress.result = result
-        self.record.report(
+        self.state.report(
             step, Type.RESULT_REPORT, result.model_dump(mode="json"), f"Decision: {result.decision}."
         )
         if result.decision != "accept":
-            raise Fault(Reason.RESULT_REJECTED, result.complaint)
-        self.record.admit(step, RESULT, result)
+            raise Fault(Marker.RESULT_REJECTED, result.complaint)
+        self.state.admit(step, RESULT, result)
 
     def step(self, name: str) -> str:
         return f"subtask-{self.progress.subtask.number}/try-{self.progress.tries}/{name}"
@@ -141,7 +137,7 @@ class Try:
         progress = self.progress
         shared = {
             "brief": self.brief,
-            "subtasks": self.record.subtasks,
+            "subtasks": self.state.subtasks,
             "kept": self.kept,
             "start": self.start,
         }
@@ -155,38 +151,38 @@ class Try:
     @property
     def is_last(self) -> bool:
         """Archiving follows if this one is accepted."""
-        return len(self.record.having("completed")) == len(self.record.subtasks) - 1
+        return len(self.state.having("completed")) == len(self.state.subtasks) - 1
 
     def _keep_in_bounds(self, role: str, strayed: list[str]) -> None:
         fate = "Put that back." if self.flow.settings.in_place else "That was undone."
         if merged := [*filter(openspec.is_merged, strayed)]:
             why = f"{role} archived or synced the change before it was accepted: {listing(merged)}. {fate}"
-            raise Fault(Reason.ARCHIVE_BLOCKED_BY_RESULT, why)
+            raise Fault(Marker.ARCHIVE_BLOCKED_BY_RESULT, why)
         if strayed:
             raise Fault(
-                Reason.OUT_OF_SCOPE, f"{role} wrote outside its write scope: {listing(strayed)}. {fate}"
+                Marker.OUT_OF_SCOPE, f"{role} wrote outside its write scope: {listing(strayed)}. {fate}"
             )
 
-    def _reopen(self, desk: Desk, before: str) -> bool:
+    def _reopen(self, workdir: Workdir, before: str) -> bool:
         """Archiving took the change's files away, and only what it wrote has been undone."""
-        own = (file for file in desk.changed_since(before) if file.startswith(self.brief.change.folder))
-        return desk.put_back(before, [file for file in own if not (desk.folder / file).exists()])
+        own = (file for file in workdir.changed_since(before) if file.startswith(self.brief.change.folder))
+        return workdir.put_back(before, [file for file in own if not (workdir.folder / file).exists()])
 
-    def _read(self, desk: Desk) -> Work:
+    def _read(self, workdir: Workdir) -> Work:
         brief = self.brief
-        changed = desk.changed_since(self.start)
+        changed = workdir.changed_since(self.start)
         outside = [file for file in changed if not (brief.may_develop(file) or brief.is_evidence(file))]
-        return Work(contents=brief.change.read(desk.folder), outside=outside)
+        return Work(contents=brief.change.read(workdir.folder), outside=outside)
 
-    def _evidence(self, desk: Desk, files: list[str]) -> tuple[dict[str, str], list[str]]:
+    def _evidence(self, workdir: Workdir, files: list[str]) -> tuple[dict[str, str], list[str]]:
         """What is wrong with each file that is offered as evidence; and the subtask's tests."""
-        changed = desk.changed_since(self.start)
+        changed = workdir.changed_since(self.start)
         work = [file for file in changed if not file.startswith("openspec/")]
         fresh, unfit = {*work, *filter(self.brief.is_evidence, changed)}, {}
         for file in files:
-            if why := artifacts.unfit(file, desk.folder):
+            if why := artifacts.unfit(file, workdir.folder):
                 unfit[file] = why
-            elif posixpath.relpath(desk.folder / file, desk.folder) not in fresh:
+            elif posixpath.relpath(workdir.folder / file, workdir.folder) not in fresh:
                 unfit[file] = "is not work or evidence that this subtask made"
         return unfit, [
             file for file in work if matches(file, TESTS) or SAYS_CHECK.search(posixpath.basename(file))

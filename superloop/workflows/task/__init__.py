@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from superloop.engine.flow import Flow, Outcome, Workflow
-from superloop.model.checks import CheckReport
+from superloop.workflow import CheckReport, Flow, Outcome, Workflow
 from superloop.workflows.task.roles import PLANNER, REVIEWER, WORKER, Plan
 
 
@@ -23,7 +22,7 @@ def task(flow: Flow) -> Outcome:
         verdict = flow.agent("review", REVIEWER, plan=plan, answer=answer, gate=gate)
         if not verdict.accept:
             flow.strike("work", verdict.complaint)
-    return flow.complete(gate, answer, reviewed=plan is not None)
+    return flow.complete(answer)
 
 
 def planned(flow: Flow, before: CheckReport) -> Plan:

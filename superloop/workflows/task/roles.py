@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from superloop.model.role import Answer, Role
+from superloop.workflow import Answer, Role
 
 HERE = Path(__file__).parent
 Command = Annotated[str, StringConstraints(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
@@ -30,4 +30,6 @@ class Verdict(Answer):
 
 PLANNER = Role("planner", HERE / "planner.md.j2", Plan)
 WORKER = Role("worker", HERE / "worker.md.j2", str, writes=True)
-REVIEWER = Role("reviewer", HERE / "reviewer.md.j2", Verdict, reviews=True)
+REVIEWER = Role(
+    "reviewer", HERE / "reviewer.md.j2", Verdict, reviews=True, approves=lambda verdict: verdict.accept
+)

@@ -1,0 +1,55 @@
+"""The use cases that look at what all runs share: the nodes, and whatever holds work up."""
+
+import time
+from collections.abc import Iterator
+
+from superloop.api.session import Session
+from superloop.engine.engine import Engine
+from superloop.model.agent import Pause
+from superloop.model.durations import clock_time
+from superloop.model.node import Node
+from superloop.model.run import Run, UnreadableRun
+from superloop.model.text import listing, plain
+from superloop.services import stack
+from superloop.store import admission
+from superloop.store.runs import only_readable
+
+
+def nodes(session: Session) -> list[Node]:
+    """Lists the nodes of an outside Redis. The embedded one has only this node, which is left out."""
+    return [*session.engine.nodes.known().values()] if session.config.redis_url else []
+
+
+def warnings(session: Session, run_ids: list[str]) -> list[str]:
+    """Says which agents are paused, and what else keeps these runs from going on."""
+    engine = session.engine
+    runs = engine.runs.many(run_ids)
+    lines = [
+        *map(_paused, admission.pauses(engine.redis)),
+        *_without_worker(engine, [run for run in only_readable(runs) if not run.at_rest]),
+        *(str(run.error) for run in runs if isinstance(run, UnreadableRun) and not run.cancelled),
+    ]
+    return [*map(plain, dict.fromkeys(lines))]
+
+
+def _without_worker(engine: Engine, waiting: list[Run]) -> Iterator[str]:
+    known = engine.nodes.known()
+    alive = {node.id for node in known.values() if node.alive}
+    if waiting and (not alive or (not engine.config.redis_url and stack.is_down(engine))):
+        yield "No worker is running for unfinished work. `superloop up` resumes it."
+    if not engine.config.redis_url:
+        return
+    tied = [run for run in waiting if not run.can_move]
+    for node in sorted({run.placement.node for run in tied} - alive):
+        ids = listing([run.id for run in tied if run.placement.node == node])
+        host = f" ({known[node].host})" if node in known else ""
+        yield f"Waiting for node {node}{host}, which has the files but no worker: {ids}."
+    for run in waiting:
+        names = {agent.name for agent in run.all_agents if agent.kind != "command" or agent.defined}
+        if run.any_node_may_claim and alive and not any(names.issubset(known[node].agents) for node in alive):
+            yield f"No node that is alive has all of these agents: {listing(sorted(names))}."
+
+
+def _paused(pause: Pause) -> str:
+    until = clock_time(pause.until) if pause.until > time.time() else "a probe call works"
+    return f"Agent {pause.agent} is paused ({pause.reason}) until {until}. {pause.detail}"

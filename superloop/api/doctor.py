@@ -1,0 +1,108 @@
+"""Looks at everything that a run needs, and names the mend for what is wrong."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from superloop.agents import ADAPTERS, without_withheld_keys
+from superloop.api.session import Session
+from superloop.config.load import run_settings
+from superloop.engine.engine import Engine
+from superloop.engine.submit.agent_selection import CLIS, is_in_target, main_agent, named
+from superloop.model.agent import Agent
+from superloop.model.errors import NoRoom, Problem
+from superloop.model.text import one_line
+from superloop.process.environment import ALWAYS, allowed
+from superloop.services import stack
+
+State = Literal["ok", "note", "problem"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: State
+    text: str
+
+
+def examine(session: Session) -> Iterator[Finding]:
+    home, defined, main = session.home, [], None
+    try:
+        settings = run_settings(home, session.caller, {})
+        defined, main = [named(name, settings.agents) for name in settings.agents], main_agent(settings)
+        yield Finding("config", "ok", str(home.config) if home.config.exists() else f"none at {home.config}")
+    except Problem as error:
+        yield Finding("config", "problem", str(error))
+    try:
+        with Session(home) as own:  # only on leaving it does a full disk show as the cause
+            yield from _services(own.engine)
+    except Problem as error:
+        mend = "" if isinstance(error, NoRoom) else " Start it, or mend SUPERLOOP_REDIS_URL."
+        yield Finding("redis", "problem", f"{error}{mend}")
+    version = _output(["git", "--version"], dict(os.environ))
+    yield Finding("git", "ok", version) if version else Finding("git", "problem", "Not found. Install git.")
+    agents = [*(named(kind, {}) for kind in CLIS), *defined, *filter(None, [main])]
+    for agent in {agent.name: agent for agent in agents}.values():
+        yield (_cli if agent.command == [agent.kind] else _program)(agent, needed=agent is main)
+
+
+def _services(engine: Engine) -> Iterator[Finding]:
+    engine.redis.require_writable()
+    yield Finding("redis", "ok", engine.redis.shown if engine.config.redis_url else "embedded")
+    found = engine.redis.setting("appendonly"), engine.redis.setting("maxmemory-policy")
+    if None in found:
+        yield Finding("persistence", "note", "The server does not tell. It needs appendonly and noeviction.")
+    elif found != ("yes", "noeviction"):
+        yield Finding("persistence", "problem", "Set `appendonly yes` and `maxmemory-policy noeviction`.")
+    else:
+        yield Finding("persistence", "ok", "append-only file, no eviction")
+
+    resting = not engine.config.redis_url and stack.is_down(engine)
+    for service, command in ("worker", "worker"), ("watchdog", "beat"):
+        if resting:
+            yield Finding(
+                service, "note", "The stack is down. `superloop up` or `superloop start` starts it."
+            )
+        elif count := sum(alive.service == service for alive in engine.scanner.alive()):
+            yield Finding(service, "ok", f"{count} alive")
+        else:
+            yield Finding(service, "problem", f"None is alive. Run `superloop up` or `superloop {command}`.")
+
+
+def _cli(agent: Agent, *, needed: bool) -> Finding:
+    name, kind, adapter = agent.name, agent.kind, ADAPTERS[agent.kind]
+    bad: State = "problem" if needed else "note"
+    env = without_withheld_keys(agent, allowed([*ALWAYS, "PATH", *adapter.inherits]))
+    if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
+        return Finding(name, bad, f"Not installed. Run `{adapter.install}`.")
+    if key := next((key for key in adapter.keys if env.get(key)), None):
+        return Finding(name, "ok", f"{version}, with {key} set (billed by use)")
+    if not adapter.login_probe:
+        return Finding(
+            name, "note", f"{version} cannot tell whether it is logged in. If not, {adapter.login}."
+        )
+    if _output([kind, *adapter.login_probe], env) is None:
+        return Finding(name, bad, f"{version} is not logged in: {adapter.login}.")
+    return Finding(name, "ok", f"{version}, logged in")
+
+
+def _program(agent: Agent, *, needed: bool) -> Finding:
+    """An agent with a command or a wrapper of its own, which is not run: it might start work."""
+    program = agent.command[0]
+    if is_in_target(agent):
+        return Finding(agent.name, "note", f"{program} is looked for in each run's target.")
+    if found := shutil.which(program):
+        return Finding(agent.name, "ok", found)
+    mend = f"{program} is not found. Check its path, and that it is executable."
+    return Finding(agent.name, "problem" if needed else "note", mend)
+
+
+def _output(argv: list[str], env: dict[str, str]) -> str | None:
+    try:
+        done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if done.returncode else one_line(done.stdout.decode(errors="replace"))

@@ -1,0 +1,99 @@
+"""The use cases for a run that has ended: result, merge and clean."""
+
+from collections.abc import Iterator
+
+from superloop.api.masking import Public
+from superloop.api.session import Session
+from superloop.api.views import MergeResult
+from superloop.engine.control import clean as cleaning
+from superloop.engine.control.merge import merge as merge_run
+from superloop.engine.control.verify import verify
+from superloop.engine.engine import Engine
+from superloop.model.checks import CheckReport
+from superloop.model.errors import BadInput, Problem, WrongState
+from superloop.model.run import Run, UnreadableRun
+from superloop.store.runs import readable
+from superloop.workspace import published
+
+SHORTEST_ID = 4
+
+
+class Verdict(Public, frozen=True):
+    report: CheckReport
+
+
+class Cleaned(Public, frozen=True):
+    id: str
+    kept_because: str | None = None
+
+
+def result(session: Session, name: str) -> Verdict:
+    run = session.engine.runs.find(name)
+    if not run.status.final:
+        raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
+    return Verdict(report=verify(session.engine, run, session.inform))
+
+
+def merge(session: Session, name: str, into: str | None = None) -> MergeResult:
+    run = session.engine.runs.find(name)
+    merged = merge_run(run, into, session.inform)
+    return MergeResult(branch=run.work.branch, into=merged.into, commit=merged.commit, changed=merged.changed)
+
+
+def discard(session: Session, name: str) -> None:
+    """Deletes an ended run's branch and its workspace."""
+    engine, run = session.engine, session.engine.runs.find(name)
+    if why := cleaning.unpublished(engine, run):
+        raise Problem(f"Nothing was removed, because {why} ({run.placement.workspace}).")
+    published.withdraw(run)
+    cleaning.remove(engine, run, records=False)
+
+
+def clean(session: Session, names: list[str], *, records: bool, dry_run: bool) -> Iterator[Cleaned]:
+    """Removes the workspaces of the named runs, or of all of this node's that have ended, and yields each."""
+    engine = session.engine
+    for run in [_named_for_cleaning(engine, name) for name in names] or list(engine.runs.newest()):
+        if isinstance(run, UnreadableRun):
+            if records and run.cancelled:
+                yield _forget_damaged(engine, run, dry_run=dry_run)
+        elif _has_something_to_clean(engine, run, records=records):
+            kept_because = _reason_to_keep(engine, run, records=records)
+            if not (kept_because or dry_run):
+                cleaning.remove(engine, run, records=records)
+            yield Cleaned(id=run.id, kept_because=kept_because)
+
+
+def _named_for_cleaning(engine: Engine, name: str) -> Run | UnreadableRun:
+    found = engine.runs.find_any(name)
+    if isinstance(found, UnreadableRun) and found.cancelled and len(name) >= SHORTEST_ID:
+        return found
+    run = readable(found)
+    if len(name) < SHORTEST_ID and name != run.settings.name:  # it may be a name that has gone
+        raise BadInput(f"{name!r} is only the start of {run.id}. To clean that run, give more of it.")
+    if not run.status.final:
+        raise WrongState(f"Run {run.id} has not ended. `superloop cancel {run.id}` ends it.")
+    return run
+
+
+def _has_something_to_clean(engine: Engine, run: Run, *, records: bool) -> bool:
+    is_ours = run.status.final and run.placement.node == engine.home.node
+    return is_ours and (records or engine.home.work(run.id).exists())
+
+
+def _reason_to_keep(engine: Engine, run: Run, *, records: bool) -> str | None:
+    if why := cleaning.unpublished(engine, run):
+        return f"{why} ({run.placement.workspace})"
+    if records and engine.runs.is_needed(run.id):
+        return "an unfinished run needs it"
+    return None
+
+
+def _forget_damaged(engine: Engine, run: UnreadableRun, *, dry_run: bool) -> Cleaned:
+    """Nothing tells whether its workspace holds the only copy of some work, so a person must remove that."""
+    if (workspace := engine.home.work(run.id)).exists():
+        return Cleaned(
+            id=run.id, kept_because=f"it was damaged, so look through {workspace} and delete it first"
+        )
+    if not dry_run:
+        engine.runs.forget(run.id)
+    return Cleaned(id=run.id)

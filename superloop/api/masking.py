@@ -1,0 +1,38 @@
+"""The base of every model that leaves the application layer. It masks the secrets in URLs."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, model_validator
+
+from superloop.model.text import masked
+
+
+class Public(BaseModel, frozen=True):
+    @model_validator(mode="before")
+    @classmethod
+    def _mask(cls, fields: object) -> object:
+        return _masked(fields)
+
+    def as_json(self, exclude: set[str] | None = None) -> dict[str, Any]:
+        """Returns the model as the commands print it, with times to the second."""
+        fields = self.model_dump(mode="json", exclude=exclude)
+        for name, value in self:
+            if isinstance(value, datetime):
+                fields[name] = value.isoformat(timespec="seconds")
+        return fields
+
+
+def _masked(value: object) -> object:
+    match value:
+        case str():
+            return masked(value)
+        case Public():
+            return value
+        case BaseModel():
+            return _masked(value.model_dump(mode="json"))
+        case dict():
+            return {_masked(key): _masked(item) for key, item in value.items()}
+        case list() | tuple():
+            return [*map(_masked, value)]
+    return value

@@ -1,0 +1,196 @@
+"""The public models. Their keys are those of the commands' JSON, and later releases keep every one."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import JsonValue
+
+from superloop.api.masking import Public
+from superloop.config.home import Home
+from superloop.model.journal import Journal
+from superloop.model.record import AgentRecord
+from superloop.model.run import Run, UnreadableRun
+from superloop.model.settings import DEFAULT_WORKFLOW
+from superloop.model.status import Status
+from superloop.record.manual import ManualRun
+
+UNKNOWN = "UNKNOWN"
+"""The status of a run that this release cannot read."""
+
+
+class Usage(Public, frozen=True):
+    """A figure of None is unknown, which is not the same as 0."""
+
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+
+
+NO_USAGE = Usage(calls=0, input_tokens=None, output_tokens=None, cost_usd=None)
+
+
+class RunInfo(Public, frozen=True):
+    """A run at one moment, with the keys of `status --json`."""
+
+    id: str
+    name: str | None
+    batch: str | None
+    workflow: str
+    goal: str
+    target: str
+    status: str
+    reason: str | None
+    detail: str | None
+    resume_at: datetime | None
+    branch: str | None
+    commit: str | None
+    changed: bool
+    evidence: str | None
+    usage: Usage
+    created_at: datetime
+    ended_at: datetime | None
+    node: str | None
+    run_dir: Path
+    workspace: Path
+    answer: str | None
+
+    @classmethod
+    def of(cls, run: Run, **more: object) -> Self:
+        fields = {
+            "id": run.id,
+            "name": run.settings.name,
+            "batch": run.batch,
+            "workflow": run.settings.workflow,
+            "goal": run.goal,
+            "target": str(run.target),
+            "status": run.status,
+            "reason": run.reason,
+            "detail": run.detail,
+            "resume_at": moment(run.resume_at),
+            "branch": run.work.branch,
+            "commit": run.work.commit or None,
+            "changed": run.work.changed,
+            "evidence": run.result.evidence,
+            "usage": run.spending.usage,
+            "created_at": moment(run.created_at),
+            "ended_at": moment(run.ended_at),
+            "node": None if run.any_node_may_claim else run.placement.node,
+            "run_dir": run.placement.run_dir,
+            "workspace": run.placement.workspace,
+            "answer": run.result.answer,
+        }
+        return cls.model_validate(fields | more)
+
+    @classmethod
+    def of_any(cls, run: Run | UnreadableRun, home: Home) -> Self:
+        """An unreadable run gets the paths where this node would keep it, and the rest is empty."""
+        if isinstance(run, Run):
+            return cls.of(run)
+        fields: dict[str, Any] = {
+            "id": run.id,
+            "workflow": "",
+            "goal": run.goal,
+            "target": "",
+            "status": Status.CANCELLED if run.cancelled else UNKNOWN,
+            "reason": run.reason,
+            "detail": f"It {run.detail}",
+            "changed": False,
+            "usage": NO_USAGE,
+            "created_at": moment(run.created_at),
+            "run_dir": home.runs / run.id,
+            "workspace": home.work(run.id),
+        }
+        return cls.model_validate(dict.fromkeys(cls.model_fields) | fields)
+
+
+class StepInfo(Public, frozen=True):
+    name: str
+    role: str
+    status: str
+    attempts: int
+    strikes: int
+
+
+class RunDetails(RunInfo, frozen=True):
+    """A run with the keys of `status RUN --json`."""
+
+    steps: list[StepInfo]
+    agents: dict[str, str]
+    credentials: dict[str, str]
+    record: dict[str, JsonValue]
+    needs: list[str]
+    question: dict[str, JsonValue] | None
+    gate: dict[str, JsonValue] | None
+    verdict: dict[str, JsonValue] | None
+
+    @classmethod
+    def with_steps(cls, run: Run, journal: Journal) -> Self:
+        verdict = run.result.verdict
+        return cls.of(
+            run,
+            steps=[
+                StepInfo(
+                    name=step.name,
+                    role=step.role,
+                    status=run.status_of(step),
+                    attempts=len(step.attempts),
+                    strikes=step.tally.strikes,
+                )
+                for step in journal.values()
+            ],
+            agents={role: agent.label for role, agent in run.agents.items()},
+            credentials=run.spending.credentials,
+            record=run.record,
+            needs=run.needs,
+            question=run.question,
+            gate=run.result.gate,
+            verdict=verdict and verdict.model_dump(mode="json") | {"passed": verdict.passed},
+        )
+
+
+class ManualRunInfo(RunInfo, frozen=True):
+    """A run that an agent keeps by hand. Nothing is known of its calls or its changes."""
+
+    changed: None  # type: ignore[assignment]
+    steps: list[StepInfo]
+    record: dict[str, JsonValue]
+
+    @classmethod
+    def at(cls, place: Path, run: ManualRun) -> Self:
+        folder = place.parent.parent
+        fields: dict[str, Any] = run.model_dump(
+            mode="json", include={"id", "name", "goal", "status", "evidence"}
+        ) | {
+            "workflow": DEFAULT_WORKFLOW,
+            "target": str(folder),
+            "usage": NO_USAGE,
+            "created_at": moment(run.created_at),
+            "run_dir": place,
+            "workspace": folder,
+            "steps": [],
+            "record": run.model_dump(mode="json", include={*AgentRecord.model_fields}),
+        }
+        return cls.model_validate(dict.fromkeys(cls.model_fields) | fields)
+
+
+class ScheduleInfo(Public, frozen=True):
+    """The keys are those of `schedule list --json`. An unreadable schedule has only a name and a problem."""
+
+    name: str
+    when: str = ""
+    timezone: str = ""
+    goal: str = ""
+    workflow: str = ""
+    target: str = ""
+    node: str | None = None
+    next: list[str] = []
+    last_run: str | None = None
+    last_status: str | None = None
+    skipped: int = 0
+    problem: str | None = None
+
+
+def moment(time: float | None) -> datetime | None:
+    return None if time is None else datetime.fromtimestamp(int(time), UTC)

@@ -1,0 +1,121 @@
+"""The use cases that only look at runs. A run is named by its id, a unique start of that, or its name."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from superloop.api.models import ManualRunInfo, RunDetails, RunInfo
+from superloop.api.session import Session
+from superloop.api.views import LogEntry, RunPage, RunRow
+from superloop.model.errors import BadInput, NotFound
+from superloop.model.run import Run, UnreadableRun
+from superloop.model.text import masked
+from superloop.record import manual
+from superloop.store.runs import only_readable
+from superloop.workspace.published import diff_so_far
+
+LOOK_BACK = 1000
+
+
+def default_run(session: Session, *, unfinished: bool = False) -> str:
+    """Picks the latest run of the caller's folder or, unless `unfinished`, the latest of all."""
+    latest = None
+    for run in islice(only_readable(session.engine.runs.newest(unfinished=unfinished)), LOOK_BACK):
+        if session.caller.folder.is_relative_to(run.target.location):
+            return run.id
+        latest = latest or run
+    if latest is None:
+        raise NotFound(f"There is no {'unfinished ' if unfinished else ''}run. `superloop start` makes one.")
+    if unfinished:
+        raise NotFound(
+            f"This folder has no unfinished run. Name one: the latest is {latest.id}, in {latest.target}."
+        )
+    return latest.id
+
+
+def get(session: Session, name: str) -> RunRow:
+    return RunRow.of(session.engine.runs.find(name), session.home)
+
+
+def details(session: Session, name: str) -> RunDetails:
+    run = session.engine.runs.find(name)
+    return RunDetails.with_steps(run, session.engine.runs.journal(run.id))
+
+
+def page(session: Session, name: str) -> RunPage:
+    return RunPage.of(session.engine, session.engine.runs.find(name))
+
+
+def manual_run(session: Session, name: str) -> tuple[ManualRunInfo, str] | None:
+    """Returns a hand-kept run of the caller's folder and its page, unless the queue knows the run."""
+    try:
+        run = manual.read(place := manual.find(session.caller.folder, name))
+    except (BadInput, FileNotFoundError):
+        return None
+    return None if run.unattended else (ManualRunInfo.at(place, run), masked(run.page))
+
+
+def stored(
+    session: Session, *, limit: int | None = None, batch: str | None = None
+) -> list[Run | UnreadableRun]:
+    """Lists a batch's runs in their order, or else the newest runs first. This is for other use cases."""
+    engine = session.engine
+    if batch:
+        return engine.runs.many(engine.batches.run_ids(batch)[:limit])
+    return list(islice(engine.runs.newest(), limit))
+
+
+def listing(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunInfo]:
+    return [RunInfo.of_any(run, session.home) for run in stored(session, limit=limit, batch=batch)]
+
+
+def rows(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunRow]:
+    return [RunRow.of(run, session.home) for run in stored(session, limit=limit, batch=batch)]
+
+
+def log(session: Session, run_id: str, after: str = "0") -> list[LogEntry]:
+    return [
+        LogEntry(cursor=logged.cursor, time=logged.time, kind=logged.event.kind, text=logged.event.text)
+        for logged in session.engine.runs.events(run_id, after)
+    ]
+
+
+def follow(session: Session, name: str, after: str = "0") -> Iterator[tuple[RunRow, list[LogEntry]]]:
+    """Yields the run and its new log entries, until it has ended or needs a person."""
+    runs = session.engine.runs
+    for run in session.poll(partial(runs.get, runs.find(name).id)):
+        entries = next(session.poll(partial(log, session, run.id, after)))
+        if entries:
+            after = entries[-1].cursor
+        yield RunRow.of(run, session.home), entries
+        if run.status.final or run.needs_attention:
+            return
+
+
+def wait(session: Session, name: str, deadline: float) -> RunRow:
+    """Returns the run once it is at rest, or as it is when `time.monotonic()` passes the deadline."""
+    runs = session.engine.runs
+    updates = session.poll(partial(runs.get, runs.find(name).id))
+    return RunRow.of(next(run for run in updates if run.at_rest or time.monotonic() > deadline), session.home)
+
+
+def batch_progress(session: Session, batch: str) -> Iterator[tuple[int, int]]:
+    """Yields how many of a batch's runs are at rest, and of how many, for as long as it is asked."""
+    session.engine.batches.get(batch)
+    return session.poll(partial(session.engine.batches.progress, batch))
+
+
+def diff(session: Session, name: str, *, stat: bool = False, binary: bool = True) -> bytes:
+    """Returns the change so far. It is git's own output, unmasked, so that it applies."""
+    engine, run = session.engine, session.engine.runs.find(name)
+    options = ["--binary"] if binary else []
+    patch = diff_so_far(run, engine.workspace(run), *(["--stat"] if stat else options))
+    if patch:
+        return patch
+    node = run.placement.node
+    if run.started_at and not run.status.final and node != engine.home.node:
+        session.inform(f"No change of run {run.id} can be seen from here yet. Its files are on node {node}.")
+    else:
+        session.inform(f"Run {run.id} has changed nothing.")
+    return b""

@@ -1,0 +1,88 @@
+"""A session says who calls a use case and on which node, and holds the connection to Redis."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import TypeVar
+
+from superloop.api.wiring import wire
+from superloop.config.caller import Caller
+from superloop.config.home import Home
+from superloop.config.load import NodeConfig, node_config
+from superloop.engine.engine import Engine
+from superloop.model.errors import Unreachable
+from superloop.model.text import plain
+from superloop.services import embedded, stack
+
+T = TypeVar("T")
+POLL_SECONDS = 0.2
+OUTAGE_SECONDS = 60
+
+
+class Session(ExitStack):
+    """Use it in a `with` block. It connects on first use, so a mistake is reported before Redis starts."""
+
+    def __init__(
+        self,
+        home: Home | None = None,
+        caller: Caller | None = None,
+        inform: Callable[[str], None] = lambda text: None,
+        **node_options: object,
+    ) -> None:
+        """The defaults are this process's home, folder and variables. `inform` gets remarks and progress."""
+        super().__init__()
+        self.home = home or Home.from_environment()
+        self._caller, self._inform, self._node_options = caller, inform, node_options
+
+    @cached_property
+    def caller(self) -> Caller:
+        return self._caller or Caller.this_process()
+
+    @cached_property
+    def config(self) -> NodeConfig:
+        return node_config(self.home, **self._node_options)
+
+    @cached_property
+    def engine(self) -> Engine:
+        engine = wire(self.home, self.config)
+        if not self.config.redis_url:
+            self.enter_context(embedded.using(self.home))
+        engine.redis.command("PING")
+        return engine
+
+    def inform(self, text: str) -> None:
+        self._inform(plain(text))
+
+    def ensure_worker(self, node: str | None) -> None:
+        """Starts the local stack if need be, or warns that nothing will work on `node` (or on any)."""
+        if stack.ensure_worked_on(self.engine):
+            self.inform(
+                "Started the local stack. `superloop up` shows Flower's address; `superloop down` stops it."
+            )
+        elif self.config.redis_url and not stack.has_worker(self.engine, node):
+            self.inform(
+                "Note: no worker that can take this is running, so it will wait. `superloop up` starts one."
+            )
+
+    def poll(self, read: Callable[[], T]) -> Iterator[T]:
+        """Yields what `read` returns, a few times a second, and rides out a restart of Redis."""
+        answered = time.monotonic()
+        while True:
+            try:
+                value = read()
+            except Unreachable:
+                if time.monotonic() - answered > OUTAGE_SECONDS:
+                    raise
+            else:
+                answered = time.monotonic()
+                yield value
+            if not self.config.redis_url and stack.is_down(self.engine):
+                raise Unreachable("The stack is down. `superloop up` resumes unfinished runs.")
+            time.sleep(POLL_SECONDS)
+
+
+@contextmanager
+def connected() -> Iterator[Engine]:
+    with Session() as session:
+        yield session.engine

@@ -1,0 +1,120 @@
+"""The use cases that queue runs: one, a batch, or a retry."""
+
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from superloop.api import runs
+from superloop.api.masking import Public
+from superloop.api.session import Session
+from superloop.api.views import RunRow
+from superloop.config.batch import read_batch
+from superloop.config.load import UNATTENDED, run_settings
+from superloop.engine.submit import batches
+from superloop.engine.submit.draft import Draft
+from superloop.engine.submit.drafter import Drafter
+from superloop.engine.submit.retry import draft_retry
+from superloop.engine.submit.runs import submit
+from superloop.model.errors import WrongState
+from superloop.model.status import Status
+from superloop.store.runs import only_readable
+from superloop.workflow import registry
+from superloop.workflow.options import Flag
+
+
+class BatchEntry(Public, frozen=True):
+    id: str | None
+    """A dry run gives its entries no id."""
+    name: str | None
+    workflow: str
+    goal: str
+
+
+class SubmittedBatch(Public, frozen=True):
+    id: str | None
+    entries: list[BatchEntry]
+    worst_case: str
+
+
+def workflow_names() -> list[str]:
+    return registry.names()
+
+
+def workflow_flags() -> dict[str, Flag]:
+    """Returns the options of `start` that the workflows bring, by their keys."""
+    return {
+        key: Flag(flag.metavar, f"{name}: {flag.help}")
+        for name, workflow in registry.every().items()
+        for key, field in workflow.options.model_fields.items()
+        for flag in field.metadata
+        if isinstance(flag, Flag)
+    }
+
+
+def draft(session: Session, goal: str, options: dict[str, Any], *, unattended: bool = False) -> Draft:
+    """Checks a goal and the options of `start`, and stores nothing. This is for other use cases."""
+    defaults: dict[str, Any] = UNATTENDED if unattended else {}
+    settings = run_settings(session.home, session.caller, options, defaults)
+    if named := registry.get(settings.workflow).on_start(goal, settings).target:
+        given, settings = (
+            settings,
+            run_settings(session.home, session.caller, options, defaults | {"target": named}),
+        )
+        if settings.target != given.target:
+            session.inform(f"Note: the target is {named}, as the goal says.")
+    drafted = _drafter(session).draft(goal, settings)
+    _remark(session, drafted.remarks(session.config))
+    return drafted
+
+
+def start(session: Session, goal: str, options: dict[str, Any]) -> RunRow:
+    return _launch(session, draft(session, goal, options))
+
+
+def retry(session: Session, name: str, note: str | None = None) -> RunRow:
+    engine = session.engine
+    return _launch(session, draft_retry(engine, engine.runs.find(name), note, session.caller.path))
+
+
+def retry_batch(session: Session, batch: str, note: str | None = None) -> list[str]:
+    """Retries the batch's FAILED and CANCELLED runs, and returns the new runs' ids."""
+    members = only_readable(runs.stored(session, batch=batch))
+    ended = [run for run in members if run.status in (Status.FAILED, Status.CANCELLED)]
+    if not ended:
+        raise WrongState(f"Batch {batch} has no FAILED or CANCELLED run.")
+    drafts = [draft_retry(session.engine, run, note, session.caller.path) for run in ended]
+    session.ensure_worker(None)
+    return [submit(session.engine, drafted).id for drafted in drafts]
+
+
+def submit_batch(
+    session: Session, file: Path, *, again: bool = False, dry_run: bool = False
+) -> SubmittedBatch:
+    asked = read_batch(session.caller.absolute(file), session.home, session.caller)
+    drafted = batches.draft_batch(asked, _drafter(session))
+    _remark(session, drafted.remarks(session.config))
+    batch, ids = None, []
+    if not dry_run:
+        is_local = any(not each.start.target.is_url for each in drafted.drafts)
+        session.ensure_worker(session.home.node if is_local else None)
+        submitted = batches.submit_batch(session.engine, drafted, again=again)
+        batch, ids = submitted[0].batch, [run.id for run in submitted]
+    entries = [
+        BatchEntry(id=run_id, name=each.settings.name, workflow=each.settings.workflow, goal=each.goal)
+        for each, run_id in zip_longest(drafted.drafts, ids)
+    ]
+    return SubmittedBatch(id=batch, entries=entries, worst_case=drafted.worst_case)
+
+
+def _drafter(session: Session) -> Drafter:
+    return Drafter(session.caller, other_nodes=bool(session.config.redis_url))
+
+
+def _remark(session: Session, remarks: list[str]) -> None:
+    for remark in remarks:
+        session.inform(f"Note: {remark}")
+
+
+def _launch(session: Session, drafted: Draft) -> RunRow:
+    session.ensure_worker(None if drafted.start.target.is_url else session.home.node)
+    return RunRow.of(submit(session.engine, drafted), session.home)

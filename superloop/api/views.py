@@ -1,0 +1,145 @@
+"""What front ends show of a run: the public models, and beside them words that a release may change."""
+
+from contextlib import suppress
+from typing import Self
+
+from superloop.api.masking import Public
+from superloop.api.models import RunDetails, RunInfo, StepInfo
+from superloop.config.home import Home
+from superloop.engine.engine import Engine
+from superloop.model.display import Display, Table
+from superloop.model.errors import Problem
+from superloop.model.events import Kind
+from superloop.model.question import Question
+from superloop.model.record import AgentRecord
+from superloop.model.run import Run, UnreadableRun
+from superloop.model.status import Status
+from superloop.model.text import listing
+from superloop.record.page import checkpoint_line
+from superloop.reports import wording
+from superloop.reports.wording import NextStep
+
+
+class RunRow(Public, frozen=True):
+    """A run in a list, or while it is followed. It costs nothing beyond reading the run."""
+
+    info: RunInfo
+    state: str
+    step: str = ""
+    strikes: int = 0
+    started_at: float | None = None
+    elapsed: str = "-"
+    cost: str = "unknown"
+    spent: str = ""
+    agents: str = ""
+    question: Question | None = None
+    verbose: bool = False
+    has_ended: bool = False
+    at_rest: bool = True
+    needs_attention: bool = True
+
+    @classmethod
+    def of(cls, run: Run | UnreadableRun, home: Home) -> Self:
+        info = RunInfo.of_any(run, home)
+        if isinstance(run, UnreadableRun):
+            return cls(info=info, state=f"{info.status} ({info.reason})", has_ended=run.cancelled)
+        usage, unpriced = run.spending.usage, run.spending.unpriced
+        return cls(
+            info=info,
+            state=wording.state(run),
+            step=run.job.step,
+            strikes=run.strikes,
+            started_at=run.started_at,
+            elapsed=wording.elapsed(run),
+            cost=wording.cost(usage, unpriced),
+            spent=wording.spent(usage, unpriced),
+            agents=wording.agents(run),
+            question=run.question,
+            verbose=run.settings.verbose,
+            has_ended=run.status.final,
+            at_rest=run.at_rest,
+            needs_attention=run.needs_attention,
+        )
+
+
+class RunPage(Public, frozen=True):
+    """All that is shown of one run."""
+
+    row: RunRow
+    steps: list[StepInfo]
+    changed: str
+    evidence: str | None
+    checks: list[str]
+    matter: str | None
+    """The question or the diff on which a person must decide."""
+    next_steps: list[NextStep]
+    record: list[list[str]]
+    tables: dict[str, Table]
+    branch_question: Question | None
+    """What to ask a person who has followed the run to its end, if its workflow wants that."""
+
+    @classmethod
+    def of(cls, engine: Engine, run: Run) -> Self:
+        display, evidence, gate = engine.display(run), run.result.evidence, run.result.gate
+        matter = run.question.text if run.question else None
+        if guarded := wording.unaccepted(run):
+            matter = guarded.diff
+        return cls(
+            row=RunRow.of(run, engine.home),
+            steps=RunDetails.with_steps(run, engine.runs.journal(run.id)).steps,
+            changed=_changed(engine, run, display),
+            evidence=evidence and f"{evidence}: {wording.EVIDENCE[evidence]}",
+            checks=[result.summary for result in gate.results] if gate else [],
+            matter=matter,
+            next_steps=wording.next_steps(run),
+            record=_record_rows(run.record),
+            tables=display.tables,
+            branch_question=_branch_question(run) if display.asks_about_branch else None,
+        )
+
+
+class LogEntry(Public, frozen=True):
+    cursor: str
+    time: float
+    kind: Kind
+    text: str
+
+
+class MergeResult(Public, frozen=True):
+    branch: str | None
+    into: str
+    commit: str
+    changed: bool
+
+
+def _changed(engine: Engine, run: Run, display: Display) -> str:
+    if not run.work.changed:
+        return "nothing" if run.status.final else "nothing committed so far"
+    with suppress(Problem):
+        files = engine.workspace(run).changed_files(run.work.base, run.work.commit)
+        for folder in display.folded:
+            files = ["".join(file.partition(folder)[:2]) for file in files]
+        return listing([*dict.fromkeys(files)])
+    return f"see commit {run.work.commit}"
+
+
+def _record_rows(record: AgentRecord) -> list[list[str]]:
+    if not record.updated_at:
+        return []
+    parts = {
+        "done": record.completed[-10:],
+        "now": record.current,
+        "next": record.to_come[:10],
+        "checkpoint": [*map(checkpoint_line, record.checkpoints[-1:])],
+    }
+    return [[when, line] for when, lines in parts.items() for line in lines]
+
+
+def _branch_question(run: Run) -> Question | None:
+    if not (run.status.final and run.work.branch):
+        return None
+    choices = {"keep": "leave the branch as it is"}
+    if run.status is Status.COMPLETED and run.target.branch:
+        choices["merge"] = f"check it, and merge it into {run.target.branch}"
+    choices["clean"] = "delete the branch, with all its work, and the workspace"
+    return Question(text=f"What is to become of {run.work.branch}?", choices=choices)

@@ -1,0 +1,28 @@
+"""`superloop clean` removes what ended runs have left on this node."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from superloop.api import finishing
+from superloop.api.session import Session
+from superloop.cli.shared.options import Many
+from superloop.cli.shared.terminal import inform, show
+
+
+def command(
+    names: Annotated[Many, Argument(metavar="[RUN]...", help="By default, every ended run.")] = None,
+    records: Annotated[bool, Option("--records", help="Remove their records and run folders too.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+) -> None:
+    verb, what = "Would remove" if dry_run else "Removed", "workspace and records" if records else "workspace"
+    run = None
+    with Session(inform=inform) as session:
+        for run in finishing.clean(session, names or [], records=records, dry_run=dry_run):
+            show(
+                f"Kept {run.id}: {run.kept_because}."
+                if run.kept_because
+                else f"{verb} the {what} of {run.id}."
+            )
+    if run is None:
+        inform("Nothing to clean.")

@@ -1,0 +1,24 @@
+"""`superloop diff` prints a run's change."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from superloop.api import runs
+from superloop.api.session import Session
+from superloop.cli.shared import options as o
+from superloop.cli.shared.terminal import inform, show
+
+
+def command(
+    run: o.MaybeRun = None, stat: Annotated[bool, Option("--stat", help="Only a summary.")] = False
+) -> None:
+    on_terminal = sys.stdout.isatty()
+    with Session(inform=inform) as session:
+        name = runs.default_run(session) if run is None else run
+        patch = runs.diff(session, name, stat=stat, binary=not on_terminal)
+    if patch and on_terminal:
+        show(patch.decode(errors="replace").removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(patch)  # byte for byte, so that it applies

@@ -1,0 +1,31 @@
+"""Plain output: results to stdout, progress to stderr, and nothing that a terminal would obey."""
+
+import json
+import os
+import shlex
+import sys
+
+from superloop.model.text import plain
+
+
+def launcher(*, absolute: bool = False) -> str:
+    """What this user types to run us: `./run` in a clone has no `superloop` on PATH."""
+    typed = os.environ.get("SUPERLOOP_LAUNCHER", "superloop")
+    return shlex.quote(os.path.abspath(typed) if absolute and "/" in typed else typed)
+
+
+def as_typed(text: str) -> str:
+    """Makes the commands that a message names work for this user."""
+    return plain(text).replace("`superloop ", f"`{launcher()} ")
+
+
+def show(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def inform(text: str) -> None:
+    print(as_typed(text), file=sys.stderr, flush=True)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2), flush=True)

@@ -1,0 +1,59 @@
+"""Lays out a run, a log entry and a question as lines of text."""
+
+import time
+
+from superloop.api.views import LogEntry, MergeResult, RunPage
+from superloop.cli.shared.terminal import launcher
+from superloop.model.durations import clock_time, spell
+from superloop.model.events import Kind
+from superloop.model.question import Question
+from superloop.model.status import Status
+
+
+def log_line(entry: LogEntry) -> str:
+    """An agent's lines are all marked, so that none can pass for superloop's own."""
+    mark = {Kind.ENGINE: "", Kind.TOOL: "  > "}.get(entry.kind, "  | ")
+    return "\n".join(f"{clock_time(entry.time)} {mark}{line}" for line in entry.text.split("\n"))
+
+
+def outcome(page: RunPage) -> str:
+    """Says what changed, and on what evidence."""
+    row, info = page.row, page.row.info
+    facts = [
+        ("Why", info.detail),
+        ("Changed", page.changed),
+        ("Branch", info.branch),
+        ("Evidence", page.evidence),
+    ]
+    facts += [("Check", check) for check in page.checks]
+    facts.append(("Spent", f"{row.elapsed}, {row.spent}"))
+    if info.resume_at and info.status == Status.BLOCKED:
+        wakes = info.resume_at.timestamp()
+        facts.append(("Wakes", f"by itself at {clock_time(wakes)}, in {spell(wakes - time.time())}"))
+    lines = [f"{info.answer}\n"] if info.answer else []
+    lines.append(f"Run {info.id} is {row.state}.")
+    lines += [f"  {label + ':':9} {fact}" for label, fact in facts if fact]
+    return "\n".join(lines)
+
+
+def conclusion(page: RunPage) -> str:
+    """Gives the outcome, and what to type next."""
+    commands = [
+        (f"{launcher()} {verb} {page.row.info.id}{flags}", why) for verb, flags, why in page.next_steps
+    ]
+    width = max(len(command) for command, _ in commands)
+    lines = [outcome(page)]
+    if page.matter:
+        lines += ["", page.matter.rstrip(), ""]
+    return "\n".join([*lines, "Next:", *(f"  {command:{width}}  # {why}" for command, why in commands)])
+
+
+def asked(question: Question) -> str:
+    numbered = (f"  {n}. {key}: {meaning}" for n, (key, meaning) in enumerate(question.explained.items(), 1))
+    return "\n".join(["", question.text, "", *numbered])
+
+
+def merged(result: MergeResult) -> str:
+    if not result.changed:
+        return f"{result.into} already has all of {result.branch}."
+    return f"Merged {result.branch} into {result.into}, which is now at {result.commit[:8]}."

@@ -1,0 +1,29 @@
+"""`superloop skill install` teaches `state` to an agent that a person starts."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from superloop.api import manual_runs
+from superloop.cli.shared.terminal import inform, launcher, show
+
+command = typer.Typer(rich_markup_mode=None)
+
+
+@command.command()
+def install(
+    claude: Annotated[bool, Option("--claude", help="Into .claude/skills/, not .agents/skills/.")] = False,
+) -> None:
+    """Write the skill that teaches `state`, and print the line for AGENTS.md."""
+    uses_only_claude = Path(".claude").is_dir() and not Path(".agents").is_dir()
+    file = Path(".claude" if claude or uses_only_claude else ".agents", "skills", "superloop", "SKILL.md")
+    program = launcher(absolute=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(
+        re.sub(r"superloop (?=state|resume-scan)", lambda _: f"{program} ", manual_runs.skill_text()), "utf-8"
+    )
+    inform(f"Wrote {file}. Add this line to AGENTS.md:")
+    show(f"Before you start, run `{program} resume-scan`, and offer to resume what it lists.")

@@ -1,0 +1,132 @@
+"""`superloop start` submits one run and follows it."""
+
+import inspect
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from superloop.api import submitting
+from superloop.api.errors import BadInput
+from superloop.api.session import Session
+from superloop.cli.shared import following
+from superloop.cli.shared import options as o
+from superloop.cli.shared.options import Many, One, option
+from superloop.cli.shared.terminal import inform
+from superloop.model.settings import DEFAULT_WORKFLOW, MAX_GOAL_BYTES
+
+WORKFLOW_HELP = f"One of {', '.join(submitting.workflow_names())} ({DEFAULT_WORKFLOW})."
+
+
+def _workflow_options() -> list[inspect.Parameter]:
+    return [
+        inspect.Parameter(
+            key,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[
+                One, option(f"--{key.replace('_', '-')}", metavar=flag.metavar, help=flag.help)
+            ],
+        )
+        for key, flag in submitting.workflow_flags().items()
+    ]
+
+
+@o.with_parameters(_workflow_options())
+def command(
+    context: typer.Context,
+    goal: Annotated[One, Argument(help="What should be done.", show_default=False)] = None,
+    goal_file: Annotated[One, option("--goal-file", metavar="FILE", help="A long goal; - for stdin.")] = None,
+    workflow: Annotated[One, option("-w", "--workflow", metavar="NAME", help=WORKFLOW_HELP)] = None,
+    target: Annotated[
+        One,
+        option("-d", "--target", "--dir", metavar="DIR|URL", help="The folder or git URL to work on (.)."),
+    ] = None,
+    base: Annotated[One, option("--base", metavar="REF", help="The commit to start from (HEAD).")] = None,
+    in_place: Annotated[
+        bool | None, Option("--in-place", help="Work in the folder itself, git or not.")
+    ] = None,
+    check: Annotated[
+        Many, option("--check", metavar="CMD", help="A shell command that must exit 0. Repeatable.")
+    ] = None,
+    check_timeout: Annotated[
+        One, option("--check-timeout", metavar="TIME", help="For one check or setup command (1h).")
+    ] = None,
+    check_retries: Annotated[
+        One,
+        option("--check-retries", metavar="N", help="Extra tries; a pass on one is reported as flaky (0)."),
+    ] = None,
+    trust_checks: Annotated[
+        bool | None, Option("--trust-checks", help="Complete on checks that pass already, with no reviewer.")
+    ] = None,
+    protect: Annotated[
+        Many, option("--protect", metavar="GLOB", help="More files that a pass must not depend on changing.")
+    ] = None,
+    may_edit: o.MayEdit = None,
+    setup: o.Setup = None,
+    copy: Annotated[
+        Many, option("--copy", metavar="GLOB", help="Ignored files to copy in, never committed. Repeatable.")
+    ] = None,
+    agent: Annotated[One, option("--agent", metavar="NAME[:MODEL]", help="Who works (claude).")] = None,
+    reviewer: Annotated[One, option("--reviewer", metavar="NAME[:MODEL]", help="Who reviews.")] = None,
+    fallback: Annotated[
+        One,
+        option(
+            "--fallback",
+            metavar="NAME[:MODEL]",
+            help="Who takes over at a usage limit, or after two strikes.",
+        ),
+    ] = None,
+    adapter_command: Annotated[
+        One, option("--adapter-command", metavar="CMD", help="Any program, as the agent for every role.")
+    ] = None,
+    iterations: Annotated[
+        One, option("-n", "--iterations", metavar="N", help="Rounds of the workflow's main loop.")
+    ] = None,
+    call_timeout: o.CallTimeout = None,
+    stall: Annotated[
+        One, option("--stall", metavar="TIME", help="For silence outside a tool call (15m; 0 for no limit).")
+    ] = None,
+    max_cost: o.MaxCost = None,
+    max_calls: o.MaxCalls = None,
+    deadline: o.Deadline = None,
+    priority: Annotated[
+        One,
+        option("--priority", metavar="N", help="From -10 to 10, or low or high; higher starts first (0)."),
+    ] = None,
+    name: Annotated[One, option("--name", metavar="NAME", help="To use in place of the id.")] = None,
+    language: Annotated[One, option("--language", metavar="NAME", help="What agents write in.")] = None,
+    autonomous: Annotated[
+        bool | None,
+        Option("--autonomous", help="Do not wait for a go-ahead, in a workflow that asks for one."),
+    ] = None,
+    runs_dir: Annotated[One, option("--runs-dir", metavar="DIR", help="Where the run's folder goes.")] = None,
+    config: Annotated[Path | None, option("--config", metavar="FILE", help="More settings, in TOML.")] = None,
+    detach: o.Detach = False,
+    verbose: o.Verbose = None,
+    **_: object,
+) -> int:
+    with Session(inform=inform) as session:
+        row = submitting.start(session, *goal_and_options(context.params))
+        return following.launched(session, row, detach=detach, verbose=row.verbose)
+
+
+def goal_and_options(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    options = {key: value for key, value in given.items() if key not in ("goal", "goal_file", "detach")}
+    return _goal(given["goal"], given["goal_file"]), options
+
+
+def _goal(text: str | None, file: str | None) -> str:
+    if file is None:
+        return text or ""
+    if text is not None:
+        raise BadInput("Give the goal or --goal-file, not both.")
+    try:
+        with open(sys.stdin.fileno() if file == "-" else file, encoding="utf-8-sig") as stream:
+            return stream.read(MAX_GOAL_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"--goal-file {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"--goal-file {file} is not UTF-8 text. Save it as UTF-8.") from None

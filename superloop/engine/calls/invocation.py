@@ -1,0 +1,122 @@
+"""Starts an agent's program for one call, and reads what it left. Jobs and `result` both use it."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from superloop.agents import ADAPTERS, without_withheld_keys
+from superloop.agents.adapter import Adapter
+from superloop.config.home import Home
+from superloop.config.load import defined_agents
+from superloop.model.agent import Agent, Call, Output
+from superloop.model.ending import AttemptAborted, Cause, Exit
+from superloop.model.errors import BadInput
+from superloop.model.settings import Settings
+from superloop.process import command as supervised
+from superloop.process.command import ExecEnv, Transcript
+from superloop.process.environment import allowed, secrets_in
+from superloop.workflow.role import Role
+
+ANSWER_BYTES = 256_000
+
+
+def time_limit(settings: Settings, role: Role[Any]) -> float:
+    own = settings.roles.get(role.name.lower())
+    return (own and own.call_timeout) or settings.call_timeout or role.time_limit
+
+
+def schema_of(role: Role[Any]) -> str | None:
+    return json.dumps(role.answer.model_json_schema()) if issubclass(role.answer, BaseModel) else None
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One call to `agent`, whose prompt and output are files in `folder`."""
+
+    home: Home
+    settings: Settings
+    agent: Agent
+    folder: Path
+
+    @property
+    def adapter(self) -> Adapter:
+        return ADAPTERS[self.agent.kind]
+
+    @property
+    def schema_file(self) -> Path:
+        return self.folder / "schema.json"
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        variables = allowed([*self.adapter.inherits, *self.settings.pass_env])
+        with suppress(AttemptAborted):  # a finished call can be read even while the config is broken
+            variables |= self._own_variables()
+        return Transcript(self.folder, secrets_in(variables))
+
+    def environment(self, of_checks: ExecEnv, call: Call, *, step: str, role: str, attempt: int) -> ExecEnv:
+        """Adds the variables that an agent gets and a check does not."""
+        protocol = {
+            "SUPERLOOP_STEP": step,
+            "SUPERLOOP_ROLE": role,
+            "SUPERLOOP_ATTEMPT": str(attempt),
+            "SUPERLOOP_PROMPT_FILE": str(self.transcript.stdin),
+        }
+        if call.schema:
+            protocol["SUPERLOOP_SCHEMA_FILE"] = str(self.schema_file)
+        env = {
+            **allowed(self.adapter.inherits),
+            **of_checks.env,
+            **self.adapter.sets,
+            **self._own_variables(),
+            **protocol,
+        }
+        return replace(of_checks, env=without_withheld_keys(self.agent, env))
+
+    def credential(self, env: Mapping[str, str]) -> str | None:
+        """Says what the call will be billed to, unless the agent has no credential that we know of."""
+        if not (keys := self.adapter.keys):
+            return None
+        if key := next((key for key in keys if env.get(key)), None):
+            return f"the API key in {key}"
+        if self.agent.auth == "api-key":
+            raise AttemptAborted(
+                Cause.UNAVAILABLE, f'{self.agent.label} has auth = "api-key", but {keys[0]} is not set.'
+            )
+        return "its own login"
+
+    def begin(self, call: Call, prompt: str) -> None:
+        self.transcript.begin(self.adapter.prompt(prompt))
+        if call.schema:
+            self.schema_file.write_text(call.schema)
+
+    def run(self, call: Call, exec_env: ExecEnv, seconds: float, should_stop: Callable[[], bool]) -> Exit:
+        argv = [*self.agent.command, *self.adapter.argv(call)]
+        return supervised.run(argv, exec_env, self.transcript, seconds, should_stop)
+
+    def output(self, exit_status: Exit, now: float) -> Output:
+        transcript = self.transcript
+        return Output(
+            lambda: (
+                () if exit_status.how == "flooded" else transcript.lines(transcript.stdout).read(to_end=True)
+            ),
+            transcript.tail(transcript.stdout, ANSWER_BYTES),
+            transcript.tail(transcript.stderr, 8000),
+            exit_status,
+            now,
+        )
+
+    def _own_variables(self) -> dict[str, str]:
+        """These may be secret, so they are read from the config for each call, and never stored."""
+        try:
+            defined = defined_agents(self.home, self.settings.config) if self.agent.defined else {}
+        except BadInput as error:
+            raise AttemptAborted(
+                Cause.UNAVAILABLE, f"{self.agent.label} cannot be started: {error}"
+            ) from None
+        return defined[self.agent.name].env if self.agent.name in defined else {}

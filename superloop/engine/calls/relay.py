@@ -1,0 +1,59 @@
+"""Carries a working agent's entries into its run's record. Only this attempt's file is ever read."""
+
+import os
+import shlex
+import sys
+from itertools import islice
+
+from superloop.engine.job.context import JobContext
+from superloop.model.ending import Cause, Ending
+from superloop.model.journal import Step
+from superloop.process.command import Transcript
+from superloop.record import inbox
+from superloop.record.inbox import Inbox
+from superloop.record.page import error_line
+
+LINES_AT_A_TIME = 2000
+
+
+def inbox_of(context: JobContext, step: Step) -> Inbox:
+    return Inbox(context.workspace.folder / "state" / f"{context.run.transcript_of(step).name}.jsonl")
+
+
+def open_inbox(context: JobContext, step: Step, path: str) -> dict[str, str]:
+    """Returns the variables with which `superloop state` works, however superloop was installed."""
+    (own := inbox_of(context, step)).open(context.run.record)
+    program = context.workspace.folder / "bin" / "superloop"
+    program.parent.mkdir(exist_ok=True)
+    program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m superloop "$@"\n')
+    program.chmod(0o755)
+    return {inbox.VARIABLE: str(own.file), "PATH": f"{program.parent}{os.pathsep}{path}"}
+
+
+def catch_up(context: JobContext, step: Step, transcript: Transcript) -> None:
+    attempt, record, lines = (
+        step.attempts[-1],
+        context.run.record,
+        transcript.lines(inbox_of(context, step).file),
+    )
+    lines.offset = attempt.relayed
+    entries = [*inbox.entries(islice(lines.read(), LINES_AT_A_TIME))]
+    attempt.relayed = lines.offset
+    for entry in entries:
+        if not record.is_stuck:
+            said = record.add(entry)
+            if entry.kind == "checkpoint":
+                context.lease.log(f"{step.name}: checkpoint {said}, by the agent's word: {entry.summary}")
+    if entries:
+        context.save()
+        context.write_folder()
+
+
+def gave_up(context: JobContext) -> Ending | None:
+    """If the agent has recorded its third error in a row. Its next attempt starts the ladder anew."""
+    if not (record := context.run.record).is_stuck:
+        return None
+    record.errors_in_a_row = 0
+    return Ending(
+        cause=Cause.GAVE_UP, detail=f"The agent met three errors in a row. {error_line(record.errors[-1])}"
+    )

@@ -1,0 +1,22 @@
+"""Removes what an ended run has left on this node."""
+
+from superloop.engine.engine import Engine
+from superloop.model.run import Run
+from superloop.workspace import checkout
+from superloop.workspace.git import GitFailed
+
+
+def unpublished(engine: Engine, run: Run) -> str | None:
+    """Says what would be lost with the run's workspace, if anything."""
+    try:
+        return engine.workspace(run).unpublished(engine.runs.journal(run.id))
+    except GitFailed as error:
+        return f"it cannot be inspected ({error})"
+
+
+def remove(engine: Engine, run: Run, *, records: bool) -> None:
+    """An in-place run's folder is never touched: only its private history goes."""
+    checkout.remove(engine.home.work(run.id))
+    if records:
+        checkout.remove(run.placement.run_dir)
+        engine.runs.forget(run.id, run.settings.name)

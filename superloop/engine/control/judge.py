@@ -1,0 +1,58 @@
+"""Has a workflow's judge look at an ended run again, for `superloop result`."""
+
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from superloop.engine.calls import prompts
+from superloop.engine.calls.invocation import Invocation, schema_of, time_limit
+from superloop.engine.calls.output import activity_of, answer_of, ending_of
+from superloop.engine.engine import Engine
+from superloop.engine.gate.shell import Shell, exec_env_of
+from superloop.model.agent import Call, Usage
+from superloop.model.checks import CheckReport
+from superloop.model.ending import Cause
+from superloop.model.errors import Problem
+from superloop.workflow.role import parse_result
+from superloop.workflow.view import Judge
+from superloop.workspace import checkout, published
+from superloop.workspace.git import Git
+
+
+def opinion(
+    engine: Engine, shell: Shell, judge: Judge, report: CheckReport, source: Path | None
+) -> tuple[CheckReport, Usage]:
+    """Judges the report's commit in the repository `source` or, with none, an in-place run's folder."""
+    run, role, root = shell.run, judge.role, shell.run.placement.workspace
+    if source:
+        root = shell.logs / "judged" / root.name
+        checkout.clone(Git(root), source, report.commit, run.target)
+    folder = run.placement.run_dir / "transcripts" / f"result-{engine.redis.now():.0f}-{uuid.uuid4().hex[:4]}"
+    agent = run.agents[role.name]
+    invocation = Invocation(engine.home, run.settings, agent, folder)
+    call = Call(agent, False, str(uuid.uuid4()), False, schema_of(role), invocation.schema_file)
+
+    patch = b""
+    with suppress(Problem):  # the history of an in-place run may have been cleaned
+        patch = published.diff_so_far(run, engine.workspace(run), "--stat", "--patch")
+    invocation.begin(
+        call, prompts.for_judge(run, judge, call.schema, engine.runs.notes(run.id), report, patch)
+    )
+    of_checks = exec_env_of(run, root, shell.logs / "venv", shell.mark)
+    exec_env = invocation.environment(of_checks, call, step="result", role=role.name, attempt=1)
+    shell.log(f"Calling {agent.label} as {role.name}.")
+    exit_status = invocation.run(call, exec_env, time_limit(run.settings, role), shell.should_stop)
+
+    output = invocation.output(exit_status, time.time())
+    reply = invocation.adapter.reply(output)
+    ending = ending_of(agent, reply, output, activity_of(invocation.adapter, output), stalled=False)
+    answer = None
+    if ending and ending.cause is Cause.FINISHED:
+        ending, answer = answer_of(role, reply.text)
+    if answer is None:
+        objections = [f"{role.name} gave no verdict. {ending.detail if ending else 'It was killed.'}"]
+    else:
+        objections = judge.objections(parse_result(role.answer, answer))
+    usage = Usage(calls=1) + reply.usage + reply.totals
+    return report.model_copy(update={"objections": objections, "judged_by": role.name}), usage

@@ -1,0 +1,92 @@
+"""What a person can tell an unfinished run: `continue`, `answer` and `tell`."""
+
+import time
+from typing import Any
+
+from superloop.config.load import amended
+from superloop.engine.control.change import POLL_SECONDS, change
+from superloop.engine.control.recovery import revive
+from superloop.engine.engine import Engine
+from superloop.engine.steps import first_job
+from superloop.model.errors import WrongState
+from superloop.model.journal import StepKind, reopen_after
+from superloop.model.question import Question
+from superloop.model.run import Run
+from superloop.model.status import Reason, Status
+from superloop.store import admission
+from superloop.store.lease import Lease
+
+
+def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) -> None:
+    """Resumes a run now, with any new options. This is `superloop continue`."""
+    amends = amended(run.settings, options) != run.settings or bool(options.get("deadline"))
+    if run.status.final:
+        raise WrongState(
+            f"Run {run.id} has ended ({run.status}). `superloop retry {run.id}` starts a new one."
+        )
+
+    if run.question:
+        raise WrongState(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
+
+    def edit(lease: Lease) -> None:
+        _amend(lease, options, engine.redis.now())
+        if lease.run.reason in (Reason.USAGE_LIMIT, Reason.AGENT_UNAVAILABLE):
+            admission.expire_pauses(engine.redis, lease.run.all_agents, lease.run.placement.node)
+        if lease.run.wait and (step := lease.journal.get(lease.run.wait.redo or "")):
+            step.reopen()
+            reopen_after(lease.journal, step)
+        lease.run.work.blocked_tree = None
+        if note:
+            engine.runs.add_note(run.id, note)
+        revive(lease, "continue")
+
+    if run.status.active and not amends:
+        if note:
+            engine.runs.add_note(run.id, note)
+    elif not change(engine, run.id, engine.runs.ticket(run.id), edit) and (amends or note):
+        raise WrongState(f"Run {run.id} is working. `superloop pause {run.id}` first, to change its options.")
+
+
+def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
+    """The first answer wins."""
+
+    name = run.job.step
+
+    def asked(now: Run) -> Question:
+        if now.question is None or now.job.step != name:
+            raise WrongState(f"Run {run.id} has no open question: it is {now.status}.")
+        return now.question
+
+    def edit(lease: Lease) -> None:
+        choice = asked(lease.run).choose(typed, note)
+        lease.journal[name].done, lease.journal[name].result = True, choice.model_dump()
+        lease.log(f"{name}: answered {choice.key}. {choice.note}".strip())
+        lease.run.move(Status.RESUMING)
+
+    while asked(engine.runs.get(run.id)) and not change(engine, run.id, engine.runs.ticket(run.id), edit):
+        time.sleep(POLL_SECONDS)
+
+
+def tell(engine: Engine, run: Run, text: str) -> None:
+    if run.status.final:
+        raise WrongState(f"Run {run.id} has ended. `superloop retry {run.id} --note TEXT` starts a new one.")
+    engine.runs.add_note(run.id, text)
+
+
+def _amend(lease: Lease, options: dict[str, Any], now: float) -> None:
+    run, before = lease.run, lease.run.settings
+    run.settings = amended(before, options)
+    run.spending.max_calls = run.settings.max_calls or run.spending.max_calls
+    if options.get("deadline"):
+        run.spending.deadline_at = None
+        run.set_deadline(given=now, started=run.started_at and now)
+    if run.settings.setup != before.setup:
+        # A check that failed only for want of this setup proves nothing by passing now.
+        # In place, the start cannot be measured again. The results stay, for the steps to compare with.
+        redone = {StepKind.PREPARE} if before.in_place else {StepKind.PREPARE, StepKind.BASELINE}
+        for step in lease.journal.values():
+            if step.kind in redone:
+                step.done = False
+            elif step.kind is StepKind.GATE and step.name == run.job.step:
+                step.reopen()
+        run.job = first_job(run.settings)

@@ -1,0 +1,1 @@
+"""Runs checks on clean checkouts, and makes sure that they did not pass by being weakened."""

@@ -1,0 +1,95 @@
+"""The completion gate's checks. They run on what is delivered: a clean checkout of one commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from superloop.engine.gate.shell import Shell, exec_env_of
+from superloop.model.checks import CheckReport, CheckResult
+from superloop.model.text import listing
+from superloop.process.command import ExecEnv
+from superloop.process.sweep import MARK
+from superloop.workspace import checkout, python
+from superloop.workspace.clone import Clone
+from superloop.workspace.git import Git
+from superloop.workspace.workspace import Workspace
+
+
+class SetupFailed(Exception):
+    def __init__(self, result: CheckResult) -> None:
+        super().__init__(f"The setup command {result.summary}.\n\n{result.output}")
+        self.result = result
+
+
+@contextmanager
+def clean_checkout(shell: Shell, source: Path, commit: str, scratch: Path) -> Iterator[ExecEnv]:
+    """Of a commit in the repository `source`, with `--copy` and `--setup` applied."""
+    run = shell.run
+    git = Git(scratch / run.placement.workspace.name, {MARK: shell.mark})
+    checkout.remove(scratch)
+    try:
+        checkout.clone(git, source, commit, run.target)
+        checkout.copy_in(git, run.target, run.settings.copy_globs)
+        yield set_up(shell, git.folder, scratch / "venv.superloop")
+    finally:
+        checkout.remove(scratch)
+
+
+def set_up(shell: Shell, root: Path, venv: Path) -> ExecEnv:
+    python.shadow_venv(shell.run.placement.path, venv)
+    exec_env = exec_env_of(shell.run, root, venv, shell.mark)
+    if failed := shell.set_up(exec_env):
+        raise SetupFailed(failed)
+    return exec_env
+
+
+def workspace_env(shell: Shell, workspace: Workspace) -> ExecEnv:
+    return exec_env_of(shell.run, shell.run.placement.workspace, workspace.venv, shell.mark)
+
+
+def check_commit(shell: Shell, source: Path, commit: str, commands: list[str], scratch: Path) -> CheckReport:
+    if not commands:
+        return CheckReport(commit=commit, results=[])
+    with clean_checkout(shell, source, commit, scratch) as exec_env:
+        return CheckReport(commit=commit, results=[shell.check(command, exec_env) for command in commands])
+
+
+def check(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
+    """An in-place run has no clean checkout of its work: its folder is what is delivered."""
+    if workspace.is_what_is_delivered(commit):
+        exec_env = workspace_env(shell, workspace)
+        return CheckReport(commit=commit, results=[shell.check(command, exec_env) for command in commands])
+    return check_commit(shell, workspace.history, commit, commands, workspace.folder / "gate")
+
+
+def check_work(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
+    """Checks the work, and says why if it fails for a reason that its author cannot see."""
+    if places := workspace.undeliverable():
+        objection = (
+            f"Work inside a submodule or a nested repository cannot be delivered: {listing(places)}. "
+            "Move it into the repository itself, and leave submodules as they were."
+        )
+        return CheckReport(commit=commit, results=[], objections=[objection])
+    try:
+        report = check(shell, workspace, commit, commands)
+    except SetupFailed as error:
+        objection = "That is a setup command, run in a clean checkout of the work."
+        return CheckReport(commit=commit, results=[error.result], objections=[objection])
+    return report.model_copy(update={"objections": _only_in_workspace(shell, workspace, report)})
+
+
+def _only_in_workspace(shell: Shell, workspace: Workspace, report: CheckReport) -> list[str]:
+    if not isinstance(workspace, Clone) or not report.failed or report.failed[0].exit_code is None:
+        return []
+    extras = workspace.ignored() + python.installed_in(workspace.venv)
+    if not extras:
+        return []
+    try:
+        passes = shell.once(report.failed[0].command, workspace_env(shell, workspace)).passed
+    finally:
+        workspace.restore(report.commit)
+    hint = (
+        "It passes in the workspace but not in a clean checkout, which lacks these ignored or installed "
+        f"files: {listing(extras)}. Commit what the work needs, or have it made by --setup or --copy."
+    )
+    return [hint] if passes else []

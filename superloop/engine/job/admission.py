@@ -1,0 +1,62 @@
+"""Decides whether a run may call an agent now, and which: by its own budgets, then by what all runs share."""
+
+from contextlib import suppress
+
+from superloop.config.load import node_config
+from superloop.engine.job import finish
+from superloop.engine.job.context import JobContext
+from superloop.model.agent import Agent
+from superloop.model.durations import falls_at
+from superloop.model.errors import BadInput
+from superloop.model.journal import Step
+from superloop.model.run import Run
+from superloop.model.status import STRIKES, Reason
+from superloop.model.wait import Wait
+from superloop.store import admission
+from superloop.store.admission import Admission
+from superloop.workflow.requests import AskAgent
+
+
+def admit(context: JobContext, request: AskAgent, step: Step) -> Agent | None:
+    """Returns the agent to call, or None if the run has been blocked instead."""
+    run, lease, config = context.run, context.lease, context.engine.config
+    if spent := _calls_spent(run) or run.overspent(context.now()):
+        finish.block(lease, spent)
+        return None
+    agents = [run.agents[request.role.name], *filter(None, [run.fallback])]
+    if step.tally.strikes == STRIKES - 1:
+        agents.reverse()
+    with suppress(BadInput):  # a cap that has been raised holds at once
+        config = node_config(context.engine.home)
+    reply = context.with_redis(lambda: admission.admit(lease, agents, config.daily_calls, config.daily_cost))
+    if reply.agent is None:
+        finish.block(lease, _wait(run, agents[0], reply, context.now()))
+        return None
+    step.tally = step.tally.model_copy(update={"waits": reply.waits})  # the backoff is the agent's
+    return agents[reply.agent]
+
+
+def _calls_spent(run: Run) -> Wait | None:
+    if run.spending.usage.calls < run.spending.max_calls:
+        return None
+    detail = f"It has made its {run.spending.max_calls} agent calls (--max-calls)."
+    return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="max_calls")
+
+
+def _wait(run: Run, agent: Agent, refusal: Admission, now: float) -> Wait:
+    if refusal.spent == "batch":
+        detail = f"Its batch has reached its max-{refusal.what} of {refusal.cap:g}."
+        mend = f"`superloop continue --batch {run.batch} --max-{refusal.what} N` raises it."
+        return Wait(reason=Reason.BUDGET_SPENT, detail=f"{detail} {mend}")
+    # The run is woken as soon as there is a place, or a probe has worked. This is in case that never comes.
+    until = now + run.settings.probe_every
+    reason: str = Reason.AGENT_BUSY
+    detail = f"{agent.name} is at its max-parallel of {agent.max_parallel}."
+    if refusal.spent:
+        reason, detail = Reason.DAILY_CAP, f"Today's cap is reached: daily-{refusal.what} = {refusal.cap:g}."
+        until = falls_at("00:00", now, None) or until
+    elif pause := min(refusal.pauses, key=lambda pause: pause.until, default=None):
+        reason, detail = pause.reason, pause.detail
+        if pause.until > now:
+            until = pause.until
+    return Wait(reason=reason, detail=detail, until=min(until, run.spending.deadline_at or until))

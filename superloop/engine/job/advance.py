@@ -1,0 +1,91 @@
+"""The inside of a job: it replays the workflow and does what that asks, until another job is needed."""
+
+import logging
+
+from superloop.engine import steps
+from superloop.engine.job import attempts, backup, finish, folder_lock
+from superloop.engine.job.context import JobContext
+from superloop.model.status import Reason, Status
+from superloop.model.text import one_line
+from superloop.model.wait import Wait
+from superloop.process import disk
+from superloop.workflow import registry
+from superloop.workflow.definition import Replay, ReplayFailed
+from superloop.workflow.requests import Act, AskPerson, Complete, Fail, Strike
+
+log = logging.getLogger(__name__)
+
+
+def advance(context: JobContext) -> str | None:
+    """Makes at most one attempt that takes time, and returns what went wrong, if anything did."""
+    run, journal, failure, attempted = context.run, context.journal, None, False
+    if run.started_at is None and not _start(context):
+        return None
+    disk.require_room(context.workspace.folder, run.placement.workspace, run.placement.run_dir)
+    done = {name for name, step in journal.items() if step.done}
+    while run.status is Status.IN_PROGRESS:
+        if (replay := _replay(context)) is None:
+            return run.detail
+        done = _log_routes(context, replay, done)
+        match instruction := replay.instruction:
+            case Strike():
+                failure = attempts.strike(context, instruction)
+            case Complete() | Fail():
+                if context.lease.stop:
+                    break
+                finish.end(context, instruction, replay.evidence)
+            case AskPerson():
+                finish.ask(context.lease, instruction)
+            case _ if attempts.recover(context, instruction):
+                pass
+            case Act() if not context.should_stop():
+                run.job = steps.job_for(run.settings, instruction)
+                if folder_lock.may_work(context):
+                    attempts.make(context, instruction)
+            case _:
+                wanted = steps.job_for(run.settings, instruction)
+                # The message's time limit and label are those of the step that it was sent for.
+                if attempted or wanted != run.job or context.should_stop():
+                    run.job = wanted
+                    break
+                if folder_lock.may_work(context):
+                    failure, attempted = attempts.make(context, instruction), True
+        backup.keep_up(context)
+    return failure
+
+
+def _start(context: JobContext) -> bool:
+    """A job that must stop at once leaves the run queued, with its place in line and its deadline intact."""
+    run = context.run
+    if context.should_stop():
+        run.move(Status.PENDING)
+        return False
+    run.started_at = context.now()
+    run.set_deadline(given=run.created_at, started=run.started_at)
+    return True
+
+
+def _replay(context: JobContext) -> Replay | None:
+    """Returns None if the run has been blocked instead."""
+    run, name = context.run, context.run.settings.workflow
+    if name not in registry.names():
+        detail = f"This node has no workflow {name!r}. Install the superloop that has it, or cancel the run."
+        finish.block(context.lease, Wait(reason=Reason.UNKNOWN_WORKFLOW, detail=detail))
+        return None
+    try:
+        replay = registry.get(name).replay(run, context.journal)
+    except ReplayFailed as error:
+        log.exception("Run %s does not replay", run.id)
+        finish.block(context.lease, Wait(reason=Reason.REPLAY_FAILED, detail=str(error), redo=error.step))
+        return None
+    context.lease.display = replay.view.display
+    return replay
+
+
+def _log_routes(context: JobContext, replay: Replay, done_before: set[str]) -> set[str]:
+    """Logs the routes that follow from the step which has just finished, and returns all finished steps."""
+    done = {name for name, step in context.journal.items() if step.done}
+    for name in done - done_before:
+        for route in replay.view.routes.get(name, []):
+            context.lease.log(f"{route.source} -> {route.to}. {one_line(route.why, 600)}")
+    return done

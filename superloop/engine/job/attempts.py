@@ -1,0 +1,115 @@
+"""An attempt's life in the journal: begun, ended, counted."""
+
+from superloop.engine import steps
+from superloop.engine.job import admission, policy
+from superloop.engine.job.context import JobContext
+from superloop.model.agent import Agent, Pause, Usage
+from superloop.model.durations import spell
+from superloop.model.ending import AttemptAborted, Cause, Ending
+from superloop.model.journal import Attempt, Step, StepKind
+from superloop.model.status import STRIKES, Reason, Status
+from superloop.model.text import clip, one_line
+from superloop.model.wait import Wait
+from superloop.store.admission import report
+from superloop.workflow.requests import AskAgent, Strike, Task, open_step
+
+DETAIL_BYTES = 4000
+
+
+def make(context: JobContext, request: Task) -> str | None:
+    """Returns what went wrong, if anything did."""
+    step = open_step(context.journal, request)
+    agent = None
+    if isinstance(request, AskAgent) and not (agent := admission.admit(context, request, step)):
+        return None
+    step.attempts.append(
+        Attempt(
+            number=len(step.attempts) + 1,
+            started_at=context.now(),
+            commit=context.run.work.commit,
+            agent=agent,
+        )
+    )
+    try:
+        ending = steps.perform(context, request, step)
+    except AttemptAborted as aborted:
+        ending = aborted.ending
+    return _count(context, step, ending)
+
+
+def recover(context: JobContext, request: Task) -> bool:
+    """Closes the attempt that a dead job left open, if there is one. A result on disk is kept."""
+    step = next((step for step in context.journal.values() if step.in_flight), None)
+    if step is None:
+        return False
+    _count(context, step, steps.salvage(context, request if request.name == step.name else None, step))
+    if context.run.status is Status.INTERRUPTED:
+        context.run.move(Status.IN_PROGRESS)  # this job is already the resumption
+    return True
+
+
+def close_lost(context: JobContext, *, progress: bool) -> None:
+    """Closes the attempt that was open on a node which has been lost."""
+    for step in context.journal.values():
+        step.conversation = None
+        if step.in_flight:
+            step.attempts[-1].usage = Usage(calls=bool(step.attempts[-1].agent))
+            context.run.spending.usage += step.attempts[-1].usage
+            _count(context, step, Ending(cause=Cause.KILLED, detail="Its node was lost.", progress=progress))
+    if context.run.status is Status.INTERRUPTED:
+        context.run.move(Status.IN_PROGRESS)
+
+
+def strike(context: JobContext, request: Strike) -> str | None:
+    """Turns a finished attempt into a failed one, because a later step refused its work."""
+    step = context.journal[request.steps[0]]
+    context.run.job = context.run.job.model_copy(update={"step": step.name, "role": step.role})
+    failure = _count(context, step, Ending(cause=request.cause, detail=request.why))
+    # A person may yet accept the work as it is, and then only the gate need look again.
+    step.done = context.run.reason == Reason.GUARDED_FILES
+    for name in request.steps[-1:] if step.done else request.steps:
+        context.journal[name].reopen()
+    return failure
+
+
+def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
+    run, attempt, now = context.run, step.attempts[-1], context.now()
+    decision = policy.decide(ending, step.tally, run.settings, now)
+    holds_place = attempt.ending is None  # an attempt that is struck later has given it up
+    attempt.ending = ending.model_copy(update={"detail": clip(ending.detail, DETAIL_BYTES)})
+    attempt.ended_at, attempt.counted_as = attempt.ended_at or now, decision.counts_as
+    step.tally, step.done = decision.tally, ending.cause is Cause.FINISHED
+    # A step that is done again for a new workspace must not change what the workflow saw.
+    if step.done and not (step.commit and step.kind in (StepKind.PREPARE, StepKind.BASELINE)):
+        step.commit = run.work.commit
+    if decision.counts_as == "strike":
+        run.strikes = step.tally.strikes
+    if decision.fresh_conversation:
+        step.conversation = None
+
+    headline = one_line(ending.detail.partition("\n")[0], 600)
+    if attempt.agent and holds_place:
+        _end_call(context, attempt.agent, decision, headline)
+    wait = (
+        Wait(reason=decision.reason, detail=headline, until=decision.resume_at) if decision.reason else None
+    )
+    run.move(decision.status, wait)
+    label = {
+        "success": f"done in {spell(now - attempt.started_at)}",
+        "strike": f"strike {step.tally.strikes} of {STRIKES}",
+        "interruption": "interrupted",
+        "wait": "must wait",
+        "nothing": "not finished",
+    }[decision.counts_as]
+    if headline or step.kind is not StepKind.ACTION:  # an action that committed nothing is mere bookkeeping
+        context.lease.log(f"{step.name}: {label}. {headline}".strip())
+    return None if step.done else f"{step.name}: {label}. {headline}"
+
+
+def _end_call(context: JobContext, agent: Agent, decision: policy.Decision, detail: str) -> None:
+    pause = None
+    if decision.pause:
+        reason, until = decision.pause
+        pause = Pause(agent=agent.name, reason=reason, detail=detail, until=until, waits=decision.tally.waits)
+    worked = decision.counts_as in ("success", "strike")
+    context.with_redis(lambda: report(context.lease, agent, worked=worked, over=True, pause=pause))

@@ -1,0 +1,78 @@
+"""Keeps the work of a run that may move between nodes on its target, where the next node can find it."""
+
+import time
+from contextlib import suppress
+
+from superloop.engine.job.context import JobContext
+from superloop.model.run_parts import Backup
+from superloop.workflow.role import Role
+from superloop.workspace.clone import Clone
+from superloop.workspace.git import GitFailed
+
+PUSH_SECONDS = 60
+"""A job cannot be stopped while it pushes."""
+
+
+def keep_up(context: JobContext) -> None:
+    """Backs up a new commit. Until this succeeds, the run is tied to its node."""
+    run, backup = context.run, context.run.placement.backup
+    if backup and backup.commit != run.work.commit and context.workspace.exists and not run.status.final:
+        _push(context, run.work.commit)
+
+
+class Snapshots:
+    """Pushes a working agent's files now and then."""
+
+    def __init__(self, context: JobContext, role: Role[object]) -> None:
+        self._context, self._role, self._last = context, role, time.monotonic()
+
+    def take_if_due(self) -> None:
+        run, workspace, role = self._context.run, self._context.workspace, self._role
+        backup, commit = run.placement.backup, run.work.commit
+        if not backup or not role.writes or time.monotonic() < self._last + run.settings.snapshot_interval:
+            return
+        with suppress(GitFailed, OSError):  # the agent is moving the files about; the next one will do
+            tree = workspace.tree_aside()
+            kept = [
+                file
+                for file in workspace.changed_files(commit, tree)
+                if role.may_write(run.target.from_folder(file))
+            ]
+            tree = workspace.tree_of(workspace.blend(commit, tree, kept))
+            if tree != workspace.tree_of(backup.commit):
+                _push(self._context, workspace.commit_tree(tree, [commit], "Work in progress"))
+        self._last = time.monotonic()
+
+
+def discard(context: JobContext) -> None:
+    """Deletes the backups once the branch holds the work.
+
+    Redis hears of it first, or a successor would fetch a ref that is gone.
+    """
+    run, placement = context.run, context.run.placement
+    if placement.backup and placement.backup.ref:
+        placement.backup = Backup(after=run.work.commit, commit=run.work.commit)
+        context.save()
+        with suppress(GitFailed):
+            _clone(context).push(f"refs/superloop/{run.id}/*:refs/superloop/{run.id}/*", "--prune")
+
+
+def _push(context: JobContext, commit: str) -> None:
+    """No ref is ever moved, so a node that wakes up late overwrites nothing. Redis names the valid one."""
+    run, placement = context.run, context.run.placement
+    ref = f"refs/superloop/{run.id}/{context.lease.token}-{commit[:12]}"
+    try:
+        _clone(context).push(f"{commit}:{ref}", seconds=PUSH_SECONDS)
+    except GitFailed as error:
+        context.lease.log(f"The work so far could not be backed up to the target: {error}")
+        return
+    old, placement.backup = placement.backup, Backup(after=run.work.commit, commit=commit, ref=ref)
+    context.save()
+    if old and old.ref not in (None, ref):
+        with suppress(GitFailed):
+            _clone(context).push(f":{old.ref}", seconds=PUSH_SECONDS)
+
+
+def _clone(context: JobContext) -> Clone:
+    assert isinstance(context.workspace, Clone)  # only a run on a URL has a backup
+    return context.workspace

@@ -1,0 +1,65 @@
+"""Makes a run of a batch wait for the runs that it needs, and start from their work."""
+
+from superloop.engine.job import finish
+from superloop.engine.job.context import JobContext
+from superloop.model.ending import AttemptAborted, Cause
+from superloop.model.run import Run, UnreadableRun
+from superloop.model.status import Reason, Status
+from superloop.model.text import listing, one_line
+from superloop.model.wait import Wait
+from superloop.store.runs import only_readable, readable
+from superloop.workspace.clone import Clone
+
+
+def are_met(context: JobContext) -> bool:
+    """If they are not, the run is parked, and is woken when one of them moves."""
+    if context.journal:
+        return True
+    needed = _needed(context)
+    if fault := _fault(needed, len(context.run.needs)):
+        finish.block(context.lease, Wait(reason=Reason.DEPENDENCY_FAILED, detail=one_line(fault, 600)))
+        return False
+    if unmet := [_name(run) for run in only_readable(needed) if run.status is not Status.COMPLETED]:
+        context.run.move(Status.PENDING, Wait(reason=Reason.NEEDS, detail=f"It waits for {listing(unmet)}."))
+    return not unmet
+
+
+def merge(context: JobContext) -> None:
+    """Merges their branches as they are now, so that a person can mend a conflict there."""
+    run, work, workspace = context.run, context.run.work, context.workspace
+    if not run.needs or work.base != work.origin or work.changed or not isinstance(workspace, Clone):
+        return
+    commit = work.commit
+    merged: list[str] = []
+    for needed in map(readable, _needed(context)):
+        branch = needed.work.branch
+        if branch and needed.target.location == run.target.location:
+            commit, conflicts = workspace.merge(commit, branch, needed.work.commit)
+            if conflicts:
+                clash = (
+                    f"{_name(needed)} conflicts with {listing(merged) or 'its base'} in {listing(conflicts)}."
+                )
+                raise AttemptAborted(Cause.CONFLICT, f"{clash} Resolve that on the branch {branch}.")
+            merged.append(_name(needed))
+    work.base = work.commit = commit
+
+
+def _fault(needed: list[Run | UnreadableRun], wanted: int) -> str | None:
+    """Says why waiting will not help, if it will not."""
+    if len(needed) < wanted:
+        return "A run that it needs has been cleaned away."
+    for run in needed:
+        if isinstance(run, UnreadableRun):
+            return f"It needs {run.id}, which {run.detail}"
+        if run.at_rest and run.status is not Status.COMPLETED:
+            return f"It needs {_name(run)}, which is {run.status} ({run.reason}). {run.detail}"
+    return None
+
+
+def _needed(context: JobContext) -> list[Run | UnreadableRun]:
+    runs = context.engine.runs
+    return context.with_redis(lambda: runs.many([*map(runs.latest_try, context.run.needs)]))
+
+
+def _name(run: Run) -> str:
+    return f"{run.settings.name} ({run.id})" if run.settings.name else run.id

@@ -1,0 +1,95 @@
+"""The ways in which a job ends a run, or blocks it."""
+
+from contextlib import suppress
+
+from superloop.engine.job import backup
+from superloop.engine.job.context import JobContext
+from superloop.model.errors import Problem
+from superloop.model.run import Job
+from superloop.model.status import Evidence, Reason, Status, Stop
+from superloop.model.text import one_line
+from superloop.model.wait import Wait
+from superloop.store.lease import Lease
+from superloop.workflow.requests import AskPerson, Complete, Outcome, open_step
+from superloop.workspace.git import GitFailed
+
+
+def block(lease: Lease, wait: Wait) -> None:
+    lease.run.move(Status.IN_PROGRESS)
+    lease.run.move(Status.BLOCKED, wait)
+    lease.log(f"Blocked ({wait.reason}). {wait.detail}")
+
+
+def ask(lease: Lease, request: AskPerson) -> None:
+    step = open_step(lease.journal, request)
+    lease.run.job = Job(step=step.name, role=step.role, time_limit=0)
+    headline = one_line(request.question.text.partition("\n")[0], 600)
+    block(lease, Wait(reason=Reason.QUESTION, detail=headline, question=request.question))
+
+
+def end(context: JobContext, outcome: Outcome, evidence: Evidence | None = None) -> None:
+    """Publishes the checked commit first, so that a COMPLETED run always has its branch."""
+    context.save()
+    try:
+        _publish(context, even_unchanged=isinstance(outcome, Complete))
+    except GitFailed as error:
+        detail = f"The branch could not be written to the target. {error}"
+        block(context.lease, Wait(reason=Reason.PUBLISH_FAILED, detail=detail))
+        return
+    context.run.result.answer = outcome.answer
+    if isinstance(outcome, Complete):
+        context.run.result.evidence = evidence
+        _close(context, Status.COMPLETED)
+    else:
+        _close(context, Status.FAILED, outcome.reason, outcome.detail)
+
+
+def stop(context: JobContext, asked: Stop) -> None:
+    if asked is Stop.PAUSE:
+        block(context.lease, Wait(reason=Reason.PAUSED, detail="It was paused on request."))
+        return
+    try:
+        _publish(context, even_unchanged=False)
+    except GitFailed as error:
+        context.lease.log(f"The work so far could not be published, so its workspace is kept: {error}")
+    _cancel(context)
+
+
+def give_up(context: JobContext, reason: Reason, detail: str) -> Stop | None:
+    """Blocks the run after an error of our own, or cancels it if asked to. Returns the stop request."""
+    run, lease = context.run, context.lease
+    if not run.status.final:
+        if lease.stop is Stop.CANCEL:
+            _cancel(context)
+        elif reason is Reason.DISK_FULL and not lease.stop:
+            detail = f"The disk is full. Make room, and the run goes on. ({detail})"
+            block(lease, Wait(reason=reason, detail=detail, until=context.now() + run.settings.probe_every))
+        else:
+            block(lease, Wait(reason=reason, detail=detail))
+    with suppress(OSError, Problem):
+        context.write_folder()
+    return lease.stop
+
+
+def _publish(context: JobContext, *, even_unchanged: bool) -> None:
+    run, workspace = context.run, context.workspace
+    if run.placement.backup and run.work.changed and not workspace.exists:  # it has just left another node
+        workspace.create([])
+    if workspace.exists and (run.work.changed or even_unchanged):
+        run.work.branch = workspace.publish()
+        backup.discard(context)
+
+
+def _cancel(context: JobContext) -> None:
+    detail = "It was cancelled on request."
+    if context.run.is_unpublished:
+        detail += " Its work could not be put on a branch; its log says why."
+    _close(context, Status.CANCELLED, Reason.CANCELLED, detail)
+
+
+def _close(context: JobContext, status: Status, reason: str | None = None, detail: str | None = None) -> None:
+    run = context.run
+    run.ended_at, run.result.reason, run.result.detail = context.now(), reason, detail
+    run.move(Status.IN_PROGRESS)
+    run.move(status)
+    context.lease.log(f"{status.capitalize()}. {detail or f'Evidence: {run.result.evidence}.'}")

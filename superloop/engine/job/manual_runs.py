@@ -1,0 +1,96 @@
+"""Watches over a run that an agent keeps by hand, and takes it over once that agent is gone."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from superloop.engine.gate.shell import Shell, exec_env_of
+from superloop.engine.job import finish
+from superloop.engine.job.context import JobContext
+from superloop.model.ending import AttemptAborted
+from superloop.model.errors import BadInput
+from superloop.model.question import Choice, Question
+from superloop.model.record import AgentRecord
+from superloop.model.status import Reason, Status
+from superloop.model.wait import Wait
+from superloop.record import manual
+from superloop.record.manual import ManualRun
+from superloop.workflow.requests import AskPerson, Complete, Fail
+from superloop.workspace import fingerprints
+
+SILENCE_SECONDS = 900
+LOOK_SECONDS = 60
+QUESTION = Question(
+    text="Its agent has gone silent, and whether it still runs cannot be told. Take the run over?",
+    choices={"take": "start another agent in the folder", "wait": "ask again later"},
+)
+
+
+def is_ours(context: JobContext) -> bool:
+    """If it is not, the run has been parked or ended."""
+    run = context.run
+    if run.manual_dir is None or run.started_at:
+        return True
+    if (found := manual.read(run.manual_dir)).status.final and _end_as_its_agent_did(
+        context, found, run.manual_dir
+    ):
+        return False
+    silence, now = run.settings.stall or SILENCE_SECONDS, context.now()
+    with manual.changing(run.manual_dir) as found:  # so that its agent cannot write in between
+        run.record = AgentRecord.model_validate(found.model_dump(include={*AgentRecord.model_fields}))
+        alive = found.owner.is_alive if found.owner else None
+        if not found.taken_over and (alive or now < (found.updated_at or 0) + silence):
+            _look_again(context, "Its own agent is at work.", min(silence, LOOK_SECONDS))
+        elif found.taken_over or alive is False or _person_says_so(context, silence):
+            found.taken_over, found.status, found.evidence = True, Status.IN_PROGRESS, None
+            run.record.errors_in_a_row = 0
+            context.lease.log("Its own agent is gone, so the queue takes it over.")
+    return run.status is Status.IN_PROGRESS
+
+
+def report_back(context: JobContext) -> None:
+    """Keeps the record in the folder level with the run."""
+    run = context.run
+    if run.manual_dir and run.started_at:
+        with suppress(OSError, BadInput), manual.changing(run.manual_dir) as found:
+            for name, value in run.record:
+                setattr(found, name, value)
+            found.status, found.evidence = run.status, run.result.evidence
+
+
+def _look_again(context: JobContext, detail: str, seconds: float) -> None:
+    finish.block(context.lease, Wait(reason=Reason.HAND_KEPT, detail=detail, until=context.now() + seconds))
+
+
+def _person_says_so(context: JobContext, silence: float) -> bool:
+    name = f"takeover-{context.run.record.updated_at:.0f}"
+    if not (name in context.journal and context.journal[name].done):
+        finish.ask(context.lease, AskPerson(name, QUESTION))
+    elif Choice.model_validate(context.journal[name].result).key == "wait":
+        context.journal[name].reopen()
+        _look_again(context, "It is left to its own agent.", silence)
+    return context.run.status is Status.IN_PROGRESS
+
+
+def _end_as_its_agent_did(context: JobContext, found: ManualRun, place: Path) -> bool:
+    """The agent can write that file, so its word for COMPLETED is checked."""
+    run = context.run
+    if found.status is not Status.COMPLETED:
+        finish.end(context, Fail(Reason.HAND_KEPT, f"Its own agent ended it {found.status}."))
+        return True
+    shell = Shell(
+        run,
+        run.placement.run_dir / "transcripts" / "checks",
+        context.mark,
+        context.lease.log,
+        context.should_stop,
+    )
+    exec_env = exec_env_of(run, run.placement.workspace, context.workspace.venv, context.mark)
+    try:
+        if all(shell.check(command, exec_env).passed for command in run.settings.check):
+            tampered = fingerprints.broken(
+                place / fingerprints.FILE, run.placement.workspace, run.settings.check
+            )
+            finish.end(context, Complete(found.claim), found.evidence_once_passed(tampered))
+    except AttemptAborted:
+        _look_again(context, "Its checks were interrupted.", 0)
+    return run.status is not Status.IN_PROGRESS

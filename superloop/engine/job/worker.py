@@ -1,0 +1,91 @@
+"""The outside of a job: it claims a run, takes its files over, advances it, and releases it."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from superloop.engine.engine import Engine
+from superloop.engine.job import dependencies, failover, finish, folder_lock, manual_runs
+from superloop.engine.job.advance import advance
+from superloop.engine.job.context import JobContext
+from superloop.engine.job.heartbeat import renewing
+from superloop.model.errors import Problem, Unreachable
+from superloop.model.status import Reason, Status, Stop
+from superloop.model.text import one_line
+from superloop.process import disk
+from superloop.process.fence import fence
+from superloop.process.sweep import sweep
+from superloop.store.lease import Stale
+
+log = logging.getLogger(__name__)
+WOKEN_AT_ONCE = 10
+"""A job sends messages for this many of the runs that it has woken. The watchdog sends the rest."""
+
+
+def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
+    """Returns what went wrong, if an attempt failed. A stale or duplicate message does nothing."""
+    lease = engine.runs.claim(run_id, ticket)
+    if lease is None:
+        return None
+    left = failover.assign_to(lease.run, engine.home)
+    context = JobContext(engine, lease, shutting_down)
+    try:
+        failure, stop = _with_files(context, left) if not context.run.status.final else (None, None)
+        # Only now that the fence is open may a successor be woken, or it would evict this process.
+        message = context.with_redis(lambda: lease.release(stop))
+    except Stale:
+        return "The run was taken over by another job."
+    except BaseException:
+        with suppress(Unreachable):
+            engine.runs.abandon(run_id, lease.token)
+        raise
+    if message:
+        engine.send(message)
+    with suppress(Unreachable):
+        engine.dispatch(WOKEN_AT_ONCE)
+    return failure
+
+
+def _with_files(context: JobContext, left: str | None) -> tuple[str | None, Stop | None]:
+    run, failure, stop = context.run, None, None
+    with renewing(context.lease, context.engine.config.heartbeat):
+        try:
+            with fence(context.workspace.folder / "fence", context.lease.token, context.lease.renew):
+                _take_over(context, left)
+                failure = (
+                    advance(context)
+                    if dependencies.are_met(context) and manual_runs.is_ours(context)
+                    else None
+                )
+                if not run.status.final and (stop := context.lease.stop):
+                    finish.stop(context, stop)
+                folder_lock.remember_folder(context)
+                manual_runs.report_back(context)
+                if not run.has_job or not (run.placement.run_dir / "state.json").exists():
+                    context.write_folder()  # otherwise the next job does, without holding its agent up
+        except (Stale, Unreachable):
+            raise
+        except Exception as error:
+            log.exception("Run %s failed in its job", run.id)
+            failure = one_line(str(error) or repr(error), 500)
+            stop = finish.give_up(context, _reason_for(context, error), failure)
+    return failure, stop
+
+
+def _reason_for(context: JobContext, error: Exception) -> Reason:
+    if not isinstance(error, Problem | OSError):
+        return Reason.INTERNAL_ERROR
+    # git has many ways to say it.
+    full = disk.NO_SPACE in str(error) or disk.is_full(context.workspace.folder)
+    return Reason.DISK_FULL if full else Reason.WORKSPACE_FAILED
+
+
+def _take_over(context: JobContext, left: str | None) -> None:
+    """Ends whatever the last job left running."""
+    run = context.run
+    if run.status is Status.RESUMING or any(step.in_flight for step in context.journal.values()):
+        sweep(context.mark)
+        context.workspace.clear_locks()
+    run.move(Status.IN_PROGRESS)
+    if left:
+        failover.resume_from_backup(context, left)

@@ -1,0 +1,43 @@
+"""A step that does a workflow's short local action."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from superloop.engine.job.context import JobContext
+from superloop.model.ending import Cause, Ending
+from superloop.model.journal import Step
+from superloop.process.disk import write_atomically
+from superloop.workflow.requests import Act
+
+
+class WorkspaceWorkdir:
+    write = staticmethod(write_atomically)
+
+    def __init__(self, context: JobContext) -> None:
+        self._workspace, self._target = context.workspace, context.run.target
+        self.folder = context.run.placement.workspace / self._target.folder
+        self.artifacts = context.run.placement.run_dir / "artifacts"
+        self.today = datetime.fromtimestamp(context.now()).astimezone().date()
+
+    def files_at(self, commit: str) -> list[str]:
+        return [*map(self._target.from_folder, self._workspace.files(commit))]
+
+    def changed_since(self, commit: str) -> list[str]:
+        return [*map(self._target.from_folder, self._workspace.changed_files(commit, self._workspace.tree()))]
+
+    def patch_since(self, commit: str, files: Sequence[str]) -> bytes:
+        from_root = [*map(self._target.from_root, files)]
+        return self._workspace.patch(commit, self._workspace.tree(), from_root, "--binary")
+
+    def put_back(self, commit: str, files: Sequence[str]) -> bool:
+        return self._workspace.put_back(commit, [*map(self._target.from_root, files)])
+
+
+def perform(context: JobContext, request: Act, step: Step) -> Ending:
+    context.save()
+    context.workspace.rewind()
+    workdir = WorkspaceWorkdir(context)
+    workdir.artifacts.mkdir(parents=True, exist_ok=True)
+    step.result = request.action(workdir)
+    context.workspace.commit(context.workspace.tree(), request.message)
+    return Ending(cause=Cause.FINISHED, detail=request.message)

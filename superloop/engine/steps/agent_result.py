@@ -1,0 +1,115 @@
+"""Concludes an agent's call: reads its transcript, commits its work, and adds up what it cost."""
+
+from functools import partial
+from typing import Any
+
+from superloop.agents import ADAPTERS
+from superloop.engine.calls import relay
+from superloop.engine.calls.invocation import Invocation
+from superloop.engine.calls.output import activity_of, answer_of, ending_of
+from superloop.engine.job.context import JobContext
+from superloop.model.agent import Agent, Pause, Reply, Usage, Window
+from superloop.model.ending import Cause, Ending, Exit
+from superloop.model.journal import Step
+from superloop.model.run_parts import Spending
+from superloop.model.status import Reason
+from superloop.model.text import clip, listing, one_line
+from superloop.store import admission
+from superloop.workflow.role import Role
+
+UNPAID = {Cause.USAGE_LIMIT, Cause.UNAVAILABLE, Cause.CONVERSATION_LOST}
+
+
+def invocation_of(context: JobContext, step: Step) -> Invocation:
+    agent = step.attempts[-1].agent
+    assert agent
+    return Invocation(context.engine.home, context.run.settings, agent, context.run.transcript_of(step))
+
+
+def conclude(
+    context: JobContext,
+    role: Role[Any] | None,
+    step: Step,
+    exit_status: Exit | None = None,
+    *,
+    stalled: bool = False,
+) -> Ending:
+    """`role` is None if the workflow no longer asks for the step, and `exit_status` if the job died."""
+    attempt, invocation = step.attempts[-1], invocation_of(context, step)
+    agent, adapter = invocation.agent, invocation.adapter
+    output = invocation.output(exit_status or invocation.transcript.exit(), context.now())
+    relay.catch_up(context, step, invocation.transcript)
+    reply, activity = adapter.reply(output), activity_of(adapter, output)
+    context.save()  # a job whose token has gone stale must not get as far as a commit
+    changed = _keep_or_undo(context, role, step)
+
+    ending = (
+        relay.gave_up(context)
+        or ending_of(agent, reply, output, activity, stalled=stalled)
+        or context.cut_short()
+    )
+    if ending.cause is Cause.FINISHED:
+        if attempt.writes and reply.denied and not changed:
+            detail = f"Nothing changed, and these tools were denied: {listing(reply.denied)}."
+            ending = Ending(cause=Cause.ERROR, detail=detail)
+        elif role is None:
+            ending = context.cut_short()
+        else:
+            ending, step.result = answer_of(role, reply.text)
+
+    attempt.last_action = activity.last_action
+    attempt.said = clip(reply.text, 1000) if reply.cause is Cause.FINISHED else ""
+    _account(context.run.spending, step, agent, reply, paid=ending.cause not in UNPAID)
+    _keep_reserve(context, agent, [window for window in reply.windows if window.resets_at > output.now])
+    if ending.cause in (Cause.ERROR, Cause.TIME_LIMIT) and (spent := context.run.overspent(output.now)):
+        ending = Ending(cause=Cause.STOPPED, detail=spent.detail)
+    return ending.model_copy(update={"progress": changed if attempt.writes else activity.tools > 0})
+
+
+def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step) -> bool:
+    """Commits what the role may write, and undoes the rest. Returns whether the call changed files."""
+    target, workspace, attempt = context.run.target, context.workspace, step.attempts[-1]
+    assert attempt.tree
+    workspace.clear_locks()
+    tree, scope = workspace.tree() if attempt.writes else workspace.likely_tree(), role and role.scope
+    if tree != attempt.tree and (scope or not attempt.writes):
+        written = map(target.from_folder, workspace.changed_files(attempt.tree, tree))
+        attempt.strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
+    if attempt.strayed:
+        undone = workspace.put_back(attempt.tree, [*map(target.from_root, attempt.strayed)])
+        fate = "That was undone" if undone else "In place, that cannot be undone"
+        context.lease.log(f"{step.name}: the {step.role} may not change {listing(attempt.strayed)}. {fate}.")
+        if attempt.writes:
+            tree = workspace.tree()
+        else:
+            workspace.rewind()
+    if attempt.writes:
+        workspace.commit(tree, role.message if role else "", squash=bool(scope))
+    return tree != attempt.tree
+
+
+def _account(spending: Spending, step: Step, agent: Agent, reply: Reply, *, paid: bool) -> None:
+    usage = Usage(calls=int(paid)) + reply.usage
+    if conversation := step.conversation:
+        conversation.id = reply.conversation or conversation.id
+        usage += reply.totals.since(conversation.totals)
+        if reply.totals != Usage():
+            conversation.totals = reply.totals
+    if reply.forget_conversation:
+        step.conversation = None
+    if paid and not ADAPTERS[agent.kind].reports_cost:
+        spending.unpriced = sorted({*spending.unpriced, agent.name})
+    step.attempts[-1].usage = usage
+    spending.usage += usage
+
+
+def _keep_reserve(context: JobContext, agent: Agent, windows: list[Window]) -> None:
+    """Pauses the agent once it has used all but its reserve of a subscription's window."""
+    for window in windows:
+        if agent.reserve and window.used >= 1 - agent.reserve - 1e-9:
+            used = f"{window.used:.0%} of its {one_line(window.name, 40)} window is used"
+            detail = f"{agent.name}: {used}, and {agent.reserve:.0%} is kept in reserve."
+            pause = Pause(agent=agent.name, reason=Reason.USAGE_LIMIT, detail=detail, until=window.resets_at)
+            context.with_redis(
+                partial(admission.report, context.lease, agent, worked=False, over=False, pause=pause)
+            )

@@ -1,0 +1,1 @@
+"""Turns a goal and its settings into queued runs: one at a time, in a batch, or on a schedule."""

@@ -1,0 +1,44 @@
+"""A run that has been checked, and is not stored yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from superloop.agents import ADAPTERS
+from superloop.config.load import NodeConfig
+from superloop.model.agent import Agent
+from superloop.model.settings import Settings
+from superloop.model.text import listing
+from superloop.workspace.target import StartPoint
+
+
+@dataclass(frozen=True)
+class Draft:
+    goal: str
+    settings: Settings
+    start: StartPoint
+    agents: dict[str, Agent]
+    fallback: Agent | None
+    max_calls: int
+    path: str
+    """The submitter's PATH."""
+    inherited: str | None = None
+    """The commit of an earlier run's work."""
+    notes: Sequence[str] = ()
+    retry_of: str | None = None
+    first_base: str | None = None
+    batch: str | None = None
+    needs: Sequence[str] = ()
+    remark: str | None = None
+
+    def remarks(self, config: NodeConfig) -> list[str]:
+        """What the submitter should know."""
+        agents = filter(None, [*self.agents.values(), self.fallback])
+        silent = sorted({agent.name for agent in agents if not ADAPTERS[agent.kind].reports_cost})
+        found = [self.remark] if self.remark else []
+        if self.start.dirty:
+            found.append("The target has uncommitted changes. The run starts from its last commit.")
+        if silent and (self.settings.max_cost or config.daily_cost):
+            found.append(
+                f"{listing(silent)} reports no cost, so a cost cap cannot count it. Use --max-calls."
+            )
+        return found

@@ -1,0 +1,73 @@
+"""Turns a goal and its settings into all that a run needs, or into an error. Nothing is stored."""
+
+from pathlib import Path
+
+from superloop.config.caller import Caller
+from superloop.engine.submit import agent_selection, start_plan
+from superloop.engine.submit.draft import Draft
+from superloop.model.agent import Agent
+from superloop.model.errors import BadInput
+from superloop.model.settings import MAX_GOAL_BYTES, Settings
+from superloop.model.text import clip
+from superloop.workflow import registry
+from superloop.workflow.definition import Workflow
+from superloop.workspace import target
+from superloop.workspace.target import StartPoint
+
+AGENT_KEYS = {"workflow", "target", "config", "agent", "reviewer", "fallback", "adapter_command", "roles"}
+
+
+class Drafter:
+    """Checks what a caller asks for. It needs no Redis, so a mistake is reported before any service starts.
+
+    It looks at each target and each agent once, however many runs it drafts.
+    """
+
+    def __init__(self, caller: Caller, *, other_nodes: bool = False) -> None:
+        self._path, self._other_nodes = caller.path, other_nodes
+        self._starts: dict[str, StartPoint] = {}
+        self._agents: dict[str, tuple[dict[str, Agent], Agent | None]] = {}
+
+    def draft(self, goal: str, settings: Settings) -> Draft:
+        _refuse_mistakes(goal, settings)
+        workflow, start = registry.get(settings.workflow), self._start(settings)
+        agents, fallback = self._select_agents(workflow, settings, start)
+        goal, max_calls = clip(goal.strip(), MAX_GOAL_BYTES), settings.max_calls or workflow.max_calls
+        return start_plan.applied(Draft(goal, settings, start, agents, fallback, max_calls, self._path))
+
+    def _start(self, settings: Settings) -> StartPoint:
+        key = repr((settings.target, settings.base, settings.in_place, settings.copy_globs))
+        if key not in self._starts:
+            start = target.resolve(settings)
+            for pattern in settings.copy_globs:
+                if not target.copied_files(start.target, pattern):
+                    raise BadInput(f"--copy {pattern} matches no file in {start.target}.")
+            self._starts[key] = start
+        return self._starts[key]
+
+    def _select_agents(
+        self, workflow: Workflow, settings: Settings, start: StartPoint
+    ) -> tuple[dict[str, Agent], Agent | None]:
+        key = settings.model_dump_json(include=AGENT_KEYS)
+        if key not in self._agents:
+            agents, fallback = agent_selection.select(workflow, settings, self._path)
+            if not (start.target.is_url and self._other_nodes):
+                for agent in filter(None, [*agents.values(), fallback]):
+                    agent_selection.require_installed(agent, start.target, self._path)
+            self._agents[key] = agents, fallback
+        return self._agents[key]
+
+
+def _refuse_mistakes(goal: str, settings: Settings) -> None:
+    if len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:
+        raise BadInput("The goal is longer than 1 MB. Put the material in the target and refer to it.")
+    if not goal.strip():
+        raise BadInput("The goal is empty. Say what should be done.")
+    if settings.trust_checks and not settings.check:
+        raise BadInput("--trust-checks needs at least one --check to trust.")
+    if settings.runs_dir and Path(settings.runs_dir).is_file():
+        raise BadInput(f"--runs-dir {settings.runs_dir} is a file, not a folder.")
+    for name in settings.roles:
+        roles = dict.fromkeys(role.name.lower() for each in registry.every().values() for role in each.roles)
+        if name not in roles:
+            raise BadInput(f"There is no role {name!r}. Choose from: {', '.join(roles)}.")

@@ -1,0 +1,95 @@
+"""Makes schedules, and turns a due one into a run. Firing may stop anywhere, or be done twice at once."""
+
+import re
+
+from superloop.engine.engine import Engine
+from superloop.engine.submit import runs, start_plan
+from superloop.engine.submit.draft import Draft
+from superloop.model.errors import BadInput, Problem, WrongState
+from superloop.model.run import Run, UnreadableRun
+from superloop.model.schedule import Schedule
+from superloop.model.text import one_line
+from superloop.model.timetable import Timetable
+from superloop.store.schedules import Schedules
+from superloop.workspace import target
+
+RETRY_SECONDS = 60
+
+
+def add(engine: Engine, name: str, timetable: Timetable, draft: Draft) -> Schedule:
+    """Settings and agents are frozen now, as the person who adds it sees them. The commit is not."""
+    if not re.fullmatch(r"\w[\w .-]{0,59}", name):
+        raise BadInput(
+            f"{one_line(name, 80)!r} cannot name a schedule. Use up to 60 letters, digits and dashes."
+        )
+    now, place = engine.redis.now(), draft.start.target
+    schedule = Schedule(
+        name=name,
+        timetable=timetable,
+        goal=draft.goal,
+        settings=draft.settings.model_copy(update={"target": str(place)}),
+        agents=draft.agents,
+        fallback=draft.fallback,
+        max_calls=draft.max_calls,
+        path=draft.path,
+        node=None if place.is_url else engine.home.node,
+        due_at=timetable.after(now, now),
+    )
+    if not Schedules(engine.redis).save(schedule):
+        raise WrongState(f"There is a schedule {name} already. `superloop schedule remove {name}` first.")
+    return schedule
+
+
+def fire(engine: Engine, name: str) -> None:
+    schedules = Schedules(engine.redis)
+    schedule = schedules.get(name)
+    if schedule is None or schedule.due_at > engine.redis.now():
+        return
+    if schedule.firing is None:
+        if schedule.last_run and engine.runs.is_unfinished(schedule.last_run):
+            schedule.skipped += 1
+            _move_on(engine, schedule)
+            return
+        (schedule.firing,) = engine.runs.free_ids(1)
+        if not schedules.save(schedule):
+            return
+    if not stored_run(engine, schedule.firing):
+        try:
+            draft = _draft(schedule)
+        except (Problem, OSError) as error:
+            now, schedule.problem = engine.redis.now(), one_line(str(error), 500)
+            schedules.save(schedule, min(now + RETRY_SECONDS, schedule.timetable.after(now, schedule.due_at)))
+            return
+        # A URL may have taken a minute to answer.
+        if not (current := schedules.get(name)) or current.firing != schedule.firing:
+            return
+        run = runs.new_run(engine, draft, engine.redis.now(), schedule.firing, schedule.timetable.zone())
+        runs.store(engine, [run])
+        engine.dispatch()
+    schedule.last_run, schedule.firing, schedule.problem, schedule.skipped = schedule.firing, None, None, 0
+    _move_on(engine, schedule)
+
+
+def stored_run(engine: Engine, run_id: str | None) -> Run | UnreadableRun | None:
+    return next(iter(engine.runs.many([run_id])), None) if run_id else None
+
+
+def _move_on(engine: Engine, schedule: Schedule) -> None:
+    """From now, so that however many times were missed, one run catches up."""
+    schedule.due_at = schedule.timetable.after(max(engine.redis.now(), schedule.due_at), schedule.due_at)
+    Schedules(engine.redis).save(schedule)
+
+
+def _draft(schedule: Schedule) -> Draft:
+    due = schedule.timetable.local(schedule.due_at)
+    name = f"{(schedule.settings.name or schedule.name)[:80]}-{due:%Y%m%d-%H%M%S}"
+    draft = Draft(
+        goal=schedule.goal,
+        settings=schedule.settings.model_copy(update={"name": name}),
+        start=target.resolve(schedule.settings),
+        agents=schedule.agents,
+        fallback=schedule.fallback,
+        max_calls=schedule.max_calls,
+        path=schedule.path,
+    )
+    return start_plan.applied(draft)

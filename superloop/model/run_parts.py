@@ -1,0 +1,76 @@
+"""The parts of a run: where it is, its commits, what it spends, and what it came to."""
+
+from pathlib import Path
+
+from superloop.model.agent import Usage
+from superloop.model.checks import CheckReport
+from superloop.model.status import Evidence
+from superloop.model.stored import Stored, StoredValue
+
+
+class Backup(StoredValue, frozen=True):
+    """The newest of a run's work that its target holds."""
+
+    after: str
+    """The run's commit when the backup was made."""
+    commit: str
+    """The same commit, or a child of it with a working agent's files."""
+    ref: str | None = None
+
+
+class Placement(Stored):
+    """The node that has a run, and the run's paths there."""
+
+    node: str
+    node_lost: bool = False
+    """True once the node has gone silent, so that another may take the run."""
+    backup: Backup | None = None
+    """Only a run that may move between nodes has a backup."""
+    path: str
+    """The submitter's PATH or, once the run has moved, its node's."""
+    run_dir: Path
+    workspace: Path
+    import_paths: list[str] = []
+    """The folders of the repository that the submitter's Python imports from."""
+
+
+class Work(Stored):
+    """A run's commits. They are empty only until an in-place run has taken its first snapshot."""
+
+    origin: str = ""
+    """The target's commit at submission."""
+    base: str = ""
+    """`origin`, with the work of the runs that this one needs merged in."""
+    commit: str = ""
+    first_base: str | None = None
+    """The base of the in-place run that this one retries. Guarded files are compared with it."""
+    changed: bool = False
+    branch: str | None = None
+    """The branch is set once `commit` is published."""
+    blocked_tree: str | None = None
+    """What an in-place run's folder held when the run blocked."""
+
+
+class Spending(Stored):
+    """What a run may spend, and what it has spent."""
+
+    max_calls: int
+    deadline_at: float | None = None
+    usage: Usage = Usage()
+    unpriced: list[str] = []
+    """The agents that were called, and whose cost is not in `usage`."""
+    credentials: dict[str, str] = {}
+    """What each agent's latest call was billed to."""
+
+
+class Result(Stored):
+    """What a run's checks found, and how the run ended."""
+
+    gate: CheckReport | None = None
+    """The latest checks of the work."""
+    verdict: CheckReport | None = None
+    """The report of the latest `superloop result`."""
+    evidence: Evidence | None = None
+    answer: str | None = None
+    reason: str | None = None
+    detail: str | None = None

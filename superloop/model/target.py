@@ -1,0 +1,24 @@
+"""The repository or folder that a run works on."""
+
+import posixpath
+
+from superloop.model.stored import StoredValue
+
+
+class Target(StoredValue, frozen=True):
+    location: str
+    """A repository's root, a git URL, or the folder of an in-place run."""
+    is_url: bool = False
+    folder: str = ""
+    """Where to work, inside the repository."""
+    branch: str | None = None
+    """The base branch, which `merge` goes into."""
+
+    def from_root(self, file: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, file))
+
+    def from_folder(self, file: str) -> str:
+        return posixpath.relpath(f"/{file}", f"/{self.folder}")
+
+    def __str__(self) -> str:
+        return f"{self.location}/{self.folder}" if self.folder else self.location

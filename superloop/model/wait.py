@@ -1,0 +1,48 @@
+"""Why a run is not working, and what ends that."""
+
+from typing import NamedTuple
+
+from superloop.model.question import Question
+from superloop.model.status import Reason
+from superloop.model.stored import StoredValue
+
+
+class Rules(NamedTuple):
+    routine: bool = False
+    """The wait passes by itself, so nobody needs to look at it."""
+    parked: bool = False
+    """Whoever ends the wait wakes the run, which may be before its time."""
+    silent: bool = False
+    """A person caused the wait, or has been told of its cause already."""
+
+
+RULES: dict[str, Rules] = {
+    Reason.USAGE_LIMIT: Rules(routine=True, parked=True),
+    Reason.AGENT_BUSY: Rules(routine=True, parked=True),
+    Reason.NEEDS: Rules(routine=True, parked=True),
+    Reason.INTERRUPTED: Rules(routine=True),
+    Reason.FOLDER_BUSY: Rules(routine=True),
+    Reason.HAND_KEPT: Rules(routine=True),
+    Reason.AGENT_UNAVAILABLE: Rules(parked=True),
+    Reason.DEPENDENCY_FAILED: Rules(parked=True, silent=True),
+    Reason.PAUSED: Rules(silent=True),
+}
+
+
+class Wait(StoredValue, frozen=True):
+    """A run that is unfinished, and has no job, has exactly one of these."""
+
+    reason: str
+    """A `Reason`, or one that a later release added, which is taken to need a person."""
+    detail: str = ""
+    until: float | None = None
+    """When the watchdog resumes the run, if it ever does."""
+    question: Question | None = None
+    option: str | None = None
+    """The setting, such as `max_calls`, that `continue` must raise for the run to go on."""
+    redo: str | None = None
+    """The step that `continue` does again."""
+
+    @property
+    def rules(self) -> Rules:
+        return RULES.get(self.reason, Rules())

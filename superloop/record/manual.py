@@ -1,0 +1,130 @@
+"""A run that an agent keeps by hand, in `.agent-tasks/<id>/`. It needs no service."""
+
+import fcntl
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from superloop.model.errors import BadInput
+from superloop.model.record import AgentRecord
+from superloop.model.status import Evidence, Status
+from superloop.model.text import listing
+from superloop.process.disk import write_atomically
+from superloop.record import page
+from superloop.record.owner import Owner
+from superloop.workspace import fingerprints
+
+TASKS = ".agent-tasks"
+FORMAT = 1
+
+
+class ManualRun(AgentRecord):
+    format: int = FORMAT
+    id: str
+    name: str | None = None
+    goal: str
+    checks: list[str] = []
+    failed_at_first: bool = False
+    """One of its checks did."""
+    status: Status = Status.IN_PROGRESS
+    claim: str = ""
+    """What the agent gave as `--evidence`."""
+    evidence: Evidence | None = None
+    created_at: float
+    owner: Owner | None = None
+    unattended: bool = False
+    taken_over: bool = False
+
+    @property
+    def wants_an_agent(self) -> bool:
+        """Not while it waits for a person, or another agent than the caller is at work on it."""
+        is_anothers = (
+            self.owner
+            and self.owner.is_alive
+            and self.owner.pid != getattr(Owner.of_this_command(), "pid", None)
+        )
+        return not (self.taken_over or self.status is Status.BLOCKED or is_anothers)
+
+    def evidence_once_passed(self, tampered: list[str]) -> Evidence:
+        """Checks whose guarded files the agent has changed show no more than its word."""
+        if tampered or not self.checks:
+            return Evidence.CLAIMED
+        return Evidence.CHECKED if self.failed_at_first else Evidence.NO_REGRESSION
+
+    @property
+    def page(self) -> str:
+        status = (
+            f"{self.status} ({self.evidence}). Its agent said: {self.claim}" if self.evidence else self.status
+        )
+        more = (
+            {"Next": [f"The queue has taken it over: superloop status {self.id}"]} if self.taken_over else {}
+        )
+        return page.render(
+            f"{self.name} ({self.id})" if self.name else self.id, self.goal, status, self, more
+        )
+
+
+def create(folder: Path, run: ManualRun) -> Path:
+    place = folder / TASKS / run.id
+    place.mkdir(parents=True)
+    (folder / TASKS / ".gitignore").write_text("*\n")
+    fingerprints.make(place / fingerprints.FILE, folder, run.checks)
+    _write(place, run)
+    return place
+
+
+def read(place: Path) -> ManualRun:
+    file = place / "state.json"
+    try:
+        fields = json.loads(file.read_bytes())
+        if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
+            raise BadInput(f"{file} was written by a newer superloop. Upgrade to read it.")
+        return ManualRun.model_validate(fields)
+    except (ValueError, ValidationError):
+        raise BadInput(f"{file} is damaged. CHECKPOINT.md beside it has the last good record.") from None
+
+
+@contextmanager
+def changing(place: Path) -> Iterator[ManualRun]:
+    """One writer at a time. Nothing is written if the block raises."""
+    with (place / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield (run := read(place))
+        _write(place, run)
+
+
+def places(folder: Path) -> list[Path]:
+    return sorted(file.parent for file in folder.glob(f"{TASKS}/*/state.json"))
+
+
+def places_around(folder: Path) -> list[Path]:
+    """Those of the nearest folder that has any, from this one up."""
+    return next(filter(None, map(places, [folder, *folder.parents])), [])
+
+
+def matching(folder: Path, name: str | None) -> list[Path]:
+    """By id, name or the start of an id; with none, those that are unfinished."""
+    found = places_around(folder)
+    if name and (by_id := [place for place in found if place.name.startswith(name)]):
+        return by_id
+    return [p for p in found if (read(p).name == name if name else not read(p).status.final)]
+
+
+def find(folder: Path, name: str | None) -> Path:
+    found = matching(folder, name)
+    if not found:
+        what = f"run {name!r}" if name else "unfinished run"
+        raise BadInput(f"This folder keeps no {what}. `superloop state init --goal GOAL` begins one.")
+    if len(found) > 1:
+        raise BadInput(
+            f"That could be any of the runs {listing([place.name for place in found])}. Give the id."
+        )
+    return found[0]
+
+
+def _write(place: Path, run: ManualRun) -> None:
+    write_atomically(place / "state.json", f"{run.model_dump_json(indent=2)}\n".encode(), sync=True)
+    write_atomically(place / "CHECKPOINT.md", run.page.encode(), sync=True)

@@ -1,0 +1,123 @@
+"""The process that keeps the local stack running, and restarts a service that dies or goes deaf."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from superloop.config.home import Home
+from superloop.engine.engine import Engine
+from superloop.model.errors import Problem, Unreachable
+from superloop.process.locks import try_lock
+from superloop.process.sweep import MARK, mark_of, marked, sweep
+from superloop.services import embedded
+from superloop.services.state import SERVICES, Stack, StackFiles
+
+POLL_SECONDS = 0.25
+CHECKPOINT_SECONDS = 20
+DEAF_SECONDS = 30
+
+
+@dataclass
+class Service:
+    process: subprocess.Popen[bytes]
+    silent_polls: int = 0
+
+
+def spawn(home: Home, name: str, arguments: list[str], mark: str) -> subprocess.Popen[bytes]:
+    with home.log(name).open("a") as log:
+        return subprocess.Popen(
+            [sys.executable, "-I", "-m", "superloop", *arguments],
+            cwd=home.path,
+            env={**os.environ, "SUPERLOOP_HOME": str(home.path), MARK: mark},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+def options_of(engine: Engine) -> dict[str, list[str]]:
+    port = engine.config.flower_port
+    return {
+        "worker": [f"--concurrency={engine.config.concurrency}"],
+        "beat": [],
+        "flower": [] if port is None else [f"--flower-port={port}"],
+    }
+
+
+def keep(engine: Engine, on_ready: Callable[[], None]) -> None:
+    """Until TERM, INT or HUP."""
+    files, asked_to_stop = StackFiles(engine.home), set()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda got, _: asked_to_stop.add(got))
+    with files.keeper.open("w") as lock:
+        while not try_lock(lock):  # a command that is only looking holds it for an instant
+            if files.is_up:
+                raise Problem("The stack is up already. `superloop down` stops it.")
+        files.state.unlink(missing_ok=True)
+        stop_services(files)
+        services: dict[str, Service] = {}
+        announced = False
+        try:
+            while not asked_to_stop:
+                with suppress(Unreachable, OSError):  # an outage, or a full disk, passes
+                    _restart_dead(engine, files, services)
+                    if not engine.config.redis_url and not engine.redis.answers():
+                        embedded.ensure(engine.home)
+                    _kill_deaf(engine, services)
+                    if not announced and (announced := is_ready(engine)):
+                        on_ready()
+                time.sleep(POLL_SECONDS)
+        finally:
+            stop_services(files)
+            files.state.unlink(missing_ok=True)
+
+
+def is_ready(engine: Engine) -> bool:
+    files = StackFiles(engine.home)
+    stack, flower = files.stack(), files.flower()
+    if stack is None or flower is None:
+        return False
+    answering = {flower.pid, *(alive.pid for alive in engine.scanner.alive())}
+    return answering.issuperset(stack.pids.values())
+
+
+def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service]) -> None:
+    dead = [name for name in SERVICES if name not in services or services[name].process.poll() is not None]
+    for name in dead:
+        services[name] = Service(spawn(engine.home, name, [name, *options_of(engine)[name]], files.mark))
+    pids = {name: service.process.pid for name, service in services.items()}
+    if (now := Stack(keeper=os.getpid(), concurrency=engine.config.concurrency, pids=pids)) != files.stack():
+        files.record_stack(now)
+
+
+def _kill_deaf(engine: Engine, services: dict[str, Service]) -> None:
+    """Polls are counted, not seconds, so that an outage or a laptop's sleep is not held against a service."""
+    heard = {alive.pid for alive in engine.scanner.alive() if alive.node == engine.home.node}
+    watched = services["worker"], services["beat"]
+    if any(service.process.pid not in heard for service in watched):
+        engine.redis.require_writable()  # or nobody could be heard
+    for service in watched:
+        service.silent_polls = 0 if service.process.pid in heard else service.silent_polls + 1
+        if service.silent_polls * POLL_SECONDS > DEAF_SECONDS:
+            service.process.kill()
+
+
+def stop_services(files: StackFiles) -> None:
+    """Ours, or those that a killed keeper left. A worker's jobs get time to checkpoint."""
+    for process in (stopping := marked(files.mark)):
+        with suppress(psutil.Error, ProcessLookupError):
+            if os.getsid(process.pid) == process.pid:  # a service itself, not a pool process
+                process.terminate()
+            process.resume()
+    deadline = time.monotonic() + CHECKPOINT_SECONDS
+    while any(map(mark_of, stopping)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    sweep(files.mark)

@@ -1,0 +1,64 @@
+"""What all runs share when they call an agent: its pauses, its places, and the day's and batch's budgets."""
+
+import json
+from typing import Literal
+
+from pydantic import BaseModel, Json
+
+from superloop.model.agent import Agent, Pause
+from superloop.model.notice import Notice, NoticeKind
+from superloop.model.status import Reason
+from superloop.store.connection import PREFIX, Connection, as_argument, given
+from superloop.store.lease import Lease
+
+
+class Admission(BaseModel):
+    """The agent to call, or why there is none. With no reason at all, every place is taken."""
+
+    agent: int | None = None
+    waits: int = 0
+    pauses: list[Json[Pause]] = []
+    spent: Literal["daily", "batch"] | None = None
+    what: str = ""
+    cap: float = 0
+
+
+def _pause_keys(agent: Agent, node: str) -> dict[str, str]:
+    """A quota is the account's, but a login or a program is one node's."""
+    return {Reason.USAGE_LIMIT: agent.key, Reason.AGENT_UNAVAILABLE: f"{agent.key}@{node}"}
+
+
+def _named(agent: Agent, node: str) -> dict[str, object]:
+    return {"key": agent.key, "pauses": [*_pause_keys(agent, node).values()]}
+
+
+def admit(lease: Lease, agents: list[Agent], daily_calls: int | None, daily_cost: float | None) -> Admission:
+    wanted = {
+        "meters": lease.meters,
+        "daily": given({"calls": daily_calls, "cost": daily_cost}),
+        "agents": [
+            given(_named(agent, lease.run.placement.node) | {"most": agent.max_parallel}) for agent in agents
+        ],
+    }
+    return Admission.model_validate_json(lease.script("admit_call", json.dumps(wanted)))
+
+
+def report(lease: Lease, agent: Agent, *, worked: bool, over: bool, pause: Pause | None = None) -> None:
+    turn = _named(agent, lease.run.placement.node) | {"worked": worked, "over": over}
+    if pause:
+        alert = Notice(kind=NoticeKind.AGENT_UNAVAILABLE, about=pause.agent, text=pause.detail)
+        turn["pause"] = {
+            "key": _pause_keys(agent, lease.run.placement.node)[pause.reason],
+            "value": pause.model_dump(),
+            "alert": pause.reason is Reason.AGENT_UNAVAILABLE and alert.model_dump_json(),
+        }
+    lease.script("end_call", as_argument(turn))
+
+
+def expire_pauses(redis: Connection, agents: list[Agent], node: str) -> None:
+    redis.script("expire_pauses", *(key for agent in agents for key in _pause_keys(agent, node).values()))
+
+
+def pauses(redis: Connection) -> list[Pause]:
+    found = map(Pause.model_validate_json, redis.command("HVALS", f"{PREFIX}pauses"))
+    return sorted(found, key=lambda pause: pause.until)

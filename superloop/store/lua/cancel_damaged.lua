@@ -1,0 +1,12 @@
+-- Ends a run whose record cannot be read, and so cannot be claimed. The record itself is left as it is.
+-- ARGV: id
+local id = ARGV[1]
+local key = run_key(id)
+redis.call('HSET', key, 'cancelled', 1)
+redis.call('HINCRBY', key, 'token', 1)
+redis.call('HDEL', key, 'stop', 'parked')
+redis.call('HDEL', P .. 'folders', id)
+for _, index in ipairs({'unfinished', 'leases', 'due', 'unsent', 'queued:' .. (redis.call('HGET', key, 'lane') or '')}) do
+  redis.call('ZREM', P .. index, id)
+end
+tell_batch(id, true, true)

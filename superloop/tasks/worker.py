@@ -1,0 +1,64 @@
+"""A worker's own upkeep."""
+
+import gc
+import logging
+import socket
+from itertools import count
+from typing import Any
+
+from celery import signals
+from celery.concurrency.asynpool import AsynPool
+
+from superloop.api.wiring import this_node
+from superloop.engine.job.orphans import end_orphans
+from superloop.engine.submit import agent_selection
+from superloop.model.errors import Problem
+from superloop.model.node import Node
+from superloop.workflow import registry
+
+log = logging.getLogger(__name__)
+_consumers: list[Any] = []
+_heartbeats = count()
+
+
+def share_memory(**_: object) -> None:
+    """Otherwise the collector writes to every page, and each pool process gets a copy."""
+    registry.every()  # or each pool process would import its own
+    gc.freeze()
+
+
+def remember_consumer(sender: Any, **_: object) -> None:
+    _consumers.append(sender)
+    report_alive()
+
+
+def clear_away(**_: object) -> None:
+    """At the first heartbeat, and now and then: it reads the environment of every process."""
+    if next(_heartbeats) % 15 == 0:
+        end_orphans(this_node().home)
+
+
+def report_alive(**_: object) -> None:
+    """Also starts to take from each shared queue whose agents this node has."""
+    engine = this_node()
+    home = engine.home
+    try:
+        for consumer in _consumers:
+            agents = agent_selection.available(home)
+            host = socket.gethostname()
+            engine.nodes.announce(
+                Node(id=home.node, host=host, slots=engine.config.concurrency, agents=agents)
+            )
+            for queue, needed in engine.nodes.shared().items():
+                if all(agent_selection.has(agent, agents) for agent in needed):
+                    consumer.add_task_queue(queue)
+    except Problem as error:
+        log.warning("%s", error)
+
+
+# Celery can miss a pool process's death, and would look again only after 5 s.
+AsynPool.timers = property(lambda pool: {pool.maintain_pool: 0.5})
+signals.worker_before_create_process.connect(share_memory)
+signals.worker_ready.connect(remember_consumer)
+signals.heartbeat_sent.connect(report_alive)
+signals.heartbeat_sent.connect(clear_away)

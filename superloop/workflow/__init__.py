@@ -1,0 +1,49 @@
+"""All that a workflow is written against. The built-in workflows import nothing else of superloop."""
+
+from superloop.model.checks import CheckReport
+from superloop.model.config_table import ConfigTable
+from superloop.model.display import Table
+from superloop.model.errors import Problem
+from superloop.model.globs import matches
+from superloop.model.guarded import SAYS_CHECK, TESTS
+from superloop.model.question import Choice, Question
+from superloop.model.settings import Settings, Word
+from superloop.model.text import clip, listing, one_line, plain
+from superloop.workflow.definition import StartPlan, Workflow
+from superloop.workflow.flow import Flow
+from superloop.workflow.options import Flag, Options
+from superloop.workflow.requests import Outcome
+from superloop.workflow.role import Answer, Role
+from superloop.workflow.view import Artifact, Judge, Route, Subtask
+from superloop.workflow.workdir import Workdir
+
+__all__ = [
+    "SAYS_CHECK",
+    "TESTS",
+    "Answer",
+    "Artifact",
+    "CheckReport",
+    "Choice",
+    "ConfigTable",
+    "Flag",
+    "Flow",
+    "Judge",
+    "Options",
+    "Outcome",
+    "Problem",
+    "Question",
+    "Role",
+    "Route",
+    "Settings",
+    "StartPlan",
+    "Subtask",
+    "Table",
+    "Word",
+    "Workdir",
+    "Workflow",
+    "clip",
+    "listing",
+    "matches",
+    "one_line",
+    "plain",
+]

@@ -1,0 +1,84 @@
+"""Works out what a run's journal proves. A workflow cannot complete a run on anything else."""
+
+from collections.abc import Sequence
+
+from superloop.model.checks import CheckReport
+from superloop.model.journal import Step, StepKind
+from superloop.model.question import Choice
+from superloop.model.settings import Settings
+from superloop.model.status import Evidence
+from superloop.workflow.requests import AskAgent, AskPerson, Request, RunCommands
+from superloop.workflow.role import parse_result
+
+Trace = Sequence[tuple[Request, Step]]
+"""The finished steps that a replay went through, in order, each with its request."""
+
+
+def evidence_of(trace: Trace, settings: Settings, base: str, commit: str) -> Evidence | None:
+    """Returns the strongest evidence that holds for `commit`, or None if the run may not complete."""
+    recent = _since_last_write(trace)
+    if gate := _passed_gate(trace, settings, commit):
+        failed_before = _failed_before(trace, settings, base)
+        if evidence := _grade(gate, failed_before, settings, approved=_is_approved(recent)):
+            return evidence
+    return Evidence.ACCEPTED if _is_accepted(recent) else None
+
+
+def _grade(
+    gate: CheckReport, failed_before: set[str], settings: Settings, *, approved: bool
+) -> Evidence | None:
+    mended = failed_before.intersection(result.command for result in gate.results)
+    if gate.guarded:
+        if gate.guarded.protected or not approved:
+            return None
+        # Checks that need their author's change show no more than the reviewer's word.
+        mended &= set(settings.check if gate.guarded.users_checks_hold else ())
+    if mended.intersection(settings.check):
+        return Evidence.CHECKED
+    if approved:
+        return Evidence.SELF_CHECKED if mended else Evidence.REVIEWED
+    return Evidence.NO_REGRESSION if settings.trust_checks and settings.check else None
+
+
+def _passed_gate(trace: Trace, settings: Settings, commit: str) -> CheckReport | None:
+    """Returns the last gate's report, if it ran every check on `commit` and they all passed."""
+    for request, step in reversed(trace):
+        if isinstance(request, RunCommands) and step.kind is StepKind.GATE:
+            report = CheckReport.model_validate(step.result)
+            ran = {result.command for result in report.results}
+            is_whole = ran.issuperset([*settings.check, *request.commands])
+            return report if report.passed and is_whole and report.commit == commit else None
+    return None
+
+
+def _failed_before(trace: Trace, settings: Settings, base: str) -> set[str]:
+    """Returns the commands that failed in a baseline. A user's check counts only at the untouched base."""
+    failed: set[str] = set()
+    for request, step in trace:
+        if isinstance(request, RunCommands) and step.kind is StepKind.BASELINE:
+            commands = {result.command for result in CheckReport.model_validate(step.result).failed}
+            is_untouched = request.at == base and not request.overlay
+            failed |= commands if is_untouched else commands.difference(settings.check)
+    return failed
+
+
+def _since_last_write(trace: Trace) -> Trace:
+    """A verdict says nothing of what an agent wrote after it."""
+    writes = [
+        n for n, (request, _) in enumerate(trace, 1) if isinstance(request, AskAgent) and request.role.writes
+    ]
+    return trace[max(writes, default=0) :]
+
+
+def _is_approved(trace: Trace) -> bool:
+    for request, step in reversed(trace):
+        if isinstance(request, AskAgent) and request.role.approves:
+            return request.role.approves(parse_result(request.role.answer, step.result))
+    return False
+
+
+def _is_accepted(trace: Trace) -> bool:
+    return any(
+        isinstance(request, AskPerson) and Choice.model_validate(step.result).key == request.accepts
+        for request, step in trace
+    )

@@ -1,0 +1,160 @@
+"""`Flow`, the object through which a workflow asks for its steps.
+
+A workflow is a plain function of a `Flow`, and the engine calls it from the top for every step. A step that
+is in the journal returns its stored result; the first that is not suspends the function. So a workflow does
+no I/O, reads no clock, and holds no retry or resume code. Step names are part of the stored format.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NoReturn, TypeVar
+
+from pydantic import JsonValue
+
+from superloop.model.checks import CheckReport
+from superloop.model.ending import Cause
+from superloop.model.journal import Journal, Step, StepKind
+from superloop.model.question import Choice, Question
+from superloop.model.run import Run
+from superloop.model.status import Evidence
+from superloop.workflow import requests
+from superloop.workflow.evidence import evidence_of
+from superloop.workflow.requests import AskAgent, Instruction, Outcome, Request, RunCommands, digest_of
+from superloop.workflow.role import Role, adapter_of, parse_result
+from superloop.workflow.view import Route, View
+from superloop.workflow.workdir import Workdir
+
+A = TypeVar("A")
+
+
+class Suspend(BaseException):
+    """This stops the workflow's function. It is no Exception, so the workflow does not swallow it."""
+
+    def __init__(self, instruction: Instruction) -> None:
+        self.instruction = instruction
+
+
+class StepMismatch(BaseException):
+    """The stored step is not the one that the workflow asks for under its name."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+
+
+class Flow:
+    def __init__(self, run: Run, journal: Journal, view: View, trace: list[tuple[Request, Step]]) -> None:
+        self.run_id, self.goal, self.settings, self.view = run.id, run.goal, run.settings, view
+        self.base = self.commit = run.work.base
+        """`commit` is the work as the steps so far have left it."""
+        self._journal, self._trace = journal, trace
+        self._visited: list[str] = []
+        self._author: str | None = None
+        self._result(requests.Prepare())
+
+    def agent(self, name: str, role: Role[A], **inputs: object) -> A:
+        """Calls the role's agent, with `inputs` for its template, and returns its valid answer."""
+        result = self._result(AskAgent(name, role, inputs))
+        if role.writes:
+            self._author = name
+        return parse_result(role.answer, result)
+
+    def strayed(self, step: str) -> list[str]:
+        """Returns the files that a finished step changed outside its role's scope."""
+        return self._journal[step].attempts[-1].strayed
+
+    def baseline(
+        self,
+        name: str,
+        commands: Sequence[str],
+        *,
+        at: str | None = None,
+        overlay: Sequence[str] = (),
+        repeats: int = 1,
+    ) -> CheckReport:
+        """Runs commands before the work: at the run's base or `at`, with the `overlay` files as they are now.
+
+        A command that fails here and passes at the gate is evidence. A user's check counts only at the base.
+        """
+        commit = at or self.base
+        if not commands:
+            return CheckReport(commit=commit, results=[])
+        return self._report(RunCommands(name, StepKind.BASELINE, [*commands], repeats, commit, overlay))
+
+    def run(self, name: str, commands: Sequence[str], *, repeats: int = 1) -> CheckReport:
+        """Runs commands on a clean checkout of the work. With `repeats`, each must pass every time."""
+        return self._report(RunCommands(name, StepKind.RUN, [*commands], repeats))
+
+    def edit(self, name: str, commands: Sequence[str], message: str) -> CheckReport:
+        """Runs commands in the workspace until one fails, and commits what they changed if none did."""
+        return self._report(RunCommands(name, StepKind.EDIT, [*commands], message=message))
+
+    def gate(
+        self,
+        name: str,
+        commands: Sequence[str],
+        *,
+        reviewed: bool = False,
+        repeats: int = 1,
+        author: str | None = None,
+    ) -> CheckReport:
+        """Works like `run`, and also makes sure that the work did not pass by changing guarded files.
+
+        If it did, its author is struck; unless a reviewer follows (`reviewed`), who must be shown `guarded`.
+        The author is the last step whose role writes, unless one is named.
+        """
+        report = self._report(RunCommands(name, StepKind.GATE, [*dict.fromkeys(commands)], repeats))
+        if report.guarded and (report.guarded.protected or not reviewed):
+            steps = self._since(author or self._author or name)
+            raise Suspend(requests.Strike(steps, report.guarded.why, Cause.GUARDED))
+        return report
+
+    def act(self, name: str, returns: type[A], action: Callable[[Workdir], A], message: str = "") -> A:
+        """Does something short with the files, in this job, and commits it. A crash has it done again."""
+        adapter = adapter_of(returns)
+        request = requests.Act(
+            name, lambda workdir: adapter.dump_python(action(workdir), mode="json"), message
+        )
+        return parse_result(returns, self._result(request))
+
+    def ask(self, name: str, question: Question, *, accepts: str | None = None) -> Choice:
+        """Parks the run until a person answers. With the choice `accepts`, they accept the work as it is."""
+        return Choice.model_validate(self._result(requests.AskPerson(name, question, accepts)))
+
+    def route(self, route: Route) -> None:
+        """Notes a decision for the route log. It is not a step."""
+        self.view.routes.setdefault(self._visited[-1], []).append(route)
+
+    def strike(self, step: str, why: str) -> NoReturn:
+        """Counts a strike against a finished step, which is done again with all that followed it."""
+        raise Suspend(requests.Strike(self._since(step), why))
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """What the steps so far prove, which is what the run would complete with."""
+        return evidence_of(self._trace, self.settings, self.base, self.commit)
+
+    def complete(self, answer: str) -> Outcome:
+        """Asks to end the run COMPLETED. The engine refuses unless the journal holds evidence."""
+        return requests.Complete(answer)
+
+    def fail(self, reason: str, detail: str, answer: str | None = None) -> Outcome:
+        """Ends the run FAILED, for one of the workflow's declared reasons. The work stays on its branch."""
+        return requests.Fail(reason, detail, answer)
+
+    def _since(self, step: str) -> list[str]:
+        return self._visited[self._visited.index(step) :]
+
+    def _report(self, request: RunCommands) -> CheckReport:
+        return CheckReport.model_validate(self._result(request))
+
+    def _result(self, request: Request) -> JsonValue:
+        if request.name in self._visited:
+            raise ValueError(f"the step name {request.name!r} is used twice")
+        self._visited.append(request.name)
+        step = self._journal.get(request.name)
+        if step is None or not step.done:
+            raise Suspend(request)
+        if step.kind is not request.kind or step.digest not in (None, digest_of(request)):
+            raise StepMismatch(step)
+        self._trace.append((request, step))
+        self.commit = step.commit or self.commit
+        return step.result

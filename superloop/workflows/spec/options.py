@@ -1,0 +1,53 @@
+"""The `[spec]` table: that workflow's loops, thresholds and required artifacts."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from superloop.workflow import ConfigTable, Options
+from superloop.workflows.spec.artifact_type import ArtifactType as Type
+
+
+def _as_types(value: object) -> object:
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
+    return (
+        [str(name).strip().lower().replace("-", "_") for name in names] if isinstance(names, list) else names
+    )
+
+
+Score = Annotated[int, Field(ge=0, le=100)]
+Rounds = Annotated[int, Field(ge=1, le=1000)]
+Types = Annotated[tuple[Type, ...], BeforeValidator(_as_types)]
+
+
+class RequiredArtifacts(ConfigTable):
+    """By role."""
+
+    execute_init: Types = (Type.INIT_REPORT,)
+    evaluation: Types = ()
+    taskperfect: Types = (Type.PLANNING,)
+    tasksplit: Types = ()
+    execute_dev: Types = (
+        *(Type.OPENSPEC_CHANGE, Type.OPENSPEC_PROPOSAL, Type.OPENSPEC_DESIGN),
+        *(Type.OPENSPEC_SPECS, Type.OPENSPEC_TASKS, Type.IMPLEMENTATION),
+    )
+    execute_test: Types = (Type.INSPECTION_REPORT,)
+    result_agent: Types = (Type.RESULT_REPORT,)
+
+    def of(self, role: str) -> list[Type]:
+        return list(getattr(self, role.lower().replace("-", "_")))
+
+
+class SpecSettings(ConfigTable):
+    max_iterations: Rounds = 5
+    """Evaluations."""
+    max_attempts: Rounds = 3
+    """Tries at a subtask, unless `--iterations` is given."""
+    feasibility_score: Score = 70
+    completeness_score: Score = 80
+    min_agent_completion_score: Score = 60
+    required_artifacts: RequiredArtifacts = RequiredArtifacts()
+
+
+class SpecOptions(Options, frozen=True):
+    spec: SpecSettings = SpecSettings()

@@ -1,0 +1,69 @@
+"""The workspace of `--in-place`: the user's own folder, with a private history. Nothing in it is undone."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from superloop.model.text import listing
+from superloop.workspace import checkout, fingerprints
+from superloop.workspace.workspace import Workspace
+
+MAX_FILE_BYTES = 50_000_000
+
+
+class InPlace(Workspace):
+    def create(self, own_folders: list[Path]) -> str:
+        checkout.remove(self.history)
+        if forerunner := self._forerunner:
+            shutil.copytree(forerunner / "git", self.history)
+        self.git("init", "--quiet")
+        root = self.git.folder
+        inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
+        checkout.exclude(self.git, [*checkout.LITTER, *map(checkout.literal, inner)])
+        commit = self.commit_tree(self.tree(), [], "The folder as superloop found it")
+        self._point_at(commit)
+        self.keep_private([])
+        return commit
+
+    def before_setup(self) -> None:
+        """The folder has all that it needs already."""
+
+    def after_setup(self) -> str:
+        """A retry, and a run that began by hand, go by the guarded files as they were at the very start."""
+        settings, own = self._run.settings, self.folder / fingerprints.FILE
+        earlier = self._forerunner or self._run.manual_dir
+        if earlier and (earlier / fingerprints.FILE).exists():
+            shutil.copy(earlier / fingerprints.FILE, own)
+        elif not own.exists():
+            fingerprints.make(own, self.git.folder, settings.check, settings.protect)
+        if skipped := self.left_out():
+            return f"Left out of the run's history (over 50 MB, or a repository): {listing(skipped)}."
+        return ""
+
+    def rewind(self) -> None:
+        """A person may be working in the folder too."""
+
+    def put_back(self, source: str, files: Sequence[str]) -> bool:
+        return False
+
+    def is_what_is_delivered(self, commit: str) -> bool:
+        return commit == self._run.work.commit
+
+    def publish(self) -> None:
+        """The work is in the user's folder already."""
+
+    def unrecorded_changes(self, commands: list[str]) -> list[str]:
+        """The checks run here, so they also see the files that git ignores."""
+        return fingerprints.broken(
+            self.folder / fingerprints.FILE, self.git.folder, commands, self._run.settings.protect
+        )
+
+    @property
+    def _forerunner(self) -> Path | None:
+        """The folder of the run that this one retries, if that run's history is still there."""
+        retry_of = self._run.retry_of
+        return self.folder.with_name(retry_of) if retry_of and self._run.work.first_base else None
+
+    def _skips(self, name: str) -> bool:
+        file = self.git.folder / name
+        return super()._skips(name) or (file.is_file() and file.lstat().st_size > MAX_FILE_BYTES)
