@@ -1,1 +1,1 @@
-"""What celery-beat runs."""
+"""Holds the periodic work that Celery beat triggers: the watchdog, and the firing of schedules."""

@@ -31,7 +31,7 @@ def tick(engine: Engine) -> None:
 
 
 def _change_each(engine: Engine, runs: list[Overdue], edit: Callable[[Lease], None]) -> None:
-    """One bad run holds up no other."""
+    """Applies `edit` to each run, and logs any error, so that one bad run holds up no other."""
     for run_id, ticket in runs:
         try:
             change(engine, run_id, ticket, edit)

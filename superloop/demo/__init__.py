@@ -1,1 +1,1 @@
-"""`superloop demo`: the real stack on a small project, with a scripted agent."""
+"""Implements `superloop demo`, which runs the real stack on a small project with a scripted agent."""

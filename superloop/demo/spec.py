@@ -1,4 +1,4 @@
-"""The scripted agent of the `spec` demo. Once, it says `passed` of a test that fails."""
+"""The scripted agent of the `spec` demo. It claims once that a failing test passed, for the gate to catch."""
 
 import json
 import os
@@ -18,7 +18,7 @@ PARTS = {
     "T1": ("1.1", "Count quantities", "AC-1", "test_subtotal_counts_quantities"),
     "T2": ("1.2", "Take a percentage", "AC-2", "test_discount_is_a_percentage"),
 }
-"""By subtask: its task, its scenario, its criterion and its test."""
+"""The OpenSpec task, scenario, criterion and test of each subtask."""
 PROPOSAL = (
     "## Why\n\nCustomers are charged wrong totals.\n\n## What Changes\n\n- Mend both price functions.\n"
 )

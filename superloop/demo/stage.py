@@ -33,7 +33,7 @@ def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Session
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)  # so that the stack is still cleared away
     with tempfile.TemporaryDirectory(prefix="superloop-demo-") as folder:
-        _move_home(Path(folder, "home"))
+        _switch_home(Path(folder, "home"))
         options: dict[str, object] = {
             "workflow": workflow,
             "target": str(_repository(keep or Path(folder, "shop"))),
@@ -59,8 +59,8 @@ def _python() -> str:
     return "python3" if shutil.which("python3") else sys.executable
 
 
-def _move_home(home: Path) -> None:
-    """None of the user's settings apply, least of all their Redis."""
+def _switch_home(home: Path) -> None:
+    """Switches to a throwaway home, so that none of the user's settings apply, least of all their Redis."""
     for name in [
         name for name in os.environ if name.startswith("SUPERLOOP_") and name != "SUPERLOOP_LAUNCHER"
     ]:

@@ -1,4 +1,4 @@
-"""What the demo shows of each workflow."""
+"""Lists the goal, scripted agent and options of each workflow's demo."""
 
 from dataclasses import dataclass, field
 from types import ModuleType

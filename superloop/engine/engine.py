@@ -1,4 +1,4 @@
-"""All that the engine is handed from outside."""
+"""Defines `Engine`, which bundles a node's home folder, config, Redis connection and way to send jobs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

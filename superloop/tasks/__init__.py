@@ -1,1 +1,1 @@
-"""The Celery jobs, and what a worker does around them."""
+"""Holds the Celery task that advances runs, and the worker's upkeep, shutdown and stop handling."""

@@ -1,4 +1,4 @@
-"""The one Celery job: carry a run forward by one attempt."""
+"""Defines the Celery task that carries a run forward by one attempt."""
 
 from contextlib import suppress
 from typing import Any
@@ -26,14 +26,14 @@ def step(run_id: str, ticket: int) -> None:
 
 
 def pause_when_terminated(request: Any, terminated: bool, **_: object) -> None:
-    """Flower's Terminate. Without this the watchdog would resume the run at once."""
+    """Pauses a run whose job was terminated from Flower, or the watchdog would resume it at once."""
     if terminated:
         with suppress(Unreachable):
             this_node().runs.request_stop(request.args[0], Stop.PAUSE)
 
 
 def abandon_when_lost(exception: BaseException, args: list[Any], **_: object) -> None:
-    """The worker knows that its pool process died long before the lease runs out."""
+    """Gives up the lease of a job whose pool process died, rather than waiting for it to run out."""
     if isinstance(exception, WorkerLostError):
         run_id, ticket = args
         with suppress(Unreachable):

@@ -1,4 +1,4 @@
-"""A worker's own upkeep."""
+"""Handles a Celery worker's signals: announces the node, joins shared queues, and kills orphan processes."""
 
 import gc
 import logging
@@ -22,7 +22,7 @@ _heartbeats = count()
 
 
 def share_memory(**_: object) -> None:
-    """Otherwise the collector writes to every page, and each pool process gets a copy."""
+    """Freezes the heap before a fork, or the collector would make each pool process copy every page."""
     registry.every()  # or each pool process would import its own
     gc.freeze()
 
@@ -33,13 +33,13 @@ def remember_consumer(sender: Any, **_: object) -> None:
 
 
 def clear_away(**_: object) -> None:
-    """At the first heartbeat, and now and then: it reads the environment of every process."""
+    """Kills orphans at every 15th heartbeat from the first, since that reads every process's environment."""
     if next(_heartbeats) % 15 == 0:
         end_orphans(this_node().home)
 
 
 def report_alive(**_: object) -> None:
-    """Also starts to take from each shared queue whose agents this node has."""
+    """Announces this node, and starts to consume each shared queue whose agents this node has."""
     engine = this_node()
     home = engine.home
     try:

@@ -1,4 +1,4 @@
-"""All that a workflow is written against. The built-in workflows import nothing else of superloop."""
+"""The API for writing a workflow. The built-in workflows import nothing else of superloop."""
 
 from superloop.model.checks import CheckReport
 from superloop.model.config_table import ConfigTable

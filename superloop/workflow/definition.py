@@ -1,4 +1,4 @@
-"""`Workflow`, which holds all that the engine knows of a workflow, and replays it."""
+"""Defines `Workflow`, which describes a workflow to the engine and replays it over a run's stored steps."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -20,7 +20,7 @@ from superloop.workflow.view import View
 
 @dataclass(frozen=True)
 class StartPlan:
-    """What a workflow wants of a run's submission."""
+    """What a workflow asks for when one of its runs is submitted."""
 
     target: str | None = None
     """The target that the goal names. It is used if the user gives none."""
@@ -31,7 +31,7 @@ class StartPlan:
     resumes: str | None = None
     """The run starts from the latest unmerged superloop branch that changed a folder with this glob."""
     remark: str | None = None
-    """The submitter is told this."""
+    """A note that is shown to the submitter."""
 
 
 @dataclass(frozen=True)

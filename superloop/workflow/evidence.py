@@ -63,7 +63,7 @@ def _failed_before(trace: Trace, settings: Settings, base: str) -> set[str]:
 
 
 def _since_last_write(trace: Trace) -> Trace:
-    """A verdict says nothing of what an agent wrote after it."""
+    """Returns the steps after the last agent that writes, since a verdict says nothing of later changes."""
     writes = [
         n for n, (request, _) in enumerate(trace, 1) if isinstance(request, AskAgent) and request.role.writes
     ]

@@ -1,4 +1,4 @@
-"""`Flow`, the object through which a workflow asks for its steps.
+"""Defines `Flow`, the object through which a workflow asks for its steps.
 
 A workflow is a plain function of a `Flow`, and the engine calls it from the top for every step. A step that
 is in the journal returns its stored result; the first that is not suspends the function. So a workflow does
@@ -27,7 +27,7 @@ A = TypeVar("A")
 
 
 class Suspend(BaseException):
-    """This stops the workflow's function. It is no Exception, so the workflow does not swallow it."""
+    """Stops the workflow's function. It is not an `Exception`, so the workflow does not swallow it."""
 
     def __init__(self, instruction: Instruction) -> None:
         self.instruction = instruction
@@ -108,7 +108,7 @@ class Flow:
         return report
 
     def act(self, name: str, returns: type[A], action: Callable[[Workdir], A], message: str = "") -> A:
-        """Does something short with the files, in this job, and commits it. A crash has it done again."""
+        """Runs a short function on the files in this job, and commits the changes. A crash runs it again."""
         adapter = adapter_of(returns)
         request = requests.Act(
             name, lambda workdir: adapter.dump_python(action(workdir), mode="json"), message
@@ -129,7 +129,7 @@ class Flow:
 
     @property
     def evidence(self) -> Evidence | None:
-        """What the steps so far prove, which is what the run would complete with."""
+        """Returns what the steps so far prove, which is the evidence that the run would complete with."""
         return evidence_of(self._trace, self.settings, self.base, self.commit)
 
     def complete(self, answer: str) -> Outcome:

@@ -1,4 +1,4 @@
-"""A workflow's own options, which people give like any other setting."""
+"""Lets a workflow declare options of its own, which users give like any other setting."""
 
 from dataclasses import dataclass
 from typing import Self

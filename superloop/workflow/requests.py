@@ -1,4 +1,4 @@
-"""What a workflow can ask of the engine: a step, a strike, or an end."""
+"""Defines what a workflow can ask of the engine: to do a step, reject a finished one, or end the run."""
 
 import hashlib
 import json
@@ -61,7 +61,7 @@ class AskPerson:
 @dataclass(frozen=True)
 class Strike:
     steps: list[str]
-    """The step at fault, then those that followed it."""
+    """The name of the step at fault, then the names of the steps that followed it."""
     why: str
     cause: Cause = Cause.REFUSED
 

@@ -1,4 +1,4 @@
-"""A role: what an agent is asked, what it may do, and the shape of its answer."""
+"""Defines `Role`: what an agent is asked, what it may do, and the shape of its answer."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
 A = TypeVar("A")
 
 
-def _closed(schema: dict[str, Any]) -> None:
-    """OpenAI's strict mode wants every key required, no other allowed, and no defaults."""
+def _make_strict(schema: dict[str, Any]) -> None:
+    """Fits a schema to OpenAI's strict mode: every key required, no other allowed, and no defaults."""
     schema |= {"additionalProperties": False, "required": [*schema["properties"]]}
     for field in schema["properties"].values():
         field.pop("default", None)
@@ -25,31 +25,33 @@ class Answer(BaseModel):
     A stray key is ignored, and a field with a default may be left out.
     """
 
-    model_config = ConfigDict(frozen=True, strict=True, serialize_by_alias=True, json_schema_extra=_closed)
+    model_config = ConfigDict(
+        frozen=True, strict=True, serialize_by_alias=True, json_schema_extra=_make_strict
+    )
 
 
 @dataclass(frozen=True)
 class Role(Generic[A]):
-    """`dataclasses.replace` suits one to a single call."""
+    """A part that an agent plays in a workflow. Use `dataclasses.replace` to adapt it for a single call."""
 
     name: str
     template: Path
     answer: type[A]
-    """`str` for free text, or an `Answer`."""
+    """The type of its answer: `str` for free text, or a subclass of `Answer`."""
     writes: bool = False
     scope: Callable[[str], bool] | None = None
-    """Which files it may write, by their path from the working folder. Other writes are undone."""
+    """Tells whether it may write a file, given the path from the working folder. Other writes are undone."""
     message: str = ""
-    """The subject of its commit, if not the goal."""
+    """The subject line of its commit. If this is empty, the goal is used."""
     stages: Sequence[str] = ()
-    """What the agent's own record starts from."""
+    """The stages that the agent's progress record starts with."""
     tools: bool = True
     reviews: bool = False
-    """Played by `--reviewer`, not by `--agent`."""
+    """True if `--reviewer` chooses its agent, rather than `--agent`."""
     approves: Callable[[A], bool] | None = None
     """Tells whether an answer approves the work. Only a read-only role's approval is evidence."""
     prefers: tuple[str, ...] = ()
-    """Where the user names no agent for it, the first of these that is installed."""
+    """The agents to use if the user names none for this role. The first that is installed is chosen."""
     time_limit: float = 3600
     """The time limit of a call, where the user gives none."""
 
@@ -58,7 +60,7 @@ class Role(Generic[A]):
 
 
 adapter_of: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
-"""Every replay asks for the same adapters, and each is slow to make."""
+"""Returns a type's cached adapter. Every replay asks for the same ones, and each is slow to make."""
 
 
 def parse_result(kind: type[A], stored: JsonValue) -> A:

@@ -143,7 +143,7 @@ class Simulation:
         )
 
     def play(self, workflow: Workflow) -> Replay:
-        """Returns the last replay, which holds the outcome. It raises where the engine would block."""
+        """Runs the workflow to its end and returns the last replay. Raises where the engine would block."""
         while True:
             replay = workflow.replay(self.run, self.journal)
             instruction = replay.instruction

@@ -1,4 +1,4 @@
-"""What a workflow reports of its own state, for `status` and for the logs. Each replay builds it anew."""
+"""Defines what a workflow reports of its state to `status` and the logs. Each replay builds it anew."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -31,9 +31,9 @@ class Route:
 class Artifact:
     type: str
     path: str
-    """From the working folder. One that superloop wrote is from the run's folder."""
+    """The path from the working folder, or from the run's folder if superloop wrote the file."""
     step: str
-    """Whose result it is."""
+    """The step that produced it."""
     summary: str = ""
     evidence: list[str] = field(default_factory=list)
     subtask: str | None = None
@@ -57,20 +57,20 @@ class Judge:
     role: Role[Any]
     inputs: Mapping[str, object]
     objections: Callable[[Any], list[str]]
-    """From its answer."""
+    """Lists the objections in the role's answer."""
 
 
 @dataclass
 class View:
-    """Where a workflow gives no routes or no subtasks, the logs have its steps in their place."""
+    """A workflow's report of its state. Where it gives no routes or subtasks, the logs show its steps."""
 
     display: Display = field(default_factory=Display)
     status: str | None = None
     """The logs give this in place of the run's status."""
     routes: dict[str, list[Route]] = field(default_factory=dict)
-    """By the step that they follow."""
+    """The routes, keyed by the name of the step that they follow."""
     artifacts: list[Artifact] = field(default_factory=list)
     subtasks: list[Subtask] | None = None
     summaries: dict[str, JsonValue] = field(default_factory=dict)
-    """Fields of `final-report.json`."""
+    """The fields that the workflow adds to `final-report.json`."""
     judge: Judge | None = None

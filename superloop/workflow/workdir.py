@@ -1,4 +1,4 @@
-"""What a workflow's local action may use."""
+"""Defines `Workdir`, through which a workflow's action (`Flow.act`) reads and changes the run's files."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -7,7 +7,7 @@ from typing import Protocol
 
 
 class Workdir(Protocol):
-    """File names are relative to `folder`. One elsewhere in the repository starts with `../`."""
+    """A run's files. Names are relative to `folder`, so one elsewhere in the repository starts with `../`."""
 
     @property
     def folder(self) -> Path:
@@ -15,20 +15,20 @@ class Workdir(Protocol):
 
     @property
     def artifacts(self) -> Path:
-        """`artifacts/` in the run's folder, which is never committed."""
+        """The `artifacts/` folder in the run's folder, which is never committed."""
 
     @property
     def today(self) -> date: ...
 
     def write(self, file: Path, data: bytes) -> int:
-        """In one move, because a crash is not always undone. Returns the size."""
+        """Writes a file atomically, because a crash is not always undone, and returns its size."""
 
     def files_at(self, commit: str) -> list[str]: ...
 
     def changed_since(self, commit: str) -> list[str]: ...
 
     def patch_since(self, commit: str, files: Sequence[str]) -> bytes:
-        """For `git apply` at the repository's root."""
+        """Returns the changes to `files` since `commit`, for `git apply` at the repository root."""
 
     def put_back(self, commit: str, files: Sequence[str]) -> bool:
-        """Makes the files what they were at `commit`. False in place, where nothing is undone."""
+        """Restores the files to `commit`. In an in-place run it undoes nothing, and returns False."""

@@ -1,1 +1,1 @@
-"""One call to an agent: its prompt, its environment, and the reading of its output."""
+"""Makes one call to an agent: writes its prompt, starts its program, and reads its output."""

@@ -19,21 +19,21 @@ class OutputFollower:
     def __init__(self, adapter: Adapter, transcript: Transcript, stall: float, emit: Callable[[Event], None]):
         self._adapter, self._transcript, self._stall, self._emit = adapter, transcript, stall, emit
         self._stdout, self._stderr = transcript.lines(transcript.stdout), transcript.lines(transcript.stderr)
-        self._size, self._heard = 0, time.monotonic()
+        self._size, self._last_output_at = 0, time.monotonic()
         self._open_tools, self._has_result = 0, False
         self.stalled = self.used_a_tool = False
 
     def gives_up(self) -> bool:
-        """True once the agent is silent past the stall limit, or lingers after its result."""
+        """Returns True once the agent is silent past the stall limit, or lingers after its result."""
         self.catch_up()
-        silence = time.monotonic() - self._heard
+        silence = time.monotonic() - self._last_output_at
         self.stalled = 0 < self._stall < silence and self._open_tools == 0
         return self.stalled or (self._has_result and silence > LINGER_SECONDS)
 
     def catch_up(self, *, to_end: bool = False) -> None:
         size = self._transcript.size
         if size != self._size:
-            self._size, self._heard = size, time.monotonic()
+            self._size, self._last_output_at = size, time.monotonic()
         # However much an agent prints, the log gets a trickle and a stop request is soon seen.
         most = None if to_end else LINES_AT_A_TIME
         shown: deque[Event] = deque(maxlen=EVENTS_AT_A_TIME)

@@ -1,4 +1,4 @@
-"""Starts an agent's program for one call, and reads what it left. Jobs and `result` both use it."""
+"""Starts an agent's program for one call, and reads its output. Jobs and `superloop result` use it."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -112,7 +112,7 @@ class Invocation:
         )
 
     def _own_variables(self) -> dict[str, str]:
-        """These may be secret, so they are read from the config for each call, and never stored."""
+        """Reads the agent's variables from the config on each call. They may be secret, so none is stored."""
         try:
             defined = defined_agents(self.home, self.settings.config) if self.agent.defined else {}
         except BadInput as error:

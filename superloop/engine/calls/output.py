@@ -1,4 +1,4 @@
-"""Pure readings of a finished agent call: what it did, how it ended, and what it answered."""
+"""Reads a finished agent call's output for what it did, how it ended and what it answered. It is pure."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,7 @@ class Activity:
     tools: int = 0
     last_action: str = ""
     retrying: bool = False
-    """The CLI was waiting for its API when the call ended."""
+    """True if the agent's CLI was waiting for its API when the call ended."""
 
 
 def activity_of(adapter: Adapter, output: Output) -> Activity:
@@ -39,7 +39,7 @@ def activity_of(adapter: Adapter, output: Output) -> Activity:
 def ending_of(
     agent: Agent, reply: Reply, output: Output, activity: Activity, *, stalled: bool
 ) -> Ending | None:
-    """None if the call was killed: only the job knows by whom."""
+    """Returns how the call ended, or None if it was killed, since only the job knows by whom."""
     who, ended = agent.label, output.exit
     if ended.how == "flooded":
         return Ending(cause=Cause.ERROR, detail=f"{who} printed more than its limit (max-output-mb).")
@@ -66,7 +66,7 @@ def ending_of(
 
 
 def answer_of(role: Role[Any], text: str) -> tuple[Ending, JsonValue]:
-    """An invalid answer is an error whose detail tells the next attempt what to put right."""
+    """Parses the agent's answer. If it is invalid, the ending tells the next attempt what to put right."""
     if not issubclass(role.answer, BaseModel):
         return Ending(cause=Cause.FINISHED), clip(text, STORED_ANSWER_BYTES)
     if (found := last_json_object(text)) is None:

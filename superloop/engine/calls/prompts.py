@@ -57,7 +57,7 @@ def for_judge(
 
 
 def for_successor(run: ManualRun, folder: Path) -> str:
-    """Writes the resume prompt of a run that an agent keeps by hand."""
+    """Writes the resume prompt of a manual run, which an agent works on outside the queue."""
     found = drift.compare(run, folder, drift.modified_since(folder, run.created_at))
     return _template("manual.md.j2").render(record=run, folder=folder, drift=lambda: found)
 

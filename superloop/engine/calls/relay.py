@@ -1,4 +1,7 @@
-"""Carries a working agent's entries into its run's record. Only this attempt's file is ever read."""
+"""Copies what a working agent reports with `superloop state` into its run's record.
+
+Each attempt has an inbox file of its own, and only the current attempt's file is ever read.
+"""
 
 import os
 import shlex
@@ -50,7 +53,7 @@ def catch_up(context: JobContext, step: Step, transcript: Transcript) -> None:
 
 
 def gave_up(context: JobContext) -> Ending | None:
-    """If the agent has recorded its third error in a row. Its next attempt starts the ladder anew."""
+    """Returns an ending if the agent has recorded three errors in a row, and resets the count for a retry."""
     if not (record := context.run.record).is_stuck:
         return None
     record.errors_in_a_row = 0

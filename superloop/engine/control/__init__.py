@@ -1,1 +1,1 @@
-"""What is done to a run from outside its jobs, by a person or by the watchdog."""
+"""Acts on a run from outside its jobs, for a person or for the watchdog."""

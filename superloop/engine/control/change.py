@@ -9,7 +9,7 @@ POLL_SECONDS = 0.1
 
 
 def change(engine: Engine, run_id: str, ticket: int, edit: Callable[[Lease], None]) -> bool:
-    """Returns False if somebody holds the run, or has changed it since `ticket` was read."""
+    """Applies `edit` to a run. Returns False if somebody holds it, or changed it since `ticket` was read."""
     lease = engine.runs.claim(run_id, ticket)
     if lease is None:
         return False

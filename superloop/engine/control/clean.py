@@ -15,7 +15,7 @@ def unpublished(engine: Engine, run: Run) -> str | None:
 
 
 def remove(engine: Engine, run: Run, *, records: bool) -> None:
-    """An in-place run's folder is never touched: only its private history goes."""
+    """Deletes the run's workspace, and with `records` the run too. In place, only private history goes."""
     checkout.remove(engine.home.work(run.id))
     if records:
         checkout.remove(run.placement.run_dir)

@@ -1,4 +1,4 @@
-"""Has a workflow's judge look at an ended run again, for `superloop result`."""
+"""Asks a workflow's judge, a read-only agent, to review an ended run again for `superloop result`."""
 
 import time
 import uuid

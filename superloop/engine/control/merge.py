@@ -18,7 +18,7 @@ class Merged:
 
 
 def merge(run: Run, into: str | None, say: Say) -> Merged:
-    """The target changes only if the merged commit passes the checks."""
+    """Merges the run's branch. The target changes only if the merged commit passes the checks."""
     if run.settings.in_place:
         raise BadInput(f"Run {run.id} worked in place, so there is nothing to merge.")
     if run.status is not Status.COMPLETED:

@@ -1,4 +1,4 @@
-"""The changes with which a run that nobody works on is got going again."""
+"""Changes the status of a run that no job is working on, so that it gets going again."""
 
 from superloop.engine.job import policy
 from superloop.model.status import STRIKES, Reason, Status

@@ -1,4 +1,4 @@
-"""What a person can tell an unfinished run: `continue`, `answer` and `tell`."""
+"""Carries out `superloop continue`, `answer` and `tell` on an unfinished run."""
 
 import time
 from typing import Any
@@ -48,7 +48,7 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
 
 
 def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
-    """The first answer wins."""
+    """Stores a person's answer to the run's open question, and resumes the run. The first answer wins."""
 
     name = run.job.step
 

@@ -1,4 +1,4 @@
-"""The completion gate's checks. They run on what is delivered: a clean checkout of one commit."""
+"""Runs a run's checks on what will be delivered: a clean checkout of one commit."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ class SetupFailed(Exception):
 
 @contextmanager
 def clean_checkout(shell: Shell, source: Path, commit: str, scratch: Path) -> Iterator[ExecEnv]:
-    """Of a commit in the repository `source`, with `--copy` and `--setup` applied."""
+    """Checks a commit of `source` out into a scratch folder, and applies `--copy` and `--setup`."""
     run = shell.run
     git = Git(scratch / run.placement.workspace.name, {MARK: shell.mark})
     checkout.remove(scratch)
@@ -55,7 +55,7 @@ def check_commit(shell: Shell, source: Path, commit: str, commands: list[str], s
 
 
 def check(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
-    """An in-place run has no clean checkout of its work: its folder is what is delivered."""
+    """Runs checks on a clean checkout of `commit`, or in an in-place run's folder, which is its work."""
     if workspace.is_what_is_delivered(commit):
         exec_env = workspace_env(shell, workspace)
         return CheckReport(commit=commit, results=[shell.check(command, exec_env) for command in commands])

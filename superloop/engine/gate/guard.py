@@ -1,4 +1,4 @@
-"""The gate's second look: do the checks still pass with the guarded files as they were at the start?"""
+"""Finds out whether the checks still pass with the guarded files (such as tests) as they were at first."""
 
 from pathlib import PurePath
 
@@ -15,7 +15,7 @@ DIFF_BYTES = 3000
 
 
 def find_weakening(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> Guarded | None:
-    """For work whose checks pass. None if it needs nobody's acceptance."""
+    """Reports the guarded files that passing work has changed, or None if nobody needs to accept them."""
     run = shell.run
     start, settings, target = run.work.first_base or run.work.base, run.settings, run.target
     if not commands and not settings.protect:
@@ -58,7 +58,10 @@ def find_weakening(shell: Shell, workspace: Workspace, commit: str, commands: li
 def _first_failure(
     shell: Shell, workspace: Workspace, commit: str, start: str, files: list[str], commands: list[str]
 ) -> CheckResult | None:
-    """Manifests are swapped after `--setup`, which must still see a new dependency."""
+    """Runs the checks with `files` as they were at `start`, and returns the first failure.
+
+    Manifests are swapped after `--setup`, which must still see a new dependency.
+    """
     shell.log("Guarded files have changed. Checking again, with those as they were at the start.")
     early = workspace.blend(commit, start, [file for file in files if PurePath(file).name not in MANIFESTS])
     try:

@@ -16,7 +16,7 @@ from superloop.workspace import python
 
 
 def exec_env_of(run: Run, root: Path, venv: Path, mark: str) -> ExecEnv:
-    """A checkout's working folder and environment. It holds no model key and no Redis URL."""
+    """Returns a checkout's working folder and environment, which holds no model key and no Redis URL."""
     env = allowed([*ALWAYS, *run.settings.pass_env]) | python.variables(
         run.placement.path, venv, root, run.placement.import_paths
     )
@@ -32,7 +32,7 @@ class Shell:
     log: Callable[[str], None]
     should_stop: Callable[[], bool] = lambda: False
     repeats: int = 1
-    """How many times in a row a check must pass."""
+    """The number of times in a row that a check must pass."""
     _numbers: Iterator[int] = field(default_factory=lambda: count(1))
 
     def set_up(self, exec_env: ExecEnv) -> CheckResult | None:

@@ -1,4 +1,4 @@
-"""Decides whether a run may call an agent now, and which: by its own budgets, then by what all runs share."""
+"""Decides whether a run may call an agent now, and which one, by the run's budgets and the shared limits."""
 
 from contextlib import suppress
 

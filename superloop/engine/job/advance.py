@@ -1,4 +1,4 @@
-"""The inside of a job: it replays the workflow and does what that asks, until another job is needed."""
+"""A job's main loop: it replays the workflow and does what that asks, until another job is needed."""
 
 import logging
 
@@ -55,7 +55,10 @@ def advance(context: JobContext) -> str | None:
 
 
 def _start(context: JobContext) -> bool:
-    """A job that must stop at once leaves the run queued, with its place in line and its deadline intact."""
+    """Marks the run as started.
+
+    If the job must stop at once, returns False: the run stays queued, with its place and deadline intact.
+    """
     run = context.run
     if context.should_stop():
         run.move(Status.PENDING)
@@ -66,7 +69,7 @@ def _start(context: JobContext) -> bool:
 
 
 def _replay(context: JobContext) -> Replay | None:
-    """Returns None if the run has been blocked instead."""
+    """Replays the run's workflow. If that cannot be done, blocks the run and returns None."""
     run, name = context.run, context.run.settings.workflow
     if name not in registry.names():
         detail = f"This node has no workflow {name!r}. Install the superloop that has it, or cancel the run."

@@ -1,4 +1,4 @@
-"""An attempt's life in the journal: begun, ended, counted."""
+"""Makes an attempt at a step, and records in the run's journal how it ended and what it counts as."""
 
 from superloop.engine import steps
 from superloop.engine.job import admission, policy
@@ -17,7 +17,7 @@ DETAIL_BYTES = 4000
 
 
 def make(context: JobContext, request: Task) -> str | None:
-    """Returns what went wrong, if anything did."""
+    """Makes one attempt at the requested step, and returns what went wrong, if anything did."""
     step = open_step(context.journal, request)
     agent = None
     if isinstance(request, AskAgent) and not (agent := admission.admit(context, request, step)):
@@ -75,7 +75,7 @@ def strike(context: JobContext, request: Strike) -> str | None:
 def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
     run, attempt, now = context.run, step.attempts[-1], context.now()
     decision = policy.decide(ending, step.tally, run.settings, now)
-    holds_place = attempt.ending is None  # an attempt that is struck later has given it up
+    holds_agent_slot = attempt.ending is None  # an attempt that is struck later has given it up
     attempt.ending = ending.model_copy(update={"detail": clip(ending.detail, DETAIL_BYTES)})
     attempt.ended_at, attempt.counted_as = attempt.ended_at or now, decision.counts_as
     step.tally, step.done = decision.tally, ending.cause is Cause.FINISHED
@@ -88,7 +88,7 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
         step.conversation = None
 
     headline = one_line(ending.detail.partition("\n")[0], 600)
-    if attempt.agent and holds_place:
+    if attempt.agent and holds_agent_slot:
         _end_call(context, attempt.agent, decision, headline)
     wait = (
         Wait(reason=decision.reason, detail=headline, until=decision.resume_at) if decision.reason else None

@@ -1,4 +1,4 @@
-"""Keeps the work of a run that may move between nodes on its target, where the next node can find it."""
+"""Pushes a run's work to its target repository, so that another node can take the run over."""
 
 import time
 from contextlib import suppress
@@ -10,7 +10,7 @@ from superloop.workspace.clone import Clone
 from superloop.workspace.git import GitFailed
 
 PUSH_SECONDS = 60
-"""A job cannot be stopped while it pushes."""
+"""The time limit of a push. A job cannot be stopped while it pushes."""
 
 
 def keep_up(context: JobContext) -> None:
@@ -58,7 +58,10 @@ def discard(context: JobContext) -> None:
 
 
 def _push(context: JobContext, commit: str) -> None:
-    """No ref is ever moved, so a node that wakes up late overwrites nothing. Redis names the valid one."""
+    """Pushes `commit` to a new ref, and deletes the previous one.
+
+    No ref is ever moved, so a node that wakes up late overwrites nothing. Redis names the valid one.
+    """
     run, placement = context.run, context.run.placement
     ref = f"refs/superloop/{run.id}/{context.lease.token}-{commit[:12]}"
     try:

@@ -1,4 +1,4 @@
-"""What one job works with: its lease on the run, the run's workspace, and the reasons to stop early."""
+"""Holds what one job works with: its lease on the run, the run's workspace, and the reasons to stop."""
 
 import time
 from collections.abc import Callable
@@ -28,7 +28,7 @@ class JobContext:
         self._folder_is_behind = True
 
     def should_stop(self) -> bool:
-        """Tells whether to end the command in hand. Raising Stale ends it too, and records nothing."""
+        """Tells whether to stop the running command. A lost lease raises Stale, so nothing is recorded."""
         if self.lease.is_stale:
             raise Stale
         return self.lease.stop is not None or self.shutting_down()

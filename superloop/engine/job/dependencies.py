@@ -12,11 +12,11 @@ from superloop.workspace.clone import Clone
 
 
 def are_met(context: JobContext) -> bool:
-    """If they are not, the run is parked, and is woken when one of them moves."""
+    """Returns True if the needed runs are complete. If not, this run waits until one changes status."""
     if context.journal:
         return True
     needed = _needed(context)
-    if fault := _fault(needed, len(context.run.needs)):
+    if fault := _why_waiting_is_useless(needed, len(context.run.needs)):
         finish.block(context.lease, Wait(reason=Reason.DEPENDENCY_FAILED, detail=one_line(fault, 600)))
         return False
     if unmet := [_name(run) for run in only_readable(needed) if run.status is not Status.COMPLETED]:
@@ -25,7 +25,7 @@ def are_met(context: JobContext) -> bool:
 
 
 def merge(context: JobContext) -> None:
-    """Merges their branches as they are now, so that a person can mend a conflict there."""
+    """Merges the needed runs' branches as they are now, so that a person can resolve a conflict there."""
     run, work, workspace = context.run, context.run.work, context.workspace
     if not run.needs or work.base != work.origin or work.changed or not isinstance(workspace, Clone):
         return
@@ -44,7 +44,7 @@ def merge(context: JobContext) -> None:
     work.base = work.commit = commit
 
 
-def _fault(needed: list[Run | UnreadableRun], wanted: int) -> str | None:
+def _why_waiting_is_useless(needed: list[Run | UnreadableRun], wanted: int) -> str | None:
     """Says why waiting will not help, if it will not."""
     if len(needed) < wanted:
         return "A run that it needs has been cleaned away."

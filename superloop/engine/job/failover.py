@@ -22,7 +22,7 @@ def assign_to(run: Run, home: Home) -> str | None:
 
 
 def resume_from_backup(context: JobContext, left: str) -> None:
-    """Goes on from the run's backup. A workspace from an earlier stay on this node is out of date."""
+    """Resumes the run from its backup. A workspace that it left on this node earlier is out of date."""
     work, placement = context.run.work, context.run.placement
     assert placement.backup
     context.lease.log(f"Node {placement.node} takes the run over from node {left}.")

@@ -1,4 +1,4 @@
-"""The ways in which a job ends a run, or blocks it."""
+"""Ends a run (completed, failed or cancelled) or blocks it, from inside its job."""
 
 from contextlib import suppress
 
@@ -28,7 +28,7 @@ def ask(lease: Lease, request: AskPerson) -> None:
 
 
 def end(context: JobContext, outcome: Outcome, evidence: Evidence | None = None) -> None:
-    """Publishes the checked commit first, so that a COMPLETED run always has its branch."""
+    """Ends the run. The checked commit is published first, so that a COMPLETED run always has its branch."""
     context.save()
     try:
         _publish(context, even_unchanged=isinstance(outcome, Complete))

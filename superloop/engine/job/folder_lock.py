@@ -9,7 +9,7 @@ from superloop.workspace.in_place import InPlace
 
 
 def may_work(context: JobContext) -> bool:
-    """Blocks the run if another has its folder, or if the folder changed while it was blocked."""
+    """Returns False, and blocks the run, if another run has its folder or the folder changed meanwhile."""
     run, work, workspace = context.run, context.run.work, context.workspace
     if not isinstance(workspace, InPlace):
         return True
@@ -29,6 +29,6 @@ def may_work(context: JobContext) -> bool:
 
 def remember_folder(context: JobContext) -> None:
     run, workspace = context.run, context.workspace
-    is_set_aside = run.status is Status.BLOCKED and run.reason != Reason.FOLDER_BUSY
-    if is_set_aside and isinstance(workspace, InPlace) and workspace.exists:
+    is_blocked = run.status is Status.BLOCKED and run.reason != Reason.FOLDER_BUSY
+    if is_blocked and isinstance(workspace, InPlace) and workspace.exists:
         run.work.blocked_tree = run.work.blocked_tree or workspace.tree()

@@ -1,4 +1,4 @@
-"""Watches over a run that an agent keeps by hand, and takes it over once that agent is gone."""
+"""Watches a manual run, which an agent works on outside the queue, and takes it over if the agent goes."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +26,7 @@ QUESTION = Question(
 
 
 def is_ours(context: JobContext) -> bool:
-    """If it is not, the run has been parked or ended."""
+    """Returns True if the queue may work on the run. Otherwise the run has been blocked or ended."""
     run = context.run
     if run.manual_dir is None or run.started_at:
         return True
@@ -39,8 +39,8 @@ def is_ours(context: JobContext) -> bool:
         run.record = AgentRecord.model_validate(found.model_dump(include={*AgentRecord.model_fields}))
         alive = found.owner.is_alive if found.owner else None
         if not found.taken_over and (alive or now < (found.updated_at or 0) + silence):
-            _look_again(context, "Its own agent is at work.", min(silence, LOOK_SECONDS))
-        elif found.taken_over or alive is False or _person_says_so(context, silence):
+            _check_again_later(context, "Its own agent is at work.", min(silence, LOOK_SECONDS))
+        elif found.taken_over or alive is False or _person_allows_takeover(context, silence):
             found.taken_over, found.status, found.evidence = True, Status.IN_PROGRESS, None
             run.record.errors_in_a_row = 0
             context.lease.log("Its own agent is gone, so the queue takes it over.")
@@ -48,7 +48,7 @@ def is_ours(context: JobContext) -> bool:
 
 
 def report_back(context: JobContext) -> None:
-    """Keeps the record in the folder level with the run."""
+    """Copies the run's progress and status back to the manual run's own record."""
     run = context.run
     if run.manual_dir and run.started_at:
         with suppress(OSError, BadInput), manual.changing(run.manual_dir) as found:
@@ -57,22 +57,22 @@ def report_back(context: JobContext) -> None:
             found.status, found.evidence = run.status, run.result.evidence
 
 
-def _look_again(context: JobContext, detail: str, seconds: float) -> None:
+def _check_again_later(context: JobContext, detail: str, seconds: float) -> None:
     finish.block(context.lease, Wait(reason=Reason.HAND_KEPT, detail=detail, until=context.now() + seconds))
 
 
-def _person_says_so(context: JobContext, silence: float) -> bool:
+def _person_allows_takeover(context: JobContext, silence: float) -> bool:
     name = f"takeover-{context.run.record.updated_at:.0f}"
     if not (name in context.journal and context.journal[name].done):
         finish.ask(context.lease, AskPerson(name, QUESTION))
     elif Choice.model_validate(context.journal[name].result).key == "wait":
         context.journal[name].reopen()
-        _look_again(context, "It is left to its own agent.", silence)
+        _check_again_later(context, "It is left to its own agent.", silence)
     return context.run.status is Status.IN_PROGRESS
 
 
 def _end_as_its_agent_did(context: JobContext, found: ManualRun, place: Path) -> bool:
-    """The agent can write that file, so its word for COMPLETED is checked."""
+    """Ends the run as its agent's record says. The agent can write that file, so COMPLETED is checked."""
     run = context.run
     if found.status is not Status.COMPLETED:
         finish.end(context, Fail(Reason.HAND_KEPT, f"Its own agent ended it {found.status}."))
@@ -92,5 +92,5 @@ def _end_as_its_agent_did(context: JobContext, found: ManualRun, place: Path) ->
             )
             finish.end(context, Complete(found.claim), found.evidence_once_passed(tampered))
     except AttemptAborted:
-        _look_again(context, "Its checks were interrupted.", 0)
+        _check_again_later(context, "Its checks were interrupted.", 0)
     return run.status is not Status.IN_PROGRESS

@@ -1,6 +1,6 @@
-"""Ends what is left of jobs that died with their supervisors.
+"""Kills the processes that are left over from jobs which died together with their supervisors.
 
-A successor on this node would, but the run may have gone to another node.
+The run's next job would kill them if it ran on this node, but the run may have gone to another.
 """
 
 from superloop.config.home import Home

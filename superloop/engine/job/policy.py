@@ -1,4 +1,4 @@
-"""What the end of an attempt counts as, and what follows. One pure function."""
+"""The retry policy: pure functions that decide what an ended attempt counts as, and what happens next."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -21,7 +21,7 @@ class Decision:
     resume_at: float | None = None
     fresh_conversation: bool = False
     pause: tuple[Reason, float] | None = None
-    """Why and until when its agent is paused. The run then waits, or falls back, like any other."""
+    """Why the agent is paused, and until when. The run then waits or uses its fallback, like any other."""
 
 
 def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Decision:
@@ -80,7 +80,7 @@ def _wait(tally: Tally, reason: Reason, until: float) -> Decision:
 
 
 def revived(tally: Tally, after: str | None) -> Tally:
-    """A step that blocked its run starts its count again."""
+    """Resets the count with which a step blocked its run, now that the run is resumed."""
     if tally.guarded and after == Reason.GUARDED_FILES:
         return Tally(revivals=tally.revivals)
     if tally.strikes >= STRIKES:

@@ -1,4 +1,4 @@
-"""The outside of a job: it claims a run, takes its files over, advances it, and releases it."""
+"""Runs one job from start to end: claims the run, locks its files, advances it, and releases it."""
 
 import logging
 from collections.abc import Callable
@@ -23,14 +23,14 @@ WOKEN_AT_ONCE = 10
 
 
 def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
-    """Returns what went wrong, if an attempt failed. A stale or duplicate message does nothing."""
+    """Runs one job, and returns what went wrong, if anything. A stale or duplicate message does nothing."""
     lease = engine.runs.claim(run_id, ticket)
     if lease is None:
         return None
     left = failover.assign_to(lease.run, engine.home)
     context = JobContext(engine, lease, shutting_down)
     try:
-        failure, stop = _with_files(context, left) if not context.run.status.final else (None, None)
+        failure, stop = _lock_and_advance(context, left) if not context.run.status.final else (None, None)
         # Only now that the fence is open may a successor be woken, or it would evict this process.
         message = context.with_redis(lambda: lease.release(stop))
     except Stale:
@@ -46,7 +46,7 @@ def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], b
     return failure
 
 
-def _with_files(context: JobContext, left: str | None) -> tuple[str | None, Stop | None]:
+def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None, Stop | None]:
     run, failure, stop = context.run, None, None
     with renewing(context.lease, context.engine.config.heartbeat):
         try:
@@ -81,7 +81,7 @@ def _reason_for(context: JobContext, error: Exception) -> Reason:
 
 
 def _take_over(context: JobContext, left: str | None) -> None:
-    """Ends whatever the last job left running."""
+    """Kills whatever the last job left running, and resumes from the backup if the run has changed nodes."""
     run = context.run
     if run.status is Status.RESUMING or any(step.in_flight for step in context.journal.values()):
         sweep(context.mark)

@@ -1,4 +1,4 @@
-"""The kinds of step: what each costs in time, and how each is carried out."""
+"""Works out each kind of step's time limit, and hands the step to the module that carries it out."""
 
 from superloop.engine.calls.invocation import time_limit
 from superloop.engine.job.context import JobContext
@@ -15,7 +15,7 @@ def first_job(settings: Settings) -> Job:
 
 
 def job_for(settings: Settings, request: Task) -> Job:
-    """Its time limit is the most that the supervisor would allow its commands in all."""
+    """Describes the job for a step. Its time limit is the most that the step's commands may take in all."""
     match request:
         case Prepare():
             return first_job(settings)
@@ -45,7 +45,7 @@ def perform(context: JobContext, request: Task, step: Step) -> Ending:
 
 
 def salvage(context: JobContext, request: Task | None, step: Step) -> Ending:
-    """How an attempt ended whose job died. Only an agent's call is worth picking up from disk."""
+    """Works out how an attempt ended after its job died. Only an agent's call is recovered from disk."""
     if step.attempts[-1].tree:
         return agent_result.conclude(context, request.role if isinstance(request, AskAgent) else None, step)
     return context.cut_short()

@@ -1,4 +1,4 @@
-"""A step that does a workflow's short local action."""
+"""Carries out a step that runs a workflow's own short Python function on the files (`Flow.act`)."""
 
 from collections.abc import Sequence
 from datetime import datetime

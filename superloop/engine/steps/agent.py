@@ -1,4 +1,4 @@
-"""A step that calls an agent. All that the call leaves is on disk, so any job can conclude it."""
+"""Carries out a step that calls an agent. The call's output is all on disk, so any job can conclude it."""
 
 import uuid
 from contextlib import suppress
@@ -58,7 +58,7 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
 
 
 class _CallMonitor:
-    """Does what must be done while the agent works."""
+    """Watches a working agent: relays its output, backs its files up, and says when to stop it."""
 
     def __init__(self, context: JobContext, invocation: Invocation, role: Role[Any], step: Step) -> None:
         self._context, self._invocation, self._step = context, invocation, step

@@ -34,7 +34,10 @@ def conclude(
     *,
     stalled: bool = False,
 ) -> Ending:
-    """`role` is None if the workflow no longer asks for the step, and `exit_status` if the job died."""
+    """Reads the call's output, commits or undoes its changes, and returns how the attempt ended.
+
+    `role` is None if the workflow no longer asks for the step. `exit_status` is None if the job died.
+    """
     attempt, invocation = step.attempts[-1], invocation_of(context, step)
     agent, adapter = invocation.agent, invocation.adapter
     output = invocation.output(exit_status or invocation.transcript.exit(), context.now())
@@ -59,7 +62,7 @@ def conclude(
 
     attempt.last_action = activity.last_action
     attempt.said = clip(reply.text, 1000) if reply.cause is Cause.FINISHED else ""
-    _account(context.run.spending, step, agent, reply, paid=ending.cause not in UNPAID)
+    _add_usage(context.run.spending, step, agent, reply, paid=ending.cause not in UNPAID)
     _keep_reserve(context, agent, [window for window in reply.windows if window.resets_at > output.now])
     if ending.cause in (Cause.ERROR, Cause.TIME_LIMIT) and (spent := context.run.overspent(output.now)):
         ending = Ending(cause=Cause.STOPPED, detail=spent.detail)
@@ -88,7 +91,7 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step) -> bo
     return tree != attempt.tree
 
 
-def _account(spending: Spending, step: Step, agent: Agent, reply: Reply, *, paid: bool) -> None:
+def _add_usage(spending: Spending, step: Step, agent: Agent, reply: Reply, *, paid: bool) -> None:
     usage = Usage(calls=int(paid)) + reply.usage
     if conversation := step.conversation:
         conversation.id = reply.conversation or conversation.id

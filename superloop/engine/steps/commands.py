@@ -1,4 +1,4 @@
-"""A step that runs commands: on an earlier commit, on the work, or in the workspace."""
+"""Carries out a step that runs shell commands: on an earlier commit, on the work, or in the workspace."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
 
 
 def _missing_program(request: RunCommands, report: CheckReport, users_checks: list[str]) -> str | None:
-    """No agent can make up for a program that the user's check, or the workflow itself, lacks."""
+    """Reports a missing program that the user's check or the workflow needs, since no agent can fix that."""
     needed = {StepKind.BASELINE: users_checks, StepKind.EDIT: request.commands}.get(request.kind, [])
     for result in report.results:
         if result.missing and result.command in needed:
@@ -82,7 +82,7 @@ def _edit(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
 
 @contextmanager
 def shell_of(context: JobContext, step: Step) -> Iterator[Shell]:
-    """Records that the attempt has begun, and turns what can befall its commands into an ending."""
+    """Saves that the attempt has begun, yields a shell, and turns a failed setup or stop into an ending."""
     context.save()
     try:
         yield Shell(

@@ -1,4 +1,4 @@
-"""Every run's first step, which makes its workspace and applies `--copy` and `--setup`."""
+"""Carries out every run's first step, which makes its workspace and applies `--copy` and `--setup`."""
 
 from superloop.engine.gate import checks
 from superloop.engine.job import dependencies

@@ -39,7 +39,7 @@ def main_agent(settings: Settings) -> Agent:
 
 
 def named(text: str, defined: Mapping[str, AgentSettings]) -> Agent:
-    """`claude`, `claude:opus`, or a name from the config."""
+    """Returns the agent that `text` names: `claude`, `claude:opus`, or a name from the config."""
     typed, _, model = text.partition(":")
     if (name := typed.lower()) not in (known := dict.fromkeys([*CLIS, *defined])):
         raise BadInput(
@@ -61,7 +61,7 @@ def named(text: str, defined: Mapping[str, AgentSettings]) -> Agent:
 
 
 def available(home: Home) -> list[str]:
-    """The names of the agents that this node could call. While the config is broken, those built in."""
+    """Lists the agents that this node could call. While the config is broken, only built-in ones count."""
     with suppress(BadInput):
         defined = defined_agents(home)
         return [name for name in dict.fromkeys([*CLIS, *defined]) if _is_installed(named(name, defined))]
@@ -69,7 +69,7 @@ def available(home: Home) -> list[str]:
 
 
 def has(agent: Agent, names: list[str]) -> bool:
-    """`names` are those that are `available`."""
+    """Tells whether this node can call `agent`, given the `names` that `available` returned."""
     return is_in_target(agent) or (_is_installed(agent) and (_is_ad_hoc(agent) or agent.name in names))
 
 

@@ -1,4 +1,4 @@
-"""Submits a batch, all or nothing."""
+"""Submits a batch of runs: either all of them are queued, or none is."""
 
 import hashlib
 import secrets
@@ -19,7 +19,7 @@ from superloop.model.run import Run
 @dataclass(frozen=True)
 class BatchDraft:
     drafts: list[Draft]
-    """Their `needs` are still names."""
+    """The draft of each run. Their `needs` still hold names, not run ids."""
     budget: Budget
 
     def remarks(self, config: NodeConfig) -> list[str]:

@@ -1,4 +1,4 @@
-"""A run that has been checked, and is not stored yet."""
+"""Defines `Draft`: a run that has been validated, but is not stored yet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Draft:
     remark: str | None = None
 
     def remarks(self, config: NodeConfig) -> list[str]:
-        """What the submitter should know."""
+        """Lists the warnings and notes that the submitter should see."""
         agents = filter(None, [*self.agents.values(), self.fallback])
         silent = sorted({agent.name for agent in agents if not ADAPTERS[agent.kind].reports_cost})
         found = [self.remark] if self.remark else []

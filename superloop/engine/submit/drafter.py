@@ -1,4 +1,4 @@
-"""Turns a goal and its settings into all that a run needs, or into an error. Nothing is stored."""
+"""Validates a goal and its settings, and turns them into a `Draft` of a run. Nothing is stored."""
 
 from pathlib import Path
 

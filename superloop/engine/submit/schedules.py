@@ -1,4 +1,4 @@
-"""Makes schedules, and turns a due one into a run. Firing may stop anywhere, or be done twice at once."""
+"""Adds schedules, and turns a due one into a run. Firing is safe to interrupt, or to do twice at once."""
 
 import re
 
@@ -17,7 +17,7 @@ RETRY_SECONDS = 60
 
 
 def add(engine: Engine, name: str, timetable: Timetable, draft: Draft) -> Schedule:
-    """Settings and agents are frozen now, as the person who adds it sees them. The commit is not."""
+    """Stores a schedule. Its settings and agents are fixed as the user sees them now; its commit is not."""
     if not re.fullmatch(r"\w[\w .-]{0,59}", name):
         raise BadInput(
             f"{one_line(name, 80)!r} cannot name a schedule. Use up to 60 letters, digits and dashes."
@@ -48,7 +48,7 @@ def fire(engine: Engine, name: str) -> None:
     if schedule.firing is None:
         if schedule.last_run and engine.runs.is_unfinished(schedule.last_run):
             schedule.skipped += 1
-            _move_on(engine, schedule)
+            _set_next_due(engine, schedule)
             return
         (schedule.firing,) = engine.runs.free_ids(1)
         if not schedules.save(schedule):
@@ -67,15 +67,15 @@ def fire(engine: Engine, name: str) -> None:
         runs.store(engine, [run])
         engine.dispatch()
     schedule.last_run, schedule.firing, schedule.problem, schedule.skipped = schedule.firing, None, None, 0
-    _move_on(engine, schedule)
+    _set_next_due(engine, schedule)
 
 
 def stored_run(engine: Engine, run_id: str | None) -> Run | UnreadableRun | None:
     return next(iter(engine.runs.many([run_id])), None) if run_id else None
 
 
-def _move_on(engine: Engine, schedule: Schedule) -> None:
-    """From now, so that however many times were missed, one run catches up."""
+def _set_next_due(engine: Engine, schedule: Schedule) -> None:
+    """Sets the next due time counting from now, so that one run makes up for any number of missed times."""
     schedule.due_at = schedule.timetable.after(max(engine.redis.now(), schedule.due_at), schedule.due_at)
     Schedules(engine.redis).save(schedule)
 

@@ -13,7 +13,10 @@ from superloop.workspace import published
 
 
 def applied(draft: Draft) -> Draft:
-    """An earlier branch's work is still measured against the commit where it parted from the base."""
+    """Returns the draft with its workflow's start plan applied, which may start it from an earlier branch.
+
+    That branch's work is still measured against the commit where it parted from the base.
+    """
     plan, start = registry.get(draft.settings.workflow).on_start(draft.goal, draft.settings), draft.start
     if not plan.resumes or not start.commit:
         return replace(draft, remark=plan.remark)

@@ -1,4 +1,4 @@
-"""Finds an unknown cause by testing one hypothesis a round, and proves its fix."""
+"""The `diagnose` workflow: finds an unknown cause by testing one hypothesis a round, and proves its fix."""
 
 from superloop.workflow import Flow, Outcome, Workflow, one_line
 from superloop.workflows.diagnose import diagnosis, questions, repair
@@ -29,7 +29,7 @@ def diagnose(flow: Flow) -> Outcome:
 
 
 def choose(case: Case) -> str | None:
-    """The next round's hypothesis, or None if the user stops. Autonomy skips only the briefing."""
+    """Returns the next round's hypothesis, or None if the user stops. `--autonomous` skips only briefings."""
     while True:
         board = case.board
         if board.strain:
@@ -56,7 +56,7 @@ def choose(case: Case) -> str | None:
 
 
 def play(case: Case, id: str) -> Outcome | None:
-    """One round. A cause that is confirmed already is here because the user chose to fix it."""
+    """Runs one round. A cause that is confirmed already goes straight to repair: the user chose to fix it."""
     case.board, number = case.board.begun(id), 1
     if not case.board[id].cause:
         case.save("board", f"{case.label} begins")
@@ -78,7 +78,7 @@ def play(case: Case, id: str) -> Outcome | None:
 
 
 def cost_gate(case: Case, id: str) -> str | None:
-    """What is to be done about a cause, if one was confirmed."""
+    """Returns what to do about a confirmed cause, or None. The user decides if it is costly or external."""
     if (cause := case.board[id].cause) is None:
         return None
     if cause.outside:
@@ -87,7 +87,10 @@ def cost_gate(case: Case, id: str) -> str | None:
 
 
 def solved(case: Case) -> Outcome | None:
-    """The record is part of what is delivered, so the gate looks once more after it is written."""
+    """Completes the run if a repair has met the success criterion, and otherwise returns None.
+
+    The record is part of what is delivered, so the gate runs once more after the record is written.
+    """
     if (cure := case.board.cure) is None:
         return None
     board, id = case.board, cure.hypothesis

@@ -1,4 +1,4 @@
-"""What the three roles answer."""
+"""Defines the JSON answers of the three roles of the `diagnose` workflow."""
 
 import math
 from typing import Annotated, Literal
@@ -39,7 +39,7 @@ class Triage(Answer):
 
     @property
     def repeats(self) -> int:
-        """The passes in a row that luck would give less than once in a hundred times."""
+        """Returns how many passes in a row luck would give less than once in a hundred times."""
         if self.fails_one_in == 1:
             return 1
         return min(math.ceil(math.log(LUCK) / math.log1p(-1 / min(self.fails_one_in, 1000))), MOST_REPEATS)

@@ -1,4 +1,4 @@
-"""The hypothesis board, and every way in which it may change. It is stored in the record as JSON."""
+"""Defines the board of hypotheses, and every way it may change. It is stored as JSON with its topic."""
 
 from enum import StrEnum
 from typing import Literal, Self
@@ -20,7 +20,7 @@ FAILED_REPAIRS, BREAKAGES = 2, 3
 
 
 class Refused(ValueError):
-    """A change that the method does not allow."""
+    """The diagnosis method does not allow this change to the board."""
 
 
 class State(StrEnum):
@@ -76,7 +76,7 @@ class Hypothesis(BaseModel, frozen=True):
 class Repairing(BaseModel, frozen=True):
     hypothesis: str
     commit: str
-    """The source before it."""
+    """The commit from before the repair began."""
 
 
 class Cure(BaseModel, frozen=True):
@@ -92,34 +92,34 @@ class Board(BaseModel, frozen=True):
     topic: str
     language: str = ""
     round: int = 0
-    """The latest that was begun."""
+    """The number of the latest round that was begun."""
     triages: int = 0
 
     symptom: str = ""
     criterion: str = ""
     checks: list[str] = []
-    """The user's."""
+    """The user's check commands."""
     commands: list[str] = []
-    """The diagnostician's. With `checks`, they verify the criterion."""
+    """The diagnostician's commands. Together with `checks`, they verify the success criterion."""
     repeats: int = 1
     suite: list[str] = []
     regressions: list[str] = []
 
     hypotheses: list[Hypothesis] = []
-    """The pending ones are in order of rank."""
+    """All the hypotheses. The pending ones are in order of rank."""
     insight: str = ""
     found: str = ""
     """The latest round's result."""
     current: str | None = None
-    """What the round in progress is about."""
+    """The id of the hypothesis that the round in progress is about."""
     repairing: Repairing | None = None
     cure: Cure | None = None
-    """Set until the board is closed on it."""
+    """The repair that solved the problem. It is cleared when the board is closed."""
 
     failed_repairs: int = 0
     breakages: int = 0
     concern: str = ""
-    """These three are the signs of a faulty design since the user was last asked about it."""
+    """This and the two counts above are the signs of a faulty design since the user was last asked."""
 
     def __getitem__(self, id: str) -> Hypothesis:
         return {each.id: each for each in self.hypotheses}[id]
@@ -139,7 +139,7 @@ class Board(BaseModel, frozen=True):
 
     @property
     def strain(self) -> list[str]:
-        """The reasons to doubt the architecture, if there are enough to ask."""
+        """Lists the reasons to doubt the architecture, if they are strong enough to ask the user."""
         signs = [self.concern] if self.concern else []
         if self.failed_repairs >= FAILED_REPAIRS:
             signs.append(f"{self.failed_repairs} repairs have failed, each after three tries.")
@@ -151,7 +151,7 @@ class Board(BaseModel, frozen=True):
         return self.model_copy(update=fields)
 
     def ranked(self, ranking: Ranking) -> Self:
-        """All that the orchestrator can do: add, reword, reorder, and set aside with a reason."""
+        """Applies a ranking, which may only add, reword, reorder, or set aside with a reason."""
         states = {each.id: each.state for each in self.hypotheses}
         named = [entry.id for entry in ranking.hypotheses if entry.id]
         for id in named:
@@ -174,13 +174,13 @@ class Board(BaseModel, frozen=True):
         )
 
     def begun(self, id: str) -> Self:
-        """The next round: a diagnosis, or the repair of a cause that is already confirmed."""
-        state = self._in(id, *OPEN, *UNFIXED).state
-        board = self._moved(id, State.PENDING) if state in OPEN else self
+        """Begins the next round: a diagnosis, or the repair of a cause that is already confirmed."""
+        state = self._require_state(id, *OPEN, *UNFIXED).state
+        board = self._with_state(id, State.PENDING) if state in OPEN else self
         return board.but(round=self.round + 1, current=id, cure=None)
 
     def diagnosed(self, id: str, diagnosis: Diagnosis, review: DiagnosticReview) -> Self:
-        self._in(id, State.PENDING)
+        self._require_state(id, State.PENDING)
         if review.decision != "approve":
             raise Refused(f"The diagnosis of {id} was not approved.")
         cause = Cause(
@@ -192,29 +192,29 @@ class Board(BaseModel, frozen=True):
             bad_data=diagnosis.bad_data and review.bad_data and not diagnosis.outside_cause,
             round=self.round,
         )
-        return self._moved(
+        return self._with_state(
             id, VERDICTS[diagnosis.verdict], cause=cause if diagnosis.verdict == "true" else None
         )
 
     def undiagnosed(self, id: str) -> Self:
-        """No diagnosis was approved."""
-        self._in(id, State.PENDING)
-        return self._moved(id, State.UNDECIDABLE)
+        """Marks a hypothesis undecidable, because no diagnosis of it was approved."""
+        self._require_state(id, State.PENDING)
+        return self._with_state(id, State.UNDECIDABLE)
 
     def under_repair(self, id: str, commit: str) -> Self:
-        self._in(id, *UNFIXED, State.FIXED)
+        self._require_state(id, *UNFIXED, State.FIXED)
         return self.but(repairing=Repairing(hypothesis=id, commit=commit))
 
     def fixed(self, repair: Repair, *, solves: bool) -> Self:
         regressions = [*dict.fromkeys([*self.regressions, repair.regression])]
         cure = Cure(hypothesis=self.in_repair.hypothesis, digest=repair.digest, regression=repair.regression)
-        board = self._moved(cure.hypothesis, State.FIXED)
+        board = self._with_state(cure.hypothesis, State.FIXED)
         return board.but(
             repairing=None, regressions=regressions, cure=(self.cure or cure) if solves else None
         )
 
     def fix_failed(self) -> Self:
-        board = self._moved(self.in_repair.hypothesis, State.FAILED)
+        board = self._with_state(self.in_repair.hypothesis, State.FAILED)
         return board.but(repairing=None, failed_repairs=self.failed_repairs + 1)
 
     def calmed(self) -> Self:
@@ -223,15 +223,15 @@ class Board(BaseModel, frozen=True):
     def closed(self, why: str) -> Self:
         board = self.but(current=None, cure=None)
         for each in self.pending:
-            board = board._moved(each.id, State.NOT_NEEDED, why=why)
+            board = board._with_state(each.id, State.NOT_NEEDED, why=why)
         return board
 
-    def _in(self, id: str, *states: State) -> Hypothesis:
+    def _require_state(self, id: str, *states: State) -> Hypothesis:
         if self[id].state not in states:
             raise Refused(f"{id} is {self[id].state}.")
         return self[id]
 
-    def _moved(self, id: str, state: State, **fields: object) -> Self:
+    def _with_state(self, id: str, state: State, **fields: object) -> Self:
         moved = self[id].model_copy(update={"state": state, **fields})
         return self.but(hypotheses=[moved if each.id == id else each for each in self.hypotheses])
 

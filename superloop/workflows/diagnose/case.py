@@ -1,4 +1,4 @@
-"""A diagnosis in progress: the board, the log and the verdicts, as replay has built them so far."""
+"""Defines `Case`, a diagnosis in progress: its hypothesis board, log and verdicts, as replayed so far."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +25,7 @@ class Case:
     def __init__(self, flow: Flow) -> None:
         self.flow, self.briefs = flow, not flow.settings.autonomous
         self.inherited = flow.commit != flow.base
-        """The run began on an earlier run's branch."""
+        """True if the run began on an earlier run's branch."""
         self.passed_before: set[str] = set()
         """The user's checks that never showed the symptom."""
         self.options = DiagnoseOptions.of(flow.settings)
@@ -63,7 +63,7 @@ class Case:
         return f"{self.round}-{self.board.current}" if self.board.current else f"triage-{self.board.triages}"
 
     def step(self, kind: str) -> str:
-        """`R01/repair`, and if the round needs another, `R01/repair-2`."""
+        """Returns a new step name: `R01/repair`, and if the round needs another, `R01/repair-2`."""
         name = f"{self.round}/{kind}"
         self._names[name] += 1
         return name if self._names[name] == 1 else f"{name}-{self._names[name]}"
@@ -85,7 +85,7 @@ class Case:
         )
 
     def probing(self, role: Role[A]) -> Role[A]:
-        """A role that may write only this round's evidence: not the source, the record or earlier probes."""
+        """Limits a role to writing this round's evidence: not the source, the record or earlier probes."""
         folders = [self.path(f"{part}/{self.label}") for part in ("probes", "proofs")]
         return self.writing(role, "diag", "probes", lambda file: inside(file, *folders))
 
@@ -93,7 +93,7 @@ class Case:
         return replace(role, scope=scope, message=subject(kind, f"{self.label} {what}"))
 
     def ask(self, kind: str, question: Question, *, accepts: str | None = None) -> Choice:
-        """The decision goes into the log, which every later call reads. A bare go-ahead decides nothing."""
+        """Asks the user, and logs the decision for later calls to read. A bare `go` is not logged."""
         choice = self.flow.ask(self.step(kind), question, accepts=accepts)
         if choice.key != "go" or choice.note:
             asked = question.text.partition("\n")[0]
@@ -102,12 +102,12 @@ class Case:
         return choice
 
     def verify(self, kind: str, regression: str) -> CheckReport:
-        """The success criterion. Where no command states it, the regression test stands in."""
+        """Checks the success criterion. Where no command states it, the regression test stands in."""
         commands = [*self.board.checks, *self.board.commands] or [regression]
         return self.flow.gate(self.step(kind), commands, reviewed=True, repeats=self.board.repeats)
 
     def log(self, title: str, facts: Facts) -> None:
-        """The only way into the log, and it only appends."""
+        """Appends a section to the log. Nothing else changes the log."""
         log = self._record.log + markdown.section(title, facts)
         self._record = self._record.model_copy(update={"log": log})
 
@@ -117,7 +117,7 @@ class Case:
 
     @property
     def evidence(self) -> tuple[str, str]:
-        """Points a log entry at its verdicts."""
+        """Returns the line that links a log entry to its file of verdicts."""
         return "Evidence", f"{self.board.topic}-verdicts/{self.label}.md"
 
     def conclude(self, kind: str, result: str, facts: Facts) -> None:

@@ -1,4 +1,4 @@
-"""A round's first half: a hypothesis is tested with a probe, and the result is reviewed."""
+"""Runs a round's first half: tests a hypothesis with a probe command, and has the result reviewed."""
 
 from superloop.workflow import CheckReport, listing
 from superloop.workflows.diagnose import markdown
@@ -11,7 +11,7 @@ EXIT_CODES = {"true": 0, "false": 1}
 
 
 def test(case: Case, id: str) -> int:
-    """Returns the number of the diagnosis that ended it. Reworking a probe is not a new diagnosis."""
+    """Tests a hypothesis, and returns the last diagnosis's number. Reworking a probe keeps the number."""
     number, attempt, last = 1, 1, None
     for left in reversed(range(ATTEMPTS)):
         hypothesis = case.board[id]
@@ -48,7 +48,7 @@ def test(case: Case, id: str) -> int:
 
 
 def flaw_in(diagnosis: Diagnosis, rerun: CheckReport | None) -> str:
-    """Why the engine's own run does not bear the verdict out. A probe that crashes confirms nothing."""
+    """Says why the engine's run of the probe does not support the verdict. A crash confirms nothing."""
     if diagnosis.verdict == "undecidable":
         return ""
     if rerun is None:
@@ -62,7 +62,7 @@ def flaw_in(diagnosis: Diagnosis, rerun: CheckReport | None) -> str:
 
 
 def overruled(review: DiagnosticReview, flaw: str) -> DiagnosticReview:
-    """No approval makes up for a flaw."""
+    """Adds a flaw to the review's issues, and turns an approval into `rework`. Without one, does nothing."""
     if not flaw:
         return review
     decision = "rework" if review.decision == "approve" else review.decision

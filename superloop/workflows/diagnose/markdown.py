@@ -1,4 +1,4 @@
-"""The record's Markdown. An agent's text is never more than one line of it, or an indented block."""
+"""Renders a diagnosis as Markdown. An agent's text only ever becomes one line, or an indented block."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ def digest(text: str) -> str:
 
 
 def section(title: str, facts: Sequence[tuple[str, str]], blocks: Mapping[str, str] | None = None) -> str:
-    """Empty facts and blocks are left out."""
+    """Renders a titled section, leaving out empty facts and blocks."""
     parts = [f"## {title}", "\n".join(f"- **{name}:** {inline(text)}" for name, text in facts if text)]
     for name, text in (blocks or {}).items():
         parts += [f"{name}:", indent(clip(plain(text), 16_000).strip(), "    ")] if text.strip() else []
@@ -28,14 +28,14 @@ def section(title: str, facts: Sequence[tuple[str, str]], blocks: Mapping[str, s
 
 
 def ran(report: CheckReport | None) -> str:
-    """What the engine saw."""
+    """Renders the results and output of the commands that the engine ran."""
     if report is None:
         return ""
     return "\n".join([*(f"{r.summary}.\n{r.output}".strip() for r in report.results), *report.objections])
 
 
 def table(board: Board) -> Table:
-    """For `status`."""
+    """Returns the board as the table that `superloop status` shows."""
     rows = [
         [each.id, _rank(board, each), _state(board, each), each.likelihood, each.difficulty, each.description]
         for each in board.hypotheses
@@ -62,7 +62,7 @@ def page(board: Board) -> str:
 
 
 def changes(before: Board, after: Board) -> list[tuple[str, str]]:
-    """All that a ranking did, for the log. Rewording a hypothesis could be a way to drop it."""
+    """Lists all that a ranking changed, for the log, since rewording a hypothesis could hide dropping it."""
     known, found = {each.id: each for each in before.hypotheses}, []
     for each in after.hypotheses:
         if (old := known.get(each.id)) is None:

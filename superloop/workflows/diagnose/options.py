@@ -1,4 +1,4 @@
-"""The options of `diagnose`, and where a diagnosis starts."""
+"""Defines the options of the `diagnose` workflow, and decides which branch a diagnosis starts from."""
 
 from typing import Annotated
 
@@ -22,7 +22,7 @@ class DiagnoseOptions(Options, frozen=True):
 
 
 def on_start(goal: str, settings: Settings) -> StartPlan:
-    """A named topic goes on from its latest branch.
+    """Makes a named topic go on from its latest branch, one run at a time.
 
     An unfinished run has no branch yet, so a second one would number its rounds from the same place.
     """

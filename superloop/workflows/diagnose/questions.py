@@ -1,4 +1,4 @@
-"""What the user is asked. A choice such as `fix-H02` is a verb and a hypothesis."""
+"""Builds the questions that a diagnosis asks the user. A choice like `fix-H02` is a verb and a hypothesis."""
 
 from superloop.workflow import Question, one_line
 from superloop.workflows.diagnose.answers import COSTS, Cost, Repair

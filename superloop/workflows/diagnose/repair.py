@@ -1,4 +1,4 @@
-"""A round's second half: a confirmed cause gets a repair that is proved and reviewed, or taken back."""
+"""Runs a round's second half: repairs a confirmed cause, then proves and reviews the fix or undoes it."""
 
 from dataclasses import replace
 
@@ -12,11 +12,11 @@ from superloop.workflows.diagnose.trial import Files, Reviewed, Trial
 
 TRIES = 3
 REWORKS = 2
-"""Of a faulty test, in one repair. Any more are counted as tries."""
+"""The number of times that one repair may rework a faulty test. Any more are counted as tries."""
 
 
 def mend(case: Case, id: str, number: int) -> Repair | None:
-    """Returns the approved repair. Without one, the source is as it was."""
+    """Repairs a cause and returns the approved repair. If none is approved, takes the changes back."""
     cause, name = case.board[id].confirmed, f"{case.label}.{number}"
     _begin(case, id, "repair")
     attempts: list[Reviewed] = []
@@ -25,7 +25,7 @@ def mend(case: Case, id: str, number: int) -> Repair | None:
         again = f" (attempt {len(attempts) + 1})" if attempts else ""
         attempts.append(latest := _review(case, _try(case, repair, case.passed_before), name, again))
         if latest.decision == "approve":
-            if not _affordable(case, latest, cause.costs):
+            if not _cost_is_accepted(case, latest, cause.costs):
                 take_back(case, "fix deferred", [("Why", "It was approved, but costs more than foreseen.")])
                 return None
             _keep(case, latest, "mitigated" if cause.outside else "fixed")
@@ -112,7 +112,7 @@ def _call(case: Case, kind: str, attempts: list[Reviewed]) -> Repair:
 
 
 def _try(case: Case, repair: Repair, must_pass: set[str]) -> Trial:
-    """The engine's own runs, which stop at the first that goes wrong."""
+    """Runs the tests that prove a repair, and stops at the first that goes wrong."""
     flow, board, start = case.flow, case.board, case.board.in_repair.commit
     files, test = _files(case, repair), repair.regression
     if flaw := trial.flaw_in(repair, files):
@@ -165,8 +165,8 @@ def _review(case: Case, tried: Trial, name: str, remark: str, *, hardening: bool
     return done
 
 
-def _affordable(case: Case, done: Reviewed, agreed: list[Cost]) -> bool:
-    """The cost gate again, for a fix that turned out to be more than was proposed."""
+def _cost_is_accepted(case: Case, done: Reviewed, agreed: list[Cost]) -> bool:
+    """Tells whether to keep a fix, and asks the user if it turned out costlier than was proposed."""
     if costs := [cost for cost in done.review.costs if cost not in agreed]:
         case.save("fix", f"{case.label} repair waits for the user")
         question = questions.overrun(case.board[case.board.in_repair.hypothesis], done.trial.repair, costs)
@@ -183,7 +183,7 @@ def _keep(case: Case, done: Reviewed, result: str) -> None:
 
 
 def _harden(case: Case, id: str, name: str, fix: Reviewed) -> None:
-    """Offers layered validation, once. It is kept only if it is proved like any repair, and is cheap."""
+    """Asks once for more layers of validation, which are kept only if cheap and proved like any repair."""
     _begin(case, id, "hardening")
     repair = _call(case, "harden", [])
     if not repair.regression:

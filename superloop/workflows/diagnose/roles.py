@@ -1,4 +1,4 @@
-"""The three roles of `diagnose`, and the calls that each of them takes."""
+"""Defines the three agent roles of the `diagnose` workflow, with one `Role` for each kind of call."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Makes and remakes the board: the diagnostician's triage, and the orchestrator's framing and ranking."""
+"""Builds and updates the hypothesis board: the diagnostician triages, the orchestrator frames and ranks."""
 
 from superloop.workflow import CheckReport
 from superloop.workflows.diagnose import markdown
@@ -9,7 +9,7 @@ from superloop.workflows.diagnose.roles import FRAME, RERANK, TRIAGE
 
 
 def survey(case: Case, *, afresh: bool) -> None:
-    """Unless the problem is framed `afresh`, its success criterion can only become stricter."""
+    """Triages and ranks. Unless it starts `afresh`, the success criterion can only get stricter."""
     _triage(case, afresh)
     if not afresh:
         rerank(case)
@@ -65,11 +65,11 @@ def _triage(case: Case, afresh: bool) -> None:
     case.board = case.board.but(
         commands=commands, repeats=repeats, suite=triage.suite_commands, language=language
     )
-    _record(case, triage, CheckReport(commit=flow.commit, results=failed))
+    _log_triage(case, triage, CheckReport(commit=flow.commit, results=failed))
 
 
 def _try_suite(case: Case, triage: Triage) -> None:
-    """An exit code tells a new failure from an old one only if there is no old one."""
+    """Requires the proposed suite to pass now, since an exit code cannot tell new failures from old ones."""
     if triage.suite_commands:
         suite = case.flow.run(case.step("suite"), triage.suite_commands)
         if not suite.passed:
@@ -77,7 +77,7 @@ def _try_suite(case: Case, triage: Triage) -> None:
             case.flow.strike(case.last_step, f"{why} {suite.complaint}")
 
 
-def _record(case: Case, triage: Triage, failing: CheckReport) -> None:
+def _log_triage(case: Case, triage: Triage, failing: CheckReport) -> None:
     seen = "; ".join(result.summary for result in failing.results) or "no command shows the symptom"
     facts = [("Digest", markdown.digest(triage.digest)), ("superloop saw", seen)]
     facts += [("Lead", markdown.digest(lead)) for lead in triage.leads]

@@ -1,4 +1,4 @@
-"""A diagnosis goes by its topic, which names its record in the target."""
+"""Validates and derives a diagnosis's topic, which names the folder in the target where it is recorded."""
 
 import hashlib
 import re
@@ -8,7 +8,7 @@ MAX_BYTES = 80
 
 
 def valid_topic(topic: str) -> str:
-    """It becomes part of file names and of globs."""
+    """Returns the topic if it is safe to use in file names and globs, and raises ValueError if not."""
     if not re.fullmatch(r"\w[\w-]*", topic) or len(topic.encode()) > MAX_BYTES:
         raise ValueError(
             f"expected at most {MAX_BYTES} bytes of letters, digits and dashes, such as flaky-export"
@@ -17,11 +17,11 @@ def valid_topic(topic: str) -> str:
 
 
 def topic_of(goal: str) -> str:
-    """Its first words, and a digest that keeps two goals with the same first words apart."""
+    """Makes a topic from the goal's first words, and a hash that keeps goals with the same words apart."""
     words = "-".join(re.findall(r"\w+", goal[:200].lower())[:4]).encode()[:40].decode(errors="ignore")
     return f"{words.rstrip('-') or 'topic'}-{hashlib.sha256(goal.encode()).hexdigest()[:4]}"
 
 
 def record_glob(topic: str) -> str:
-    """The record's folder, whatever the day on which it was begun."""
+    """Returns a glob for the topic's folder, whatever the day on which it was begun."""
     return f"{RECORDS}/????-??-??-{topic}"

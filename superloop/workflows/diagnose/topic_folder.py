@@ -1,4 +1,4 @@
-"""A topic's folder of files. It is written whole from typed data, so writing it twice does no harm."""
+"""Reads and writes the folder that records a diagnosis. It is written whole, so a repeat does no harm."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,7 +29,7 @@ class TopicFolder(BaseModel, frozen=True):
 
     @classmethod
     def open(cls, workdir: Workdir, topic: str, commit: str) -> Self:
-        """The topic's record as `commit` has it, or a new one."""
+        """Reads the topic's folder as `commit` has it, or creates a new one."""
         if not (workdir.folder / RECORDS).resolve().is_relative_to(workdir.folder.resolve()):
             raise Problem(f"{RECORDS} leads out of the target, so the diagnosis cannot be recorded there.")
         if boards := sorted(workdir.folder.glob(f"{record_glob(topic)}/{topic}-board.json")):

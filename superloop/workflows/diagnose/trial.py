@@ -1,4 +1,4 @@
-"""One attempt at a repair, and what it comes to. Pure."""
+"""Judges one attempt at a repair from its test results and its review. It does no I/O."""
 
 import posixpath
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from superloop.workflows.diagnose.answers import Repair, RepairReview
 
 
 class Files(BaseModel, frozen=True):
-    """The source since the repair began. The record is no part of it."""
+    """The source files that a repair touched. The diagnosis's own record is not among them."""
 
     changed: list[str]
     added: list[str]
     tests: list[str]
-    """Those of the answer's `test_files` that are really in it."""
+    """The answer's `test_files` that really exist in the source."""
 
 
 def named(files: list[str]) -> set[str]:
@@ -25,7 +25,10 @@ def named(files: list[str]) -> set[str]:
 
 
 def without_fix(repair: Repair, files: Files) -> list[str]:
-    """What to lay over the old source. A new test is never the fix, or it would fail by its absence."""
+    """Lists the changed files that are not the fix, to lay over the old source.
+
+    A new test never counts as the fix, or it would fail merely by being absent.
+    """
 
     def is_test(file: str) -> bool:
         runs_it = file in repair.regression and SAYS_CHECK.search(posixpath.basename(file))
@@ -58,25 +61,25 @@ class Trial:
     repair: Repair
     changed: list[str]
     flaw: str = ""
-    """Why its test is no proof."""
+    """The reason why the repair's test proves nothing, if there is one."""
     before: CheckReport | None = None
     after: CheckReport | None = None
     suite: CheckReport | None = None
     success: CheckReport | None = None
-    """Each is run only if all before it went well."""
+    """The last of four reports. Each is run only if all before it went well."""
     must_pass: frozenset[str] = frozenset()
     """The commands of the success criterion that passed before this repair."""
 
     @property
     def broke(self) -> list[str]:
-        """What passed before, and does not now."""
+        """Lists the commands that passed before the repair, and fail now."""
         earlier = [r for r in self.after.failed if r.command != self.repair.regression] if self.after else []
         checks = [r for r in self.success.failed if r.command in self.must_pass] if self.success else []
         return [result.summary for result in [*earlier, *(self.suite.failed if self.suite else []), *checks]]
 
     @property
     def failure(self) -> str:
-        """Why the fix itself does not hold."""
+        """Says why the fix itself does not hold, or returns an empty string."""
         if self.broke:
             return f"The fix breaks something that worked: {'; '.join(self.broke)}."
         for report in (self.after, self.suite):
@@ -95,7 +98,7 @@ class Trial:
         return {title: markdown.ran(report) for title, report in reports.items()}
 
     def judged(self, review: RepairReview) -> Literal["approve", "rework", "reject"]:
-        """The reviewer can refuse what the engine accepts, never the other way round."""
+        """Returns the decision. The reviewer can refuse what the engine accepts, but not the reverse."""
         if self.flaw:
             return "rework"
         return "reject" if self.failure and review.decision == "approve" else review.decision

@@ -1,4 +1,4 @@
-"""One agent builds and another scores the work, round after round, until the score is high enough."""
+"""The `review` workflow: one agent builds and another scores, in rounds, until the score is high enough."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The roles of `review`, the reviewer's answer, and what a round comes to."""
+"""Defines the agent roles of the `review` workflow, the reviewer's answer, and the result of a round."""
 
 import re
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Verdict(Answer):
 
     @property
     def findings(self) -> set[tuple[str, ...]]:
-        """Without their order, letter case or punctuation."""
+        """Returns the issues without their order, letter case or punctuation, for comparing rounds."""
         return {tuple(re.findall(r"\w+", issue.casefold())) for issue in self.issues}
 
 
@@ -38,7 +38,10 @@ class Round:
         return [str(self.number), f"{self.verdict.score:g}/10", checks, "; ".join(self.verdict.issues)]
 
     def repeats(self, last: "Round") -> bool:
-        """A better score is progress even with no change to the files, because the answer may be the work."""
+        """Tells whether this round made no progress on the last.
+
+        A better score is progress even with no change to the files, because the answer may be the work.
+        """
         same_work = self.gate.commit == last.gate.commit
         return (
             same_work

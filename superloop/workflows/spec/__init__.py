@@ -1,4 +1,4 @@
-"""From a goal to an accepted, archived OpenSpec change, with every criterion traced to evidence."""
+"""The `spec` workflow: turns a goal into an archived OpenSpec change, with evidence for each criterion."""
 
 from superloop.workflow import Flow, Judge, Outcome, StartPlan, Workflow, one_line
 from superloop.workflows.spec import planning

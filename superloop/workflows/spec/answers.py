@@ -1,4 +1,4 @@
-"""What each role answers. A field that only describes may be left out; one that decides may not."""
+"""Defines each role's JSON answer. A field that only describes may be left out; one that decides may not."""
 
 import posixpath
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""Whether the artifacts that an agent declares are really there, and are all that its role owes."""
+"""Checks that the artifacts which an agent declares exist, and include all that its role must deliver."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -17,13 +17,13 @@ REPORTS = {
     Type.RESULT_REPORT: "result-report.json",
     Type.TOKEN_USAGE: "token-usage.json",
 }
-"""What superloop writes itself, so that an agent's word on one is ignored."""
+"""The file of each artifact that superloop writes itself. An agent's claim to one is ignored."""
 
 
 def faults(
     declared: Sequence[Declared], places: Mapping[Type, str], folder: Path, run_dir: Path
 ) -> list[str]:
-    """`places` says where an artifact of a type must be."""
+    """Lists what is wrong with the declared artifacts. `places` says where each type must be."""
     found = []
     for artifact in declared:
         kind, path = artifact.artifact_type, artifact.path
@@ -37,7 +37,7 @@ def missing(required: Sequence[Type], there: Collection[str]) -> list[str]:
 
 
 def unfit(path: str, folder: Path, *elsewhere: Path) -> str | None:
-    """`path` starts at `folder`. It may also lead into one of the others."""
+    """Says why a path is no artifact, or returns None. It starts at `folder`, and may lead to `elsewhere`."""
     try:
         real = Path(os.path.realpath(folder / path))
         inside = next(
@@ -63,7 +63,7 @@ def _misplaced(artifact: Declared, place: str | None, folder: Path) -> str | Non
 
 
 def _files(path: Path) -> Iterator[Path]:
-    """A folder's hidden files, such as .gitkeep, are not content."""
+    """Lists the files at a path. A folder's hidden files, such as .gitkeep, do not count."""
     if not path.is_dir():
         return iter([path])
     return (file for file in path.rglob("[!.]*") if not file.is_symlink())

@@ -1,4 +1,4 @@
-"""The change context: the facts that every role after execute-init shares."""
+"""Defines `Brief`, the facts about the change that every role after execute-init is given."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from superloop.workflows.spec.openspec import Change
 class Brief:
     intake: Intake
     before: CheckReport
-    """The user's checks, before the work."""
+    """The results of the user's checks before the work."""
     project: Project
     change: Change
     specs_were_valid: bool
@@ -20,7 +20,7 @@ class Brief:
 
     @property
     def criteria(self) -> list[Criterion]:
-        """A plan adds to the user's, and takes none away. With none at all, the goal is the criterion."""
+        """Returns the user's criteria, then the plan's. With none at all, the goal is the criterion."""
         planned = numbered(self.intake.criteria, self.plan.acceptance_criteria if self.plan else [])
         return planned or numbered([], [self.intake.primary_goal])
 

@@ -1,4 +1,4 @@
-"""Tells a shell command that exits 0 whatever the code does, as far as reading it can."""
+"""Detects, from its text alone, a shell command that exits 0 whatever the code under test does."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ STEERING = {*"(){}!", "if", "for", "while", "until", "case", "set", "trap", "exe
 
 
 def cannot_fail(command: str) -> bool:
-    """`true`, `echo ok`, `pytest || true` and `pytest | tail` cannot. In doubt, a command can."""
+    """Returns True for e.g. `true`, `echo ok`, `pytest || true` or `pytest | tail`; False in doubt."""
     lexer = shlex.shlex(re.sub(r"(?<!\\)\n", " ; ", command).replace("\\\n", " "), punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, "" if "\n" in command else "#"
     parts: list[tuple[str, list[str]]] = [(";", [])]

@@ -1,4 +1,4 @@
-"""Takes subtasks through their tries, and the accepted change to the archive."""
+"""Tries each subtask until it is accepted or fails, and then archives the accepted OpenSpec change."""
 
 from dataclasses import dataclass
 
@@ -24,11 +24,11 @@ class Delivery:
 
     @property
     def kept(self) -> list[str]:
-        """What has passed must go on passing: the user's checks, and each accepted subtask's evidence."""
+        """Lists the commands that must go on passing: the user's checks and accepted subtasks' evidence."""
         return [result.command for result in (self.accepted or self.brief.before).results if result.passed]
 
     def carry_out(self, subtasks: list[Progress]) -> None:
-        """A subtask that fails stops only those that need it. Then the first one's Fault is raised."""
+        """Does the subtasks, skipping those that need a failed one. Then raises the first failure's Fault."""
         for progress in subtasks:
             self._carry_out(progress)
         for each in self.state.having("failed"):
@@ -36,7 +36,7 @@ class Delivery:
             raise Fault(each.fault.marker, f"{each.fault.headline} (in {each.subtask.id}, try {each.tries})")
 
     def archive(self, name: str) -> str:
-        """Returns the commit before archiving, or raises the Fault that keeps the change open."""
+        """Archives the change and returns the commit before that, or raises the Fault that keeps it open."""
         flow, change, seen = self.flow, self.brief.change, self.accepted and self.accepted.guarded
         self.state.current = None
         self.state.route(ARCHIVE, "Every subtask is accepted.")
@@ -57,7 +57,7 @@ class Delivery:
         return unarchived
 
     def mending(self, fault: Fault) -> Progress:
-        """One more subtask, for what kept the change open."""
+        """Adds one more subtask, to fix what kept the change from being archived."""
         subtasks, checks = [each.subtask for each in self.state.subtasks], self.flow.settings.check
         number = len(subtasks) + 1
         wanted = [f"`{check}` passes" for check in checks if check not in self.kept]
@@ -72,7 +72,7 @@ class Delivery:
         return progress
 
     def final_gate(self, unarchived: str) -> None:
-        """On the commit that is delivered. If that fails, the change is open again."""
+        """Runs the gate on the commit that is delivered, and reopens the change if it fails."""
         flow = self.flow
         report = flow.gate("gate", [*flow.settings.check, *self.kept], reviewed=True, author=self.author)
         if not report.passed:

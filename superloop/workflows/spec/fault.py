@@ -1,4 +1,4 @@
-"""Why a role's work goes back, or the run ends."""
+"""Defines `Fault` and its codes, which say why a role's work is sent back or the run fails."""
 
 from collections.abc import Iterable
 from enum import StrEnum, auto

@@ -1,4 +1,4 @@
-"""The verify gate's judgement: each criterion against evidence that superloop has seen for itself."""
+"""Judges each acceptance criterion against evidence that superloop has seen for itself (the verify gate)."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Finding:
     evidence: list[str]
     lacks: list[str]
     tells: bool = False
-    """One of its commands failed at the subtask's starting commit."""
+    """True if one of the criterion's commands failed at the subtask's starting commit."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Offer:
-    """What execute-test puts forward for a subtask's criteria."""
+    """The evidence that execute-test offers for a subtask's criteria."""
 
     criteria: list[Criterion]
     inspection: Inspection
@@ -47,7 +47,7 @@ class Offer:
 
     @property
     def commands(self) -> list[str]:
-        """Those that are worth running."""
+        """Lists the offered commands that are worth running."""
         offered = (
             command for c in self.criteria for result in self._results(c) for command in result.commands
         )
@@ -65,7 +65,7 @@ class Offer:
     def verify(
         self, report: CheckReport, before: CheckReport, unfit: Mapping[str, str], *, needs_browser: bool
     ) -> Verification:
-        """`unfit` says what is wrong with a file."""
+        """Judges each criterion by its evidence. `unfit` says what is wrong with each unusable file."""
         findings = [self._finding(criterion, report, before, unfit) for criterion in self.criteria]
         missing = [
             *(f"{finding.criterion.id}: {lack}." for finding in findings for lack in finding.lacks),
@@ -85,9 +85,13 @@ class Offer:
         commands = [*dict.fromkeys(command for result in results for command in result.commands)]
         files = [file for result in results for file in result.files]
         ran = [result for result in report.results if result.command in commands]
-        was_red = {result.command for result in before.failed}
+        had_failed = {result.command for result in before.failed}
         evidence = [
-            *(r.summary + (", and failed before" if r.command in was_red else "") for r in ran if r.passed),
+            *(
+                r.summary + (", and failed before" if r.command in had_failed else "")
+                for r in ran
+                if r.passed
+            ),
             *(f"{file} (not rerun)" for file in files if file not in unfit),
         ]
         lacks = [
@@ -97,7 +101,7 @@ class Offer:
         ]
         if not evidence and not lacks:
             lacks = [f"`{c}` {why}" for c in commands if (why := self._worthless(c))] or ["nothing shows it"]
-        return Finding(criterion, evidence, lacks, tells=not was_red.isdisjoint(commands))
+        return Finding(criterion, evidence, lacks, tells=not had_failed.isdisjoint(commands))
 
     def _browser_gaps(self, needed: bool) -> Iterator[str]:
         runs = self.inspection.browser_runs

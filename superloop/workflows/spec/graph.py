@@ -23,7 +23,7 @@ class Subtask:
     openspec_task: str | None = None
     scenarios: list[str] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
-    """Those of the user's that it is there to mend."""
+    """The user's checks that this subtask must make pass."""
 
 
 def subtasks_of(tasks: list[Task], criteria: list[Criterion]) -> list[Subtask]:
@@ -33,7 +33,7 @@ def subtasks_of(tasks: list[Task], criteria: list[Criterion]) -> list[Subtask]:
 
 
 def _ordered(tasks: list[Task]) -> list[Task]:
-    """Of the tasks that are ready, the one listed first goes first."""
+    """Sorts the tasks by their dependencies. Of those that are ready, the one listed first goes first."""
     ids = Counter(task.task_id for task in tasks)
     faults = [f"The id {name} is used by {n} subtasks." for name, n in ids.items() if n > 1]
     for task in tasks:

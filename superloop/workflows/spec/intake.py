@@ -1,4 +1,4 @@
-"""Takes a goal apart: plain text or labelled parts, in English or Chinese."""
+"""Parses a goal (labelled or plain, in English or Chinese) into constraints, criteria and other parts."""
 
 import re
 from collections import defaultdict
@@ -47,7 +47,7 @@ class Criterion(BaseModel, frozen=True):
 
     @property
     def names(self) -> set[str]:
-        """An agent may give its id, its text, or both as a prompt lists them."""
+        """Returns the names that an agent may use for it: its id, its text, or both as in a prompt."""
         return {name.casefold() for name in (self.id, self.text, f"{self.id}: {self.text}")}
 
 
@@ -84,7 +84,7 @@ def intake_of(text: str) -> Intake:
 
 
 def numbered(known: list[Criterion], texts: Iterable[str], prefix: str = "AC-") -> list[Criterion]:
-    """The known criteria, then the texts that are none of them."""
+    """Returns the known criteria, followed by a newly numbered one for each text that is not among them."""
     criteria, names = [*known], {name for criterion in known for name in criterion.names}
     for text in filter(None, map(str.strip, texts)):
         if text.casefold() not in names:
@@ -98,7 +98,7 @@ def named(criteria: list[Criterion], name: str) -> Criterion | None:
 
 
 def _labelled(text: str) -> dict[str, list[str]]:
-    """What comes before any label is goal."""
+    """Splits the text at its labels. What comes before the first label belongs to the goal."""
     labels = [*LABEL.finditer(_masked(text))]
     ends = [*(label.start() for label in labels), len(text)]
     parts = defaultdict(list, goal=[text[: ends[0]]])
@@ -117,7 +117,7 @@ def _labelled(text: str) -> dict[str, list[str]]:
 
 
 def _items(texts: list[str]) -> list[str]:
-    """A list has an item a bullet; other text has one a line, sentence or semicolon."""
+    """Splits texts into items: a list at its bullets, and other text at lines, sentences and semicolons."""
     plain = rf"\n|[{SEMICOLON}]|{SENTENCE_END}"
     found = (
         piece for text in texts for piece in _pieces(text, BULLET if re.search(BULLET, text, re.M) else plain)
@@ -133,5 +133,5 @@ def _pieces(text: str, separator: str, most: int | None = None) -> Iterator[str]
 
 
 def _masked(text: str) -> str:
-    """Nothing in code or quotes is a label or a separator."""
+    """Blanks out code and quotations, so that nothing in them is taken for a label or a separator."""
     return CODE.sub(lambda found: "_" * len(found[0]), text)

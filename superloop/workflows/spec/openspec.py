@@ -1,4 +1,4 @@
-"""An OpenSpec change: its name, its files, the CLI's commands for it, and the checks that the CLI lacks."""
+"""Names and reads an OpenSpec change, builds its CLI commands, and adds checks that the CLI lacks."""
 
 import glob
 import re
@@ -23,21 +23,21 @@ SHORTEST_PURPOSE = 50
 
 
 class Survey(BaseModel, frozen=True):
-    """A project's OpenSpec, before the run touches it."""
+    """The state of a project's OpenSpec files before the run touches them."""
 
     initialised: bool
     in_a_store: bool
-    """Its specs are kept in another repository."""
+    """True if the project's specs are kept in another repository."""
     specs: list[str]
     active: list[str]
     archived: list[str]
     inherited: str | None
-    """The change that the run which this one retries left open."""
+    """The change that was left open by the run which this one retries."""
 
 
 class Contents(BaseModel, frozen=True):
     tasks: list[tuple[bool, str]]
-    """Whether each is ticked, and its text."""
+    """The tasks of `tasks.md`, each as whether it is ticked and its text."""
     scenarios: list[str]
     flaws: list[str]
 
@@ -60,13 +60,13 @@ def survey(workdir: Workdir, base: str) -> Survey:
 
 
 def program(located: CheckReport) -> str:
-    """From the report of LOCATE."""
+    """Returns the command that runs OpenSpec, given the report of running `LOCATE`."""
     on_path = PurePath(located.results[0].output).name == "openspec"
     return f"{QUIET} openspec" if on_path else f"{QUIET} npx --yes --prefer-offline {PACKAGE}"
 
 
 def change_id(found: Survey, asked: str | None, *proposals: str) -> str:
-    """Somebody else's open change is continued only if the user names it."""
+    """Chooses the change's name. Somebody else's open change is continued only if the user names it."""
     if continued := asked if asked in found.active else found.inherited:
         return continued
     slugs = (
@@ -79,7 +79,7 @@ def change_id(found: Survey, asked: str | None, *proposals: str) -> str:
 
 @dataclass(frozen=True)
 class Change:
-    """Each command may be run twice, because in place a crash undoes nothing."""
+    """An OpenSpec change. Its commands are safe to repeat, since in place a crash undoes nothing."""
 
     id: str
     program: str
@@ -129,12 +129,12 @@ class Change:
         return f"test ! -d {shlex.quote(self.folder)} || {self.program} archive {shlex.quote(self.id)} --yes"
 
     def archived_as(self, workdir: Workdir) -> str:
-        """The CLI puts its own date before the name."""
+        """Finds the folder of the archived change, whose name the CLI prefixes with a date of its own."""
         found = workdir.folder.glob(f"{ARCHIVED}????-??-??-{glob.escape(self.id)}")
         return ARCHIVED + max((folder.name for folder in found), default=self.id)
 
     def is_needed_by(self, command: str) -> bool:
-        """Such a command cannot pass once the change is archived."""
+        """Tells whether a command reads this change, and so cannot pass once the change is archived."""
         return "openspec/changes" in command or ("openspec" in command and self.id in command.split())
 
     def read(self, root: Path) -> Contents:
@@ -157,12 +157,12 @@ class Change:
 
 
 def is_merged(file: str) -> bool:
-    """Only archiving writes there."""
+    """Tells whether a file is in the main specs or the archive, where only archiving may write."""
     return file.startswith((SPECS, ARCHIVED))
 
 
 def refusal(validated: CheckReport) -> str | None:
-    """`validate` passes a delta that cannot be archived, and only remarks on it."""
+    """Returns the output of `validate` if it failed, or if it passed but warned that archiving would fail."""
     output = validated.results[0].output
     return output if not validated.passed or "Archive would refuse" in output else None
 
@@ -183,7 +183,7 @@ def untraced(contents: Contents, subtasks: Sequence[Subtask], *, last: bool) -> 
 
 
 def _flaws(folder: Path, new_capabilities: dict[str, str]) -> Iterator[str]:
-    """A file that is absent is for the required artifacts to miss."""
+    """Yields what is wrong with the change's files. An absent one is left to the artifact check."""
     proposal, design = folder / "proposal.md", folder / "design.md"
     for heading in ("Why", "What Changes") if proposal.exists() else ():
         if not _section(_prose(proposal), heading):
@@ -210,7 +210,7 @@ def _section(text: str, heading: str) -> str:
 
 
 def _prose(file: Path) -> str:
-    """Without the comments of OpenSpec's templates, or examples."""
+    """Reads a Markdown file without its code blocks and the comments of OpenSpec's templates."""
     return re.sub(r"<!--.*?-->|^```.*?^```", "", _text(file), flags=re.DOTALL | re.MULTILINE)
 
 

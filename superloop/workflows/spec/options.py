@@ -1,4 +1,4 @@
-"""The `[spec]` table: that workflow's loops, thresholds and required artifacts."""
+"""Defines the `[spec]` config table: the workflow's loop limits, pass scores and required artifacts."""
 
 from typing import Annotated
 
@@ -21,7 +21,7 @@ Types = Annotated[tuple[Type, ...], BeforeValidator(_as_types)]
 
 
 class RequiredArtifacts(ConfigTable):
-    """By role."""
+    """The types of artifact that each role must deliver."""
 
     execute_init: Types = (Type.INIT_REPORT,)
     evaluation: Types = ()
@@ -40,9 +40,9 @@ class RequiredArtifacts(ConfigTable):
 
 class SpecSettings(ConfigTable):
     max_iterations: Rounds = 5
-    """Evaluations."""
+    """The greatest number of evaluations of the task."""
     max_attempts: Rounds = 3
-    """Tries at a subtask, unless `--iterations` is given."""
+    """The greatest number of tries at a subtask, unless `--iterations` is given."""
     feasibility_score: Score = 70
     completeness_score: Score = 80
     min_agent_completion_score: Score = 60

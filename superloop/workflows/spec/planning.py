@@ -1,4 +1,4 @@
-"""All that comes before the work: intake, the project, the change, the evaluation loop and the split."""
+"""Plans a `spec` run: parses the goal, opens the change, evaluates the task, and splits it into subtasks."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -32,7 +32,7 @@ def take_in(flow: Flow, state: SpecState) -> Intake:
 
 
 def open_change(flow: Flow, state: SpecState, intake: Intake) -> Brief:
-    """What can be found wanting without an agent is found before one is paid."""
+    """Has the project studied, and opens the change. Checks that need no agent come before one is paid."""
     found = flow.act("openspec/survey", Survey, lambda workdir: openspec.survey(workdir, flow.base))
     if found.in_a_store:
         why = "openspec/config.yaml points to a store. A run can deliver only to its own repository."

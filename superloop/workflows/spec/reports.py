@@ -1,4 +1,4 @@
-"""What the report artifacts and `final-report.json` say."""
+"""Builds the contents of the report artifacts, and of the summaries in `final-report.json`."""
 
 from typing import Any
 

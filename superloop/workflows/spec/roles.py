@@ -1,4 +1,4 @@
-"""The seven roles of `spec`."""
+"""Defines the seven agent roles of the `spec` workflow."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -26,4 +26,4 @@ RESULT = Role(
 RESULT_AGAIN = replace(RESULT, template=HERE / "result-again.md.j2")
 
 MAIN, GATE, ARCHIVE = "main", "verify-gate", "archive"
-"""The route log's names for the parts that are code."""
+"""The route log's names for the stages that code carries out, rather than an agent."""

@@ -1,4 +1,4 @@
-"""A run's record: the reports in `artifacts/`, the routes, and what `status` and the logs show."""
+"""Tracks a `spec` run's progress, writes its reports to `artifacts/`, and feeds `status` and the logs."""
 
 import json
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ class SpecState:
         self.current: Progress | None = None
         self.places: Mapping[Type, str] = {}
         self.holder = "main"
-        """Who has the work."""
+        """The role or stage that has the work now."""
 
     def route(self, to: str, why: str | Fault, *, positive: bool = True) -> None:
         counters = {
@@ -111,7 +111,7 @@ class SpecState:
         self.flow.view.summaries |= fields
 
     def objections(self, result: Result) -> list[str]:
-        """To the whole run, when it is judged again."""
+        """Lists the objections to the whole run, when `superloop result` has it judged again."""
         undone = [
             f"{each.subtask.id} was not accepted." for each in self.subtasks if each.status != "completed"
         ]
@@ -156,7 +156,7 @@ class SpecState:
 
     @property
     def account(self) -> str:
-        """The run's answer."""
+        """Returns the run's answer, which says how each subtask ended."""
         lines = []
         for each in self.subtasks:
             lines.append(f"{each.subtask.id} ({each.status}): {each.subtask.description}")
@@ -174,7 +174,7 @@ class SpecState:
 
 
 def _verdicts(subtasks: list[Progress]) -> Json:
-    """The run's result is its worst subtask's."""
+    """Builds the final report's verification and result summaries. The result is the worst subtask's."""
     rows = [row for each in subtasks for row in _criteria_rows(each)]
     results = [each.result for each in subtasks if each.result]
     worst = min(results, key=lambda it: (it.decision == "accept", it.final_acceptance_score), default=None)
@@ -195,7 +195,7 @@ def _verdicts(subtasks: list[Progress]) -> Json:
 
 
 def _criteria_rows(progress: Progress) -> list[list[str]]:
-    """A criterion is met only once its subtask is accepted."""
+    """Returns a table row for each of a subtask's criteria. None is met until the subtask is accepted."""
     findings = {finding.criterion: finding for finding in progress.findings}
     result = {"completed": "met", "failed": "not met", "skipped": "not tried"}.get(progress.status, "pending")
     return [

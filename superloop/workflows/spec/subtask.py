@@ -1,4 +1,4 @@
-"""One try at a subtask: execute-dev, execute-test, the verify gate, result-agent."""
+"""Tries a subtask once: execute-dev builds, execute-test tests, the gate checks, result-agent judges."""
 
 import posixpath
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ class Work(BaseModel):
 
     contents: openspec.Contents
     outside: list[str]
-    """Changes beyond the write scope. Only in place do those last."""
+    """The changed files that are outside the write scope. Only an in-place run keeps such changes."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Try:
                 self.step("reopen"), bool, lambda workdir: self._reopen(workdir, before), "Reopen the change"
             )
         work = flow.act(self.step("read-change"), Work, self._read)
-        self._keep_in_bounds(DEV.name, work.outside if flow.settings.in_place else flow.strayed(step))
+        self._refuse_out_of_scope(DEV.name, work.outside if flow.settings.in_place else flow.strayed(step))
         self.state.admit(step, DEV, built)
         if built.status != "completed":
             why = f"execute-dev did not finish: {one_line(built.implementation_summary, 400)}"
@@ -88,7 +88,7 @@ class Try:
             reports.inspection(self.progress.subtask.id, self.progress.tries, inspection)
         )
 
-        self._keep_in_bounds(TEST.name, [*filter(openspec.is_merged, flow.strayed(step))])
+        self._refuse_out_of_scope(TEST.name, [*filter(openspec.is_merged, flow.strayed(step))])
         if not inspection.passes:
             raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, inspection.complaint)
         self.state.admit(step, TEST, inspection)
@@ -145,15 +145,15 @@ class Try:
 
     @property
     def slack(self) -> float:
-        """The time to run the user's checks twice."""
+        """Returns the seconds that it takes to run the user's checks twice."""
         return 2 * sum(result.seconds for result in self.brief.before.results)
 
     @property
     def is_last(self) -> bool:
-        """Archiving follows if this one is accepted."""
+        """Tells whether this is the last subtask, so that archiving follows if it is accepted."""
         return len(self.state.having("completed")) == len(self.state.subtasks) - 1
 
-    def _keep_in_bounds(self, role: str, strayed: list[str]) -> None:
+    def _refuse_out_of_scope(self, role: str, strayed: list[str]) -> None:
         fate = "Put that back." if self.flow.settings.in_place else "That was undone."
         if merged := [*filter(openspec.is_merged, strayed)]:
             why = f"{role} archived or synced the change before it was accepted: {listing(merged)}. {fate}"
@@ -164,7 +164,7 @@ class Try:
             )
 
     def _reopen(self, workdir: Workdir, before: str) -> bool:
-        """Archiving took the change's files away, and only what it wrote has been undone."""
+        """Restores the change's files that an early archiving removed. Only its writes were undone."""
         own = (file for file in workdir.changed_since(before) if file.startswith(self.brief.change.folder))
         return workdir.put_back(before, [file for file in own if not (workdir.folder / file).exists()])
 
@@ -175,7 +175,7 @@ class Try:
         return Work(contents=brief.change.read(workdir.folder), outside=outside)
 
     def _evidence(self, workdir: Workdir, files: list[str]) -> tuple[dict[str, str], list[str]]:
-        """What is wrong with each file that is offered as evidence; and the subtask's tests."""
+        """Returns what is wrong with each file that is offered as evidence, and the subtask's test files."""
         changed = workdir.changed_since(self.start)
         work = [file for file in changed if not file.startswith("openspec/")]
         fresh, unfit = {*work, *filter(self.brief.is_evidence, changed)}, {}

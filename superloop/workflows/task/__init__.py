@@ -1,4 +1,4 @@
-"""Any long job. One agent works until the checks, or failing those a reviewer, say that it is done."""
+"""The `task` workflow: one agent works until the checks, or failing those a reviewer, say that it is done."""
 
 from dataclasses import replace
 

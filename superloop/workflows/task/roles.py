@@ -1,4 +1,4 @@
-"""The roles of `task`, and their answers."""
+"""Defines the agent roles of the `task` workflow, and their answers."""
 
 from pathlib import Path
 from typing import Annotated
