@@ -1,4 +1,4 @@
-"""The Celery app, and how a run's next job is sent. docs/architecture.md gives the reasons at length."""
+"""Configures the Celery app, and sends a run's next job. docs/architecture.md explains the settings."""
 
 import logging
 from functools import cache
@@ -46,7 +46,7 @@ def celery_app(redis_url: str, node: str) -> Celery:
 
 
 def send(app: Celery, message: Message) -> None:
-    """Each message gets a fresh task id: one that was revoked is dropped for good."""
+    """Queues a run's next job. It gets a fresh task id, because a revoked id is dropped for good."""
     run, job = message.run, message.run.job
     try:
         app.send_task(

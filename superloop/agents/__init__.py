@@ -1,4 +1,4 @@
-"""One adapter a file. Each turns a call into a command line, and its output into a reply."""
+"""Lists the agent adapters, one per file. Each turns a call into a command line, and output into a reply."""
 
 from superloop.agents import claude, codex, command, gemini
 from superloop.agents.adapter import Adapter
@@ -13,6 +13,6 @@ ADAPTERS: dict[str, Adapter] = {
 
 
 def without_withheld_keys(agent: Agent, env: dict[str, str]) -> dict[str, str]:
-    """An agent on a subscription gets no API key, which would be billed instead."""
+    """Removes the API keys of an agent on a subscription, because a key would be billed instead."""
     withheld = ADAPTERS[agent.kind].keys if agent.auth == "subscription" else ()
     return {name: value for name, value in env.items() if name not in withheld}

@@ -1,4 +1,4 @@
-"""What an adapter is. All its functions are pure."""
+"""Defines an adapter, which tells superloop how to drive one agent CLI. All its functions are pure."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,19 +14,19 @@ def verbatim(line: str) -> list[Event]:
 @dataclass(frozen=True)
 class Adapter:
     argv: Callable[[Call], list[str]]
-    """The arguments after the agent's command. The prompt goes in on stdin."""
+    """Returns the arguments that follow the agent's command. The prompt goes in on stdin."""
     events: Callable[[str], list[Event]]
-    """What one line of stdout says. A line that it does not know says nothing."""
+    """Turns one line of stdout into events. A line that it does not know gives none."""
     reply: Callable[[Output], Reply]
     prompt: Callable[[str], str] = str
     """Escapes whatever the CLI would not pass on to the model as it stands."""
     remarks: Callable[[str], list[Event]] = verbatim
-    """What one line of stderr says."""
+    """Turns one line of stderr into events."""
 
     stall: float = 900
-    """The default limit on silence outside a tool call; 0 for none."""
+    """The seconds for which the agent may be silent outside a tool call, by default. 0 means no limit."""
     inherits: tuple[str, ...] = ()
-    """Patterns of the worker's variables that the agent needs."""
+    """The name patterns of the worker's environment variables that the agent needs."""
     keys: tuple[str, ...] = ()
     """The variables that hold an API key, which is billed by use."""
     reports_cost: bool = False
@@ -34,4 +34,4 @@ class Adapter:
     install: str = ""
     login: str = ""
     login_probe: tuple[str, ...] = ()
-    """Arguments that exit 0, at no cost, if the CLI is logged in; none if it cannot tell."""
+    """The arguments that exit 0, at no cost, if the CLI is logged in. They are empty if it cannot tell."""

@@ -1,4 +1,4 @@
-"""Claude Code, headless."""
+"""Adapts Claude Code in headless mode: builds its command line, and parses its JSON output."""
 
 import json
 from typing import Any
@@ -148,7 +148,7 @@ def reply(output: Output) -> Reply:
 
 
 def _cause(result: Line, error: object) -> Cause:
-    """From the CLI's own error fields, never from what the model or a tool wrote."""
+    """Tells how a call ended from the CLI's own error fields, never from what the model or a tool wrote."""
     status = result.api_error_status or 0
     if not result.is_error:
         return Cause.FINISHED

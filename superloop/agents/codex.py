@@ -1,4 +1,4 @@
-"""Codex, headless."""
+"""Adapts the Codex CLI in headless mode: builds its command line, and parses its JSON output."""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Any program as an agent: the prompt on stdin, the answer on stdout, the verdict in its exit code."""
+"""Adapts any program as an agent. It reads the prompt on stdin, answers on stdout, and exits 0 if done."""
 
 import re
 

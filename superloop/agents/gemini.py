@@ -1,4 +1,4 @@
-"""Gemini CLI, headless."""
+"""Adapts the Gemini CLI in headless mode: builds its command line, and parses its JSON output."""
 
 import re
 from dataclasses import replace
@@ -63,7 +63,7 @@ def argv(call: Call) -> list[str]:
 
 
 def prompt(text: str) -> str:
-    """It would replace `@word` with the path of any file that has the word in its name, and attach that."""
+    """Escapes `@`, or the CLI would replace `@word` with the path of any file so named, and attach it."""
     return text.replace("@", "\\@") + ESCAPED if "@" in text else text
 
 

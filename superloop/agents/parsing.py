@@ -13,7 +13,7 @@ TELLING_ARGUMENTS = ("command", "file_path", "path", "pattern", "url", "query", 
 
 
 def parsed(shape: type[M], line: str) -> M | None:
-    """None for a line of any other shape, so that a newer CLI's events pass unnoticed."""
+    """Parses a JSON line, or returns None if it has another shape, so a newer CLI's events are ignored."""
     with suppress(ValueError, RecursionError):
         # Not `model_validate_json`, which refuses the half emoji that a CLI leaves when it cuts text.
         return shape.model_validate(json.loads(line))
@@ -26,7 +26,7 @@ def tool_summary(name: str, arguments: dict[str, object]) -> str:
 
 
 def last_json_object(text: str) -> str | None:
-    """The last whole object in `text`, which may be fenced or have prose round it."""
+    """Returns the last whole JSON object in `text`, which may be fenced or have prose round it."""
     decoder, found, start = json.JSONDecoder(), None, text.find("{")
     while start >= 0:
         try:

@@ -12,7 +12,10 @@ MOMENT = re.compile(rf"{LEAD}at (?:([a-z]{{3}} \d+)[a-z]*, (\d{{4}}) )?(\d+:\d\d
 
 
 def reset_time(text: str, now: float) -> float | None:
-    """From "retry in 1h30m", or, in local time, "try again at 1:57 PM" or "at Dec 28th, 2026 8:01 PM"."""
+    """Returns when the limit ends, or None if the text does not say.
+
+    It reads "retry in 1h30m" and, in local time, "try again at 1:57 PM" or "at Dec 28th, 2026 8:01 PM".
+    """
     if delay := DELAY.search(text):
         return now + min(seconds(delay[1]), YEAR)
     if moment := MOMENT.search(text):

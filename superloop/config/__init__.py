@@ -1,1 +1,1 @@
-"""Where a node keeps its state, and the settings that people give it."""
+"""Finds a node's state folder, and reads the settings and batch files that people give it."""

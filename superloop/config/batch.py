@@ -58,7 +58,7 @@ def read_batch(path: Path, home: Home, caller: Caller) -> BatchFile:
 
 
 def _layer(table: Any, where: str, known: Collection[str], folder: str) -> Layer:
-    """Without the keys that were left empty, and with paths that start at `folder`."""
+    """Turns a table into a layer, dropping its empty keys and making its paths start at `folder`."""
     if not isinstance(table, dict):
         raise BadInput(f"{where}: expected keys with values (got {one_line(repr(table), 60)}).")
     written = normalised(table, where)
@@ -101,7 +101,7 @@ def _goal(own: Layer, asked: _NotSettings) -> str:
 
 
 def _names(written: object, needs: list[str]) -> list[str]:
-    """A cell cannot hold a list, so plain text may hold several names."""
+    """Lists the names under `needs`. A CSV cell cannot hold a list, so plain text may hold several."""
     names = re.split(r"[,;\n]", written) if isinstance(written, str) else needs
     return [*dict.fromkeys(filter(None, map(str.strip, names)))]
 

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: any of three separators, and perhaps a title above the header."""
+"""Reads a CSV batch as spreadsheets save it: with any of three separators, and perhaps a title on top."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ HEADER_WITHIN = 20
 
 
 def read_csv(text: str, file: str, lists: Collection[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each row's place and filled cells. A cell under one of `lists` holds one item a line."""
+    """Yields each row's place and filled cells. A cell in a `lists` column holds one item a line."""
     csv.field_size_limit(MAX_BYTES)
     separator, number, header = _header(text, file)
     for key in filter(None, header):
@@ -42,7 +42,7 @@ def read_csv(text: str, file: str, lists: Collection[str]) -> Iterator[tuple[str
 
 
 def _header(text: str, file: str) -> tuple[str, int, list[str]]:
-    """The widest of the first rows that has a goal column, with its separator and number."""
+    """Returns the separator, row number and keys of the widest early row that has a goal column."""
     found = []
     for separator in SEPARATORS:
         with suppress(csv.Error):

@@ -1,4 +1,4 @@
-"""A batch file of any format as plain tables, before their keys mean anything."""
+"""Reads a YAML, JSON or CSV batch file into plain tables, without interpreting their keys."""
 
 import io
 import json
@@ -19,7 +19,7 @@ from superloop.model.text import one_line
 @dataclass(frozen=True)
 class Tables:
     runs: list[tuple[str, Any]]
-    """Each with its place in the file."""
+    """The table of each run, after its place in the file (such as `row 3`)."""
     defaults: Any = field(default_factory=dict)
     budget: Any = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""YAML in which every value is text, as it was typed: only a setting's own type can say what `no` means."""
+"""Reads a YAML batch with every value as text, because only a setting's type can say what `no` means."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from superloop.model.text import one_line
 
 MAX_DEPTH = 16
 VALUE_BYTES = 25
-"""What a value counts for besides its text, so that millions of empty ones reach the limit too."""
+"""The bytes that a value counts for besides its text, so that millions of empty ones reach the limit too."""
 NOTHING = {"", "~", "null", "Null", "NULL"}
 ISSUE_NUMBER = re.compile(r" #\d+")
 

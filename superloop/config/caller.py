@@ -1,4 +1,7 @@
-"""Who submits a run. A server acts for others, so it cannot read these facts from its own process."""
+"""Holds the working folder and environment of whoever submits a run.
+
+A server acts for others, so it cannot read these from its own process.
+"""
 
 import os
 from collections.abc import Mapping

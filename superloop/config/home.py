@@ -1,4 +1,4 @@
-"""The folder that holds all of a node's state."""
+"""Lays out the home: the folder (`SUPERLOOP_HOME`) that holds all of a node's state."""
 
 import hashlib
 import os
@@ -50,7 +50,7 @@ class Home:
         return runs / run_id, self.work(run_id) / "clone" / name
 
     def folder(self, name: str) -> Path:
-        """A private folder of the home, made if need be."""
+        """Returns a private folder inside the home, and makes it if need be."""
         self.path.mkdir(0o700, parents=True, exist_ok=True)
         (self.path / name).mkdir(0o700, exist_ok=True)
         return self.path / name
@@ -73,7 +73,7 @@ class Home:
 
     @cached_property
     def node(self) -> str:
-        """The node's id. Of two first commands at once, the first to link its file wins."""
+        """The node's id, made on first use. If two commands race, the first to link its file wins."""
         file = self.path / "node"
         if not file.exists():
             with tempfile.NamedTemporaryFile("w", dir=self.folder(".")) as draft, suppress(FileExistsError):

@@ -1,4 +1,4 @@
-"""One source of settings: a TOML file, the environment or the command line."""
+"""Reads and merges layers of settings. A layer is a TOML file, the environment or the command line."""
 
 import difflib
 import os
@@ -24,12 +24,12 @@ SECRET_KEYS = {"env", "notify", "redis_url"}
 @dataclass(frozen=True)
 class Layer:
     source: Path | str
-    """A file, a place in one, `environment` or `options`."""
+    """The origin of the values: a file, a place in one, `environment` or `options`."""
     values: dict[str, Any]
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        """A file that is not there is an empty layer."""
+        """Reads a TOML file. A file that is not there gives an empty layer."""
         if not path.exists():
             return cls(path, {})
         try:
@@ -52,7 +52,7 @@ class Layer:
         return cls("environment", {key: value for key, value in found.items() if value})
 
     def spelled(self, key: str) -> str:
-        """The key as the person wrote it, and where."""
+        """Returns the key as the person would write it in this layer, with the file if there is one."""
         if self.source == "environment":
             return f"SUPERLOOP_{key.upper()}"
         dashed = key.replace("_", "-")
@@ -68,7 +68,7 @@ class Layer:
 
 
 def normalised(table: dict[str, Any], source: Path | str) -> dict[str, Any]:
-    """`max-calls`, `max_calls` and `Max-Calls` are one key."""
+    """Gives each key one spelling, so that `max-calls`, `max_calls` and `Max-Calls` are the same."""
     result = {}
     for written, value in table.items():
         key = key_of(written)
@@ -84,7 +84,7 @@ def keys_of(model: type[BaseModel]) -> set[str]:
 
 
 def merged(model: type[M], layers: list[Layer]) -> M:
-    """The model's keys from `layers`, weakest first. An error names the layer at fault."""
+    """Builds the model from `layers`, which come weakest first. An error names the layer at fault."""
     keys = keys_of(model)
     winners = {key: layer for layer in layers for key in layer.values if key in keys}
     values = {key: layer.values[key] for key, layer in winners.items()}

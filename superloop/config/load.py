@@ -1,4 +1,4 @@
-"""Which layers make a node's configuration and a run's settings."""
+"""Loads a node's configuration and a run's settings from files, the environment and options."""
 
 import os
 from collections.abc import Callable
@@ -41,7 +41,7 @@ class NodeConfig(BaseModel, frozen=True):
 
     @property
     def heartbeat(self) -> float:
-        """How often a lease is renewed, and the watchdog ticks."""
+        """The seconds between two renewals of a lease, and between two ticks of the watchdog."""
         return self.lease / 5
 
 
@@ -50,7 +50,7 @@ SHARED_KEYS = keys_of(Settings) - {"config"}
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
 OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
 UNATTENDED = {"autonomous": True}
-"""The defaults of batches and schedules, which nobody is there to brief."""
+"""The default settings of batches and schedules, where nobody is present to brief the agent."""
 
 
 @cache
@@ -68,7 +68,7 @@ def node_config(home: Home, **options: object) -> NodeConfig:
 def run_settings(
     home: Home, caller: Caller, options: dict[str, Any], defaults: dict[str, Any] | None = None
 ) -> Settings:
-    """`options` may name a config file, under `config`."""
+    """Returns the settings of one run. `options` may name a config file, under `config`."""
     given = _given(options)
     config = given.values.pop("config", None)
     given.refuse_unknown(run_keys())
@@ -100,13 +100,13 @@ def settings_reader(
 
 
 def defined_agents(home: Home, config: str | None = None) -> dict[str, AgentSettings]:
-    """As this node's config defines them now, with the `--config` file if that is still there."""
+    """Returns the agents that this node's config defines now, and the `--config` file if it still exists."""
     files = [home.config, *([Path(config)] if config else [])]
     return merged(Settings, [Layer.from_file(file) for file in files]).agents
 
 
 def amended(settings: Settings, options: dict[str, Any]) -> Settings:
-    """`--may-edit` adds to the run's globs; any other option takes the old one's place."""
+    """Applies new options to a run's settings. `--may-edit` adds globs; any other replaces the old value."""
     given = merged(Settings, [_given(options)])
     changes = {key: getattr(given, key) for key in given.model_fields_set}
     changes["may_edit"] = [*dict.fromkeys([*settings.may_edit, *given.may_edit])]
@@ -133,7 +133,7 @@ def _named_layer(path: Path | None) -> list[Layer]:
 
 
 def _target_layer(target: Path) -> Layer:
-    """The nearest superloop.toml, from the target up to its repository's root."""
+    """Reads the nearest superloop.toml, looking from the target up to its repository's root."""
     folders = [target.resolve(), *target.resolve().parents] if target.is_dir() else []
     root = next((n for n, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     files = [folder / "superloop.toml" for folder in folders[: root + 1]]
@@ -150,7 +150,7 @@ def _run_layer(path: Path, refused: set[str]) -> Layer:
 
 
 def _with_one_agent(layers: list[Layer]) -> list[Layer]:
-    """`adapter-command` plays every role, so it overrules the agents that weaker layers name."""
+    """Clears the agents that weaker layers name if `adapter-command` is set, as it plays every role."""
     for n, layer in reversed(list(enumerate(layers))):
         if "adapter_command" in layer.values:
             if "agent" in layer.values:

@@ -1,1 +1,1 @@
-"""The types that every layer shares. No I/O."""
+"""Defines the types that every layer shares. Nothing here does I/O."""

@@ -1,4 +1,4 @@
-"""An agent, a call to it, and its reply."""
+"""Defines a coding agent, a call to it, and its reply."""
 
 import re
 import zlib
@@ -23,18 +23,18 @@ class Agent(StoredValue, frozen=True):
     kind: str
     model: str | None = None
     command: list[str] = []
-    """With its wrapper, if it has one."""
+    """The command that starts the agent, with its wrapper if it has one."""
     arguments: list[str] = []
-    """The operator's own, for the CLI."""
+    """The extra arguments that the operator gives the agent's CLI."""
     auth: Auth = "auto"
     max_parallel: int | None = None
     reserve: float = 0
     defined: bool = False
-    """By a config file, which holds its environment: that may be secret, so it is never stored."""
+    """True if a config file defines the agent. Its environment may be secret, so it stays in that file."""
 
     @property
     def key(self) -> str:
-        """What is paused, counted and queued for. Two ad hoc commands may share their program's name."""
+        """The key for the agent's pauses, call counts and queues. Ad hoc commands may share a name."""
         if self.kind != "command" or self.defined:
             return self.name
         return re.sub(r"[^\w-]", "-", self.name) + f"-{zlib.crc32(ascii(self.command).encode()):08x}"
@@ -45,14 +45,14 @@ class Agent(StoredValue, frozen=True):
 
 
 class Pause(BaseModel, frozen=True):
-    """No run calls this agent until then, and afterwards one probe goes first."""
+    """No run calls this agent before `until`. After that, one trial call (the probe) goes first."""
 
     agent: str
     reason: str
     detail: str
     until: float
     waits: int = 0
-    """In a row, for the backoff."""
+    """The number of waits in a row, which sets the backoff."""
 
 
 def _plus(a: N | None, b: N | None) -> N | None:
@@ -65,7 +65,7 @@ def _since(total: N | None, before: N | None) -> N | None:
 
 
 class Usage(StoredValue, frozen=True):
-    """None is unknown, which is not the same as 0."""
+    """The calls, tokens and dollars that were used. None means unknown, which is not the same as 0."""
 
     calls: int = 0
     input_tokens: int | None = None
@@ -104,7 +104,7 @@ class Call:
     schema: str | None
     schema_file: Path
     writable: tuple[Path, ...] = ()
-    """Folders outside the working one that a writing call's tools must be able to write to."""
+    """The folders outside the working one that a writing call's tools must be able to write to."""
     tools: bool = True
     budget: float | None = None
     """The dollars that are left for the run."""
@@ -112,7 +112,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Window:
-    """How much of one of a subscription's periods is used, from 0 to 1."""
+    """One of a subscription's rate-limit periods. `used` runs from 0 to 1."""
 
     name: str
     used: float
@@ -121,7 +121,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Output:
-    """What a call left on disk. Stdout can be huge, so it is read a line at a time."""
+    """The output that a call left on disk. Stdout can be huge, so it is read a line at a time."""
 
     lines: Callable[[], Iterable[str]]
     stdout_tail: str
@@ -139,10 +139,10 @@ class Reply:
     reset_at: float | None = None
     usage: Usage = field(default_factory=Usage)
     totals: Usage = field(default_factory=Usage)
-    """Figures that run on over the whole conversation."""
+    """The usage figures that the CLI adds up over the whole conversation."""
     denied: list[str] = field(default_factory=list)
     windows: list[Window] = field(default_factory=list)
     conversation: str | None = None
-    """Its id, where the CLI picks that itself."""
+    """The conversation's id, if the CLI picks that itself."""
     forget_conversation: bool = False
-    """It cannot be resumed: it is full, or it never began."""
+    """True if the conversation cannot be resumed, because it is full or it never began."""

@@ -1,4 +1,4 @@
-"""What a batch file asks for, and a batch once it is stored."""
+"""Defines a batch (many runs submitted from one file), both as it is read and as it is stored."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ TOO_MANY_RUNS = "a batch holds at most 50,000 runs. Split the file"
 
 
 class Budget(BaseModel, frozen=True):
-    """For all of a batch's runs together."""
+    """The limits that all of a batch's runs share."""
 
     max_cost: Dollars | None = None
     max_calls: int | None = Field(default=None, ge=1)
@@ -23,7 +23,7 @@ class Entry:
     goal: str
     settings: Settings
     needs: list[str]
-    """Names of other entries."""
+    """The names of the other entries that this one depends on."""
     where: str
     """The file and the entry, to start an error message with."""
 
@@ -37,4 +37,4 @@ class BatchFile:
 class Batch(Budget, frozen=True):
     id: str
     digest: str
-    """Of what it asks for, to tell a duplicate."""
+    """A hash of what the batch asks for, by which a duplicate is recognised."""

@@ -1,4 +1,4 @@
-"""The results of checks, and what they prove."""
+"""Defines the results of checks, the shell commands that tell whether a run's work is done."""
 
 from superloop.model.stored import StoredValue
 from superloop.model.text import listing
@@ -7,12 +7,12 @@ from superloop.model.text import listing
 class CheckResult(StoredValue, frozen=True):
     command: str
     exit_code: int | None
-    """None if it ran out of time."""
+    """The command's exit code, or None if it ran out of time."""
     output: str
     seconds: float
     flaky: bool = False
     missing: bool = False
-    """Its program is not installed."""
+    """True if the command's program is not installed."""
 
     @property
     def passed(self) -> bool:
@@ -27,15 +27,15 @@ class CheckResult(StoredValue, frozen=True):
 
 
 class Guarded(StoredValue, frozen=True):
-    """Guarded files without whose changes the checks do not pass."""
+    """Changes to guarded files (tests and their configuration) without which the checks do not pass."""
 
     files: list[str]
     diff: str
     finding: str
     protected: bool
-    """`--protect` names one, so only a person can accept it."""
+    """True if `--protect` names one of the files, so that only a person can accept the change."""
     users_checks_hold: bool = False
-    """Only a check that an agent proposed needs the change."""
+    """True if only a check that an agent proposed needs the change."""
 
     @property
     def why(self) -> str:
@@ -49,7 +49,7 @@ class CheckReport(StoredValue, frozen=True):
     commit: str
     results: list[CheckResult]
     objections: list[str] = []
-    """Why the commit does not pass, beyond the exit codes."""
+    """The reasons why the commit does not pass, beyond the exit codes."""
     guarded: Guarded | None = None
     judged_by: str | None = None
     """The role whose objections these are, in the verdict of `superloop result`."""

@@ -1,4 +1,4 @@
-"""The base of a table in a config file."""
+"""Defines the base class of a table in a config file."""
 
 from pydantic import BaseModel, ConfigDict, model_validator
 

@@ -1,4 +1,4 @@
-"""What a workflow shows of its own state. It is stored beside the run, so `status` runs no workflow code."""
+"""Defines what a workflow shows of its state. It is stored with the run, so `status` runs no workflow."""
 
 from superloop.model.stored import Stored
 

@@ -1,4 +1,4 @@
-"""Durations and deadlines as people type and read them."""
+"""Parses and formats durations and deadlines as people type and read them."""
 
 import math
 import re
@@ -16,7 +16,7 @@ YEAR = 365 * UNITS["d"]
 
 
 def seconds(value: object) -> float:
-    """`90`, `90s`, `1.5m` and `1m 30s` are all 90 seconds."""
+    """Parses a duration: `90`, `90s`, `1.5m` and `1m 30s` are all 90 seconds."""
     text = str(value).strip().lower()
     if re.fullmatch(r"\d+(\.\d+)?", text):
         return float(text)
@@ -35,7 +35,7 @@ def timeout_seconds(timeout: float | str | None) -> float:
 
 
 def spell(duration: float) -> str:
-    """The two largest units: `45s`, `1m30s`, `2h`."""
+    """Formats a duration in its two largest units: `45s`, `1m30s`, `2h`."""
     rest, parts = max(0, round(duration)), []
     for unit, size in UNITS.items():
         count, rest = divmod(rest, size)
@@ -65,7 +65,10 @@ def _as_deadline(value: object) -> str:
 
 
 def falls_at(deadline: str, given: float, started: float | None, zone: tzinfo | None = None) -> float | None:
-    """A clock time is the next one after `given`, here or in `zone`. A duration counts from the start."""
+    """Returns when a deadline falls, or None for a duration whose run has not started.
+
+    A clock time is the next one after `given`, here or in `zone`. A duration counts from `started`.
+    """
     if (clock := _clock(deadline)) is None:
         return None if started is None else started + seconds(deadline)
     today = datetime.fromtimestamp(given).astimezone(zone).date()

@@ -1,4 +1,4 @@
-"""How a process, and an attempt, can end."""
+"""Defines the ways in which a process, and an attempt at a step, can end."""
 
 import signal
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 
 @dataclass(frozen=True)
 class Exit:
-    """What the supervisor saw. `stopped` also stands for a supervisor that left no word."""
+    """How a process ended, as its supervisor saw it. A supervisor that wrote nothing counts as `stopped`."""
 
     how: Literal["exited", "missing", "timeout", "flooded", "stopped"]
     code: int = -1
@@ -27,7 +27,7 @@ class Cause(StrEnum):
     ERROR = auto()
     INVALID_ANSWER = auto()
     REFUSED = auto()
-    """The call finished, and a later step would not have its work."""
+    """The call finished, but a later step rejected its work."""
     GUARDED = auto()
     GAVE_UP = auto()
     TIME_LIMIT = auto()
@@ -49,7 +49,7 @@ class Ending(StoredValue, frozen=True):
 
 
 class AttemptAborted(Exception):
-    """Ends the attempt in hand from deep inside it."""
+    """Ends the current attempt from deep inside it."""
 
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)

@@ -1,4 +1,4 @@
-"""The errors that a person is told of in one line. Each has a kind and an exit code."""
+"""Defines the errors that a person is told of in one line. Each has a kind and an exit code."""
 
 from superloop.model.text import masked
 

@@ -1,4 +1,4 @@
-"""The things that happen in a run, as `logs` shows them."""
+"""Defines the events of a run, as `superloop logs` shows them."""
 
 from dataclasses import dataclass
 from enum import StrEnum, auto

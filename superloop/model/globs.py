@@ -1,4 +1,4 @@
-"""Globs as people write them for files in a project."""
+"""Matches a project's file paths against globs as people write them."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from functools import lru_cache
 
 
 def matches(file: str, globs: Iterable[str]) -> bool:
-    """A glob that names a folder takes in all below it. One with no slash matches at any depth."""
+    """Returns True if a glob matches the file or a folder above it. A bare name matches at any depth."""
     return bool(_pattern(tuple(globs)).match(file))
 
 

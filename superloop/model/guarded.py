@@ -1,4 +1,7 @@
-"""Which files decide what a check means, so that the work may not change them unseen."""
+"""Decides which files are guarded: the tests and runner configuration that give a check its meaning.
+
+An agent could make a check pass by weakening them, so a run's work may not change them unnoticed.
+"""
 
 import configparser
 import json
@@ -43,7 +46,7 @@ SAYS_CHECK = re.compile(r"(?<![a-z])(run)?(check|test|verify|validate)s?(?![a-z]
 
 
 def runner_part(file: str, text: str) -> object:
-    """What a manifest says of running tests, without what it says of dependencies."""
+    """Returns what a manifest says about running tests, without what it says about dependencies."""
     if _name(file) in BUILD_FILES:
         return LEAVES_OUT.findall(text)
     try:
@@ -61,7 +64,7 @@ def runner_part(file: str, text: str) -> object:
 
 @dataclass(frozen=True)
 class Guard:
-    """Files go by their path from the working folder."""
+    """Tells which files are guarded for a set of checks. Paths are relative to the working folder."""
 
     commands: Sequence[str]
     protect: Sequence[str]
@@ -69,10 +72,10 @@ class Guard:
     at_start: set[str]
     before: Callable[[str], str]
     after: Callable[[str], str]
-    """A file's text."""
+    """`before` and `after` return a file's text before and after the work."""
 
     def is_script(self, file: str) -> bool:
-        """A check may change folder first, so the end of the path is enough."""
+        """Returns True for a test script that a check runs. A check may `cd`, so the path's end is enough."""
         return bool(SAYS_CHECK.search(_name(file))) and any(
             f"/{file}".endswith(f"/{word}") for word in self._run
         )
@@ -81,7 +84,10 @@ class Guard:
         return self.is_script(file) or matches(file, TESTS)
 
     def changes(self, changed: list[str]) -> tuple[list[str], list[str]]:
-        """The guarded files whose change could weaken a check; and those, with the new ones, to swap back."""
+        """Returns the guarded files whose change could weaken a check, and the files to swap back.
+
+        The second list is the first, with the new guarded files added.
+        """
         new = [file for file in changed if file not in self.at_start]
         named = {
             word for word in _files_in(self.commands) if not any(_within(old, word) for old in self.at_start)
@@ -111,7 +117,7 @@ class Guard:
 
     @cached_property
     def _run(self) -> set[str]:
-        """The words of the checks, and of the recipes that they run."""
+        """The words of the checks, and of the make, just or npm recipes that they run."""
         words = _files_in(self.commands)
         recipes = [self.before(file) for program, file in RECIPES if program in words]
         if words & {"npm", "yarn", "pnpm"}:
@@ -124,7 +130,7 @@ def _within(file: str, path: str) -> bool:
 
 
 def _files_in(commands: Sequence[str]) -> set[str]:
-    """Every word that could be a file, or a Python module."""
+    """Returns every word of the commands that could name a file or a Python module."""
     words = {posixpath.normpath(word) for text in commands for word in re.findall(r"[\w./-]+", text)}
     modules = {module for text in commands for module in re.findall(r"-m +([\w.]+)", text)}
     return words | {module.replace(".", "/") + ".py" for module in modules - {"pytest", "unittest"}}

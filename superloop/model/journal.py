@@ -1,4 +1,4 @@
-"""A run's journal: its steps by name, each with its attempts and its result."""
+"""Defines a run's journal: its steps by name, each with its attempts and its result."""
 
 from enum import StrEnum, auto
 
@@ -23,7 +23,7 @@ class StepKind(StrEnum):
 
 
 class Tally(StoredValue, frozen=True):
-    """A step's bad endings in a row, counted apart."""
+    """The counts of a step's bad endings in a row, one for each kind."""
 
     strikes: int = 0
     interruptions: int = 0
@@ -37,9 +37,9 @@ class Attempt(Stored):
     number: int
     started_at: float
     commit: str | None
-    """The run's commit when it began."""
+    """The run's commit when the attempt began."""
     tree: str | None = None
-    """The workspace's content when an agent began; None if none did."""
+    """The git tree of the workspace when the agent began, or None if no agent did."""
     agent: Agent | None = None
     writes: bool = False
     ended_at: float | None = None
@@ -49,9 +49,9 @@ class Attempt(Stored):
     said: str = ""
     last_action: str = ""
     relayed: int = 0
-    """How far its agent's entries have been read, in bytes."""
+    """The number of bytes that have been read from the file of the agent's record entries."""
     strayed: list[str] = []
-    """What it changed outside its role's scope."""
+    """The files that the attempt changed outside its role's scope."""
 
 
 class Step(Stored):
@@ -65,7 +65,7 @@ class Step(Stored):
     done: bool = False
     result: JsonValue = None
     commit: str | None = None
-    """The run's commit when it finished."""
+    """The run's commit when the step finished."""
     attempts: list[Attempt] = []
     tally: Tally = Tally()
     conversation: Conversation | None = None

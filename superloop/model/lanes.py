@@ -1,4 +1,7 @@
-"""Where a run's messages wait. A lane is one priority of one Celery queue, and lower ranks go first."""
+"""Defines lanes, where a run's messages wait. A lane is one priority (rank) of one Celery queue.
+
+Lower ranks go first.
+"""
 
 from typing import NamedTuple
 
@@ -16,7 +19,7 @@ class Lane(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The Redis list that Celery keeps it in."""
+        """The Redis list in which Celery keeps the lane's messages."""
         return f"{self.queue}{SEPARATOR}{self.rank}" if self.rank else self.queue
 
 

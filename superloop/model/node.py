@@ -1,4 +1,4 @@
-"""A node: one home, with the workers that use it."""
+"""Defines a node: one state folder (`SUPERLOOP_HOME`), with the workers that use it."""
 
 from pydantic import BaseModel
 

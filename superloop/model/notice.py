@@ -1,4 +1,4 @@
-"""Something that an operator may want to be told of."""
+"""Defines a notice: a notification that an operator may want, such as that a run has failed."""
 
 from enum import StrEnum, auto
 
@@ -16,5 +16,5 @@ class NoticeKind(StrEnum):
 class Notice(BaseModel, frozen=True):
     kind: NoticeKind
     about: str
-    """A run, an agent or a batch."""
+    """The run, agent or batch that the notice is about."""
     text: str = ""

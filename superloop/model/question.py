@@ -1,4 +1,4 @@
-"""A question for a person, and the answer."""
+"""Defines a question that a run asks a person, and the answer."""
 
 from pydantic import BaseModel
 
@@ -15,9 +15,9 @@ class Choice(BaseModel, frozen=True):
 
 class Question(StoredValue, frozen=True):
     text: str
-    """Its first line must make sense alone."""
+    """The question itself. Its first line must make sense alone."""
     choices: dict[str, str]
-    """What each one-word key means."""
+    """The meaning of each choice, by its one-word key."""
     recommended: str | None = None
 
     @property
@@ -29,7 +29,7 @@ class Question(StoredValue, frozen=True):
         return meanings
 
     def choose(self, typed: str, note: str | None = None) -> Choice:
-        """By its key in any letter case, or by its number."""
+        """Returns the choice that `typed` names, by its key in any letter case or by its number."""
         for number, key in enumerate(self.choices, 1):
             if typed.strip().casefold() in (key.casefold(), str(number)):
                 return Choice(key=key, note=note or "")

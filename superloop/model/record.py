@@ -1,4 +1,7 @@
-"""The record that an agent keeps of its own work, and the entries that change it. It is never evidence."""
+"""Defines the progress record that an agent keeps of its own work, and the entries that change it.
+
+The record is only the agent's word, so it never counts as evidence that the work is done.
+"""
 
 from typing import Annotated, Literal
 
@@ -71,7 +74,7 @@ class AgentRecord(Stored):
     condition: str = ""
     stages: list[Stage] = []
     action: str = ""
-    """Written before acting, so it may be half done."""
+    """The action under way. The agent writes it before acting, so it may be half done."""
     done: list[str] = []
     next: str = ""
     checkpoints: list[Checkpoint] = []
@@ -80,7 +83,7 @@ class AgentRecord(Stored):
     updated_at: float | None = None
 
     def add(self, entry: Entry) -> str:
-        """Returns what to tell the agent."""
+        """Applies an entry to the record, and returns what to tell the agent."""
         self.updated_at = entry.time
         match entry:
             case Begin():

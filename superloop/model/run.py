@@ -1,4 +1,4 @@
-"""A run: one goal, carried out by one workflow in one workspace."""
+"""Defines a run: one goal, carried out by one workflow in one workspace."""
 
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -47,7 +47,7 @@ class Run(Stored):
     wait: Wait | None = None
     job: Job
     strikes: int = 0
-    """The strikes of the step that was last struck, for the views."""
+    """The failures in a row (strikes) of the step that failed last. It is kept for display."""
     created_at: float
     started_at: float | None = None
     ended_at: float | None = None
@@ -59,7 +59,7 @@ class Run(Stored):
 
     record: AgentRecord = AgentRecord()
     manual_dir: Path | None = None
-    """Where an agent keeps the record by hand, if the run began that way."""
+    """The folder in which an agent kept the record by hand, if the run began that way."""
     notes_heard: int = 0
 
     def move(self, status: Status, wait: Wait | None = None) -> None:
@@ -155,7 +155,7 @@ class Run(Stored):
 
     @property
     def notice(self) -> Notice | None:
-        """What the operator is told when the run comes into its present state."""
+        """The notice that the operator gets when the run enters its present state."""
         kind = {Status.COMPLETED: NoticeKind.COMPLETED, Status.FAILED: NoticeKind.FAILED}.get(self.status)
         if self.wait and self.at_rest and self.needs_attention and not self.wait.rules.silent:
             kind = NoticeKind.NEEDS_PERSON

@@ -1,4 +1,4 @@
-"""The parts of a run: where it is, its commits, what it spends, and what it came to."""
+"""Defines the parts of a run: where it is, its commits, what it spends, and its result."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from superloop.model.stored import Stored, StoredValue
 
 
 class Backup(StoredValue, frozen=True):
-    """The newest of a run's work that its target holds."""
+    """The newest copy of a run's work that has been pushed to the target repository."""
 
     after: str
     """The run's commit when the backup was made."""
@@ -46,7 +46,7 @@ class Work(Stored):
     """The base of the in-place run that this one retries. Guarded files are compared with it."""
     changed: bool = False
     branch: str | None = None
-    """The branch is set once `commit` is published."""
+    """The name of the run's branch, which is set once `commit` is published."""
     blocked_tree: str | None = None
     """What an in-place run's folder held when the run blocked."""
 
@@ -60,7 +60,7 @@ class Spending(Stored):
     unpriced: list[str] = []
     """The agents that were called, and whose cost is not in `usage`."""
     credentials: dict[str, str] = {}
-    """What each agent's latest call was billed to."""
+    """The credential that each agent's latest call was billed to."""
 
 
 class Result(Stored):

@@ -1,4 +1,4 @@
-"""A schedule: a goal that becomes a new run at each due time."""
+"""Defines a schedule: a goal that becomes a new run at each due time."""
 
 from superloop.model.agent import Agent
 from superloop.model.settings import StoredSettings
@@ -15,23 +15,23 @@ class Schedule(Stored):
     fallback: Agent | None
     max_calls: int
     path: str
-    """The PATH of whoever added it."""
+    """The PATH of whoever added the schedule."""
     node: str | None
-    """The node that has its target. Any node fires a schedule on a URL."""
+    """The node that has the target, or None for a URL, whose schedule any node may fire."""
 
     revision: str = ""
-    """New at every write, which must show the one before."""
+    """A random value that changes at every write. A write succeeds only if it shows the one before."""
     due_at: float
     firing: str | None = None
     """The id of the run for `due_at`. It is stored before the run is, so that the run is made once."""
     problem: str | None = None
-    """Why that run could not be made yet."""
+    """The reason why the run for `due_at` could not be made yet."""
     last_run: str | None = None
     skipped: int = 0
-    """Due times that passed because `last_run` had not ended."""
+    """The number of due times that were skipped because `last_run` had not ended."""
 
     def upcoming(self, now: float, count: int) -> list[float]:
-        """The first is in the past while it is overdue."""
+        """Lists the next due times. The first is in the past while the schedule is overdue."""
         times = [self.due_at]
         while len(times) < count:
             times.append(self.timetable.after(max(now, times[-1] + 0.001), self.due_at))

@@ -1,4 +1,4 @@
-"""The options of a run. They are frozen when it is submitted."""
+"""Defines the options of a run. They are frozen when it is submitted."""
 
 import os
 import re
@@ -24,7 +24,7 @@ DEFAULT_WORKFLOW = "task"
 MAX_GOAL_BYTES = 1_000_000
 MAX_NOTE_BYTES = 4000
 URL = re.compile(r"[a-z][a-z0-9+]*://.+|\w[\w.-]*@[\w.-]+:.+")
-"""A target that is not a folder."""
+"""Matches a target that is a git URL rather than a folder."""
 
 
 def valid_note(note: str) -> str:

@@ -1,4 +1,4 @@
-"""A run's states, the moves between them, and the codes that explain them."""
+"""Defines a run's states, the moves between them, and the codes that explain them."""
 
 from enum import StrEnum, auto
 
@@ -22,7 +22,7 @@ class Status(StrEnum):
 
     @property
     def active(self) -> bool:
-        """A job has the run, or is queued for it."""
+        """True if a Celery job is working on the run, or is queued for it."""
         return self in {Status.PENDING, Status.IN_PROGRESS, Status.RESUMING}
 
 
@@ -46,7 +46,7 @@ MOVES: dict[Status, set[Status]] = {
 
 
 class Reason(StrEnum):
-    """The engine's own reasons. A workflow declares those with which it fails."""
+    """The engine's codes for why a run waits or has ended. A workflow declares its own failure codes."""
 
     INTERRUPTED = auto()
     THREE_STRIKES = auto()
@@ -87,7 +87,7 @@ class Evidence(StrEnum):
 
 
 class Stop(StrEnum):
-    """What a person has asked of whoever holds a run."""
+    """The kind of stop that a person has asked of the worker that holds a run."""
 
     PAUSE = auto()
     CANCEL = auto()

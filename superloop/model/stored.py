@@ -1,4 +1,4 @@
-"""The base classes of everything that is stored. They keep the keys that this release does not know.
+"""Defines the base classes of everything that is stored. They keep keys that this release does not know.
 
 A later release may add a key without raising the format, so a node must not drop it when it writes.
 """

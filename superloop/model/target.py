@@ -1,4 +1,4 @@
-"""The repository or folder that a run works on."""
+"""Defines the target: the repository or folder that a run works on."""
 
 import posixpath
 
@@ -10,7 +10,7 @@ class Target(StoredValue, frozen=True):
     """A repository's root, a git URL, or the folder of an in-place run."""
     is_url: bool = False
     folder: str = ""
-    """Where to work, inside the repository."""
+    """The folder to work in, relative to the repository's root."""
     branch: str | None = None
     """The base branch, which `merge` goes into."""
 

@@ -9,12 +9,12 @@ URL_SECRET = re.compile(r"([?&][\w-]{0,30}(?:token|password|secret|key)=)[^&\s\"
 
 
 def plain(text: str) -> str:
-    """Without terminal escapes, control characters or the secrets in URLs."""
+    """Removes terminal escapes and control characters, and masks the secrets in URLs."""
     return masked(CONTROLS.sub("", ESCAPES.sub("", text)))
 
 
 def masked(text: str) -> str:
-    """Without the secrets in URLs. JSON stays valid."""
+    """Masks the secrets in URLs. JSON stays valid."""
     return URL_SECRET.sub(r"\1***", URL_LOGIN.sub("***@", text)) if "://" in text else text
 
 
@@ -24,7 +24,7 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def clip(text: str, size: int) -> str:
-    """At most about `size` bytes, cut from the middle: output says most at its two ends."""
+    """Cuts text to about `size` bytes by dropping the middle, because output says most at its two ends."""
     data = text.encode(errors="replace")
     if len(data) > size:
         data = data[: size // 3] + b"\n[...]\n" + data[-(size * 2 // 3) :]

@@ -1,4 +1,4 @@
-"""When a schedule is due: a cron expression in a time zone, or an interval."""
+"""Works out when a schedule is due, from a cron expression in a time zone or from an interval."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -18,7 +18,7 @@ class Timetable(StoredValue, frozen=True):
     timezone: str
 
     def after(self, now: float, last: float) -> float:
-        """The first time later than `now`. An interval keeps in step with `last`, so it does not drift."""
+        """Returns the first due time after `now`. An interval counts from `last`, so it does not drift."""
         zone = self.zone()
         if interval := self._interval():
             return last + interval * ((now - last) // interval + 1)

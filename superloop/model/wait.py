@@ -1,4 +1,4 @@
-"""Why a run is not working, and what ends that."""
+"""Defines a wait: why a run is not working, and what will let it go on."""
 
 from typing import NamedTuple
 
@@ -9,11 +9,11 @@ from superloop.model.stored import StoredValue
 
 class Rules(NamedTuple):
     routine: bool = False
-    """The wait passes by itself, so nobody needs to look at it."""
+    """True if the wait passes by itself, so that nobody needs to look at it."""
     parked: bool = False
-    """Whoever ends the wait wakes the run, which may be before its time."""
+    """True if whatever ends the wait also wakes the run, which may be before `until`."""
     silent: bool = False
-    """A person caused the wait, or has been told of its cause already."""
+    """True if no notice is sent, because a person caused the wait or has been told of its cause already."""
 
 
 RULES: dict[str, Rules] = {
@@ -36,7 +36,7 @@ class Wait(StoredValue, frozen=True):
     """A `Reason`, or one that a later release added, which is taken to need a person."""
     detail: str = ""
     until: float | None = None
-    """When the watchdog resumes the run, if it ever does."""
+    """The time at which the watchdog resumes the run, if it ever does."""
     question: Question | None = None
     option: str | None = None
     """The setting, such as `max_calls`, that `continue` must raise for the run to go on."""

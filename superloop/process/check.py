@@ -48,7 +48,7 @@ def run_check(
 
 
 def lacks_program(command: str, code: int | None, output: str, goal: str) -> bool:
-    """Whether a command failed for want of its program, unless making that is the goal."""
+    """Returns True if a command failed because its program is missing, unless the goal is to make it."""
     if code in NOT_RUNNABLE:
         own_script = re.match(r"(?:(?:ba)?sh +|\./)([\w./-]+)", command)
         return not (own_script and Path(own_script[1]).name in goal)

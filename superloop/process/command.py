@@ -25,7 +25,7 @@ EXIT = TypeAdapter(Exit)
 class Transcript:
     folder: Path
     secrets: Sequence[str] = ()
-    """They are masked in all that is read through it."""
+    """The values that are masked in all output that is read through the transcript."""
 
     @property
     def stdin(self) -> Path:
@@ -67,12 +67,12 @@ class Transcript:
 
 @dataclass(frozen=True)
 class ExecEnv:
-    """Where commands run, and with what environment. The environment holds the sweep's mark."""
+    """The folder and environment in which commands run. The environment holds the mark for `sweep`."""
 
     cwd: Path
     env: Mapping[str, str]
     most_output: float
-    """In bytes, for one command."""
+    """The most output that one command may print, in bytes."""
 
 
 def run(
@@ -82,7 +82,7 @@ def run(
     seconds: float,
     should_stop: Callable[[], bool],
 ) -> Exit:
-    """Returns when the command and all that it started are gone. `transcript` must have begun."""
+    """Runs a command until it and all that it started are gone. Call `transcript.begin` first."""
     supervisor = subprocess.Popen(
         [sys.executable, "-I", "-S", SUPERVISOR, transcript.folder, str(seconds), *argv],
         cwd=exec_env.cwd,
@@ -132,7 +132,7 @@ class Lines:
     offset: int = 0
 
     def read(self, *, to_end: bool = False) -> Iterator[str]:
-        """The lines that are new. Unless `to_end`, an unfinished last line is left for later."""
+        """Yields the new lines. Unless `to_end` is set, an unfinished last line is left for later."""
         if not self.file.exists():
             return
         with self.file.open("rb") as stream:

@@ -1,4 +1,4 @@
-"""Writing to a disk that may fill up, in a process that may die."""
+"""Detects a full disk, and writes files so that a crash never leaves one half written."""
 
 import errno
 import os
@@ -10,7 +10,7 @@ NO_SPACE = os.strerror(errno.ENOSPC)
 
 
 def is_full(path: Path) -> bool:
-    """Of the disk where `path` is, or would be made."""
+    """Returns True if the disk where `path` is, or would be made, has almost no room left."""
     existing = next(place for place in (path, *path.parents) if place.exists())
     return shutil.disk_usage(existing).free < LEAST_ROOM_BYTES
 

@@ -1,4 +1,4 @@
-"""The allowlist of environment variables that reach an agent or a check."""
+"""Picks the environment variables that reach an agent or a check, and finds the secrets among them."""
 
 import os
 import re
@@ -17,11 +17,11 @@ SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)"
 
 
 def secrets_in(variables: Mapping[str, str]) -> list[str]:
-    """A shorter value would be masked where it merely occurs."""
+    """Lists the secrets of 8 characters or more. A shorter one would be masked where it merely occurs."""
     return [value for name, value in variables.items() if SECRET_NAME.search(name) and len(value) >= 8]
 
 
 def allowed(patterns: Iterable[str]) -> dict[str, str]:
-    """This process's variables whose names match a pattern."""
+    """Returns this process's variables whose names match a pattern."""
     wanted = tuple(patterns)
     return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, p) for p in wanted)}

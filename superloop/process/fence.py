@@ -1,6 +1,6 @@
-"""Lets one job at a time touch a run's files: the one with the valid token.
+"""Lets only one Celery job at a time touch a run's files: the one with the current lease token.
 
-Tokens fence Redis, not files. A job that was frozen past its lease could thaw and commit, so its
+A token protects Redis, not files. A job that was suspended past its lease could wake and commit, so its
 successor kills it first. Each job locks a file named for its token and pid, and leaves it behind.
 """
 
@@ -18,7 +18,10 @@ from superloop.process.locks import is_locked
 
 @contextmanager
 def fence(folder: Path, token: int, confirm: Callable[[], None]) -> Iterator[None]:
-    """`confirm` raises if the token is stale. A higher one may be from before Redis was restored."""
+    """Kills any other job that holds the run's files, and holds them for the length of the block.
+
+    `confirm` raises if `token` is stale. It is asked because a higher token may predate a Redis restore.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     own = folder / f"{token}.{os.getpid()}"
     with own.open("w") as file:
@@ -27,11 +30,11 @@ def fence(folder: Path, token: int, confirm: Callable[[], None]) -> Iterator[Non
         if any(int(path.stem) > token for path in others):
             confirm()
         for path in others:
-            _evict(path)
+            _kill_holder(path)
         yield
 
 
-def _evict(path: Path) -> None:
+def _kill_holder(path: Path) -> None:
     while is_locked(path):
         with suppress(psutil.Error):
             holder = psutil.Process(int(path.suffix[1:]))

@@ -1,4 +1,4 @@
-"""File locks, which the kernel frees when their holder dies."""
+"""Takes and tests file locks, which the kernel frees when their holder dies."""
 
 import fcntl
 from pathlib import Path

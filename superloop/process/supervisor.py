@@ -96,10 +96,10 @@ def end_descendants() -> None:
     if not has_children() or sys.platform != "linux":
         return
     signal_descendants(signal.SIGTERM)
-    patience = time.monotonic() + GRACE_SECONDS
+    kill_at = time.monotonic() + GRACE_SECONDS
     # The second bound is for a process that we may not kill, such as one started by sudo.
-    while has_children() and time.monotonic() < patience + GRACE_SECONDS:
-        if time.monotonic() > patience:
+    while has_children() and time.monotonic() < kill_at + GRACE_SECONDS:
+        if time.monotonic() > kill_at:
             signal_descendants(signal.SIGKILL)
         time.sleep(0.005)
         reap()

@@ -10,7 +10,7 @@ PATIENCE_SECONDS = 10
 
 
 def mark_of(process: psutil.Process) -> str:
-    """Empty once it has ended."""
+    """Returns the mark in a process's environment, or an empty string once the process has ended."""
     try:
         return process.environ().get(MARK, "")
     except psutil.Error:
@@ -18,7 +18,7 @@ def mark_of(process: psutil.Process) -> str:
 
 
 def marked(mark: str) -> list[psutil.Process]:
-    """The living processes that carry the mark. One that ends in `/` matches all marks below it."""
+    """Lists the living processes that carry the mark. A mark that ends in `/` matches all marks below it."""
     found = []
     for pid in psutil.pids():
         with suppress(psutil.NoSuchProcess):
@@ -36,11 +36,11 @@ def sweep(mark: str) -> None:
 
 
 def kill_with_descendants(found: list[psutil.Process]) -> None:
-    """A descendant may have cleared its environment, and our mark with it."""
-    doomed = set(found)
+    """Kills the processes and their descendants, which may have cleared our mark from their environment."""
+    to_kill = set(found)
     for process in found:
         with suppress(psutil.Error):
-            doomed.update(process.children(recursive=True))
-    for process in doomed:
+            to_kill.update(process.children(recursive=True))
+    for process in to_kill:
         with suppress(psutil.Error):
             process.kill()

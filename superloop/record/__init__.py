@@ -1,1 +1,5 @@
-"""Where an agent's own record is kept: in a file that its job relays, or by hand in the folder."""
+"""Keeps an agent's own progress record on disk.
+
+In a queued run, the agent appends to a file that its Celery job reads (`inbox`). An agent that works
+outside the queue keeps a manual run in its working folder (`manual`).
+"""

@@ -1,4 +1,4 @@
-"""Runs the checks of a hand-kept run, in the caller's own environment."""
+"""Runs the checks of a manual run (one outside the queue), in the caller's own environment."""
 
 import os
 import secrets

@@ -1,4 +1,4 @@
-"""Sets a record beside the files, which it may be ahead of or behind."""
+"""Compares an agent's record with the files on disk, which it may be ahead of or behind."""
 
 import re
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ FILE_NAME = re.compile(r"(?<![\w/.:*-])[\w-]{2,}(?:[./][\w-]+)*\.[a-z][a-z0-9]{1
 @dataclass(frozen=True)
 class Drift:
     changed: list[str]
-    """Since the run began, each with its size."""
+    """The files that changed since the run began, each with its size."""
     newer: list[str]
-    """Changed since the record was last written: the record may be behind them."""
+    """The files that changed after the record was last written. The record may be behind them."""
     missing: list[str]
-    """Named as done, but absent or empty: the record may be ahead of them."""
+    """The files that the record names as done, but that are absent or empty. It may be ahead of them."""
 
 
 def compare(record: AgentRecord, folder: Path, changed: list[str]) -> Drift:
@@ -37,5 +37,5 @@ def compare(record: AgentRecord, folder: Path, changed: list[str]) -> Drift:
 
 
 def modified_since(folder: Path, time: float) -> list[str]:
-    """For a folder with no history."""
+    """Lists the files that were modified after `time`, for a folder with no git history."""
     return sorted(name for name, stat in files_in(folder) if stat.st_mtime > time)

@@ -1,4 +1,7 @@
-"""The file to which one attempt's agent appends its entries. It needs no Redis, and no credentials."""
+"""Handles the file to which an agent appends its record entries during one attempt.
+
+Writing to it needs no Redis, and no credentials.
+"""
 
 import fcntl
 from collections.abc import Iterable, Iterator
@@ -16,7 +19,7 @@ ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="ki
 
 
 def entries(lines: Iterable[str | bytes]) -> Iterator[Entry]:
-    """A torn or invalid line is passed over."""
+    """Parses one entry from each line, and skips a line that is half written or invalid."""
     for line in lines:
         with suppress(ValidationError):
             yield ENTRY.validate_json(line, extra="ignore")
@@ -27,7 +30,7 @@ class Inbox:
     file: Path
 
     def open(self, record: AgentRecord) -> None:
-        """The record so far goes beside it, so that a writer can tell a checkpoint's number."""
+        """Starts an empty inbox, with the record so far beside it so that a writer can number checkpoints."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         self.file.with_suffix(".before").write_text(record.model_dump_json(), "utf-8")
         self.file.write_bytes(b"")

@@ -1,4 +1,4 @@
-"""A run that an agent keeps by hand, in `.agent-tasks/<id>/`. It needs no service."""
+"""Stores manual runs, which an agent records by hand in `.agent-tasks/<id>/` with no queue or service."""
 
 import fcntl
 import json
@@ -28,10 +28,10 @@ class ManualRun(AgentRecord):
     goal: str
     checks: list[str] = []
     failed_at_first: bool = False
-    """One of its checks did."""
+    """True if one of the checks failed when the run began."""
     status: Status = Status.IN_PROGRESS
     claim: str = ""
-    """What the agent gave as `--evidence`."""
+    """The text that the agent gave as `--evidence`."""
     evidence: Evidence | None = None
     created_at: float
     owner: Owner | None = None
@@ -40,7 +40,7 @@ class ManualRun(AgentRecord):
 
     @property
     def wants_an_agent(self) -> bool:
-        """Not while it waits for a person, or another agent than the caller is at work on it."""
+        """True unless the run was taken over, waits for a person, or has another live agent at work on it."""
         is_anothers = (
             self.owner
             and self.owner.is_alive
@@ -49,7 +49,7 @@ class ManualRun(AgentRecord):
         return not (self.taken_over or self.status is Status.BLOCKED or is_anothers)
 
     def evidence_once_passed(self, tampered: list[str]) -> Evidence:
-        """Checks whose guarded files the agent has changed show no more than its word."""
+        """Returns what passing checks prove. If guarded files changed, that is only the agent's word."""
         if tampered or not self.checks:
             return Evidence.CLAIMED
         return Evidence.CHECKED if self.failed_at_first else Evidence.NO_REGRESSION
@@ -89,7 +89,7 @@ def read(place: Path) -> ManualRun:
 
 @contextmanager
 def changing(place: Path) -> Iterator[ManualRun]:
-    """One writer at a time. Nothing is written if the block raises."""
+    """Yields the run under a lock, and then writes it back. Nothing is written if the block raises."""
     with (place / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield (run := read(place))
@@ -101,12 +101,12 @@ def places(folder: Path) -> list[Path]:
 
 
 def places_around(folder: Path) -> list[Path]:
-    """Those of the nearest folder that has any, from this one up."""
+    """Lists the run folders of the nearest folder that has any, from this one up."""
     return next(filter(None, map(places, [folder, *folder.parents])), [])
 
 
 def matching(folder: Path, name: str | None) -> list[Path]:
-    """By id, name or the start of an id; with none, those that are unfinished."""
+    """Lists the run folders that match an id, a name or an id's start. With no name, lists the unfinished."""
     found = places_around(folder)
     if name and (by_id := [place for place in found if place.name.startswith(name)]):
         return by_id

@@ -1,4 +1,4 @@
-"""The process of the agent that keeps a record by hand, and whether it is still there."""
+"""Identifies the agent process that owns a manual run, and tells whether it is still alive."""
 
 import os
 import re
@@ -16,12 +16,12 @@ SHELLS = {"sh", "dash", "bash", "zsh", "fish"}
 class Owner(StoredValue, frozen=True):
     pid: int
     started: float
-    """Seconds after the machine did, which tells it from a later process with the same pid."""
+    """The process's start in seconds after boot, which tells it from a later one with the same pid."""
     namespace: str
 
     @classmethod
     def of_this_command(cls) -> Self | None:
-        """The nearest ancestor that is more than a tool's one-off shell."""
+        """Returns the nearest ancestor process that is not a one-off shell or a wrapper such as `env`."""
         with suppress(psutil.Error, OSError):
             for parent in psutil.Process().parents():
                 one_off = parent.name() in SHELLS and any(re.fullmatch(r"-\w*c", w) for w in parent.cmdline())
@@ -31,7 +31,7 @@ class Owner(StoredValue, frozen=True):
 
     @property
     def is_alive(self) -> bool | None:
-        """None where that cannot be told, as of a process in a sandbox."""
+        """True if the process still runs, or None if that cannot be told, as for one in a sandbox."""
         if self.namespace != _namespace():
             return None
         try:

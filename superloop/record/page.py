@@ -1,4 +1,4 @@
-"""CHECKPOINT.md: where a run stands, for whoever picks it up."""
+"""Renders CHECKPOINT.md, which says where a run stands for whoever picks it up."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -8,7 +8,7 @@ from superloop.model.text import one_line, plain
 
 
 def render(task: str, goal: str, status: str, record: AgentRecord, more: Mapping[str, list[str]]) -> str:
-    """`more` adds to the sections, by title."""
+    """Returns the page's text. `more` holds extra items for the sections, by title."""
     sections = {
         "Completed": record.completed,
         "Current": record.current,

@@ -1,1 +1,1 @@
-"""A stored run, written out for people and scripts."""
+"""Writes stored runs out as text, JSON and HTML, for people and scripts."""

@@ -1,4 +1,4 @@
-"""A queued run's CHECKPOINT.md: its agent's record, and what the engine knows."""
+"""Renders a queued run's CHECKPOINT.md from its agent's record and from what the engine knows."""
 
 from superloop.model.journal import Journal
 from superloop.model.run import Run

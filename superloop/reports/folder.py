@@ -12,7 +12,7 @@ from superloop.workflow import registry
 
 
 def write_folder(run: Run, journal: Journal, state: Json) -> None:
-    """`state` is what `status --json` prints of the run."""
+    """Writes the run's files. `state` is what `status --json` prints of the run."""
     logs = Logs(run, journal, registry.view_of(run, journal))
     files = {
         "input-task.json": _json(logs.input_task()),

@@ -1,4 +1,4 @@
-"""The records in a run folder's `input-task.json` and `logs/`, derived from the run and its journal."""
+"""Derives the JSON in a run folder's `input-task.json` and `logs/` from the run and its journal."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -28,7 +28,7 @@ def iso(time: float | None) -> str | None:
 
 
 def history(journal: Journal) -> list[tuple[Step, Attempt]]:
-    """Every ended attempt, in order."""
+    """Lists every attempt that has ended, with its step, in the order in which they began."""
     ended = [(step, attempt) for step in journal.values() for attempt in step.attempts if attempt.ending]
     return sorted(ended, key=lambda pair: pair[1].started_at)
 

@@ -1,4 +1,4 @@
-"""A run in words, so that the terminal and the report say the same."""
+"""Describes a run in words, so that the terminal and the HTML report say the same."""
 
 import glob
 import shlex
@@ -43,7 +43,9 @@ def agents(run: Run) -> str:
     """Says who plays which role, and on which credential."""
     parts, credentials = [], run.spending.credentials
     for agent in run.all_agents:
-        roles = [role for role, player in run.agents.items() if player.label == agent.label] or ["fallback"]
+        roles = [role for role, assigned in run.agents.items() if assigned.label == agent.label] or [
+            "fallback"
+        ]
         paid = f" on {credentials[agent.label]}" if agent.label in credentials else ""
         parts.append(f"{agent.label}{paid} ({', '.join(roles)})")
     return "; ".join(parts)
@@ -91,11 +93,11 @@ def next_steps(run: Run) -> list[NextStep]:
             NextStep("retry", "", f"start a new run {'without' if run.is_unpublished else 'from'} its work"),
         ]
     if run.status is Status.BLOCKED and run.wait:
-        return [*_ways_on(run, run.wait, look), CANCEL]
+        return [*_steps_to_unblock(run, run.wait, look), CANCEL]
     return [NextStep("logs", " -f", "follow it"), NextStep("pause", "", "stop it for now"), CANCEL]
 
 
-def _ways_on(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
+def _steps_to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
     if wait.question:
         return [
             NextStep("answer", f" {shlex.quote(key)}", why) for key, why in wait.question.explained.items()

@@ -1,4 +1,4 @@
-"""The process that keeps the local stack running, and restarts a service that dies or goes deaf."""
+"""Keeps the local stack running: it restarts a service that dies or stops sending heartbeats."""
 
 import os
 import signal
@@ -21,7 +21,7 @@ from superloop.services.state import SERVICES, Stack, StackFiles
 
 POLL_SECONDS = 0.25
 CHECKPOINT_SECONDS = 20
-DEAF_SECONDS = 30
+UNRESPONSIVE_SECONDS = 30
 
 
 @dataclass
@@ -53,7 +53,7 @@ def options_of(engine: Engine) -> dict[str, list[str]]:
 
 
 def keep(engine: Engine, on_ready: Callable[[], None]) -> None:
-    """Until TERM, INT or HUP."""
+    """Starts the services, and keeps them running until this process gets SIGTERM, SIGINT or SIGHUP."""
     files, asked_to_stop = StackFiles(engine.home), set()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda got, _: asked_to_stop.add(got))
@@ -71,7 +71,7 @@ def keep(engine: Engine, on_ready: Callable[[], None]) -> None:
                     _restart_dead(engine, files, services)
                     if not engine.config.redis_url and not engine.redis.answers():
                         embedded.ensure(engine.home)
-                    _kill_deaf(engine, services)
+                    _kill_unresponsive(engine, services)
                     if not announced and (announced := is_ready(engine)):
                         on_ready()
                 time.sleep(POLL_SECONDS)
@@ -98,20 +98,23 @@ def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service
         files.record_stack(now)
 
 
-def _kill_deaf(engine: Engine, services: dict[str, Service]) -> None:
-    """Polls are counted, not seconds, so that an outage or a laptop's sleep is not held against a service."""
+def _kill_unresponsive(engine: Engine, services: dict[str, Service]) -> None:
+    """Kills a worker or beat that has stopped sending heartbeats.
+
+    Polls are counted, not seconds, so that an outage or a laptop's sleep is not held against a service.
+    """
     heard = {alive.pid for alive in engine.scanner.alive() if alive.node == engine.home.node}
     watched = services["worker"], services["beat"]
     if any(service.process.pid not in heard for service in watched):
         engine.redis.require_writable()  # or nobody could be heard
     for service in watched:
         service.silent_polls = 0 if service.process.pid in heard else service.silent_polls + 1
-        if service.silent_polls * POLL_SECONDS > DEAF_SECONDS:
+        if service.silent_polls * POLL_SECONDS > UNRESPONSIVE_SECONDS:
             service.process.kill()
 
 
 def stop_services(files: StackFiles) -> None:
-    """Ours, or those that a killed keeper left. A worker's jobs get time to checkpoint."""
+    """Stops the services, even those that a killed daemon left. A worker's jobs get time to checkpoint."""
     for process in (stopping := marked(files.mark)):
         with suppress(psutil.Error, ProcessLookupError):
             if os.getsid(process.pid) == process.pid:  # a service itself, not a pool process

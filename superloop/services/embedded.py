@@ -1,4 +1,4 @@
-"""The embedded Redis server. It runs for as long as any process of this home uses it.
+"""Runs the embedded Redis server for as long as any process of this `SUPERLOOP_HOME` uses it.
 
 So `status` works while the stack is down, without resuming any run, and leaves nothing behind.
 """
@@ -47,7 +47,7 @@ def using(home: Home) -> Iterator[None]:
 
 
 def ensure(home: Home) -> None:
-    """Returns once the server answers."""
+    """Starts the server if need be, and returns once it answers."""
     redis, deadline, server = Connection(home.redis_url), time.monotonic() + PATIENCE_SECONDS, None
     _make_socket_folder(home)
     while not redis.answers():
@@ -77,7 +77,7 @@ def _make_socket_folder(home: Home) -> None:
 
 
 def _start(home: Home) -> subprocess.Popen[bytes] | None:
-    """None if a server is running already. It inherits the lock, so two never share the data."""
+    """Starts a server, or returns None if one is running. It inherits the lock, so two never share data."""
     folder = home.folder("redis")
     with (folder / "server.lock").open("w") as lock, home.log("redis").open("a") as log:
         if not try_lock(lock):

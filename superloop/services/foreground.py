@@ -1,4 +1,4 @@
-"""The three services, each in the foreground of its own process."""
+"""Runs the Celery worker, beat or Flower in the foreground of the current process."""
 
 import fcntl
 import os
@@ -28,7 +28,7 @@ def worker(engine: Engine) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
     with StackFiles(engine.home).workers.open("w") as workers:
         fcntl.flock(workers, fcntl.LOCK_SH)
-        _work(
+        _run_worker(
             app,
             "worker",
             pool_cls="prefork",
@@ -40,25 +40,25 @@ def worker(engine: Engine) -> None:
 
 
 def beat(engine: Engine) -> None:
-    """Stock beat in a thread, beside a worker of the watchdog's own that hour-long jobs cannot starve."""
-    app, pulse = celery_app(engine.redis.url, engine.home.node), engine.config.heartbeat
+    """Runs Celery beat in a thread, beside a worker just for the watchdog, which long jobs cannot starve."""
+    app, interval = celery_app(engine.redis.url, engine.home.node), engine.config.heartbeat
     queue = f"watchdog.{engine.home.node}"
     app.conf.include = ["superloop.beat.watchdog"]
     app.conf.worker_enable_remote_control = False  # or Flower would turn its events on
     options = {"queue": queue, "expires": engine.config.lease}
-    app.conf.beat_schedule = {"watchdog": {"task": WATCHDOG_TASK, "schedule": pulse, "options": options}}
+    app.conf.beat_schedule = {"watchdog": {"task": WATCHDOG_TASK, "schedule": interval, "options": options}}
     if engine.config.notify:
         from superloop.services import notify  # Apprise is large
 
         notify.start_sending(engine)
     celery_beat.EmbeddedService(
-        app, thread=True, max_interval=pulse, scheduler_cls=celery_beat.Scheduler
+        app, thread=True, max_interval=interval, scheduler_cls=celery_beat.Scheduler
     ).start()
-    _work(app, "watchdog", pool_cls="solo", without_heartbeat=True, queues=[queue], loglevel="WARNING")
+    _run_worker(app, "watchdog", pool_cls="solo", without_heartbeat=True, queues=[queue], loglevel="WARNING")
 
 
 def flower(engine: Engine) -> None:
-    """On loopback unless told otherwise, and always behind a password, because it can terminate jobs."""
+    """Runs Flower, on loopback by default, and always behind a password because it can terminate jobs."""
     from flower.app import Flower
     from flower.options import options
     from flower.urls import settings
@@ -84,8 +84,8 @@ def flower(engine: Engine) -> None:
     server.start()
 
 
-def _work(app: Celery, name: str, **options: object) -> None:
-    """Not through Celery's command line, whose imports would be a quarter of the start."""
+def _run_worker(app: Celery, name: str, **options: object) -> None:
+    """Runs a Celery worker directly: the imports of Celery's command line would be a quarter of the start."""
     hostname = f"{name}-{os.getpid()}@{socket.gethostname()}"
     worker = app.Worker(hostname=hostname, quiet=True, without_mingle=True, without_gossip=True, **options)
     worker.start()

@@ -1,4 +1,4 @@
-"""Whether a service of this node does its work. A deaf worker keeps its pid, so a pid proves nothing."""
+"""Checks that a service of this node does its work. A hung worker keeps its pid, so a pid proves nothing."""
 
 import urllib.request
 

@@ -1,4 +1,4 @@
-"""Brings the local stack up and down."""
+"""Brings the local stack (Redis, the worker, beat and Flower) up and down."""
 
 import fcntl
 import os
@@ -20,9 +20,12 @@ PATIENCE_SECONDS = 90
 
 
 def up(engine: Engine) -> bool:
-    """Returns, once every service answers, whether it had to be started. Two at once get one stack."""
+    """Starts the stack if need be, waits until every service answers, and returns whether it started it.
+
+    Two calls at once get one stack.
+    """
     files = StackFiles(engine.home)
-    with _alone(files):
+    with _start_stop_lock(files):
         started = None
         engine.redis.require_writable()
         if not files.is_up:
@@ -41,7 +44,7 @@ def up(engine: Engine) -> bool:
 
 
 def ensure_worked_on(engine: Engine) -> bool:
-    """For a command that queues work. Returns whether it started the local stack."""
+    """Starts the local stack for a command that queues work, if need be, and returns whether it did."""
     return not engine.config.redis_url and not StackFiles(engine.home).is_up and up(engine)
 
 
@@ -50,14 +53,14 @@ def has_worker(engine: Engine, node: str | None) -> bool:
 
 
 def is_down(engine: Engine) -> bool:
-    """Whether nothing of this home could work on a run, now or after a restart."""
+    """Returns True if no process of this home could work on a run, now or after a restart."""
     files = StackFiles(engine.home)
     with files.workers.open("w") as workers:
         return not files.is_up and try_lock(workers)
 
 
 def refuse_bad_options(engine: Engine) -> None:
-    """Those with which a service would only die, again and again."""
+    """Rejects the options with which a service would only die, again and again."""
     for url in engine.config.notify:
         from superloop.services import notify  # Apprise is large
 
@@ -73,11 +76,11 @@ def refuse_bad_options(engine: Engine) -> None:
 
 
 def down(home: Home) -> bool:
-    """Returns whether it was up. Running jobs checkpoint first."""
+    """Stops the stack, and returns whether it was up. Running jobs checkpoint first."""
     if not home.path.exists():
         return False
     files = StackFiles(home)
-    with _alone(files):
+    with _start_stop_lock(files):
         was_up = files.is_up
         while files.is_up:
             if stack := files.stack():
@@ -95,7 +98,7 @@ def down(home: Home) -> bool:
 
 
 @contextmanager
-def _alone(files: StackFiles) -> Iterator[None]:
+def _start_stop_lock(files: StackFiles) -> Iterator[None]:
     with files.starting.open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -1,4 +1,4 @@
-"""The files by which the local stack's processes and commands find each other."""
+"""Keeps the lock and state files by which the local stack's processes and commands find each other."""
 
 import os
 import secrets

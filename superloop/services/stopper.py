@@ -1,4 +1,4 @@
-"""Has `pause` and `cancel` carried out even while no worker is free, or the stack is down."""
+"""Carries out `pause` and `cancel` in a subprocess, so they work with no free worker or the stack down."""
 
 import os
 import subprocess

@@ -1,4 +1,7 @@
-"""What all runs share when they call an agent: its pauses, its places, and the day's and batch's budgets."""
+"""Decides whether a run may call an agent now, by the limits that all runs share.
+
+These are the agent's pauses, its limit on parallel calls, and the budgets of the day and the batch.
+"""
 
 import json
 from typing import Literal
@@ -13,7 +16,7 @@ from superloop.store.lease import Lease
 
 
 class Admission(BaseModel):
-    """The agent to call, or why there is none. With no reason at all, every place is taken."""
+    """The index of the agent to call, or why there is none. If no reason is set, every call slot is taken."""
 
     agent: int | None = None
     waits: int = 0
@@ -24,11 +27,11 @@ class Admission(BaseModel):
 
 
 def _pause_keys(agent: Agent, node: str) -> dict[str, str]:
-    """A quota is the account's, but a login or a program is one node's."""
+    """Returns each kind of pause's key. A quota is the account's, but a login or program is one node's."""
     return {Reason.USAGE_LIMIT: agent.key, Reason.AGENT_UNAVAILABLE: f"{agent.key}@{node}"}
 
 
-def _named(agent: Agent, node: str) -> dict[str, object]:
+def _agent_fields(agent: Agent, node: str) -> dict[str, object]:
     return {"key": agent.key, "pauses": [*_pause_keys(agent, node).values()]}
 
 
@@ -37,22 +40,23 @@ def admit(lease: Lease, agents: list[Agent], daily_calls: int | None, daily_cost
         "meters": lease.meters,
         "daily": given({"calls": daily_calls, "cost": daily_cost}),
         "agents": [
-            given(_named(agent, lease.run.placement.node) | {"most": agent.max_parallel}) for agent in agents
+            given(_agent_fields(agent, lease.run.placement.node) | {"most": agent.max_parallel})
+            for agent in agents
         ],
     }
     return Admission.model_validate_json(lease.script("admit_call", json.dumps(wanted)))
 
 
 def report(lease: Lease, agent: Agent, *, worked: bool, over: bool, pause: Pause | None = None) -> None:
-    turn = _named(agent, lease.run.placement.node) | {"worked": worked, "over": over}
+    outcome = _agent_fields(agent, lease.run.placement.node) | {"worked": worked, "over": over}
     if pause:
         alert = Notice(kind=NoticeKind.AGENT_UNAVAILABLE, about=pause.agent, text=pause.detail)
-        turn["pause"] = {
+        outcome["pause"] = {
             "key": _pause_keys(agent, lease.run.placement.node)[pause.reason],
             "value": pause.model_dump(),
-            "alert": pause.reason is Reason.AGENT_UNAVAILABLE and alert.model_dump_json(),
+            "alert": pause.reason == Reason.AGENT_UNAVAILABLE and alert.model_dump_json(),
         }
-    lease.script("end_call", as_argument(turn))
+    lease.script("end_call", as_argument(outcome))
 
 
 def expire_pauses(redis: Connection, agents: list[Agent], node: str) -> None:

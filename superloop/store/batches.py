@@ -1,4 +1,4 @@
-"""Batches in Redis. `Runs.create` stores them, with their runs."""
+"""Reads batches from Redis, and changes their budgets. `Runs.create` stores them, with their runs."""
 
 from superloop.model.batch import Batch, Budget
 from superloop.model.errors import NotFound
@@ -19,7 +19,7 @@ class Batches:
         return list(self._redis.command("ZRANGE", _key(self.get(batch_id).id, ":runs"), 0, -1))
 
     def progress(self, batch_id: str) -> tuple[int, int]:
-        """How many of its runs are at rest, of how many."""
+        """Returns how many of the batch's runs have ended or wait for a person, and the total."""
         counts = [("SCARD", _key(batch_id, ":busy")), ("ZCARD", _key(batch_id, ":runs"))]
         busy, total = self._redis.commands([*counts])
         return total - busy, total

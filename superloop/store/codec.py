@@ -40,7 +40,7 @@ def decode_run(
 
 
 def decode_journal(stored: dict[str, str]) -> Journal:
-    """A step that cannot be read gets a stand-in, at the first position that is free."""
+    """Decodes a run's steps. One that cannot be read gets a stand-in, at the first free position."""
     steps: dict[str, Step] = {}
     for name, text in stored.items():
         with suppress(*DAMAGE):

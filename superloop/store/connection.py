@@ -1,4 +1,4 @@
-"""The connection to Redis, whose failures come out as our own errors."""
+"""Connects to Redis, runs commands and Lua scripts, and turns their failures into superloop's errors."""
 
 import json
 import re
@@ -27,7 +27,7 @@ def _source(name: str) -> str:
 
 
 def as_argument(fields: Mapping[str, object]) -> str:
-    """JSON without its nulls, which Lua would take for true."""
+    """Encodes fields as JSON for a script, without the nulls, which Lua would take for true."""
     return json.dumps(given(fields))
 
 
@@ -49,15 +49,15 @@ class Connection:
                 retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
             )
         except ValueError:  # its text can quote the password
-            mend = "Check its port, and percent-encode any / # ? or @ in its password."
-            raise BadInput(f"The Redis URL {self.shown} is not valid. {mend}") from None
+            advice = "Check its port, and percent-encode any / # ? or @ in its password."
+            raise BadInput(f"The Redis URL {self.shown} is not valid. {advice}") from None
         self._scripts: dict[str, Script] = {}
 
     def command(self, *words: str | float) -> Any:
         return self._guarded(self._client.execute_command, *words)
 
     def commands(self, commands: list[tuple[str | float, ...]]) -> Any:
-        """Several commands as one transaction."""
+        """Runs several commands as one transaction."""
         pipeline: Any = self._client.pipeline()
         for words in commands:
             pipeline.execute_command(*words)
@@ -75,7 +75,7 @@ class Connection:
             return False
 
     def require_writable(self) -> None:
-        """A Redis that is out of memory or disk still answers."""
+        """Raises unless Redis takes a write. One that is out of memory or disk still answers a ping."""
         self.command("SET", f"{PREFIX}writable", 1, "EX", 1)
 
     def now(self) -> float:
@@ -83,7 +83,7 @@ class Connection:
         return float(seconds + microseconds / 1e6)
 
     def setting(self, name: str) -> str | None:
-        """None where the server does not tell, as hosted ones may not."""
+        """Returns a server setting, or None if the server does not tell, as hosted ones may not."""
         try:
             return str(self.command("CONFIG GET", name)[name])
         except (Unreachable, KeyError):

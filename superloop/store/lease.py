@@ -1,4 +1,4 @@
-"""A lease on a run: the only way to change one."""
+"""Defines the lease: a worker's exclusive, expiring claim on a run, and the only way to change one."""
 
 import json
 import threading
@@ -21,7 +21,7 @@ class Stale(Exception):
 
 
 class Lease:
-    """Change `run` and `journal`, then `save` or `release`. A write that fails can be tried again."""
+    """The holder changes `run` and `journal`, then calls `save` or `release`. A write can be retried."""
 
     def __init__(
         self, redis: Connection, token: int, seconds: float, run: Run, steps: dict[str, str], stop: str | None
@@ -34,8 +34,8 @@ class Lease:
         self.is_stale = False
         self.display: Display | None = None
         """The workflow's display is stored with the next write, if this is set."""
-        self._noticed = run.notice
-        self._settled = {name for name, step in self.journal.items() if step.done}
+        self._last_notice = run.notice
+        self._done_all_along = {name for name, step in self.journal.items() if step.done}
         # A damaged step stays as it was found, until it is done again.
         stand_ins = {
             name: encode(step) for name, step in self.journal.items() if step.kind is StepKind.DAMAGED
@@ -54,14 +54,14 @@ class Lease:
         return bool(self._events)
 
     def renew(self) -> None:
-        """Writes only events, so another thread may call it while the run is being changed."""
-        self._hear(self._write("save", self._seconds, records=False))
+        """Extends the lease. It writes only events, so another thread may call it while the run changes."""
+        self._set_stop(self._write("save", self._seconds, records=False))
 
     def save(self) -> None:
-        self._hear(self._write("save", self._seconds, records=True))
+        self._set_stop(self._write("save", self._seconds, records=True))
 
     def release(self, stop_done: Stop | None = None) -> Message | None:
-        """Returns the message to send, if the run has a job to do now."""
+        """Saves and ends the lease. Returns the message to send, if the run has a job to do now."""
         run = self.run
         after = {
             "lane": run.lane.key,
@@ -77,12 +77,12 @@ class Lease:
         return Message(run=run, ticket=int(ticket), sent_at=float(now)) if run.has_job else None
 
     def lock_folder(self) -> str:
-        """Returns the id of the run that has the folder: this one's, if it was free."""
+        """Tries to lock an in-place run's folder, and returns the id of the run that then has it."""
         folder = f"{self.run.placement.node}:{self.run.target.location.rstrip('/')}/"
         return str(self.script("lock_folder", folder))
 
     def script(self, name: str, *args: str | float) -> Any:
-        """One that checks the token."""
+        """Runs a Lua script that checks the lease's token, and raises `Stale` if the token is out of date."""
         if (reply := self._redis.script(name, self.run.id, self.token, *args)) is None:
             self.is_stale = True
             raise Stale
@@ -90,13 +90,15 @@ class Lease:
 
     @property
     def meters(self) -> list[str]:
-        """Where what the run spends is added up. A day is this node's."""
+        """The keys of the day's and the batch's spending totals. The day goes by this node's clock."""
         return [f"day:{time.strftime('%F')}", *([f"batch:{self.run.batch}"] if self.run.batch else [])]
 
     def _steps(self, *, all_of_them: bool) -> dict[str, str]:
-        """Steps that have been done all along are left for the release, so that a long run saves as fast."""
-        self._settled = {name for name in self._settled if self.journal[name].done and not all_of_them}
-        return {name: encode(step) for name, step in self.journal.items() if name not in self._settled}
+        """Encodes the steps to write. Those done all along wait for the release, so long runs save fast."""
+        self._done_all_along = {
+            name for name in self._done_all_along if self.journal[name].done and not all_of_them
+        }
+        return {name: encode(step) for name, step in self.journal.items() if name not in self._done_all_along}
 
     def _spent(self) -> dict[str, float]:
         calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
@@ -105,20 +107,20 @@ class Lease:
             "cost": self.run.spending.usage.cost_usd or 0,
         }
 
-    def _hear(self, stop: str) -> None:
+    def _set_stop(self, stop: str) -> None:
         self.stop = Stop(stop) if stop else None
 
     def _write(self, script: str, last: str | float, *, records: bool) -> Any:
         with self._writing:
             steps = self._steps(all_of_them=script == "release") if records else {}
             events = [self._events.popleft() for _ in range(len(self._events))]
-            notice = self.run.notice if records else self._noticed
+            notice = self.run.notice if records else self._last_notice
             changes = {
                 **({"run": encode(self.run)} if records else {}),
                 **({"display": encode(self.display)} if records and self.display else {}),
                 "steps": {name: step for name, step in steps.items() if step != self._stored.get(name)},
                 "events": [(event.kind, masked(event.text)) for event in events],
-                "notices": [notice.model_dump_json()] if notice and notice != self._noticed else [],
+                "notices": [notice.model_dump_json()] if notice and notice != self._last_notice else [],
                 "meters": self.meters,
                 "spent": self._spent() if records else {},
             }
@@ -127,7 +129,7 @@ class Lease:
             except BaseException:
                 self._events.extendleft(reversed(events))
                 raise
-            self._stored, self._noticed = self._stored | steps, notice
+            self._stored, self._last_notice = self._stored | steps, notice
             if records:
                 self.display = None
             return reply

@@ -21,7 +21,7 @@ def upgrade_run(run: Fields, version: int) -> Fields:
 
 
 def upgrade_step(step: Fields) -> Fields:
-    """A step has no format of its own. One of format 1 lacks a kind, which its role stood for."""
+    """Gives a step of format 1 the kind that its role stood for. A step stores no format of its own."""
     if "kind" in step:
         return step
     called_agent = any(attempt.get("agent") for attempt in step["attempts"])

@@ -1,4 +1,4 @@
-"""The nodes on this Redis, and the queues that they share."""
+"""Registers the nodes that use this Redis, and the queues that they share."""
 
 from pydantic import TypeAdapter
 
@@ -20,7 +20,7 @@ class Nodes:
         self._scanner.heartbeat("worker", node.id)
 
     def known(self) -> dict[str, Node]:
-        """By id, those that have gone silent too."""
+        """Returns every node by its id, including those that have gone silent."""
         alive = {service.node for service in self._scanner.alive() if service.service == "worker"}
         found = map(Node.model_validate_json, sorted(self._redis.command("HVALS", f"{PREFIX}nodes")))
         return {node.id: node.model_copy(update={"alive": node.id in alive}) for node in found}
@@ -31,6 +31,6 @@ class Nodes:
         )
 
     def shared(self) -> dict[str, list[Agent]]:
-        """The agents that a node must have to take from each queue."""
+        """Returns, for each shared queue, the agents that a node must have to take from it."""
         queues = self._redis.command("HGETALL", f"{PREFIX}shared")
         return {queue: AGENTS.validate_json(agents) for queue, agents in queues.items()}

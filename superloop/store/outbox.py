@@ -1,4 +1,4 @@
-"""Notices that wait to be sent to one endpoint. Each is sent at least once."""
+"""Holds the notices that wait to be sent to one notification URL. Each is sent at least once."""
 
 import hashlib
 from collections.abc import Callable
@@ -20,11 +20,11 @@ class Outbox:
         self._endpoint = hashlib.sha256(url.encode()).hexdigest()[:16]  # the URL itself is a secret
 
     def open(self) -> None:
-        """Notices are kept for the endpoint until a day after it was last served."""
+        """Registers the endpoint, so that notices are kept for it until a day after it was last served."""
         self._redis.command("ZADD", f"{PREFIX}endpoints", self._redis.now() + KEPT_SECONDS, self._endpoint)
 
     def deliver_one(self, send: Callable[[Notice], bool]) -> bool:
-        """Returns whether there was one."""
+        """Tries to send the first notice that is due, and returns whether there was one."""
         self.open()
         taken = self._redis.script("take_notice", self._endpoint, SENDING_SECONDS)
         if taken is None:

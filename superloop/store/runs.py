@@ -1,4 +1,4 @@
-"""Runs in Redis: creating, finding, reading and claiming them."""
+"""Creates, finds, reads and claims runs in Redis."""
 
 import json
 import secrets
@@ -49,7 +49,10 @@ class Runs:
         self._redis, self._lease_seconds = redis, lease_seconds
 
     def create(self, runs: list[Run], batch: Batch | None = None, *, again: bool = False) -> bool:
-        """All or none: False if an id is taken. `Scanner.unsent` then has their first messages."""
+        """Stores all the runs, or none and returns False if an id is taken.
+
+        `Scanner.unsent` then has their first messages.
+        """
         head = (
             {"id": batch.id, "fields": given(batch.model_dump(exclude={"id"})), "again": again}
             if batch
@@ -64,7 +67,7 @@ class Runs:
         return bool(reply == "stored")
 
     def free_ids(self, count: int) -> list[str]:
-        """Among 50,000 random ones, two are often the same."""
+        """Returns distinct ids that no run has. Among 50,000 random ones, two are often the same."""
         found: set[str] = set()
         while drawn := [secrets.token_hex(4) for _ in range(count - len(found))]:
             taken = self._redis.command("ZMSCORE", f"{PREFIX}ids", *drawn)
@@ -72,24 +75,24 @@ class Runs:
         return list(found)
 
     def many(self, ids: list[str]) -> list[Run | UnreadableRun]:
-        """Leaves out the runs that have been cleaned away."""
+        """Returns the runs with these ids, leaving out those that have been cleaned away."""
         stored = self._redis.commands(
             [("HMGET", _key(run_id), "format", "run", "cancelled") for run_id in ids]
         )
         return [decode_run(id, *fields) for id, fields in zip(ids, stored, strict=True) if any(fields)]
 
     def latest_try(self, run_id: str) -> str:
-        """The run of its batch that has taken this one's place by `retry`, or else this one."""
+        """Returns the id of the latest retry that replaced this run in its batch, or else the run's own."""
         while successor := self._redis.command("HGET", _key(run_id), "successor"):
             run_id = successor
         return run_id
 
     def is_unfinished(self, run_id: str) -> bool:
-        """This needs no readable record."""
+        """Returns True if the run has not ended. This works even if its record cannot be read."""
         return self._redis.command("ZSCORE", f"{PREFIX}unfinished", run_id) is not None
 
     def is_needed(self, run_id: str) -> bool:
-        """By a run that has not finished."""
+        """Returns True if an unfinished run depends on this one."""
         others = self._redis.command("SMEMBERS", _key(run_id, ":needed_by"))
         return bool(others) and any(self._redis.command("ZMSCORE", f"{PREFIX}unfinished", *others))
 
@@ -155,7 +158,7 @@ class Runs:
         self._redis.command("RPUSH", _key(run_id, ":notes"), valid_note(note))
 
     def ticket(self, run_id: str) -> int:
-        """What a claim must show now."""
+        """Returns the run's current token, which a claim must show."""
         return int(self._redis.command("HGET", _key(run_id), "token"))
 
     def claim(self, run_id: str, ticket: int) -> Lease | None:

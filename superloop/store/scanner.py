@@ -1,4 +1,4 @@
-"""What the watchdog looks at: overdue runs, lost messages, and which services are alive."""
+"""Finds what the watchdog acts on: overdue runs, lost messages, and which services are alive."""
 
 import os
 from typing import NamedTuple
@@ -27,7 +27,7 @@ def _overdue(found: list[tuple[str, str]]) -> list[Overdue]:
 
 
 def _messages(found: list[tuple[str, str, str, int, float]]) -> list[Message]:
-    """A damaged run gets no message. It stays among the lost, and so gets one once it is repaired."""
+    """Builds the messages to send. A damaged run gets none, but counts as lost until it is repaired."""
     return [
         Message(run=run, ticket=ticket, sent_at=now)
         for run_id, version, text, ticket, now in found
@@ -52,7 +52,7 @@ class Scanner:
         return _messages(self._redis.script("lost", self._lease_seconds / 2, MOST_IN_A_TICK))
 
     def unsent(self, most: int = MOST_IN_A_TICK) -> list[Message]:
-        """Whoever takes them must send them."""
+        """Takes the messages that are ready to be sent. The caller must send them."""
         return _messages(self._redis.script("dispatch", most))
 
     def heartbeat(self, service: str, node: str) -> None:

@@ -1,1 +1,1 @@
-"""Git: targets, private clones, snapshots and publishing."""
+"""Does a run's git work: it resolves the target, makes a private clone, commits, and publishes a branch."""

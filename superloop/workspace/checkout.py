@@ -15,7 +15,10 @@ LITTER = ("__pycache__", "*.pyc", ".pytest_cache", ".mypy_cache", ".ruff_cache",
 
 
 def clone(git: Git, source: str | Path, commit: str, target: Target, ref: str | None = None) -> None:
-    """Into `git.folder`, whose `origin` is the target and cannot be pushed to. `ref` is fetched too."""
+    """Clones `source` into `git.folder` at `commit`, and fetches `ref` too.
+
+    The clone's `origin` is the target, and cannot be pushed to.
+    """
     git.folder.parent.mkdir(parents=True, exist_ok=True)
     apart = ["--separate-git-dir", str(git.git_dir)] if git.git_dir else []
     Git(git.folder.parent, git.env)(
@@ -25,10 +28,12 @@ def clone(git: Git, source: str | Path, commit: str, target: Target, ref: str | 
     if ref:
         git("fetch", "--quiet", "--no-tags", "--", source, ref)
     git("checkout", "--quiet", "--detach", commit)
-    _seal(git, Path(target.location), trusted=not target.is_url or target.location.startswith("file:"))
+    _isolate_with_submodules(
+        git, Path(target.location), trusted=not target.is_url or target.location.startswith("file:")
+    )
 
 
-def _seal(git: Git, original: Path, *, trusted: bool) -> None:
+def _isolate_with_submodules(git: Git, original: Path, *, trusted: bool) -> None:
     git("config", "remote.origin.pushurl", "pushing-is-disabled-in-superloop-workspaces")
     exclude(git, LITTER)
     for path, name in declared_submodules(git).items():
@@ -37,7 +42,7 @@ def _seal(git: Git, original: Path, *, trusted: bool) -> None:
             git("config", f"submodule.{name}.url", original / path)
         allow = ["-c", "protocol.file.allow=always"] if trusted else []
         git(*allow, "submodule", "--quiet", "update", "--init", "--checkout", "--", path)
-        _seal(git.inside(path), original / path, trusted=trusted)
+        _isolate_with_submodules(git.inside(path), original / path, trusted=trusted)
 
 
 def gitlinks(git: Git) -> list[str]:
@@ -46,7 +51,7 @@ def gitlinks(git: Git) -> list[str]:
 
 
 def declared_submodules(git: Git) -> dict[str, str]:
-    """Their names, by path."""
+    """Returns the name of each submodule in `.gitmodules`, by its path."""
     if not (git.folder / ".gitmodules").exists():
         return {}
     listed = (
@@ -58,7 +63,7 @@ def declared_submodules(git: Git) -> dict[str, str]:
 
 
 def copy_in(git: Git, target: Target, patterns: list[str]) -> list[str]:
-    """Returns the files copied. A tracked file is left as the commit has it."""
+    """Copies the `--copy` files in, and lists them. A tracked file is left as the commit has it."""
     tracked = set(git.names("ls-files", "-z")) if patterns else set()
     files = [str(file) for pattern in patterns for file in copied_files(target, pattern)]
     untracked = [file for file in files if file not in tracked]
@@ -71,7 +76,7 @@ def copy_in(git: Git, target: Target, patterns: list[str]) -> list[str]:
 
 
 def literal(path: str) -> str:
-    """An ignore pattern for exactly this path."""
+    """Returns a gitignore pattern that matches exactly this path."""
     return "/" + re.sub(r"([][*?\\ ])", r"\\\1", path).replace("\n", "?")
 
 
@@ -94,7 +99,7 @@ def exclude_untracked(git: Git) -> None:
 
 
 def remove(folder: Path) -> None:
-    """Some tools leave read-only folders, which must be opened up first."""
+    """Deletes a folder. Some tools leave read-only folders inside, so those are made writable first."""
     for parent, children, _ in os.walk(folder):
         for child in (Path(parent, name) for name in children):
             if not child.is_symlink() and not os.access(child, os.R_OK | os.W_OK | os.X_OK):

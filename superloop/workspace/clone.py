@@ -1,4 +1,4 @@
-"""The usual kind of workspace: a private clone of the target, whose work is delivered as a branch."""
+"""Implements the usual workspace: a private clone of the target, whose work is delivered as a branch."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatch
@@ -80,12 +80,12 @@ class Clone(Workspace):
         return self.git("rev-parse", "HEAD"), []
 
     def ignored(self) -> list[str]:
-        """What is here but would not be in a clean checkout, `--copy` files and litter aside."""
+        """Lists what is here but would not be in a clean checkout, apart from `--copy` files and caches."""
         found = set(self.git.names("ls-files", "-z", "--others", "--directory")) - set(self._private_files())
         return sorted(name for name in found if not any(fnmatch(Path(name).name, p) for p in checkout.LITTER))
 
     def undeliverable(self) -> list[str]:
-        """Submodules and nested repositories that hold work which the branch cannot carry."""
+        """Lists the submodules and nested repositories that hold work which the branch cannot carry."""
         nested = [name.rstrip("/") for name in self.left_out()]
         if not (gitlinks := checkout.gitlinks(self.git)):
             return nested

@@ -1,4 +1,7 @@
-"""Fingerprints of a folder's guarded files, for where no history holds them: by hand, or ignored in place."""
+"""Hashes a folder's guarded files (tests and their configuration), to notice changes that git cannot.
+
+A manual run has no git history, and that of an in-place run leaves out the ignored files.
+"""
 
 import hashlib
 import json
@@ -33,7 +36,7 @@ def make(file: Path, folder: Path, commands: Sequence[str], protect: Sequence[st
 
 
 def broken(file: Path, folder: Path, commands: Sequence[str], protect: Sequence[str] = ()) -> list[str]:
-    """What was changed or deleted since, and runner configuration that was added."""
+    """Lists the guarded files that were changed or deleted since `make`, and new runner configuration."""
     before, now = json.loads(file.read_text()), _fingerprints(folder, commands, protect)
     added = [name for name in now if before and name not in before and matches(name, RUNNER_CONFIG)]
     return [

@@ -27,20 +27,20 @@ class Git:
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
     git_dir: Path | None = None
-    """Named outright, so that a deleted `.git` cannot send git to a repository further up."""
+    """The git directory. Naming it keeps a deleted `.git` from sending git to a repository further up."""
 
     def __call__(self, *args: str | Path, stdin: str = "") -> str:
         return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
 
     def maybe(self, *args: str | Path) -> str | None:
-        """None where git says no."""
+        """Runs a git command, and returns None if it fails."""
         try:
             return self(*args)
         except GitFailed:
             return None
 
     def names(self, *args: str | Path) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Runs a git command that is given `-z`, and splits its output into names."""
         return [name for name in os.fsdecode(self.raw(*args)).split("\0") if name]
 
     def inside(self, path: str | Path) -> Self:

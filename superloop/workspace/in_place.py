@@ -1,4 +1,7 @@
-"""The workspace of `--in-place`: the user's own folder, with a private history. Nothing in it is undone."""
+"""Implements the `--in-place` workspace: the user's own folder, with a private git history.
+
+Nothing in the folder is ever undone.
+"""
 
 import shutil
 from collections.abc import Sequence
@@ -14,8 +17,8 @@ MAX_FILE_BYTES = 50_000_000
 class InPlace(Workspace):
     def create(self, own_folders: list[Path]) -> str:
         checkout.remove(self.history)
-        if forerunner := self._forerunner:
-            shutil.copytree(forerunner / "git", self.history)
+        if retried := self._retried_folder:
+            shutil.copytree(retried / "git", self.history)
         self.git("init", "--quiet")
         root = self.git.folder
         inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
@@ -26,12 +29,12 @@ class InPlace(Workspace):
         return commit
 
     def before_setup(self) -> None:
-        """The folder has all that it needs already."""
+        """Does nothing, because the folder has all that it needs already."""
 
     def after_setup(self) -> str:
-        """A retry, and a run that began by hand, go by the guarded files as they were at the very start."""
+        """Hashes the guarded files. A retry, or a run that began by hand, keeps the original hashes."""
         settings, own = self._run.settings, self.folder / fingerprints.FILE
-        earlier = self._forerunner or self._run.manual_dir
+        earlier = self._retried_folder or self._run.manual_dir
         if earlier and (earlier / fingerprints.FILE).exists():
             shutil.copy(earlier / fingerprints.FILE, own)
         elif not own.exists():
@@ -41,7 +44,7 @@ class InPlace(Workspace):
         return ""
 
     def rewind(self) -> None:
-        """A person may be working in the folder too."""
+        """Does nothing, because a person may be working in the folder too."""
 
     def put_back(self, source: str, files: Sequence[str]) -> bool:
         return False
@@ -50,16 +53,16 @@ class InPlace(Workspace):
         return commit == self._run.work.commit
 
     def publish(self) -> None:
-        """The work is in the user's folder already."""
+        """Does nothing, because the work is in the user's folder already."""
 
     def unrecorded_changes(self, commands: list[str]) -> list[str]:
-        """The checks run here, so they also see the files that git ignores."""
+        """Lists the changed guarded files, even those that git ignores: the checks run here and see them."""
         return fingerprints.broken(
             self.folder / fingerprints.FILE, self.git.folder, commands, self._run.settings.protect
         )
 
     @property
-    def _forerunner(self) -> Path | None:
+    def _retried_folder(self) -> Path | None:
         """The folder of the run that this one retries, if that run's history is still there."""
         retry_of = self._run.retry_of
         return self.folder.with_name(retry_of) if retry_of and self._run.work.first_base else None

@@ -1,4 +1,4 @@
-"""Work that has left its workspace: reading a published branch, and merging it."""
+"""Reads, merges and deletes the branch that a run has published to its target."""
 
 import os
 import tempfile
@@ -17,7 +17,7 @@ from superloop.workspace.workspace import DIFF, Workspace
 
 @contextmanager
 def mirror(target: Target, seconds: float = TIME_LIMIT) -> Iterator[Git]:
-    """A throwaway copy of the target's branches."""
+    """Yields a temporary bare clone of the target."""
     with tempfile.TemporaryDirectory(prefix="superloop-") as folder:
         Git(Path(folder)).raw("clone", "--quiet", "--bare", "--", target.location, "mirror", seconds=seconds)
         yield Git(Path(folder, "mirror"))
@@ -28,7 +28,7 @@ def tip(git: Git, branch: str | None) -> str | None:
 
 
 def diff_so_far(run: Run, workspace: Workspace, *options: str) -> bytes:
-    """With what a working agent has not committed yet, but without touching its index."""
+    """Returns the run's diff, with what a working agent has not committed, but without touching its index."""
     if workspace.exists and run.status.final:
         return workspace.diff(*options)
     if workspace.exists:
@@ -45,7 +45,7 @@ def diff_so_far(run: Run, workspace: Workspace, *options: str) -> bytes:
 
 
 def merged(git: Git, run: Run, into: str) -> tuple[str, str]:
-    """In a mirror, merges the run's branch. Returns `into`'s commit and the merged one."""
+    """Merges the run's branch into `into` in a mirror, and returns `into`'s old commit and the merged one."""
     old, work = tip(git, into), tip(git, run.work.branch)
     if old is None or work is None:
         raise BadInput(f"The target has no branch {into if old is None else run.work.branch}.")
@@ -103,7 +103,7 @@ def _checked_out(target: Target, branch: str) -> Git | None:
 
 
 def _identity(target: Target) -> list[str]:
-    """The user's own, where git knows it."""
+    """Returns the git options that set the committer, who is the user if git knows their name."""
     git = Git(Path(os.sep if target.is_url else target.location))
     known = [f"{key}={value}" for key in ("user.name", "user.email") if (value := git.maybe("config", key))]
     return [*IDENTITY, *(word for setting in known for word in ("-c", setting))]

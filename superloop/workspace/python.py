@@ -26,7 +26,7 @@ print(json.dumps(sys.path + mapped))
 
 
 def import_paths(original: Path, checkout: Path, path: str, commands: list[str]) -> list[str]:
-    """The folders of `original` that the user's Pythons import from, and that `checkout` has too."""
+    """Lists the folders of `original` that the user's Pythons import from, and that `checkout` has too."""
     named = [folder for command in commands for folder in re.findall(r"([~/][^\s'\";]*/bin)/", command)]
     folders = [path, *(os.path.expanduser(folder) for folder in named)]
     pythons = {found for folder in folders if (found := _python(folder))}
@@ -36,7 +36,7 @@ def import_paths(original: Path, checkout: Path, path: str, commands: list[str])
 
 
 def shadow_venv(path: str, shadow: Path) -> None:
-    """If the Python on `path` is in a virtual environment, makes one at `shadow` that stands before it."""
+    """Makes a virtual environment at `shadow` on top of that of the Python on `path`, if it has one."""
     python = _python(path)
     if not python or not (python.parent.parent / "pyvenv.cfg").exists() or _is_made(shadow):
         return
@@ -85,7 +85,7 @@ def _probe(python: Path) -> list[str]:
 
 
 def _is_python_script(file: Path) -> bool:
-    """pip writes a plain shebang or, for a long path, a shell line that is also Python."""
+    """Recognises pip's scripts, which start with a shebang or, for a long path, a line of shell."""
     if not file.is_file():
         return False
     with file.open("rb") as stream:

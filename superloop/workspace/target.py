@@ -16,9 +16,9 @@ from superloop.workspace.git import Git, GitFailed
 class StartPoint:
     target: Target
     commit: str
-    """It is empty for an in-place run, which starts from the folder as it is."""
+    """The commit to start from. It is empty for an in-place run, which starts from the folder as it is."""
     dirty: bool = False
-    """The target has uncommitted changes, which the run will not see."""
+    """True if the target has uncommitted changes, which the run will not see."""
 
 
 def resolve(settings: Settings) -> StartPoint:
@@ -86,7 +86,7 @@ def _branch(ref: str) -> str | None:
 
 
 def copied_files(target: Target, pattern: str) -> list[Path]:
-    """The files that a `--copy` glob names, relative to the target's root."""
+    """Lists the files that a `--copy` glob names, relative to the target's root."""
     if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
         raise BadInput(f"--copy {pattern}: give a path inside the target, such as .env.")
     try:

@@ -1,4 +1,7 @@
-"""What both kinds of workspace share: a folder of files, and a git history that is kept apart from it."""
+"""Defines a workspace: the folder in which a run's agent works, with a git history kept outside it.
+
+`Clone` and `InPlace` are the two kinds.
+"""
 
 import json
 import shutil
@@ -29,7 +32,7 @@ def _tree_of(history: Path, commit: str) -> str:
 
 class Workspace(ABC):
     def __init__(self, run: Run, folder: Path, env: Mapping[str, str] | None = None) -> None:
-        """`folder` is the run's own, in its node's home."""
+        """`folder` is the run's private folder in its node's home, which holds the git history."""
         self._run, self.folder = run, folder
         self.venv = folder / "venv"
         self.history = folder / "git"
@@ -42,12 +45,15 @@ class Workspace(ABC):
         return self._private.exists()
 
     def invalidate(self) -> None:
-        """It will be made anew."""
+        """Marks the workspace as missing, so that it is made anew."""
         self._private.unlink(missing_ok=True)
 
     @abstractmethod
     def create(self, own_folders: list[Path]) -> str:
-        """Returns the first commit. `own_folders` are superloop's, and may lie inside the user's folder."""
+        """Makes the workspace, and returns its first commit.
+
+        `own_folders` are superloop's, and may lie inside the user's folder.
+        """
 
     @abstractmethod
     def before_setup(self) -> None:
@@ -100,13 +106,13 @@ class Workspace(ABC):
         write_atomically(self._private, json.dumps(sorted({*self._private_files(), *files})).encode())
 
     def clear_locks(self) -> None:
-        """Only after every process of the last attempt is gone."""
+        """Deletes git's stale lock files. Call it only after every process of the last attempt is gone."""
         for pattern in ("*.lock", "refs/**/*.lock", "logs/**/*.lock", "modules/**/*.lock"):
             for lock in self.history.glob(pattern):
                 lock.unlink()
 
     def is_at(self, commit: str) -> bool:
-        """Whether that commit is checked out, with nothing changed. It is the quick way to tell."""
+        """Returns True if that commit is checked out with nothing changed. It is quicker than `tree`."""
         everything = ("--untracked-files=normal", "--ignore-submodules=none", "--no-ahead-behind")
         lines = self.git.names("status", "--porcelain=v2", "--branch", "-z", *everything)
         return lines == [f"# branch.oid {commit}", f"# branch.head {branch_of(self._run)}"]
@@ -122,7 +128,7 @@ class Workspace(ABC):
         return self.tree_of(commit) if self.is_at(commit) else self.tree()
 
     def tree(self) -> str:
-        """Stores the files as they are now, and returns their id."""
+        """Stores the files as they are now, and returns the id of their git tree."""
         paths = [".", *(f":(exclude,literal){name}" for name in self.left_out())]
         self.git("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=nul_joined(paths))
         if private := self._private_files():
@@ -130,7 +136,7 @@ class Workspace(ABC):
         return self.git("write-tree")
 
     def tree_aside(self) -> str:
-        """The same, while an agent is at work, so without touching its index."""
+        """Works like `tree`, but leaves the index alone, so it is safe while an agent is at work."""
         with tempfile.TemporaryDirectory(prefix="superloop-") as folder:
             index = shutil.copy2(self.history / "index", folder)
             return type(self)(self._run, self.folder, {**self.git.env, "GIT_INDEX_FILE": str(index)}).tree()
@@ -145,7 +151,7 @@ class Workspace(ABC):
         self.git("clean", "--quiet", "--force", "-d")
 
     def blend(self, onto: str, source: str, files: Sequence[str]) -> str:
-        """A commit off the branch: `onto`, with `files` as they are in `source`. Either may be a tree."""
+        """Makes a commit off the branch: `onto`, with `files` as in `source`. Either may be a tree."""
         wanted = set(files)
         entries = [e for e in self.git.names("ls-tree", "-r", "-z", source) if e.partition("\t")[2] in wanted]
         aside = replace(self.git, env={**self.git.env, "GIT_INDEX_FILE": str(self.history / "blend.index")})
@@ -163,18 +169,18 @@ class Workspace(ABC):
         return self.git.names("ls-tree", "-r", "-z", "--name-only", commit)
 
     def text(self, commit: str, file: str) -> str:
-        """Empty if the commit has no such file."""
+        """Returns a file's text at a commit, or an empty string if the commit has no such file."""
         return self.git.maybe("cat-file", "blob", f"{commit}:{file}") or ""
 
     def changed_files(self, old: str, new: str) -> list[str]:
         return self.git.names("diff", "--name-only", "--no-renames", "-z", old, new, "--")
 
     def diff(self, *options: str, since: str | None = None) -> bytes:
-        """From the run's base, or `since`, to its latest commit."""
+        """Returns the diff from the run's base, or from `since`, to its latest commit."""
         return self.git.raw(*DIFF, *options, since or self._run.work.base, self._run.work.commit, "--")
 
     def _skips(self, name: str) -> bool:
-        """git lists a nested repository as a folder."""
+        """Returns True if a snapshot skips this name: a nested repository, which git lists as a folder."""
         return name.endswith("/")
 
     def _may_deliver(self, last: str, head: str) -> bool:

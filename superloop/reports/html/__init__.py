@@ -1,4 +1,4 @@
-"""The morning report: one HTML page with no script and no outside asset."""
+"""Renders `superloop report`: one HTML page about many runs, with no script and no outside asset."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Row:
 def page(
     engine: Engine, runs: list[Run], unreadable: list[UnreadableRun], *, since: float = 0, scope: str = ""
 ) -> str:
-    """`runs` come oldest first, which puts a run after those that it needs."""
+    """Renders the page. `runs` must come oldest first, which puts a run after those that it needs."""
     now, change_of, rows = engine.redis.now(), changes(engine, runs), []
     retried = {run.retry_of for run in runs}
     for run in runs:

@@ -1,4 +1,4 @@
-"""Each run's diff, and whether it is merged. A target is fetched once, however many runs it has."""
+"""Finds each run's diff, and whether it is merged. A target is fetched once, however many runs it has."""
 
 import re
 from collections import defaultdict
@@ -33,7 +33,7 @@ class Change:
 
     @property
     def lines(self) -> list[tuple[str, str]]:
-        """Each with its kind."""
+        """The lines of the patch, each after its kind: file, hunk, added, removed, or empty for context."""
         found, in_hunk = [], False
         for line in self.patch.removesuffix("\n").split("\n"):
             if line.startswith(("diff --git ", "@@")):
@@ -47,7 +47,7 @@ class Change:
 
 
 def changes(engine: Engine, runs: list[Run]) -> dict[str, Change]:
-    """By run id."""
+    """Returns the change of each run, by run id."""
     most = min(MOST_BYTES, max(LEAST_BYTES, BYTES_OF_ALL // (len(runs) or 1)))
     by_target = defaultdict(list)
     for run in runs:
@@ -76,7 +76,7 @@ def _of_one_target(engine: Engine, most: int, runs: list[Run]) -> dict[str, Chan
 
 
 def _opened(target: Target, cleanup: ExitStack) -> Git | str:
-    """The target's repository, or why it cannot be had."""
+    """Returns the target's repository, or the reason why it cannot be opened."""
     if target.is_url:
         try:
             return cleanup.enter_context(mirror(target, FETCH_SECONDS))

@@ -1,4 +1,4 @@
-"""A run's life as spans of time, and where they lie on a scale."""
+"""Turns a run's history into spans of time, and places them on the report's time axis."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,7 +24,7 @@ MOST_TICKS = 9
 @dataclass(frozen=True)
 class Span:
     kind: str
-    """agent, check, strike, interruption, wait, blocked or idle."""
+    """One of agent, check, strike, interruption, wait, blocked and idle."""
     start: float
     end: float
     step: Step | None = None
@@ -32,7 +32,7 @@ class Span:
 
 
 def spans(run: Run, journal: Journal, now: float) -> list[Span]:
-    """Its attempts in the order they were made, and what it was doing between them."""
+    """Lists the run's attempts in the order they were made, and the gaps between them."""
     tries = sorted(
         ((step, attempt) for step in journal.values() for attempt in step.attempts),
         key=lambda pair: pair[1].started_at,
@@ -57,7 +57,7 @@ class Scale:
 
     @classmethod
     def over(cls, shown: list[Span], since: float = 0) -> "Scale":
-        """A run that has been blocked for days does not squeeze the night's work into a corner."""
+        """Fits a scale to the attempts, so that days of being blocked do not squeeze them into a corner."""
         worked = [span for span in shown if span.attempt] or shown
         start = max(since, min(span.start for span in shown))
         end = max(start + 1, *(span.end for span in worked))
@@ -68,7 +68,7 @@ class Scale:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        """Round local times, each with its place."""
+        """The axis labels: round local times, each after its position in percent."""
         least = (self.end - self.start) / MOST_TICKS
         step = next((step for step in TICK_STEPS if step >= least), (least // DAY + 1) * DAY)
         form = "%H:%M:%S" if step < MINUTE else "%H:%M" if step < 6 * HOUR else "%b %d %H:%M"

@@ -1,5 +1,5 @@
 -- Lets a run start a call to the first of its agents that is free, if the day and the batch can afford one.
--- A place, like a probe, is held by a lease, so that it is free again whenever that lease is gone.
+-- A call slot, like the trial call (probe) after a pause, belongs to a lease and is freed with it.
 -- ARGV: id, token, JSON of {meters = {key}, daily = {calls, cost}, agents = {{key, pauses = {key}, most}}}
 -- Returns JSON of {agent = index, waits = n}, {spent = 'daily' | 'batch', what, cap} or {pauses = {JSON}},
 --   or nil if the token is stale.

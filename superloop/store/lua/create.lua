@@ -21,7 +21,7 @@ if batch.id then
   for name, value in pairs(batch.fields) do redis.call('HSET', P .. 'batch:' .. batch.id, name, value) end
 end
 
--- A retry takes its forerunner's place in the batch, and with the runs that need it.
+-- A retry replaces the run that it retries, in the batch and for the runs that need it.
 local function succeed(run, batch_key)
   local old = run_key(run.retry_of)
   if redis.call('HGET', old, 'successor') then return end

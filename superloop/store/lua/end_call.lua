@@ -1,8 +1,8 @@
--- Says how a call went: pauses its agent or, if this was the probe and it worked, lifts the pause.
+-- Records how an agent call went: pauses the agent or, if a trial call (probe) worked, lifts the pause.
 -- ARGV: id, token, JSON of {key, pauses = {key}, worked = bool, over = bool, pause = {key, value, alert}}
 -- Returns 1, or nil if the token is stale.
-local id, token, turn = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
-local waiting = P .. 'waiting:' .. turn.key
+local id, token, outcome = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
+local waiting = P .. 'waiting:' .. outcome.key
 if not holds(id, token) then return nil end
 
 local function pause_at(key) return cjson.decode(redis.call('HGET', P .. 'pauses', key) or '{}') end
@@ -15,21 +15,21 @@ local function wake_waiting(most)
   end
 end
 
-for _, key in ipairs(turn.worked and turn.pauses or {}) do
+for _, key in ipairs(outcome.worked and outcome.pauses or {}) do
   if pause_at(key).probe == id then
     redis.call('HDEL', P .. 'pauses', key)
     wake_waiting(math.huge)
   end
 end
-if turn.over then redis.call('HDEL', P .. 'calls:' .. turn.key, id) end
+if outcome.over then redis.call('HDEL', P .. 'calls:' .. outcome.key, id) end
 
-if turn.pause then
-  local old, new = pause_at(turn.pause.key), turn.pause.value
-  if turn.pause.alert and not old.reason then notify(turn.pause.alert) end
+if outcome.pause then
+  local old, new = pause_at(outcome.pause.key), outcome.pause.value
+  if outcome.pause.alert and not old.reason then notify(outcome.pause.alert) end
   if new['until'] > (old['until'] or 0) or old.probe then
-    redis.call('HSET', P .. 'pauses', turn.pause.key, cjson.encode(new))
+    redis.call('HSET', P .. 'pauses', outcome.pause.key, cjson.encode(new))
   end
-elseif turn.over then
+elseif outcome.over then
   wake_waiting(1)
 end
 return 1

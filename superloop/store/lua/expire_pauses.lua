@@ -1,4 +1,4 @@
--- Ends pauses now, so that the next call to their agent is a probe.
+-- Ends agents' pauses now, so that the next call to each agent is a trial call (probe).
 -- ARGV: the pauses' keys
 for _, key in ipairs(ARGV) do
   local pause = cjson.decode(redis.call('HGET', P .. 'pauses', key) or '{}')

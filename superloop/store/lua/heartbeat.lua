@@ -1,5 +1,5 @@
 -- Notes that a service is alive, if one is named, and lists those that are.
--- ARGV: optionally a service, and for how many seconds its word holds
+-- ARGV: optionally a service, and for how many seconds it counts as alive
 -- Returns the services.
 local key = P .. 'services'
 if ARGV[1] then

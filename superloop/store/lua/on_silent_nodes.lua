@@ -1,5 +1,5 @@
 -- Lists the runs that any node could take, but that are queued for one whose workers have gone silent.
--- ARGV: the end of such runs' lanes' names, the most to list for a lane
+-- ARGV: the suffix of the names of such runs' lanes, the most to list for a lane
 -- Returns {{id, token}}.
 if now < tonumber(redis.call('HGET', P .. 'watchdog', 'calm_until') or 'inf') then return {} end
 

@@ -1,4 +1,4 @@
--- Writes a holder's changes, ends its lease, and files the run where it will next be looked for.
+-- Writes the changes of the worker that holds a run, ends its lease, and indexes the run by what comes next.
 -- ARGV: id, token, changes JSON, and JSON of {lane = name, wake_at = time, stop_done = 'pause' | 'cancel'}
 --   and the flags has_job, parks, at_rest, final and keeps_folder
 -- Returns {the next ticket, the time}, or nil if the token is stale.

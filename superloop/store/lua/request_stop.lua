@@ -1,4 +1,4 @@
--- Asks a run's holder, present or next, to pause or cancel it. A cancel is never weakened to a pause.
+-- Asks a run's present or next worker to pause or cancel it. A cancel is never weakened to a pause.
 -- ARGV: id, 'pause' | 'cancel'
 local id, stop = unpack(ARGV)
 local key = run_key(id)

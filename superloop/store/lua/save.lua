@@ -1,4 +1,4 @@
--- Writes a holder's changes and renews its lease.
+-- Writes the changes of the worker that holds a run, and renews its lease.
 -- ARGV: id, token, changes JSON, lease seconds
 -- Returns what a person has asked ('pause', 'cancel' or ''), or nil if the token is stale.
 local id, token, changes, seconds = unpack(ARGV)
