@@ -12,6 +12,7 @@ from superloop.model.run import Run, UnreadableRun
 from superloop.model.text import listing, plain
 from superloop.services import stack
 from superloop.store import admission
+from superloop.store.codec import FORMAT
 from superloop.store.runs import only_readable
 
 
@@ -37,6 +38,9 @@ def _without_worker(engine: Engine, waiting: list[Run]) -> Iterator[str]:
     alive = {node.id for node in known.values() if node.alive}
     if waiting and (not alive or (not engine.config.redis_url and stack.is_down(engine))):
         yield "No worker is running for unfinished work. `superloop up` resumes it."
+    for node in sorted(alive):
+        if waiting and known[node].format < FORMAT:
+            yield f"Node {node} runs an older superloop, which leaves new runs alone. Restart its services."
     if not engine.config.redis_url:
         return
     tied = [run for run in waiting if not run.can_move]

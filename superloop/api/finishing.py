@@ -45,7 +45,7 @@ def discard(session: Session, name: str) -> None:
     engine, run = session.engine, session.engine.runs.find(name)
     if why := cleaning.unpublished(engine, run):
         raise Problem(f"Nothing was removed, because {why} ({run.placement.workspace}).")
-    published.withdraw(run)
+    published.delete_branch(run)
     cleaning.remove(engine, run, records=False)
 
 

@@ -62,7 +62,7 @@ def add(session: Session, name: str | None, entry: Entry, status: Status | None,
         claimed, root = _open(manual.read(place)), place.parent.parent
         if not (report := run_checks(claimed, root)).passed:
             raise Problem(f"--status COMPLETED is refused, and nothing was recorded. {report.complaint}")
-        tampered = fingerprints.broken(place / fingerprints.FILE, root, claimed.checks)
+        tampered = fingerprints.changed_files(place / fingerprints.FILE, root, claimed.checks)
     with manual.changing(place) as found:
         _open(found).owner, was_stuck = Owner.of_this_command(), found.is_stuck
         said = found.add(entry)

@@ -1,11 +1,12 @@
 """The base of every model that leaves the application layer. It masks the secrets in URLs."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, model_validator
 
-from superloop.model.text import masked
+from superloop.model.text import URL_SECRET, masked
 
 
 class Public(BaseModel, frozen=True):
@@ -26,7 +27,9 @@ class Public(BaseModel, frozen=True):
 def _masked(value: object) -> object:
     match value:
         case str():
-            return masked(value)
+            return URL_SECRET.sub(r"\1***", masked(value))  # a query may stand without its URL
+        case Path():
+            return _masked(str(value))
         case Public():
             return value
         case BaseModel():

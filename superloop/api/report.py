@@ -2,7 +2,7 @@
 
 from superloop.api import runs
 from superloop.api.session import Session
-from superloop.model.durations import seconds, spell
+from superloop.model.durations import format_duration, seconds
 from superloop.model.errors import BadInput
 from superloop.model.run import UnreadableRun
 from superloop.reports.html import page
@@ -19,7 +19,7 @@ def report(session: Session, names: list[str], batch: str | None, since: str | N
         raise BadInput(f"--since: {error} (got {since!r}).") from None
     engine, start, scope = session.engine, 0.0, ""
     if window is not None:
-        start, scope = engine.redis.now() - window, f" in the last {spell(window)}"
+        start, scope = engine.redis.now() - window, f" in the last {format_duration(window)}"
     found = [*map(engine.runs.find_any, names)]
     if batch:
         found += reversed(runs.stored(session, batch=batch))

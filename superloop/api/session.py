@@ -56,7 +56,7 @@ class Session(ExitStack):
 
     def ensure_worker(self, node: str | None) -> None:
         """Starts the local stack if need be, or warns that nothing will work on `node` (or on any)."""
-        if stack.ensure_worked_on(self.engine):
+        if stack.start_if_needed(self.engine):
             self.inform(
                 "Started the local stack. `superloop up` shows Flower's address; `superloop down` stops it."
             )

@@ -25,7 +25,7 @@ def up(session: Session) -> bool:
 
 def run_in_foreground(session: Session, on_ready: Callable[[], None]) -> None:
     stack.refuse_bad_options(session.engine)
-    daemon.keep(session.engine, on_ready)
+    daemon.run(session.engine, on_ready)
 
 
 def down(session: Session) -> bool:

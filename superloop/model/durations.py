@@ -34,7 +34,7 @@ def timeout_seconds(timeout: float | str | None) -> float:
         raise BadInput(f"--timeout: {error} (got {timeout!r}).") from None
 
 
-def spell(duration: float) -> str:
+def format_duration(duration: float) -> str:
     """Formats a duration in its two largest units: `45s`, `1m30s`, `2h`."""
     rest, parts = max(0, round(duration)), []
     for unit, size in UNITS.items():
@@ -64,7 +64,9 @@ def _as_deadline(value: object) -> str:
     raise ValueError("expected a clock time such as 07:00, or a duration such as 8h")
 
 
-def falls_at(deadline: str, given: float, started: float | None, zone: tzinfo | None = None) -> float | None:
+def deadline_time(
+    deadline: str, given: float, started: float | None, zone: tzinfo | None = None
+) -> float | None:
     """Returns when a deadline falls, or None for a duration whose run has not started.
 
     A clock time is the next one after `given`, here or in `zone`. A duration counts from `started`.

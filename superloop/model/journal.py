@@ -63,6 +63,8 @@ class Step(Stored):
     """A hash of what the workflow asked for. A step of format 1 has none."""
     position: int
     done: bool = False
+    in_doubt: bool = False
+    """An earlier result has changed, so this one holds only if the workflow still gets here the same way."""
     result: JsonValue = None
     commit: str | None = None
     """The run's commit when the step finished."""
@@ -76,14 +78,11 @@ class Step(Stored):
 
     def reopen(self) -> None:
         """Forgets the result, so that the step is done again."""
-        self.done, self.result, self.commit = False, None, None
+        self.done, self.in_doubt, self.result, self.commit = False, False, None, None
 
 
 Journal = dict[str, Step]
 
 
-def reopen_after(journal: Journal, step: Step) -> None:
-    """Reopens every later step, because the workflow chose those on a result that no longer holds."""
-    for later in journal.values():
-        if later.position > step.position:
-            later.reopen()
+def steps_after(journal: Journal, step: Step) -> list[Step]:
+    return [later for later in journal.values() if later.position > step.position]

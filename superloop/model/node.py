@@ -8,4 +8,6 @@ class Node(BaseModel, frozen=True):
     host: str
     slots: int
     agents: list[str]
+    format: int = 1
+    """The newest format of runs that its workers can read."""
     alive: bool = True

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from superloop.model.agent import Agent
-from superloop.model.durations import falls_at
+from superloop.model.durations import deadline_time
 from superloop.model.errors import Unreadable
 from superloop.model.journal import Step
 from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_new
@@ -70,7 +70,7 @@ class Run(Stored):
     def set_deadline(self, given: float, started: float | None, zone: tzinfo | None = None) -> None:
         """Works out the deadline, once. A clock time is that of `zone`, or of this machine."""
         if self.settings.deadline and self.spending.deadline_at is None:
-            self.spending.deadline_at = falls_at(self.settings.deadline, given, started, zone)
+            self.spending.deadline_at = deadline_time(self.settings.deadline, given, started, zone)
 
     def overspent(self, now: float) -> Wait | None:
         """Says why no agent may work on, if the run's money or time has run out."""

@@ -10,21 +10,21 @@ from superloop.model.stored import StoredValue
 class Rules(NamedTuple):
     routine: bool = False
     """True if the wait passes by itself, so that nobody needs to look at it."""
-    parked: bool = False
+    woken_by_event: bool = False
     """True if whatever ends the wait also wakes the run, which may be before `until`."""
     silent: bool = False
     """True if no notice is sent, because a person caused the wait or has been told of its cause already."""
 
 
 RULES: dict[str, Rules] = {
-    Reason.USAGE_LIMIT: Rules(routine=True, parked=True),
-    Reason.AGENT_BUSY: Rules(routine=True, parked=True),
-    Reason.NEEDS: Rules(routine=True, parked=True),
+    Reason.USAGE_LIMIT: Rules(routine=True, woken_by_event=True),
+    Reason.AGENT_BUSY: Rules(routine=True, woken_by_event=True),
+    Reason.NEEDS: Rules(routine=True, woken_by_event=True),
     Reason.INTERRUPTED: Rules(routine=True),
     Reason.FOLDER_BUSY: Rules(routine=True),
     Reason.HAND_KEPT: Rules(routine=True),
-    Reason.AGENT_UNAVAILABLE: Rules(parked=True),
-    Reason.DEPENDENCY_FAILED: Rules(parked=True, silent=True),
+    Reason.AGENT_UNAVAILABLE: Rules(woken_by_event=True),
+    Reason.DEPENDENCY_FAILED: Rules(woken_by_event=True, silent=True),
     Reason.PAUSED: Rules(silent=True),
 }
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from superloop.model.agent import Usage
 from superloop.model.checks import Guarded
-from superloop.model.durations import spell
+from superloop.model.durations import format_duration
 from superloop.model.run import Run
 from superloop.model.status import Evidence, Reason, Status
 from superloop.model.wait import Wait
@@ -67,7 +67,7 @@ def spent(usage: Usage, unpriced: Sequence[str] = ()) -> str:
 
 
 def elapsed(run: Run) -> str:
-    return spell((run.ended_at or time.time()) - run.started_at) if run.started_at else "-"
+    return format_duration((run.ended_at or time.time()) - run.started_at) if run.started_at else "-"
 
 
 def unaccepted(run: Run) -> Guarded | None:

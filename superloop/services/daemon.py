@@ -18,6 +18,7 @@ from superloop.process.locks import try_lock
 from superloop.process.sweep import MARK, mark_of, marked, sweep
 from superloop.services import embedded
 from superloop.services.state import SERVICES, Stack, StackFiles
+from superloop.store.codec import FORMAT
 
 POLL_SECONDS = 0.25
 CHECKPOINT_SECONDS = 20
@@ -52,7 +53,7 @@ def options_of(engine: Engine) -> dict[str, list[str]]:
     }
 
 
-def keep(engine: Engine, on_ready: Callable[[], None]) -> None:
+def run(engine: Engine, on_ready: Callable[[], None]) -> None:
     """Starts the services, and keeps them running until this process gets SIGTERM, SIGINT or SIGHUP."""
     files, asked_to_stop = StackFiles(engine.home), set()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -94,7 +95,9 @@ def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service
     for name in dead:
         services[name] = Service(spawn(engine.home, name, [name, *options_of(engine)[name]], files.mark))
     pids = {name: service.process.pid for name, service in services.items()}
-    if (now := Stack(keeper=os.getpid(), concurrency=engine.config.concurrency, pids=pids)) != files.stack():
+    if (
+        now := Stack(keeper=os.getpid(), concurrency=engine.config.concurrency, pids=pids, format=FORMAT)
+    ) != files.stack():
         files.record_stack(now)
 
 

@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from superloop.config.home import Home
 from superloop.engine.engine import Engine
@@ -14,7 +15,8 @@ from superloop.model.errors import BadInput, Unreachable
 from superloop.process.locks import try_lock
 from superloop.process.sweep import sweep
 from superloop.services import daemon, embedded
-from superloop.services.state import StackFiles
+from superloop.services.state import Stack, StackFiles
+from superloop.store.codec import FORMAT
 
 PATIENCE_SECONDS = 90
 
@@ -25,6 +27,11 @@ def up(engine: Engine) -> bool:
     Two calls at once get one stack.
     """
     files = StackFiles(engine.home)
+    if outdated := _outdated(files):
+        down(engine.home)
+        engine = replace(
+            engine, config=engine.config.model_copy(update={"concurrency": outdated.concurrency})
+        )
     with _start_stop_lock(files):
         started = None
         engine.redis.require_writable()
@@ -43,9 +50,16 @@ def up(engine: Engine) -> bool:
     return started is not None
 
 
-def ensure_worked_on(engine: Engine) -> bool:
+def start_if_needed(engine: Engine) -> bool:
     """Starts the local stack for a command that queues work, if need be, and returns whether it did."""
-    return not engine.config.redis_url and not StackFiles(engine.home).is_up and up(engine)
+    files = StackFiles(engine.home)
+    return not engine.config.redis_url and (not files.is_up or bool(_outdated(files))) and up(engine)
+
+
+def _outdated(files: StackFiles) -> Stack | None:
+    """Returns the running stack if an earlier release started it, so that it cannot read our runs."""
+    running = files.stack()
+    return running if running and running.format < FORMAT else None
 
 
 def has_worker(engine: Engine, node: str | None) -> bool:

@@ -18,6 +18,8 @@ class Stack(BaseModel):
     keeper: int
     concurrency: int
     pids: dict[str, int]
+    format: int = 1
+    """The newest format of runs that its services can read."""
 
 
 class FlowerAddress(BaseModel):

@@ -66,7 +66,7 @@ class Lease:
         after = {
             "lane": run.lane.key,
             "has_job": run.has_job,
-            "parks": run.wait and run.wait.rules.parked,
+            "parks": run.wait and run.wait.rules.woken_by_event,
             "at_rest": run.at_rest,
             "final": run.status.final,
             "wake_at": run.resume_at,

@@ -17,7 +17,7 @@ def _note_shutdown(**_: object) -> None:
 
 
 @contextmanager
-def winding_down() -> Iterator[Callable[[], bool]]:
+def defer_shutdown_signals() -> Iterator[Callable[[], bool]]:
     """Defers Celery's SIGTERM and soft time limit, which could otherwise land in the middle of a commit."""
     received: set[int] = set()
     held = {n: signal.signal(n, lambda n, _: received.add(n)) for n in (signal.SIGTERM, SOFT_TIME_LIMIT)}

@@ -8,10 +8,10 @@ from celery.exceptions import WorkerLostError
 
 from superloop.api.wiring import this_node
 from superloop.celery_app import STEP_TASK
-from superloop.engine.job import worker
+from superloop.engine.job import runner
 from superloop.model.errors import Unreachable
 from superloop.model.status import Stop
-from superloop.tasks.shutdown import winding_down
+from superloop.tasks.shutdown import defer_shutdown_signals
 
 
 class AttemptFailed(Exception):
@@ -19,8 +19,8 @@ class AttemptFailed(Exception):
 
 
 def step(run_id: str, ticket: int) -> None:
-    with winding_down() as shutting_down:
-        failure = worker.work(this_node(), run_id, ticket, shutting_down)
+    with defer_shutdown_signals() as shutting_down:
+        failure = runner.run_job(this_node(), run_id, ticket, shutting_down)
     if failure:
         raise AttemptFailed(failure)
 

@@ -10,7 +10,7 @@ import time
 from superloop.api.session import connected
 from superloop.engine.control.change import POLL_SECONDS
 from superloop.engine.engine import Engine
-from superloop.engine.job.worker import work
+from superloop.engine.job.runner import run_job
 from superloop.model.run import Run
 
 
@@ -20,7 +20,7 @@ def stop(engine: Engine, run_id: str) -> None:
         ticket = engine.runs.ticket(run_id)
         if not engine.runs.stop_requested(run_id) or not isinstance(engine.runs.get_any(run_id), Run):
             return
-        work(engine, run_id, ticket, shutting_down=lambda: True)  # such a job starts no attempt
+        run_job(engine, run_id, ticket, shutting_down=lambda: True)  # such a job starts no attempt
         if engine.runs.stop_requested(run_id):
             time.sleep(POLL_SECONDS)
 

@@ -14,6 +14,7 @@ from superloop.engine.job.orphans import end_orphans
 from superloop.engine.submit import agent_selection
 from superloop.model.errors import Problem
 from superloop.model.node import Node
+from superloop.store.codec import FORMAT
 from superloop.workflow import registry
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ def remember_consumer(sender: Any, **_: object) -> None:
     report_alive()
 
 
-def clear_away(**_: object) -> None:
+def kill_orphans_periodically(**_: object) -> None:
     """Kills orphans at every 15th heartbeat from the first, since that reads every process's environment."""
     if next(_heartbeats) % 15 == 0:
         end_orphans(this_node().home)
@@ -47,7 +48,7 @@ def report_alive(**_: object) -> None:
             agents = agent_selection.available(home)
             host = socket.gethostname()
             engine.nodes.announce(
-                Node(id=home.node, host=host, slots=engine.config.concurrency, agents=agents)
+                Node(id=home.node, host=host, slots=engine.config.concurrency, agents=agents, format=FORMAT)
             )
             for queue, needed in engine.nodes.shared().items():
                 if all(agent_selection.has(agent, agents) for agent in needed):
@@ -61,4 +62,4 @@ AsynPool.timers = property(lambda pool: {pool.maintain_pool: 0.5})
 signals.worker_before_create_process.connect(share_memory)
 signals.worker_ready.connect(remember_consumer)
 signals.heartbeat_sent.connect(report_alive)
-signals.heartbeat_sent.connect(clear_away)
+signals.heartbeat_sent.connect(kill_orphans_periodically)

@@ -8,6 +8,7 @@ from superloop.model.globs import matches
 from superloop.model.guarded import SAYS_CHECK, TESTS
 from superloop.model.question import Choice, Question
 from superloop.model.settings import Settings, Word
+from superloop.model.status import Evidence
 from superloop.model.text import clip, listing, one_line, plain
 from superloop.workflow.definition import StartPlan, Workflow
 from superloop.workflow.flow import Flow
@@ -25,6 +26,7 @@ __all__ = [
     "CheckReport",
     "Choice",
     "ConfigTable",
+    "Evidence",
     "Flag",
     "Flow",
     "Judge",

@@ -153,7 +153,10 @@ class Flow:
         step = self._journal.get(request.name)
         if step is None or not step.done:
             raise Suspend(request)
-        if step.kind is not request.kind or step.digest not in (None, digest_of(request)):
+        fits = step.kind is request.kind and step.digest in (None, digest_of(request))
+        if step.in_doubt and not (fits and step.position == self._trace[-1][1].position + 1):
+            raise Suspend(request)
+        if not fits:
             raise StepMismatch(step)
         self._trace.append((request, step))
         self.commit = step.commit or self.commit

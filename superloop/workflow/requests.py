@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from pydantic import JsonValue
 
 from superloop.model.ending import Cause
-from superloop.model.journal import Journal, Step, StepKind
+from superloop.model.journal import Journal, Step, StepKind, steps_after
 from superloop.model.question import Question
 from superloop.workflow.role import Role
 from superloop.workflow.workdir import Workdir
@@ -78,9 +78,9 @@ class Fail:
     answer: str | None = None
 
 
-Task = Prepare | AskAgent | RunCommands | Act
+WorkerStep = Prepare | AskAgent | RunCommands | Act
 """A step that a worker carries out."""
-Request = Task | AskPerson
+Request = WorkerStep | AskPerson
 Outcome = Complete | Fail
 Instruction = Request | Strike | Outcome
 
@@ -106,5 +106,9 @@ def open_step(journal: Journal, request: Request) -> Step:
     """Returns the request's step, which is added to the journal if it is new, and notes what was asked."""
     asked = Step(name=request.name, kind=request.kind, role=role_of(request), position=len(journal))
     step = journal.setdefault(request.name, asked)
+    if step.in_doubt and step.done:  # the workflow has left its earlier path here
+        for each in [step, *steps_after(journal, step)]:
+            if each.in_doubt:
+                each.reopen()
     step.kind, step.role, step.digest = asked.kind, asked.role, digest_of(request)
     return step

@@ -11,7 +11,7 @@ from superloop.workspace.git import Git
 from superloop.workspace.target import copied_files
 
 # What merely running code leaves behind. It is never an agent's work, even where nothing ignores it.
-LITTER = ("__pycache__", "*.pyc", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
+CACHES = ("__pycache__", "*.pyc", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
 
 
 def clone(git: Git, source: str | Path, commit: str, target: Target, ref: str | None = None) -> None:
@@ -35,7 +35,7 @@ def clone(git: Git, source: str | Path, commit: str, target: Target, ref: str | 
 
 def _isolate_with_submodules(git: Git, original: Path, *, trusted: bool) -> None:
     git("config", "remote.origin.pushurl", "pushing-is-disabled-in-superloop-workspaces")
-    exclude(git, LITTER)
+    exclude(git, CACHES)
     for path, name in declared_submodules(git).items():
         # The user's own checkout of it needs no network and no login.
         if trusted and (original / path / ".git").exists():

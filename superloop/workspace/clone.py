@@ -44,7 +44,7 @@ class Clone(Workspace):
         self.git("read-tree", "--reset", "-u", self.blend(self.tree(), source, files))
         return True
 
-    def is_what_is_delivered(self, commit: str) -> bool:
+    def checks_run_here(self, commit: str) -> bool:
         return False
 
     def unpublished(self, journal: Journal) -> str | None:
@@ -82,7 +82,7 @@ class Clone(Workspace):
     def ignored(self) -> list[str]:
         """Lists what is here but would not be in a clean checkout, apart from `--copy` files and caches."""
         found = set(self.git.names("ls-files", "-z", "--others", "--directory")) - set(self._private_files())
-        return sorted(name for name in found if not any(fnmatch(Path(name).name, p) for p in checkout.LITTER))
+        return sorted(name for name in found if not any(fnmatch(Path(name).name, p) for p in checkout.CACHES))
 
     def undeliverable(self) -> list[str]:
         """Lists the submodules and nested repositories that hold work which the branch cannot carry."""

@@ -35,7 +35,9 @@ def make(file: Path, folder: Path, commands: Sequence[str], protect: Sequence[st
     file.write_text(json.dumps(_fingerprints(folder, commands, protect)))
 
 
-def broken(file: Path, folder: Path, commands: Sequence[str], protect: Sequence[str] = ()) -> list[str]:
+def changed_files(
+    file: Path, folder: Path, commands: Sequence[str], protect: Sequence[str] = ()
+) -> list[str]:
     """Lists the guarded files that were changed or deleted since `make`, and new runner configuration."""
     before, now = json.loads(file.read_text()), _fingerprints(folder, commands, protect)
     added = [name for name in now if before and name not in before and matches(name, RUNNER_CONFIG)]

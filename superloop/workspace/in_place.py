@@ -22,7 +22,7 @@ class InPlace(Workspace):
         self.git("init", "--quiet")
         root = self.git.folder
         inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
-        checkout.exclude(self.git, [*checkout.LITTER, *map(checkout.literal, inner)])
+        checkout.exclude(self.git, [*checkout.CACHES, *map(checkout.literal, inner)])
         commit = self.commit_tree(self.tree(), [], "The folder as superloop found it")
         self._point_at(commit)
         self.keep_private([])
@@ -49,7 +49,7 @@ class InPlace(Workspace):
     def put_back(self, source: str, files: Sequence[str]) -> bool:
         return False
 
-    def is_what_is_delivered(self, commit: str) -> bool:
+    def checks_run_here(self, commit: str) -> bool:
         return commit == self._run.work.commit
 
     def publish(self) -> None:
@@ -57,7 +57,7 @@ class InPlace(Workspace):
 
     def unrecorded_changes(self, commands: list[str]) -> list[str]:
         """Lists the changed guarded files, even those that git ignores: the checks run here and see them."""
-        return fingerprints.broken(
+        return fingerprints.changed_files(
             self.folder / fingerprints.FILE, self.git.folder, commands, self._run.settings.protect
         )
 

@@ -69,7 +69,7 @@ def refuse_if_dirty(target: Target, branch: str) -> None:
         )
 
 
-def advance(git: Git, target: Target, branch: str, commit: str) -> None:
+def fast_forward(git: Git, target: Target, branch: str, commit: str) -> None:
     """Fast-forwards the target's branch to a commit of the mirror, and its files if it is checked out."""
     git("update-ref", "refs/heads/superloop-merged", commit)
     if tree := _checked_out(target, branch):
@@ -79,7 +79,7 @@ def advance(git: Git, target: Target, branch: str, commit: str) -> None:
         git("push", "--quiet", "--no-follow-tags", "--", target.location, f"{commit}:refs/heads/{branch}")
 
 
-def withdraw(run: Run) -> None:
+def delete_branch(run: Run) -> None:
     """Deletes the run's branch from the target, unless someone has added to it."""
     ref = f"refs/heads/{run.work.branch}"
     with mirror(run.target) as git:

@@ -72,7 +72,7 @@ class Workspace(ABC):
         """Makes the files what they are in `source`, and returns False if this kind of workspace cannot."""
 
     @abstractmethod
-    def is_what_is_delivered(self, commit: str) -> bool:
+    def checks_run_here(self, commit: str) -> bool:
         """Returns True if the commit's checks must run here, and not in a clean checkout."""
 
     @abstractmethod

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from superloop.api.wiring import this_node
-from superloop.engine.job import attempts, finish, worker
+from superloop.engine.job import attempts, finish, runner
 
 
 def die_once(kills, name):
@@ -25,7 +25,7 @@ def main(run_id, kills):
     finish._close = lambda *arguments: die_once(kills, "published") or close(*arguments)
     while not engine.runs.get(run_id).at_rest:
         if (child := os.fork()) == 0:
-            worker.work(engine, run_id, engine.runs.ticket(run_id), shutting_down=lambda: False)
+            runner.run_job(engine, run_id, engine.runs.ticket(run_id), shutting_down=lambda: False)
             os._exit(0)
         if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL:
             engine.runs.abandon(run_id, engine.runs.ticket(run_id))  # not to wait for the lease to end

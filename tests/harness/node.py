@@ -20,7 +20,7 @@ from superloop.api.session import Session
 from superloop.api.wiring import wire
 from superloop.config.home import Home
 from superloop.config.load import node_config
-from superloop.engine.job.worker import work
+from superloop.engine.job.runner import run_job
 from superloop.engine.submit.runs import submit
 from superloop.model.errors import Unreachable
 from superloop.model.status import Stop
@@ -118,7 +118,7 @@ class Node:
     def work_off(self, run):
         """Does the run's jobs in this process, for a node that has no worker."""
         while self.get(run).has_job:
-            work(self.engine, run.id, self.engine.runs.ticket(run.id), lambda: False)
+            run_job(self.engine, run.id, self.engine.runs.ticket(run.id), lambda: False)
         return self.get(run)
 
     def when(self, run, condition):

@@ -115,10 +115,6 @@ def test_the_client_submits_waits_lists_and_cancels(node, repo, script):
     done = client.wait(
         client.submit("Go", target=repo.path, adapter_command=str(agent), check="test -f done")
     )
-    assert (done.result.evidence, done.spending.usage.cost_usd, client.list(limit=1)) == (
-        "checked",
-        None,
-        [done],
-    )
+    assert (done.evidence, done.usage.cost_usd, client.list(limit=1)) == ("checked", None, [done])
     with pytest.raises(Problem, match="Did you mean check"):
         client.submit("Go", chekc="true")

@@ -1,6 +1,7 @@
 """The application layer, as `Client` and a server use it."""
 
 import os
+import signal
 
 import pytest
 
@@ -9,7 +10,7 @@ from superloop.api import submitting
 from superloop.api.session import Session
 from superloop.config.caller import Caller
 from superloop.engine.control import steering
-from tests.harness.diagnose import OPTIONS, PROJECT, team
+from tests.harness.diagnose import CHECK, PROJECT, team
 from tests.harness.script import say
 
 DONE = "test -f done"
@@ -38,7 +39,7 @@ def test_every_verb_works_on_one_run(node, repo, script):
 
 def test_a_question_is_answered(node, repo, script):
     repo.commit(PROJECT)
-    client, options = Client(node.home.path), OPTIONS | {"autonomous": False}
+    client, options = Client(node.home.path), {"workflow": "diagnose", "check": CHECK}
     run = client.wait(
         client.submit("Why?", target=repo.path, adapter_command=str(team(script, {})), **options)
     )
@@ -109,19 +110,23 @@ def test_a_queued_run_that_is_paused_keeps_its_place_and_its_deadline(idle, repo
     )
 
 
-def test_a_new_setup_that_changes_a_baseline_has_every_later_step_done_again(idle, repo, script):
-    plan = say({"stages": [], "checks": [DONE], "why_none_can_fail": ""})
-    agent = script(planner=plan, worker="touch done", reviewer=say({"accept": True, "issues": []}))
-    run = idle.work_off(idle.start(repo, agent, check="true", max_calls=2))
-    steering.resume(idle.engine, run, None, {"setup": "touch other"})
-    assert (idle.work_off(run).reason, len(agent.calls())) == ("budget_spent", 2)
+def test_a_new_setup_keeps_the_steps_that_the_workflow_still_reaches_the_same_way(idle, repo, script):
+    verdict = say({"score": 9, "issues": [], "suggestions": []})
+    agent = script(executor="touch done", reviewer=verdict)
+    run = idle.work_off(
+        idle.start(repo, agent, workflow="review", check=[DONE, "ls dep || ls done"], max_calls=1)
+    )
+    steering.resume(idle.engine, run, None, {"setup": "touch dep", "max_calls": 9})
+    assert idle.work_off(run).result.evidence == "checked"
+    assert "baseline: it now ends otherwise" in idle.log(run)
+    assert [call.role for call in agent.calls()] == ["executor", "reviewer"]
 
-    steering.resume(idle.engine, idle.get(run), None, {"setup": "touch done", "max_calls": 3})
-    idle.work_off(run)
-    assert "plan-baseline: it now ends otherwise" in idle.log(run)
-    assert [name for name, step in idle.journal(run).items() if step.done] == [
-        "prepare",
-        "baseline",
-        "plan",
-        "plan-baseline",
-    ]
+
+def test_a_stack_that_an_earlier_release_started_is_restarted(new_node, repo, script):
+    node = new_node()
+    node.cli("up", "--concurrency", 3)
+    old = node.files.stack()
+    os.kill(old.keeper, signal.SIGSTOP)  # or it would put its own format back
+    node.files.record_stack(old.model_copy(update={"format": 1}))
+    node.cli("start", "Go", "-d", repo, "--adapter-command", script("touch done"), "--check", DONE)
+    assert (node.files.stack().keeper != old.keeper, node.files.stack().concurrency) == (True, 3)

@@ -149,7 +149,7 @@ def test_a_topics_latest_branch_is_found_until_it_is_merged(repo, as_url):
             target=f"file://{repo}" if as_url else str(repo),
         )
         result = Drafter(Caller.this_process()).draft("Find it", settings)
-        return result.start.work.commit, result.inherited
+        return result.start.commit, result.inherited
 
     base = repo.git("rev-parse", "HEAD")
     for name, files in {"b": {LOG: "1"}, "a": {LOG: "12"}}.items():

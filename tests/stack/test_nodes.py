@@ -90,7 +90,7 @@ def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, repo, script):
     second.configure(f'[agents.own]\ncommand = "{agent}"')
     first.cli("up")
     picky = second.start(origin, named="own", check="test -f done")
-    assert second.run(origin, agent, check="test -f done").node == first.home.node
+    assert second.run(origin, agent, check="test -f done").placement.node == first.home.node
     assert "No node that is alive has all of these agents: own" in first.cli("status").stdout
     second.serve("worker")
     assert second.settled(picky).placement.node == second.home.node

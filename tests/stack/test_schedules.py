@@ -62,8 +62,8 @@ def beatless(tmp_path_factory):
 def node(node):
     yield node
     store = Schedules(node.engine.redis)
-    for schedule in store.all():
-        store.remove(schedule.name)
+    for name in store.names():
+        store.remove(name)
 
 
 def test_a_schedule_runs_in_its_adders_folder_and_path_until_it_is_removed(node, repo, script):
@@ -72,7 +72,7 @@ def test_a_schedule_runs_in_its_adders_folder_and_path_until_it_is_removed(node,
     options = "--adapter-command", agent.name, "--check", "test -f done"
     node.cli("schedule", "add", "often", "1s", "Do it", *options, cwd=repo, env={"PATH": path})
     first = node.settled(until(lambda: runs_of(node, "often"))[-1])
-    assert (first.status, first.goal, first.path) == (Status.COMPLETED, "Do it", path)
+    assert (first.status, first.goal, first.placement.path) == (Status.COMPLETED, "Do it", path)
     newer = repo.commit({"later": ""})
     until(lambda: runs_of(node, "often")[0].work.base == newer)
     node.cli("schedule", "remove", "often")

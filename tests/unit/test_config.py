@@ -11,7 +11,7 @@ from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.load import node_config, run_settings
 from superloop.engine.submit import agent_selection
-from superloop.model.durations import falls_at
+from superloop.model.durations import deadline_time
 from superloop.model.errors import BadInput
 from superloop.workflow import registry
 
@@ -73,6 +73,6 @@ def test_a_deadline_is_the_next_such_time_or_counts_from_the_start():
     evening, morning = (
         datetime.fromisoformat(time).timestamp() for time in ("2027-01-04 22:00", "2027-01-05 07:00")
     )
-    assert falls_at("7:00", evening, None) == morning
-    assert falls_at("07:00", 0, None, ZoneInfo("Europe/Berlin")) == 6 * 3600
-    assert (falls_at("2h", evening, None), falls_at("2h", evening, 100)) == (None, 7300)
+    assert deadline_time("7:00", evening, None) == morning
+    assert deadline_time("07:00", 0, None, ZoneInfo("Europe/Berlin")) == 6 * 3600
+    assert (deadline_time("2h", evening, None), deadline_time("2h", evening, 100)) == (None, 7300)

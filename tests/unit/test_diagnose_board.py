@@ -94,8 +94,12 @@ def test_either_role_can_name_a_cost_but_bad_data_takes_both():
 def test_the_architecture_is_questioned_after_two_failed_repairs_or_on_the_orchestrators_word():
     once = failed(THREE, "H01")
     twice = failed(once, "H02")
-    assert (once.strain, len(twice.strain), twice.calmed().strain) == ([], 1, [])
-    assert ranked(once, "H02", "H03", architecture="Two owners.").strain == ["Two owners."]
+    assert (
+        once.design_warnings,
+        len(twice.design_warnings),
+        twice.without_design_warnings().design_warnings,
+    ) == ([], 1, [])
+    assert ranked(once, "H02", "H03", architecture="Two owners.").design_warnings == ["Two owners."]
 
 
 def test_closing_leaves_nothing_pending_and_the_board_survives_being_stored():

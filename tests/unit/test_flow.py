@@ -145,3 +145,14 @@ def test_review_goes_by_its_own_option(tmp_path, pass_score, evidence):
     played = Simulation(tmp_path, "Do it", agent, pass_score=pass_score)
     assert played.play(registry.get("review")).evidence == evidence
     assert f"gives it {pass_score} or more" in played.calls[0].prompt
+
+
+def test_once_a_baseline_has_changed_no_stored_result_is_taken_for_a_step_that_comes_by_another_way(
+    simulate, roles
+):
+    played = simulate(check=[DONE])
+    played.play(workflow_of(roles, "baseline work run gate"))
+    for name in ("work", "run", "gate"):
+        played.journal[name].in_doubt = True
+    assert played.play(workflow_of(roles, "baseline work more run gate")).evidence == "checked"
+    assert [len(played.journal[name].attempts) for name in ("work", "run", "gate")] == [1, 2, 2]

@@ -13,7 +13,7 @@ from superloop.api.session import Session
 from superloop.api.views import RunRow
 from superloop.cli.shared import exit_codes, text
 from superloop.cli.shared.terminal import inform, show
-from superloop.model.durations import spell
+from superloop.model.durations import format_duration
 from superloop.model.events import Kind
 from superloop.model.question import Question
 from superloop.model.text import one_line, plain
@@ -59,7 +59,7 @@ def until_settled(session: Session, run_id: str, *, verbose: bool, after: str = 
                     console.print(plain(text.log_line(entry)), style=None if by_engine else "dim")
             head = f"{row.step} · strikes {row.strikes}/3 · {row.spent}"
             began = row.started_at or row.info.created_at.timestamp()
-            line = f"[{spell(time.time() - began)}] {head} · {doing or row.info.status}"
+            line = f"[{format_duration(time.time() - began)}] {head} · {doing or row.info.status}"
             is_due = (
                 printed[0] != head or not printed[1] or time.monotonic() > printed_at + PIPED_LINE_SECONDS
             )

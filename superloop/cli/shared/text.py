@@ -4,7 +4,7 @@ import time
 
 from superloop.api.views import LogEntry, MergeResult, RunPage
 from superloop.cli.shared.terminal import launcher
-from superloop.model.durations import clock_time, spell
+from superloop.model.durations import clock_time, format_duration
 from superloop.model.events import Kind
 from superloop.model.question import Question
 from superloop.model.status import Status
@@ -29,7 +29,9 @@ def outcome(page: RunPage) -> str:
     facts.append(("Spent", f"{row.elapsed}, {row.spent}"))
     if info.resume_at and info.status == Status.BLOCKED:
         wakes = info.resume_at.timestamp()
-        facts.append(("Wakes", f"by itself at {clock_time(wakes)}, in {spell(wakes - time.time())}"))
+        facts.append(
+            ("Wakes", f"by itself at {clock_time(wakes)}, in {format_duration(wakes - time.time())}")
+        )
     lines = [f"{info.answer}\n"] if info.answer else []
     lines.append(f"Run {info.id} is {row.state}.")
     lines += [f"  {label + ':':9} {fact}" for label, fact in facts if fact]

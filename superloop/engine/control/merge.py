@@ -36,5 +36,5 @@ def merge(run: Run, into: str | None, say: Say) -> Merged:
                 f"{run.work.branch} fails its checks when merged into {branch}. Nothing was changed."
             )
         published.refuse_if_dirty(run.target, branch)
-        published.advance(git, run.target, branch, new)
+        published.fast_forward(git, run.target, branch, new)
     return Merged(branch, new, changed=True)

@@ -9,7 +9,7 @@ from superloop.engine.control.recovery import revive
 from superloop.engine.engine import Engine
 from superloop.engine.steps import first_job
 from superloop.model.errors import WrongState
-from superloop.model.journal import StepKind, reopen_after
+from superloop.model.journal import StepKind, steps_after
 from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.status import Reason, Status
@@ -33,8 +33,8 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         if lease.run.reason in (Reason.USAGE_LIMIT, Reason.AGENT_UNAVAILABLE):
             admission.expire_pauses(engine.redis, lease.run.all_agents, lease.run.placement.node)
         if lease.run.wait and (step := lease.journal.get(lease.run.wait.redo or "")):
-            step.reopen()
-            reopen_after(lease.journal, step)
+            for each in [step, *steps_after(lease.journal, step)]:
+                each.reopen()
         lease.run.work.blocked_tree = None
         if note:
             engine.runs.add_note(run.id, note)

@@ -29,7 +29,7 @@ Say = Callable[[str], None]
 def verify(engine: Engine, run: Run, say: Say) -> CheckReport:
     """Runs the checks, then any judge, on the run's branch as it is now, and stores the verdict."""
     workspace, usage = engine.workspace(run), Usage()
-    in_place = workspace.is_what_is_delivered(run.work.commit)
+    in_place = workspace.checks_run_here(run.work.commit)
     asked = registry.view_of(run, engine.runs.journal(run.id)).judge
     with shell_of(run, say) as shell, ExitStack() as mirrors:
         if in_place or (workspace.exists and not run.work.branch):

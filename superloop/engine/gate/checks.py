@@ -56,7 +56,7 @@ def check_commit(shell: Shell, source: Path, commit: str, commands: list[str], s
 
 def check(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
     """Runs checks on a clean checkout of `commit`, or in an in-place run's folder, which is its work."""
-    if workspace.is_what_is_delivered(commit):
+    if workspace.checks_run_here(commit):
         exec_env = workspace_env(shell, workspace)
         return CheckReport(commit=commit, results=[shell.check(command, exec_env) for command in commands])
     return check_commit(shell, workspace.history, commit, commands, workspace.folder / "gate")

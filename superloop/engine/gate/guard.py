@@ -37,7 +37,7 @@ def find_weakening(shell: Shell, workspace: Workspace, commit: str, commands: li
     if not suspects or not (commands or protected):
         return None
     failed, users_first = None, sorted(commands, key=lambda command: command not in settings.check)
-    if workspace.is_what_is_delivered(commit) or not commands:
+    if workspace.checks_run_here(commit) or not commands:
         finding = "There is no trying the checks without that change."
     elif failed := _first_failure(
         shell, workspace, commit, start, [*map(target.from_root, swapped)], users_first

@@ -6,7 +6,7 @@ from superloop.config.load import node_config
 from superloop.engine.job import finish
 from superloop.engine.job.context import JobContext
 from superloop.model.agent import Agent
-from superloop.model.durations import falls_at
+from superloop.model.durations import deadline_time
 from superloop.model.errors import BadInput
 from superloop.model.journal import Step
 from superloop.model.run import Run
@@ -54,7 +54,7 @@ def _wait(run: Run, agent: Agent, refusal: Admission, now: float) -> Wait:
     detail = f"{agent.name} is at its max-parallel of {agent.max_parallel}."
     if refusal.spent:
         reason, detail = Reason.DAILY_CAP, f"Today's cap is reached: daily-{refusal.what} = {refusal.cap:g}."
-        until = falls_at("00:00", now, None) or until
+        until = deadline_time("00:00", now, None) or until
     elif pause := min(refusal.pauses, key=lambda pause: pause.until, default=None):
         reason, detail = pause.reason, pause.detail
         if pause.until > now:

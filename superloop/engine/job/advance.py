@@ -50,7 +50,7 @@ def advance(context: JobContext) -> str | None:
                     break
                 if folder_lock.may_work(context):
                     failure, attempted = attempts.make(context, instruction), True
-        backup.keep_up(context)
+        backup.push_if_behind(context)
     return failure
 
 

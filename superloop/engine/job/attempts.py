@@ -4,19 +4,19 @@ from superloop.engine import steps
 from superloop.engine.job import admission, policy
 from superloop.engine.job.context import JobContext
 from superloop.model.agent import Agent, Pause, Usage
-from superloop.model.durations import spell
+from superloop.model.durations import format_duration
 from superloop.model.ending import AttemptAborted, Cause, Ending
 from superloop.model.journal import Attempt, Step, StepKind
 from superloop.model.status import STRIKES, Reason, Status
 from superloop.model.text import clip, one_line
 from superloop.model.wait import Wait
 from superloop.store.admission import report
-from superloop.workflow.requests import AskAgent, Strike, Task, open_step
+from superloop.workflow.requests import AskAgent, Strike, WorkerStep, open_step
 
 DETAIL_BYTES = 4000
 
 
-def make(context: JobContext, request: Task) -> str | None:
+def make(context: JobContext, request: WorkerStep) -> str | None:
     """Makes one attempt at the requested step, and returns what went wrong, if anything did."""
     step = open_step(context.journal, request)
     agent = None
@@ -37,12 +37,12 @@ def make(context: JobContext, request: Task) -> str | None:
     return _count(context, step, ending)
 
 
-def recover(context: JobContext, request: Task) -> bool:
+def recover(context: JobContext, request: WorkerStep) -> bool:
     """Closes the attempt that a dead job left open, if there is one. A result on disk is kept."""
     step = next((step for step in context.journal.values() if step.in_flight), None)
     if step is None:
         return False
-    _count(context, step, steps.salvage(context, request if request.name == step.name else None, step))
+    _count(context, step, steps.recover_ending(context, request if request.name == step.name else None, step))
     if context.run.status is Status.INTERRUPTED:
         context.run.move(Status.IN_PROGRESS)  # this job is already the resumption
     return True
@@ -95,7 +95,7 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
     )
     run.move(decision.status, wait)
     label = {
-        "success": f"done in {spell(now - attempt.started_at)}",
+        "success": f"done in {format_duration(now - attempt.started_at)}",
         "strike": f"strike {step.tally.strikes} of {STRIKES}",
         "interruption": "interrupted",
         "wait": "must wait",

@@ -13,7 +13,7 @@ PUSH_SECONDS = 60
 """The time limit of a push. A job cannot be stopped while it pushes."""
 
 
-def keep_up(context: JobContext) -> None:
+def push_if_behind(context: JobContext) -> None:
     """Backs up a new commit. Until this succeeds, the run is tied to its node."""
     run, backup = context.run, context.run.placement.backup
     if backup and backup.commit != run.work.commit and context.workspace.exists and not run.status.final:

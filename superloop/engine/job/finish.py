@@ -55,7 +55,7 @@ def stop(context: JobContext, asked: Stop) -> None:
     _cancel(context)
 
 
-def give_up(context: JobContext, reason: Reason, detail: str) -> Stop | None:
+def block_after_error(context: JobContext, reason: Reason, detail: str) -> Stop | None:
     """Blocks the run after an error of our own, or cancels it if asked to. Returns the stop request."""
     run, lease = context.run, context.lease
     if not run.status.final:

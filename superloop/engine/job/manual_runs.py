@@ -25,7 +25,7 @@ QUESTION = Question(
 )
 
 
-def is_ours(context: JobContext) -> bool:
+def queue_may_work(context: JobContext) -> bool:
     """Returns True if the queue may work on the run. Otherwise the run has been blocked or ended."""
     run = context.run
     if run.manual_dir is None or run.started_at:
@@ -50,7 +50,7 @@ def is_ours(context: JobContext) -> bool:
 def report_back(context: JobContext) -> None:
     """Copies the run's progress and status back to the manual run's own record."""
     run = context.run
-    if run.manual_dir and run.started_at:
+    if run.manual_dir:
         with suppress(OSError, BadInput), manual.changing(run.manual_dir) as found:
             for name, value in run.record:
                 setattr(found, name, value)
@@ -87,7 +87,7 @@ def _end_as_its_agent_did(context: JobContext, found: ManualRun, place: Path) ->
     exec_env = exec_env_of(run, run.placement.workspace, context.workspace.venv, context.mark)
     try:
         if all(shell.check(command, exec_env).passed for command in run.settings.check):
-            tampered = fingerprints.broken(
+            tampered = fingerprints.changed_files(
                 place / fingerprints.FILE, run.placement.workspace, run.settings.check
             )
             finish.end(context, Complete(found.claim), found.evidence_once_passed(tampered))

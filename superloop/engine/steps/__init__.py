@@ -7,14 +7,14 @@ from superloop.model.ending import Ending
 from superloop.model.journal import Step
 from superloop.model.run import Job
 from superloop.model.settings import Settings
-from superloop.workflow.requests import Act, AskAgent, Prepare, RunCommands, Task
+from superloop.workflow.requests import Act, AskAgent, Prepare, RunCommands, WorkerStep
 
 
 def first_job(settings: Settings) -> Job:
     return Job(step=Prepare().name, role="prepare", time_limit=settings.check_timeout * len(settings.setup))
 
 
-def job_for(settings: Settings, request: Task) -> Job:
+def job_for(settings: Settings, request: WorkerStep) -> Job:
     """Describes the job for a step. Its time limit is the most that the step's commands may take in all."""
     match request:
         case Prepare():
@@ -31,7 +31,7 @@ def job_for(settings: Settings, request: Task) -> Job:
             return Job(step=request.name, role="action", time_limit=0)
 
 
-def perform(context: JobContext, request: Task, step: Step) -> Ending:
+def perform(context: JobContext, request: WorkerStep, step: Step) -> Ending:
     """Makes the step's latest attempt, and sets its result if that finishes."""
     match request:
         case Prepare():
@@ -44,7 +44,7 @@ def perform(context: JobContext, request: Task, step: Step) -> Ending:
             return action.perform(context, request, step)
 
 
-def salvage(context: JobContext, request: Task | None, step: Step) -> Ending:
+def recover_ending(context: JobContext, request: WorkerStep | None, step: Step) -> Ending:
     """Works out how an attempt ended after its job died. Only an agent's call is recovered from disk."""
     if step.attempts[-1].tree:
         return agent_result.conclude(context, request.role if isinstance(request, AskAgent) else None, step)

@@ -9,7 +9,7 @@ from superloop.engine.gate.shell import Shell
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
 from superloop.model.ending import AttemptAborted, Cause, Ending
-from superloop.model.journal import Step, StepKind, reopen_after
+from superloop.model.journal import Step, StepKind, steps_after
 from superloop.model.text import one_line
 from superloop.workflow.requests import RunCommands
 
@@ -22,8 +22,9 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
         return Ending(cause=Cause.SETUP_FAILED, detail=fault)
     # `continue --setup` has a baseline measured again, and leaves it its earlier result to compare with.
     if step.result is not None and _verdicts(CheckReport.model_validate(step.result)) != _verdicts(report):
-        context.lease.log(f"{step.name}: it now ends otherwise, so the steps after it are done again.")
-        reopen_after(context.journal, step)
+        context.lease.log(f"{step.name}: it now ends otherwise, so the steps that rest on it are done again.")
+        for later in steps_after(context.journal, step):
+            later.in_doubt = later.done
     step.result = report.model_dump(mode="json")
     return Ending(cause=Cause.FINISHED, detail=" ".join(f"{result.summary}." for result in report.results))
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
 from superloop.model.display import Table
-from superloop.model.durations import spell
+from superloop.model.durations import format_duration
 from superloop.model.run import Run, UnreadableRun
 from superloop.model.status import Status
 from superloop.model.text import clip, one_line, plain
@@ -85,7 +85,7 @@ def _templates() -> Environment:
     templates.filters |= {
         "one_line": lambda text, width: one_line(plain(text), width),
         "clip": lambda text, size: clip(plain(text), size),
-        "spell": spell,
+        "format_duration": format_duration,
         "time": lambda time, form="%b %d %H:%M": local(time).strftime(form),
         "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
     }

@@ -1,6 +1,6 @@
 """The `diagnose` workflow: finds an unknown cause by testing one hypothesis a round, and proves its fix."""
 
-from superloop.workflow import Flow, Outcome, Workflow, one_line
+from superloop.workflow import Evidence, Flow, Outcome, Workflow, one_line
 from superloop.workflows.diagnose import diagnosis, questions, repair
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.markdown import digest
@@ -32,9 +32,9 @@ def choose(case: Case) -> str | None:
     """Returns the next round's hypothesis, or None if the user stops. `--autonomous` skips only briefings."""
     while True:
         board = case.board
-        if board.strain:
+        if board.design_warnings:
             choice = case.ask("architecture", questions.architecture(board))
-            case.board = board.calmed()
+            case.board = board.without_design_warnings()
         elif not board.pending:
             choice = case.ask("empty-board", questions.empty_board(board))
         elif case.briefs:
@@ -97,7 +97,7 @@ def solved(case: Case) -> Outcome | None:
     _close(case, "solved", f"The success criterion was met after the repair of {id}.")
     gate = case.verify("gate", cure.regression)
     why = gate.complaint.partition("\n")[0]
-    if gate.passed and not case.flow.evidence:
+    if gate.passed and case.flow.evidence in (None, Evidence.NO_REGRESSION):
         why = repair.review_again(case, cure, gate).digest
     if case.flow.evidence:
         return case.flow.complete(_answer(case, id, f"Fix: {cure.digest}"))

@@ -138,7 +138,7 @@ class Board(BaseModel, frozen=True):
         return self.repairing
 
     @property
-    def strain(self) -> list[str]:
+    def design_warnings(self) -> list[str]:
         """Lists the reasons to doubt the architecture, if they are strong enough to ask the user."""
         signs = [self.concern] if self.concern else []
         if self.failed_repairs >= FAILED_REPAIRS:
@@ -217,7 +217,7 @@ class Board(BaseModel, frozen=True):
         board = self._with_state(self.in_repair.hypothesis, State.FAILED)
         return board.but(repairing=None, failed_repairs=self.failed_repairs + 1)
 
-    def calmed(self) -> Self:
+    def without_design_warnings(self) -> Self:
         return self.but(failed_repairs=0, breakages=0, concern="")
 
     def closed(self, why: str) -> Self:

@@ -48,7 +48,7 @@ def empty_board(board: Board) -> Question:
 
 def architecture(board: Board) -> Question:
     lines = ["The design itself may be at fault. Go on repairing it piece by piece?", ""]
-    lines += [*map(digest, board.strain), "", *map(_line, board.hypotheses)]
+    lines += [*map(digest, board.design_warnings), "", *map(_line, board.hypotheses)]
     choices = REFRAME | {"continue": "go on with the board as it is"} | STOP
     return Question(text="\n".join(lines), choices=choices, recommended="reframe")
 

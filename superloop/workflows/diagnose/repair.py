@@ -85,7 +85,10 @@ def review_again(case: Case, cure: Cure, gate: CheckReport) -> RepairReview:
         list[str],
         lambda workdir: [*filter(topic_folder.is_source, workdir.changed_since(base))],
     )
-    account = "This repair was approved before. Judge the source as it is now."
+    account = (
+        "This repair was approved before, and superloop then saw its test fail without the fix. That run is "
+        "not shown again. Judge whether the source, as it is now, still holds a sound fix."
+    )
     repair = Repair(
         digest=cure.digest, account=account, regression=cure.regression, test_files=[], fix_files=changed
     )

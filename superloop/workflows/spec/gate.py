@@ -15,7 +15,7 @@ class Finding:
     criterion: Criterion
     evidence: list[str]
     lacks: list[str]
-    tells: bool = False
+    failed_before: bool = False
     """True if one of the criterion's commands failed at the subtask's starting commit."""
 
 
@@ -101,7 +101,7 @@ class Offer:
         ]
         if not evidence and not lacks:
             lacks = [f"`{c}` {why}" for c in commands if (why := self._worthless(c))] or ["nothing shows it"]
-        return Finding(criterion, evidence, lacks, tells=not had_failed.isdisjoint(commands))
+        return Finding(criterion, evidence, lacks, failed_before=not had_failed.isdisjoint(commands))
 
     def _browser_gaps(self, needed: bool) -> Iterator[str]:
         runs = self.inspection.browser_runs

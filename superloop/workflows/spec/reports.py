@@ -66,7 +66,7 @@ def verification(run: str, subtask: str, verified: Verification) -> Json:
                 "criterion": each.criterion.text,
                 "pass": not each.lacks,
                 "evidence": each.evidence,
-                "failed_before": each.tells,
+                "failed_before": each.failed_before,
             }
             for each in findings
         ],

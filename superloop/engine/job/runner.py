@@ -22,7 +22,7 @@ WOKEN_AT_ONCE = 10
 """A job sends messages for this many of the runs that it has woken. The watchdog sends the rest."""
 
 
-def work(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
+def run_job(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
     """Runs one job, and returns what went wrong, if anything. A stale or duplicate message does nothing."""
     lease = engine.runs.claim(run_id, ticket)
     if lease is None:
@@ -54,7 +54,7 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
                 _take_over(context, left)
                 failure = (
                     advance(context)
-                    if dependencies.are_met(context) and manual_runs.is_ours(context)
+                    if dependencies.are_met(context) and manual_runs.queue_may_work(context)
                     else None
                 )
                 if not run.status.final and (stop := context.lease.stop):
@@ -68,7 +68,7 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
         except Exception as error:
             log.exception("Run %s failed in its job", run.id)
             failure = one_line(str(error) or repr(error), 500)
-            stop = finish.give_up(context, _reason_for(context, error), failure)
+            stop = finish.block_after_error(context, _reason_for(context, error), failure)
     return failure, stop
 
 
