@@ -120,8 +120,11 @@ def openspec(tmp_path, bare_path, monkeypatch):
 
 
 @pytest.fixture
-def idle(new_node):
+def idle(new_node, monkeypatch):
     """A node with Redis and nothing else, so that a test does each tick and each job itself."""
-    node = new_node()
+    node = new_node(GIT_CONFIG_NOSYSTEM="1")
+    for name in ("HOME", "GIT_CONFIG_NOSYSTEM"):
+        monkeypatch.setenv(name, node.env[name])
+    monkeypatch.setattr("superloop.workspace.git.RETRY_SECONDS", (0.1, 0.1))
     with embedded.using(node.home):
         yield node

@@ -1,6 +1,5 @@
 """Looks at everything that a run needs, and names the mend for what is wrong."""
 
-import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from superloop.model.errors import NoRoom, Problem
 from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
 from superloop.services import stack
+from superloop.workspace.git import GitFailed, supported_version
 
 State = Literal["ok", "note", "problem"]
 
@@ -42,8 +42,10 @@ def examine(session: Session) -> Iterator[Finding]:
     except Problem as error:
         mend = "" if isinstance(error, NoRoom) else " Start it, or mend SUPERLOOP_REDIS_URL."
         yield Finding("redis", "problem", f"{error}{mend}")
-    version = _output(["git", "--version"], dict(os.environ))
-    yield Finding("git", "ok", version) if version else Finding("git", "problem", "Not found. Install git.")
+    try:
+        yield Finding("git", "ok", supported_version())
+    except GitFailed as error:
+        yield Finding("git", "problem", str(error))
     agents = [*(named(kind, {}) for kind in CLIS), *defined, *filter(None, [main])]
     for agent in {agent.name: agent for agent in agents}.values():
         yield (_cli if agent.command == [agent.kind] else _program)(agent, needed=agent is main)

@@ -121,6 +121,10 @@ class RunDetails(RunInfo, frozen=True):
     credentials: dict[str, str]
     record: dict[str, JsonValue]
     needs: list[str]
+    base: str | None
+    base_branch: str | None
+    left_out: list[str]
+    warnings: list[str]
     question: dict[str, JsonValue] | None
     gate: dict[str, JsonValue] | None
     verdict: dict[str, JsonValue] | None
@@ -144,6 +148,10 @@ class RunDetails(RunInfo, frozen=True):
             credentials=run.spending.credentials,
             record=run.record,
             needs=run.needs,
+            base=run.work.base or None,
+            base_branch=run.target.branch,
+            left_out=run.work.left_out,
+            warnings=run.work.warnings,
             question=run.question,
             gate=run.result.gate,
             verdict=verdict and verdict.model_dump(mode="json") | {"passed": verdict.passed},
@@ -184,6 +192,7 @@ class ScheduleInfo(Public, frozen=True):
     goal: str = ""
     workflow: str = ""
     target: str = ""
+    base: str | None = None
     node: str | None = None
     next: list[str] = []
     last_run: str | None = None

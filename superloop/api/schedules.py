@@ -1,5 +1,6 @@
 """The use cases for schedules: add, list and remove."""
 
+from contextlib import suppress
 from typing import Any
 
 import tzlocal
@@ -40,7 +41,11 @@ def listing(session: Session) -> list[ScheduleInfo]:
 
 
 def remove(session: Session, name: str) -> None:
-    if not Schedules(session.engine.redis).remove(name):
+    store = Schedules(session.engine.redis)
+    with suppress(Unreadable):
+        if schedule := store.get(name):
+            schedules.forget_variables(schedule)
+    if not store.remove(name):
         raise NotFound(f"There is no schedule {name!r}. `superloop schedule list` lists them.")
 
 
@@ -61,6 +66,7 @@ def _info(engine: Engine, schedule: Schedule) -> ScheduleInfo:
         goal=plain(schedule.goal),
         workflow=schedule.settings.workflow,
         target=plain(schedule.settings.target),
+        base=schedule.settings.base,
         node=schedule.node,
         next=[timetable.local(time).isoformat(timespec="seconds") for time in times],
         last_run=schedule.last_run,

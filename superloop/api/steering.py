@@ -17,7 +17,16 @@ from superloop.process.sweep import sweep
 from superloop.services.stopper import stop_runs
 from superloop.store.runs import only_readable, readable
 
-RESUME_KEYS = {"may_edit", "setup", "max_cost", "max_calls", "deadline", "call_timeout"}
+RESUME_KEYS = {
+    "may_edit",
+    "setup",
+    "copy",
+    "check_timeout",
+    "max_cost",
+    "max_calls",
+    "deadline",
+    "call_timeout",
+}
 
 
 def resume(session: Session, name: str, note: str | None, options: dict[str, Any]) -> RunRow:

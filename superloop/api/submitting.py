@@ -73,7 +73,7 @@ def start(session: Session, goal: str, options: dict[str, Any]) -> RunRow:
 
 def retry(session: Session, name: str, note: str | None = None) -> RunRow:
     engine = session.engine
-    return _launch(session, draft_retry(engine, engine.runs.find(name), note, session.caller.path))
+    return _launch(session, draft_retry(engine, engine.runs.find(name), note, session.caller))
 
 
 def retry_batch(session: Session, batch: str, note: str | None = None) -> list[str]:
@@ -82,7 +82,7 @@ def retry_batch(session: Session, batch: str, note: str | None = None) -> list[s
     ended = [run for run in members if run.status in (Status.FAILED, Status.CANCELLED)]
     if not ended:
         raise WrongState(f"Batch {batch} has no FAILED or CANCELLED run.")
-    drafts = [draft_retry(session.engine, run, note, session.caller.path) for run in ended]
+    drafts = [draft_retry(session.engine, run, note, session.caller) for run in ended]
     session.ensure_worker(None)
     return [submit(session.engine, drafted).id for drafted in drafts]
 
@@ -95,7 +95,7 @@ def submit_batch(
     _remark(session, drafted.remarks(session.config))
     batch, ids = None, []
     if not dry_run:
-        is_local = any(not each.start.target.is_url for each in drafted.drafts)
+        is_local = any(each.needs_this_node for each in drafted.drafts)
         session.ensure_worker(session.home.node if is_local else None)
         submitted = batches.submit_batch(session.engine, drafted, again=again)
         batch, ids = submitted[0].batch, [run.id for run in submitted]
@@ -116,5 +116,5 @@ def _remark(session: Session, remarks: list[str]) -> None:
 
 
 def _launch(session: Session, drafted: Draft) -> RunRow:
-    session.ensure_worker(None if drafted.start.target.is_url else session.home.node)
+    session.ensure_worker(session.home.node if drafted.needs_this_node else None)
     return RunRow.of(submit(session.engine, drafted), session.home)

@@ -67,7 +67,10 @@ class RunPage(Public, frozen=True):
 
     row: RunRow
     steps: list[StepInfo]
+    base: str | None
     changed: str
+    left_out: str
+    warnings: list[str]
     evidence: str | None
     checks: list[str]
     matter: str | None
@@ -87,6 +90,9 @@ class RunPage(Public, frozen=True):
         return cls(
             row=RunRow.of(run, engine.home),
             steps=RunDetails.with_steps(run, engine.runs.journal(run.id)).steps,
+            base=wording.base(run),
+            left_out=listing(run.work.left_out),
+            warnings=run.work.warnings,
             changed=_changed(engine, run, display),
             evidence=evidence and f"{evidence}: {wording.EVIDENCE[evidence]}",
             checks=[result.summary for result in gate.results] if gate else [],

@@ -16,6 +16,8 @@ def command(
     note: o.Note = None,
     may_edit: o.MayEdit = None,
     setup: o.Setup = None,
+    copy: o.Copy = None,
+    check_timeout: o.CheckTimeout = None,
     max_cost: o.MaxCost = None,
     max_calls: o.MaxCalls = None,
     deadline: o.Deadline = None,

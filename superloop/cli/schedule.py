@@ -68,6 +68,7 @@ def _described(schedule: ScheduleInfo) -> str:
     facts = {
         "goal": one_line(schedule.goal, 100),
         "target": schedule.target,
+        "base": schedule.base,
         "next": ", ".join(time.replace("T", " ") for time in schedule.next),
         "last run": last and last + skipped,
         "problem": schedule.problem,

@@ -51,9 +51,7 @@ def command(
     check: Annotated[
         Many, option("--check", metavar="CMD", help="A shell command that must exit 0. Repeatable.")
     ] = None,
-    check_timeout: Annotated[
-        One, option("--check-timeout", metavar="TIME", help="For one check or setup command (1h).")
-    ] = None,
+    check_timeout: o.CheckTimeout = None,
     check_retries: Annotated[
         One,
         option("--check-retries", metavar="N", help="Extra tries; a pass on one is reported as flaky (0)."),
@@ -66,9 +64,7 @@ def command(
     ] = None,
     may_edit: o.MayEdit = None,
     setup: o.Setup = None,
-    copy: Annotated[
-        Many, option("--copy", metavar="GLOB", help="Ignored files to copy in, never committed. Repeatable.")
-    ] = None,
+    copy: o.Copy = None,
     agent: Annotated[One, option("--agent", metavar="NAME[:MODEL]", help="Who works (claude).")] = None,
     reviewer: Annotated[One, option("--reviewer", metavar="NAME[:MODEL]", help="Who reviews.")] = None,
     fallback: Annotated[

@@ -98,6 +98,7 @@ def _one_run(session: Session, page: RunPage) -> RenderableType:
     facts = {
         "Goal": one_line(info.goal, 400),
         "Target": info.target,
+        "Base": page.base,
         "Agents": page.row.agents,
         "Batch": info.batch,
         "Node": info.node,

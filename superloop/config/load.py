@@ -110,6 +110,7 @@ def amended(settings: Settings, options: dict[str, Any]) -> Settings:
     given = merged(Settings, [_given(options)])
     changes = {key: getattr(given, key) for key in given.model_fields_set}
     changes["may_edit"] = [*dict.fromkeys([*settings.may_edit, *given.may_edit])]
+    changes["copy_globs"] = [*dict.fromkeys([*settings.copy_globs, *given.copy_globs])]
     return settings.model_copy(update=changes)
 
 

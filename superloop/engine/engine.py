@@ -1,6 +1,6 @@
 """Defines `Engine`, which bundles a node's home folder, config, Redis connection and way to send jobs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from superloop.config.home import Home
@@ -15,8 +15,9 @@ from superloop.store.runs import Runs
 from superloop.store.scanner import MOST_IN_A_TICK, Scanner
 from superloop.workflow import registry
 from superloop.workspace.clone import Clone
+from superloop.workspace.git import Git
 from superloop.workspace.in_place import InPlace
-from superloop.workspace.workspace import Workspace
+from superloop.workspace.workspace import Workspace, git_for
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ class Engine:
         journal = self.runs.journal(run.id)
         return registry.view_of(run, journal).display if journal else Display()
 
-    def workspace(self, run: Run, env: Mapping[str, str] | None = None) -> Workspace:
+    def workspace(self, run: Run, git: Git | None = None) -> Workspace:
         kind = InPlace if run.settings.in_place else Clone
-        return kind(run, self.home.work(run.id), env)
+        return kind(run, self.home.work(run.id), git or git_for(run))
 
     @property
     def scanner(self) -> Scanner:

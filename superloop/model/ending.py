@@ -38,6 +38,8 @@ class Cause(StrEnum):
     UNAVAILABLE = auto()
     CONVERSATION_LOST = auto()
     SETUP_FAILED = auto()
+    DOUBTFUL_START = auto()
+    """A check failed at the start for what looks like a fault of the checkout, not of the code."""
     CONFLICT = auto()
 
 

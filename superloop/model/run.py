@@ -48,6 +48,8 @@ class Run(Stored):
     job: Job
     strikes: int = 0
     """The failures in a row (strikes) of the step that failed last. It is kept for display."""
+    remote_failures: int = 0
+    """How often git has blocked the run, which decides whether the watchdog tries again."""
     created_at: float
     started_at: float | None = None
     ended_at: float | None = None

@@ -28,6 +28,8 @@ class Placement(Stored):
     """Only a run that may move between nodes has a backup."""
     path: str
     """The submitter's PATH or, once the run has moved, its node's."""
+    variables_file: Path | None = None
+    """The file with the submitter's values for `pass-env`. They may be secret, so Redis never holds them."""
     run_dir: Path
     workspace: Path
     import_paths: list[str] = []
@@ -47,6 +49,10 @@ class Work(Stored):
     changed: bool = False
     branch: str | None = None
     """The name of the run's branch, which is set once `commit` is published."""
+    left_out: list[str] = []
+    """What the agents wrote that is not on the branch, such as ignored files and secrets."""
+    warnings: list[str] = []
+    """What the user should know before trusting the work."""
     blocked_tree: str | None = None
     """What an in-place run's folder held when the run blocked."""
 

@@ -1,5 +1,7 @@
 """Defines a schedule: a goal that becomes a new run at each due time."""
 
+from pathlib import Path
+
 from superloop.model.agent import Agent
 from superloop.model.settings import StoredSettings
 from superloop.model.stored import Stored
@@ -16,6 +18,8 @@ class Schedule(Stored):
     max_calls: int
     path: str
     """The PATH of whoever added the schedule."""
+    variables_file: Path | None = None
+    """The file with that person's values for `pass-env`."""
     node: str | None
     """The node that has the target, or None for a URL, whose schedule any node may fire."""
 

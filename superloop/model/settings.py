@@ -124,6 +124,7 @@ class Settings(BaseModel):
     runs_dir: Text | None = None
     max_output_mb: float = Field(default=500, gt=0)
     snapshot_interval: Limit = 60
+    git_stall: Limit = 120
     verbose: bool = False
     pass_env: Annotated[list[Text], Commas] = []
     revive_after: Annotated[list[Limit], Commas] = [600, 3600]

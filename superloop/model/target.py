@@ -13,6 +13,8 @@ class Target(StoredValue, frozen=True):
     """The folder to work in, relative to the repository's root."""
     branch: str | None = None
     """The base branch, which `merge` goes into."""
+    ref: str | None = None
+    """The ref of a URL through which the starting commit can be fetched."""
 
     def from_root(self, file: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, file))

@@ -1,6 +1,8 @@
 """Runs one check or setup command, and reads how it ended."""
 
 import re
+import shutil
+import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +19,19 @@ NOT_RUNNABLE = (126, 127)
 TOOL_MODULES = {"pytest", "mypy", "ruff", "tox", "nox", "coverage", "flake8"}
 
 
+def shell_on(path: str | None) -> str:
+    """People try their commands in bash or zsh, so `sh` is only the fallback."""
+    return shutil.which("bash", path=path) or "/bin/sh"
+
+
+def syntax_error(command: str, path: str) -> str | None:
+    """Returns what the shell says against a command, without running it."""
+    shell = shell_on(path)
+    options = ["-O", "extglob"] if shell.endswith("bash") else []  # the command itself may turn that on
+    parsed = subprocess.run([shell, *options, "-nc", command], env={}, capture_output=True)
+    return one_line(parsed.stderr.decode(errors="replace")) if parsed.returncode else None
+
+
 def run_check(
     command: str,
     goal: str,
@@ -30,7 +45,11 @@ def run_check(
     transcript, began = Transcript(logs, secrets_in(exec_env.env)), time.monotonic()
     transcript.begin()
     ended = supervised.run(
-        ["/bin/sh", "-c", f"exec 2>&1\n{command}"], exec_env, transcript, seconds, should_stop
+        [shell_on(exec_env.env.get("PATH")), "-c", f"exec 2>&1\n{command}"],
+        exec_env,
+        transcript,
+        seconds,
+        should_stop,
     )
     if ended.killed:
         raise AttemptAborted(Cause.KILLED, f"`{one_line(command)}` was stopped before it finished.")

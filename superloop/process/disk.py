@@ -37,3 +37,15 @@ def write_atomically(file: Path, data: bytes, *, private: bool = False, sync: bo
             os.fsync(stream.fileno())
     draft.replace(file)
     return len(data)
+
+
+def remove(folder: Path) -> None:
+    """Deletes a folder or file. Some tools leave read-only folders, which are made writable first."""
+    if folder.is_symlink() or folder.is_file():
+        folder.unlink()
+    for parent, children, _ in os.walk(folder):
+        for child in (Path(parent, name) for name in children):
+            if not child.is_symlink() and not os.access(child, os.R_OK | os.W_OK | os.X_OK):
+                child.chmod(0o700)
+    if folder.exists():
+        shutil.rmtree(folder)

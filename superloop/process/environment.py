@@ -21,7 +21,7 @@ def secrets_in(variables: Mapping[str, str]) -> list[str]:
     return [value for name, value in variables.items() if SECRET_NAME.search(name) and len(value) >= 8]
 
 
-def allowed(patterns: Iterable[str]) -> dict[str, str]:
+def allowed(patterns: Iterable[str], variables: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Returns this process's variables whose names match a pattern."""
     wanted = tuple(patterns)
-    return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, p) for p in wanted)}
+    return {name: value for name, value in variables.items() if any(fnmatchcase(name, p) for p in wanted)}

@@ -87,6 +87,7 @@ def has_children() -> bool:
 
 
 def record(folder: str, how: str) -> None:
+    os.makedirs(folder, exist_ok=True)  # the command may have deleted it
     with open(f"{folder}/exit.new", "w") as file:
         file.write(how)
     os.replace(f"{folder}/exit.new", f"{folder}/exit")

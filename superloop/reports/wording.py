@@ -51,6 +51,13 @@ def agents(run: Run) -> str:
     return "; ".join(parts)
 
 
+def base(run: Run) -> str | None:
+    if run.settings.in_place:
+        return None
+    commit = run.work.base[:8]
+    return f"{run.target.branch}, at {commit}" if run.target.branch else commit
+
+
 def state(run: Run) -> str:
     notes = [str(word) for word in (run.result.evidence, run.reason) if word and word != run.status.lower()]
     if run.status.final and not run.work.changed:

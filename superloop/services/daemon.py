@@ -31,12 +31,14 @@ class Service:
     silent_polls: int = 0
 
 
-def spawn(home: Home, name: str, arguments: list[str], mark: str) -> subprocess.Popen[bytes]:
+def spawn(
+    home: Home, name: str, arguments: list[str], mark: str, **variables: str
+) -> subprocess.Popen[bytes]:
     with home.log(name).open("a") as log:
         return subprocess.Popen(
             [sys.executable, "-I", "-m", "superloop", *arguments],
             cwd=home.path,
-            env={**os.environ, "SUPERLOOP_HOME": str(home.path), MARK: mark},
+            env={**os.environ, "SUPERLOOP_HOME": str(home.path), MARK: mark, **variables},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

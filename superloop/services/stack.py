@@ -14,6 +14,7 @@ from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput, Unreachable
 from superloop.process.locks import try_lock
 from superloop.process.sweep import sweep
+from superloop.process.variables import AUTO_STARTED
 from superloop.services import daemon, embedded
 from superloop.services.state import Stack, StackFiles
 from superloop.store.codec import FORMAT
@@ -21,7 +22,7 @@ from superloop.store.codec import FORMAT
 PATIENCE_SECONDS = 90
 
 
-def up(engine: Engine) -> bool:
+def up(engine: Engine, *, in_passing: bool = False) -> bool:
     """Starts the stack if need be, waits until every service answers, and returns whether it started it.
 
     Two calls at once get one stack.
@@ -39,7 +40,11 @@ def up(engine: Engine) -> bool:
             refuse_bad_options(engine)
             options = [word for words in daemon.options_of(engine).values() for word in words]
             started = daemon.spawn(
-                engine.home, "stack", ["up", "--foreground", *options], f"{engine.home.node}/keeper"
+                engine.home,
+                "stack",
+                ["up", "--foreground", *options],
+                f"{engine.home.node}/keeper",
+                **{AUTO_STARTED: "1" if in_passing else ""},
             )
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not daemon.is_ready(engine):
@@ -53,7 +58,11 @@ def up(engine: Engine) -> bool:
 def start_if_needed(engine: Engine) -> bool:
     """Starts the local stack for a command that queues work, if need be, and returns whether it did."""
     files = StackFiles(engine.home)
-    return not engine.config.redis_url and (not files.is_up or bool(_outdated(files))) and up(engine)
+    return (
+        not engine.config.redis_url
+        and (not files.is_up or bool(_outdated(files)))
+        and up(engine, in_passing=True)
+    )
 
 
 def _outdated(files: StackFiles) -> Stack | None:

@@ -1,56 +1,68 @@
-"""Makes a private clone at one commit, with its submodules and its `--copy` files."""
+"""Writes a commit's files into a folder, with its submodules, and verifies that they are all there."""
 
-import os
 import re
-import shutil
-from collections.abc import Iterable
 from pathlib import Path
 
 from superloop.model.target import Target
-from superloop.workspace.git import Git
-from superloop.workspace.target import copied_files
-
-# What merely running code leaves behind. It is never an agent's work, even where nothing ignores it.
-CACHES = ("__pycache__", "*.pyc", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
-
-
-def clone(git: Git, source: str | Path, commit: str, target: Target, ref: str | None = None) -> None:
-    """Clones `source` into `git.folder` at `commit`, and fetches `ref` too.
-
-    The clone's `origin` is the target, and cannot be pushed to.
-    """
-    git.folder.parent.mkdir(parents=True, exist_ok=True)
-    apart = ["--separate-git-dir", str(git.git_dir)] if git.git_dir else []
-    Git(git.folder.parent, git.env)(
-        "clone", "--quiet", "--no-checkout", "--origin=origin", *apart, "--", source, git.folder
-    )
-    git("config", "remote.origin.url", target.location)
-    if ref:
-        git("fetch", "--quiet", "--no-tags", "--", source, ref)
-    git("checkout", "--quiet", "--detach", commit)
-    _isolate_with_submodules(
-        git, Path(target.location), trusted=not target.is_url or target.location.startswith("file:")
-    )
+from superloop.model.text import listing, one_line
+from superloop.process.disk import remove, write_atomically
+from superloop.workspace import lfs, repository
+from superloop.workspace.git import Git, GitFailed
 
 
-def _isolate_with_submodules(git: Git, original: Path, *, trusted: bool) -> None:
-    git("config", "remote.origin.pushurl", "pushing-is-disabled-in-superloop-workspaces")
-    exclude(git, CACHES)
-    for path, name in declared_submodules(git).items():
-        # The user's own checkout of it needs no network and no login.
-        if trusted and (original / path / ".git").exists():
-            git("config", f"submodule.{name}.url", original / path)
-        allow = ["-c", "protocol.file.allow=always"] if trusted else []
-        git(*allow, "submodule", "--quiet", "update", "--init", "--checkout", "--", path)
-        _isolate_with_submodules(git.inside(path), original / path, trusted=trusted)
+def make(git: Git, source: Path, commit: str, target: Target, branch: str) -> None:
+    """Makes a throwaway repository in `git.folder`, from one of our own git directories, on `branch`."""
+    git = git.at(git.folder, git.folder / ".git")
+    assert git.git_dir
+    repository.derive(git.git_dir, source)
+    point_at(git.git_dir, branch, commit)
+    check_out(git, commit)
+    add_submodules(git, target.location, borrow=True)
 
 
-def gitlinks(git: Git) -> list[str]:
-    entries = git.names("ls-files", "--stage", "-z")
-    return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+def point_at(git_dir: Path, branch: str, commit: str) -> None:
+    write_atomically(git_dir / "refs/heads" / branch, f"{commit}\n".encode())
+    write_atomically(git_dir / "HEAD", f"ref: refs/heads/{branch}\n".encode())
 
 
-def declared_submodules(git: Git) -> dict[str, str]:
+def check_out(git: Git, commit: str) -> None:
+    """git can exit 0 without writing every file, as when a partial clone cannot download one."""
+
+    def attempt() -> None:
+        said = git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit, grace=0).stderr
+        if missing := git.names("ls-files", "-z", "--deleted"):
+            raise GitFailed(
+                f"These files could not be checked out: {listing(missing)}. git says: {one_line(said, 400)}"
+            )
+
+    git.retrying(attempt)
+
+
+def add_submodules(git: Git, origin: str, *, borrow: bool) -> None:
+    """Checks each submodule out. `origin` is the folder or URL that the repository came from."""
+    for path, (name, commit) in submodules(git).items():
+        inner = git.at(git.folder / path, git.folder / path / ".git")
+        original = Path(origin, path)
+        url = _submodule_url(git, origin, path, name)
+        try:
+            inner_origin = _copy_submodule(inner, original, url, commit, borrow=borrow)
+        except GitFailed:
+            if not original.is_dir() or any(original.iterdir()):
+                raise
+            remove(inner.folder / ".git")  # the user does without it too
+            continue
+        write_atomically(inner.folder / ".git/HEAD", f"{commit}\n".encode())
+        check_out(inner, commit)
+        add_submodules(inner, inner_origin, borrow=borrow)
+
+
+def gitlinks(git: Git) -> dict[str, str]:
+    """Returns the commit of each submodule in the index, by its path."""
+    entries = (entry.partition("\t") for entry in git.names("ls-files", "--stage", "-z"))
+    return {path: facts.split()[1] for facts, _, path in entries if facts.startswith("160000")}
+
+
+def declared(git: Git) -> dict[str, str]:
     """Returns the name of each submodule in `.gitmodules`, by its path."""
     if not (git.folder / ".gitmodules").exists():
         return {}
@@ -58,51 +70,39 @@ def declared_submodules(git: Git) -> dict[str, str]:
         git.maybe("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$") or ""
     )
     pairs = (entry.partition("\n") for entry in listed.split("\0") if entry)
-    names = {path: key.removeprefix("submodule.").removesuffix(".path") for key, _, path in pairs}
-    return {path: names[path] for path in gitlinks(git) if path in names}
+    return {path: key.removeprefix("submodule.").removesuffix(".path") for key, _, path in pairs}
 
 
-def copy_in(git: Git, target: Target, patterns: list[str]) -> list[str]:
-    """Copies the `--copy` files in, and lists them. A tracked file is left as the commit has it."""
-    tracked = set(git.names("ls-files", "-z")) if patterns else set()
-    files = [str(file) for pattern in patterns for file in copied_files(target, pattern)]
-    untracked = [file for file in files if file not in tracked]
-    for file in untracked:
-        (git.folder / file).parent.mkdir(parents=True, exist_ok=True)
-        (git.folder / file).unlink(missing_ok=True)
-        shutil.copy2(Path(target.location, file), git.folder / file)
-    exclude(git, map(literal, untracked))
-    return untracked
+def submodules(git: Git) -> dict[str, tuple[str, str]]:
+    """Returns the name and the commit of each submodule, by its path."""
+    if not (names := declared(git)):
+        return {}
+    return {path: (names[path], commit) for path, commit in gitlinks(git).items() if path in names}
 
 
-def literal(path: str) -> str:
-    """Returns a gitignore pattern that matches exactly this path."""
-    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", path).replace("\n", "?")
+def _submodule_url(git: Git, origin: str, path: str, name: str) -> str:
+    """A relative URL starts at the repository's remote or, if it has none, at the user's folder."""
+    fallback = [] if git.maybe("config", "remote.origin.url") else ["-c", f"remote.origin.url={origin}"]
+    git("--literal-pathspecs", *fallback, "submodule", "--quiet", "init", "--", path)
+    url = git("config", f"submodule.{name}.url")
+    if is_local(url) and not is_local(origin):
+        raise GitFailed(f"The submodule {path} of a remote repository names a folder of this machine: {url}.")
+    return url
 
 
-def exclude(git: Git, patterns: Iterable[str]) -> None:
-    if lines := "".join(f"{pattern}\n" for pattern in patterns):
-        file = Path(git.git_dir or git("rev-parse", "--absolute-git-dir"), "info", "exclude")
-        file.parent.mkdir(exist_ok=True)
-        with file.open("ab") as stream:
-            stream.write(os.fsencode(lines))
+def _copy_submodule(git: Git, original: Path, url: str, commit: str, *, borrow: bool) -> str:
+    """Returns where it came from. The user's own checkout of it needs no network and no login."""
+    users = git.at(original)
+    if original.is_absolute() and (original / ".git").exists() and repository.has_commit(users, commit):
+        repository.copy_local(git, users, borrow=borrow, branches=False)
+        lfs.bring(git, users, commit)
+        return str(original)
+    # The URL is the repository's word, not the user's, so git is to allow only its safe protocols.
+    remote = git if is_local(url) else git.with_env(GIT_PROTOCOL_FROM_USER="0")
+    remote.retrying(lambda: repository.clone_url(remote, url))
+    repository.fetch_commit(remote, url, commit)
+    return url
 
 
-def exclude_untracked(git: Git) -> None:
-    """Keeps what `--setup` made out of the work. A new folder goes whole, with all that it will hold."""
-    made = git.names(
-        "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"
-    )
-    exclude(git, map(literal, made))
-    for path in declared_submodules(git):
-        exclude_untracked(git.inside(path))
-
-
-def remove(folder: Path) -> None:
-    """Deletes a folder. Some tools leave read-only folders inside, so those are made writable first."""
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink() and not os.access(child, os.R_OK | os.W_OK | os.X_OK):
-                child.chmod(0o700)
-    if folder.exists():
-        shutil.rmtree(folder)
+def is_local(location: str) -> bool:
+    return location.startswith("file:") or not re.match(r"[^/]+:", location)

@@ -1,26 +1,64 @@
-"""Implements the usual workspace: a private clone of the target, whose work is delivered as a branch."""
+"""Implements the usual workspace: a private copy of the target, whose work is delivered as a branch."""
 
+import os
 from collections.abc import Sequence
-from fnmatch import fnmatch
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from superloop.model.journal import Journal
-from superloop.workspace import checkout, python
-from superloop.workspace.git import IDENTITY, TIME_LIMIT, GitFailed
-from superloop.workspace.workspace import Workspace, branch_of
+from superloop.model.text import listing
+from superloop.process.disk import remove
+from superloop.workspace import checkout, copies, delivery, filters, history, python
+from superloop.workspace.agent_git import AgentGit
+from superloop.workspace.excludes import exclude, literal
+from superloop.workspace.git import GitFailed, nul_joined
+from superloop.workspace.undeliverable import objections
+from superloop.workspace.workspace import Fault, Workspace, branch_of
+from superloop.workspace.worktree import WorkTree
 
 
 class Clone(Workspace):
+    _kept_its_files = False
+    """True after a repair. What `--setup` did is then known, and what else differs is the agent's."""
+
+    @property
+    def agents_git_dir(self) -> Path:
+        return self.folder / "agent-git"
+
     def create(self, own_folders: list[Path]) -> str:
-        run, backup = self._run, self._run.placement.backup
-        checkout.remove(self.history)
-        checkout.remove(self.git.folder)
-        checkout.clone(
-            self.git, run.target.location, run.work.commit, run.target, backup.ref if backup else None
-        )
-        self._point_at(run.work.commit)
-        self.keep_private([])
+        """If only the history was lost, the files that are there are committed as the work."""
+        run, commit = self._run, self._run.work.commit
+        has_files, private = self._private.exists() and self.git.folder.is_dir(), self._private_files()
+        remove(self.history / "index")
+        if is_lost := not self.holds(commit):
+            history.make(self.repo, run)
+        checkout.point_at(self.history, branch_of(run), commit)
+        if has_files:
+            self.git("read-tree", commit)
+        else:
+            for stale in (self._private, self._setup_file, self.git.folder):
+                remove(stale)
+            self.git.folder.mkdir(parents=True)
+            checkout.check_out(self.git, commit)
+            checkout.add_submodules(self.git, run.target.location, borrow=False)
+        self._agents.make()
+        self.keep_private(private if has_files else [])
+        self._kept_its_files = has_files
+        if has_files and is_lost:
+            self.commit(self.tree(), "Save the files of a workspace that was damaged", squash=True)
         return run.work.commit
+
+    def holds(self, commit: str) -> bool:
+        """Returns True if the history can give every file of the commit."""
+        return self.history.is_dir() and history.is_readable(self.repo, commit)
+
+    def discard_if_damaged(self) -> bool:
+        """After git has failed, returns True if our own files were the cause. They are then made again."""
+        if not self.exists or (self.holds(self._run.work.commit) and self.git.maybe("ls-files") is not None):
+            return False
+        remove(self.history / "index")
+        return True
 
     def before_setup(self) -> None:
         run, placement = self._run, self._run.placement
@@ -29,97 +67,173 @@ class Clone(Workspace):
             placement.import_paths = python.import_paths(
                 original, self.git.folder, placement.path, run.settings.check
             )
-        self.keep_private(checkout.copy_in(self.git, run.target, run.settings.copy_globs))
+        names = [*copies.agent_files(run.target), *copies.of_settings(run.target, run.settings.copy_globs)]
+        self.keep_private(copies.copy_in(self.git, run.target, names))
 
     def after_setup(self) -> str:
-        if self._run.settings.setup:
-            checkout.exclude_untracked(self.git)
-        return ""
+        """Keeps what `--setup` made or changed out of the work. A new folder goes whole."""
+        made = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+        notes = []
+        if self._run.settings.setup and not (self._kept_its_files or self._unfinished()):
+            self.keep_private(self.git.names(*made))
+            for path in checkout.submodules(self.git):
+                if (inner := self.git.folder / path / ".git").is_dir():
+                    exclude(inner, map(literal, self.git.at(inner.parent).names(*made)))
+            if changed := self._files.record_setup():
+                notes.append(
+                    f"--setup changed {listing(changed)}, "
+                    "which is delivered only if the agent changes it too."
+                )
+        if (self.git.folder / ".gitattributes").exists():
+            wanted = filters.of_files(self.git, self.git.names("ls-files", "-z")).values()
+            for name in sorted(filters.lacking(self.git, {*wanted})):
+                notes.append(
+                    f"The filter {name} is not set up in the target, so its files cannot be read or changed."
+                )
+        self.keep_private([])  # its time is when the agents' own writing begins
+        return " ".join(notes)
+
+    def keep_private(self, files: list[str]) -> None:
+        super().keep_private(files)
+        exclude(self.agents_git_dir, map(literal, files))
+
+    def before_call(self, *, writes: bool) -> str:
+        if not self._agents.is_linked:
+            self._agents.make()
+        if writes:
+            return self.tree()
+        self.rewind()
+        return self.tree_of(self._run.work.commit)
+
+    def after_call(self, *, writes: bool) -> Fault | None:
+        if self.exists and not any(self.git.folder.iterdir()):
+            remove(self.git.folder)
+        if not self.exists:
+            return Fault(
+                "Its workspace was deleted or damaged, and is made again from what is left.", has_work=False
+            )
+        self.clear_locks()
+        if self._agents.is_of_format_1:
+            self._agents.make()
+        try:
+            index = self._agents.index()
+        except GitFailed as error:
+            self._agents.make()
+            return Fault(
+                f"It damaged its git folder, which was made again. Its files are kept. {error}", has_work=True
+            )
+        if hidden := [
+            name for name, tag in index.items() if tag == "S" and not os.path.lexists(self.git.folder / name)
+        ]:
+            self.git.maybe("checkout-index", "--quiet", "-z", "--stdin", stdin=nul_joined(hidden))
+            self._agents.make()
+            return Fault(
+                f"It set a sparse checkout, which hid {listing(hidden)}. That was undone.", has_work=True
+            )
+        unfinished = self._agents.unfinished(self._run.work.base, index)
+        if unfinished and writes:
+            return Fault(f"{unfinished} Nothing of this call is committed yet.", has_work=False)
+        if unfinished:
+            self._agents.make()
+        elif writes:
+            self._files.follow(set(index))
+        return None
+
+    def answerable_since(self, tree_at_start: str) -> str:
+        """A call also answers for what an earlier attempt left uncommitted."""
+        return self.tree_of(self._run.work.commit)
+
+    def tree(self) -> str:
+        return self._files.tree()
 
     def rewind(self) -> None:
-        if not self.is_at(self._run.work.commit):
-            self.restore(self._run.work.commit)
+        commit = self._run.work.commit
+        if (now := self.tree()) != self.tree_of(commit):
+            self.git("read-tree", "--reset", "-u", now, commit)
+        self._point_at(commit)
 
     def put_back(self, source: str, files: Sequence[str]) -> bool:
-        self.git("read-tree", "--reset", "-u", self.blend(self.tree(), source, files))
+        now = self.tree()
+        self.git("read-tree", "--reset", "-u", now, self.mixed_tree(now, source, files))
         return True
 
     def checks_run_here(self, commit: str) -> bool:
         return False
 
+    def merge(self, last: str, branch: str, tip: str) -> tuple[str, list[str]]:
+        """Merges a branch of the target into `last`. Returns the new commit, or `last` and the conflicts."""
+        other = history.fetch_branch(self.repo, self._run.target, branch, tip)
+        self._point_at(last)
+        self.git("reset", "--quiet", "--hard")
+        try:
+            self.git("merge", "--quiet", "--ff", "--no-gpg-sign", "-m", f"Merge {branch}", other)
+        except GitFailed:
+            conflicts = self.git.names("diff", "--name-only", "--diff-filter=U", "-z")
+            self.git("reset", "--quiet", "--hard", self._run.work.commit)
+            self._point_at(self._run.work.commit)
+            if not conflicts:
+                raise
+            return last, conflicts
+        self._point_at(merged := self.git("rev-parse", "HEAD"))
+        return merged, []
+
+    def undeliverable(self) -> list[str]:
+        self.tree()
+        return objections(self.git, self._run.work.base, self._files.pending())
+
+    def left_out(self) -> list[str]:
+        branches = [f"the branch {name}" for name in self._agents.side_branches()]
+        return [*self._files.untracked(since=self._private.stat().st_mtime), *branches]
+
+    def extras(self) -> list[str]:
+        """Lists what is here but would not be in a clean checkout, apart from caches."""
+        return sorted(
+            {
+                *self.left_out(),
+                *(name for name in self._files.untracked() if not self._files.is_private(name)),
+            }
+        )
+
+    def publish(self) -> str:
+        return delivery.publish(self.repo, self._run)
+
     def unpublished(self, journal: Journal) -> str | None:
         work = self._run.work
-        if not self.exists or not self.git.folder.exists():
-            return None
-        if places := self.undeliverable():
-            return f"it has work inside {places[0]}, which no branch holds"
-        if work.changed and not work.branch:
+        if work.changed and not work.branch and (self.history.exists() or self.git.folder.exists()):
             return "its work was never published"
-        if self.tree_aside() != self.tree_of(work.commit):
+        if not self.exists:
+            return None
+        if self.undeliverable() or self._agents.side_branches():
+            return "it has work that no branch of the target holds"
+        if self.tree_aside() != self.tree_of(work.commit) or self._unfinished():
             return "it has changes that are not on its branch"
         if any(step.in_flight and step.attempts[-1].writes for step in journal.values()):
             return "its last call was never committed"
         return None
 
-    def merge(self, last: str, branch: str, tip: str) -> tuple[str, list[str]]:
-        """Merges a branch of the target into `last`. Returns the new commit, or `last` and the conflicts."""
-        self.restore(last)
-        fetch = ("fetch", "--quiet", "--no-tags", "--", self._run.target.location)
-        if self.git.maybe(*fetch, f"refs/heads/{branch}") is None:  # merged, and then deleted
-            self.git(*fetch, tip)
-        try:
-            self.git(
-                *IDENTITY, "merge", "--quiet", "--ff", "--no-gpg-sign", "-m", f"Merge {branch}", "FETCH_HEAD"
-            )
-        except GitFailed:
-            conflicts = self.git.names("diff", "--name-only", "--diff-filter=U", "-z")
-            self.restore(last)
-            if not conflicts:
-                raise
-            return last, conflicts
-        return self.git("rev-parse", "HEAD"), []
+    @cached_property
+    def _agents(self) -> AgentGit:
+        return AgentGit(self.git, self.agents_git_dir, branch_of(self._run))
 
-    def ignored(self) -> list[str]:
-        """Lists what is here but would not be in a clean checkout, apart from `--copy` files and caches."""
-        found = set(self.git.names("ls-files", "-z", "--others", "--directory")) - set(self._private_files())
-        return sorted(name for name in found if not any(fnmatch(Path(name).name, p) for p in checkout.CACHES))
+    @property
+    def _setup_file(self) -> Path:
+        return self.folder / "setup.json"
 
-    def undeliverable(self) -> list[str]:
-        """Lists the submodules and nested repositories that hold work which the branch cannot carry."""
-        nested = [name.rstrip("/") for name in self.left_out()]
-        if not (gitlinks := checkout.gitlinks(self.git)):
-            return nested
-        declared = checkout.declared_submodules(self.git)
-        at_base = {
-            entry.partition("\t")[2]: entry.split()[2]
-            for entry in self.git.names("ls-tree", "-r", "-d", "-z", self._run.work.base)
-        }
-        links = [
-            path
-            for path in gitlinks
-            if (self._holds_work(path, at_base.get(path)) if path in declared else path not in at_base)
-        ]
-        return [*nested, *links]
+    @property
+    def _files(self) -> WorkTree:
+        return WorkTree(self.git, self._run, self._setup_file, self._private_files())
 
-    def publish(self) -> str:
-        branch = branch_of(self._run)
-        try:
-            self.push(f"{self._run.work.commit}:refs/heads/{branch}")
-        except GitFailed as error:
-            if self.git.maybe("ls-remote", "--", self._run.target.location, f"refs/heads/{branch}"):
-                raise GitFailed(f"The target has another {branch}: rename it. {error}") from None
-            raise
-        return branch
+    def _unfinished(self) -> bool:
+        with suppress(GitFailed):
+            return bool(self._agents.unfinished(self._run.work.base, self._agents.index()))
+        return False
 
-    def push(self, refspec: str, *options: str, seconds: float = TIME_LIMIT) -> None:
-        alone = ("--no-follow-tags", "--recurse-submodules=no", "--no-signed")
-        self.git.raw(
-            "push", "--quiet", *alone, *options, "--", self._run.target.location, refspec, seconds=seconds
-        )
+    def _parent_for(self, tree: str) -> str:
+        return self._agents.commits_for(self._run.work.commit, tree)
 
-    def _holds_work(self, path: str, base: str | None) -> bool:
-        inner = self.git.inside(path)
-        if not (inner.folder / ".git").exists():
-            return inner.folder.is_dir() and any(inner.folder.iterdir())
-        known = ["--remotes", "--tags", *([base] if base else [])]
-        return bool(inner("status", "--porcelain") or inner("rev-list", "-1", "--all", "--not", *known))
+    def _point_at(self, commit: str) -> None:
+        super()._point_at(commit)
+        if self._agents.is_linked:
+            self._agents.follow(commit)
+        else:
+            self._agents.make()

@@ -7,22 +7,30 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from superloop.model.errors import Problem
 from superloop.model.text import listing
-from superloop.workspace import checkout, fingerprints
-from superloop.workspace.workspace import Workspace
+from superloop.process.disk import remove
+from superloop.workspace import fingerprints
+from superloop.workspace.excludes import CACHES, exclude, literal
+from superloop.workspace.git import nul_joined
+from superloop.workspace.workspace import Fault, Workspace
 
 MAX_FILE_BYTES = 50_000_000
 
 
 class InPlace(Workspace):
     def create(self, own_folders: list[Path]) -> str:
-        checkout.remove(self.history)
+        if self._run.work.base:
+            raise Problem(
+                "The run's history was deleted, so its start cannot be told. Cancel it, and start again."
+            )
+        remove(self.history)
         if retried := self._retried_folder:
             shutil.copytree(retried / "git", self.history)
         self.git("init", "--quiet")
         root = self.git.folder
         inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
-        checkout.exclude(self.git, [*checkout.CACHES, *map(checkout.literal, inner)])
+        exclude(self.history, [*CACHES, *map(literal, inner)])
         commit = self.commit_tree(self.tree(), [], "The folder as superloop found it")
         self._point_at(commit)
         self.keep_private([])
@@ -39,9 +47,22 @@ class InPlace(Workspace):
             shutil.copy(earlier / fingerprints.FILE, own)
         elif not own.exists():
             fingerprints.make(own, self.git.folder, settings.check, settings.protect)
-        if skipped := self.left_out():
+        if skipped := self._skipped():
             return f"Left out of the run's history (over 50 MB, or a repository): {listing(skipped)}."
         return ""
+
+    def before_call(self, *, writes: bool) -> str:
+        return self.tree()
+
+    def after_call(self, *, writes: bool) -> Fault | None:
+        """Leaves the folder's own git alone, because that is the user's."""
+        self.clear_locks()
+        return None
+
+    def tree(self) -> str:
+        paths = [".", *(f":(exclude,literal){name}" for name in self._skipped())]
+        self.git("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=nul_joined(paths))
+        return self.git("write-tree")
 
     def rewind(self) -> None:
         """Does nothing, because a person may be working in the folder too."""
@@ -67,6 +88,11 @@ class InPlace(Workspace):
         retry_of = self._run.retry_of
         return self.folder.with_name(retry_of) if retry_of and self._run.work.first_base else None
 
-    def _skips(self, name: str) -> bool:
-        file = self.git.folder / name
-        return super()._skips(name) or (file.is_file() and file.lstat().st_size > MAX_FILE_BYTES)
+    def _skipped(self) -> list[str]:
+        """Lists the very large files, and the nested repositories, which git lists as folders."""
+        found = self.git.names("ls-files", "-z", "--others", "--modified", "--exclude-standard")
+        return [name for name in found if name.endswith("/") or self._is_huge(self.git.folder / name)]
+
+    @staticmethod
+    def _is_huge(file: Path) -> bool:
+        return file.is_file() and file.lstat().st_size > MAX_FILE_BYTES

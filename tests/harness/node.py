@@ -20,6 +20,7 @@ from superloop.api.session import Session
 from superloop.api.wiring import wire
 from superloop.config.home import Home
 from superloop.config.load import node_config
+from superloop.engine.control.steering import resume
 from superloop.engine.job.runner import run_job
 from superloop.engine.submit.runs import submit
 from superloop.model.errors import Unreachable
@@ -35,6 +36,7 @@ LEASE_SECONDS = 4
 # No real agent CLI is ever on this PATH, wherever it is installed.
 TOOLS = "sh bash git env cat mkdir mv cp rm ln ls touch sleep grep sed head tail tr wc sort seq date diff"
 TOOLS += " cmp chmod setsid nohup true false test basename dirname readlink uname cut yes awk find xargs make"
+TOOLS += " git-lfs git-crypt"
 
 
 def tool_folder(folder):
@@ -48,6 +50,11 @@ def tool_folder(folder):
         (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
         (folder / name).chmod(0o755)
     return folder
+
+
+def work_off(engine, run_id):
+    while engine.runs.get(run_id).has_job:
+        run_job(engine, run_id, engine.runs.ticket(run_id), lambda: False)
 
 
 class Node:
@@ -115,10 +122,17 @@ class Node:
     def run(self, target, agent=None, **options):
         return self.settled(self.start(target, agent, **options))
 
+    def complete(self, target, agent, **options):
+        """Starts a run and does its jobs in this process."""
+        return self.work_off(self.start(target, agent, **options))
+
+    def resume(self, run, **options):
+        resume(self.engine, self.get(run), None, options)
+        return self.work_off(run)
+
     def work_off(self, run):
         """Does the run's jobs in this process, for a node that has no worker."""
-        while self.get(run).has_job:
-            run_job(self.engine, run.id, self.engine.runs.ticket(run.id), lambda: False)
+        work_off(self.engine, run.id)
         return self.get(run)
 
     def when(self, run, condition):

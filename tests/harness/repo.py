@@ -14,11 +14,26 @@ GIT_ENV = {
 
 
 class Repo:
-    def __init__(self, path, files=None):
+    def __init__(self, path, files=None, *options):
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "--quiet", "--initial-branch=main")
+        self.git("init", "--quiet", "--initial-branch=main", *options)
         self.commit(files or {"README": "A project.\n"})
+
+    @classmethod
+    def at(cls, path):
+        """Opens a repository that is there already."""
+        repo = cls.__new__(cls)
+        repo.path = Path(path)
+        return repo
+
+    def clone(self, path, *options):
+        self.git("config", "uploadpack.allowFilter", "true")
+        self.git("clone", "--quiet", *options, f"file://{self}", path)
+        return Repo.at(path)
+
+    def changed(self, old, new):
+        return set(self.git("diff", "--name-only", old, new).splitlines())
 
     def __fspath__(self):
         return str(self.path)

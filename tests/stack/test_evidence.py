@@ -146,8 +146,7 @@ def test_a_pass_on_a_retry_is_reported_as_flaky(node, repo, script):
 
 
 def test_a_failed_publish_blocks_and_continue_publishes(node, repo, script):
-    repo.git("branch", "superloop")
-    run = node.run(repo, script("touch done"), check=DONE)
+    run = node.run(repo, script(f"touch done; git -C {repo} branch superloop"), check=DONE)
     assert (run.status, run.reason, run.result.evidence) == ("BLOCKED", "publish_failed", None)
     repo.git("branch", "-D", "superloop")
     node.cli("continue", cwd=repo.path)

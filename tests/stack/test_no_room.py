@@ -114,7 +114,7 @@ def test_redis_at_its_memory_limit_refuses_new_work_and_keeps_the_old(node, repo
         # No service can be heard now, which must not get it killed with its agents.
         silent = daemon.Service(SimpleNamespace(pid=0))
         with pytest.raises(NoRoom):
-            daemon._kill_deaf(engine, {"worker": silent, "beat": silent})
+            daemon._kill_unresponsive(engine, {"worker": silent, "beat": silent})
         assert silent.silent_polls == 0
     finally:
         engine.redis.command("CONFIG SET", "maxmemory", 0)

@@ -34,6 +34,12 @@ Note = Annotated[str | None, option("--note", metavar="TEXT", help="An instructi
 Setup = Annotated[
     list[str] | None, option("--setup", metavar="CMD", help="Prepares each new checkout. Repeatable.")
 ]
+Copy = Annotated[
+    Many, option("--copy", metavar="GLOB", help="Ignored files to copy in, never committed. Repeatable.")
+]
+CheckTimeout = Annotated[
+    One, option("--check-timeout", metavar="TIME", help="For one check or setup command (1h).")
+]
 MayEdit = Annotated[
     list[str] | None, option("--may-edit", metavar="GLOB", help="Guarded files that the work may change.")
 ]

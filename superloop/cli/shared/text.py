@@ -22,10 +22,12 @@ def outcome(page: RunPage) -> str:
     facts = [
         ("Why", info.detail),
         ("Changed", page.changed),
+        ("Left out", page.left_out),
         ("Branch", info.branch),
         ("Evidence", page.evidence),
     ]
     facts += [("Check", check) for check in page.checks]
+    facts += [("Warning", warning) for warning in page.warnings]
     facts.append(("Spent", f"{row.elapsed}, {row.spent}"))
     if info.resume_at and info.status == Status.BLOCKED:
         wakes = info.resume_at.timestamp()

@@ -17,10 +17,12 @@ from superloop.config.load import defined_agents
 from superloop.model.agent import Agent, Call, Output
 from superloop.model.ending import AttemptAborted, Cause, Exit
 from superloop.model.errors import BadInput
+from superloop.model.run import Run
 from superloop.model.settings import Settings
 from superloop.process import command as supervised
 from superloop.process.command import ExecEnv, Transcript
 from superloop.process.environment import allowed, secrets_in
+from superloop.process.variables import of_run
 from superloop.workflow.role import Role
 
 ANSWER_BYTES = 256_000
@@ -40,7 +42,7 @@ class Invocation:
     """One call to `agent`, whose prompt and output are files in `folder`."""
 
     home: Home
-    settings: Settings
+    run: Run
     agent: Agent
     folder: Path
 
@@ -54,7 +56,7 @@ class Invocation:
 
     @cached_property
     def transcript(self) -> Transcript:
-        variables = allowed([*self.adapter.inherits, *self.settings.pass_env])
+        variables = allowed(self.adapter.inherits) | of_run(self.run)
         with suppress(AttemptAborted):  # a finished call can be read even while the config is broken
             variables |= self._own_variables()
         return Transcript(self.folder, secrets_in(variables))
@@ -95,7 +97,7 @@ class Invocation:
         if call.schema:
             self.schema_file.write_text(call.schema)
 
-    def run(self, call: Call, exec_env: ExecEnv, seconds: float, should_stop: Callable[[], bool]) -> Exit:
+    def execute(self, call: Call, exec_env: ExecEnv, seconds: float, should_stop: Callable[[], bool]) -> Exit:
         argv = [*self.agent.command, *self.adapter.argv(call)]
         return supervised.run(argv, exec_env, self.transcript, seconds, should_stop)
 
@@ -114,7 +116,7 @@ class Invocation:
     def _own_variables(self) -> dict[str, str]:
         """Reads the agent's variables from the config on each call. They may be secret, so none is stored."""
         try:
-            defined = defined_agents(self.home, self.settings.config) if self.agent.defined else {}
+            defined = defined_agents(self.home, self.run.settings.config) if self.agent.defined else {}
         except BadInput as error:
             raise AttemptAborted(
                 Cause.UNAVAILABLE, f"{self.agent.label} cannot be started: {error}"

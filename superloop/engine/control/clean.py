@@ -2,7 +2,7 @@
 
 from superloop.engine.engine import Engine
 from superloop.model.run import Run
-from superloop.workspace import checkout
+from superloop.process import disk
 from superloop.workspace.git import GitFailed
 
 
@@ -16,7 +16,9 @@ def unpublished(engine: Engine, run: Run) -> str | None:
 
 def remove(engine: Engine, run: Run, *, records: bool) -> None:
     """Deletes the run's workspace, and with `records` the run too. In place, only private history goes."""
-    checkout.remove(engine.home.work(run.id))
+    disk.remove(engine.home.work(run.id))
+    if run.placement.variables_file:
+        disk.remove(run.placement.variables_file)
     if records:
-        checkout.remove(run.placement.run_dir)
+        disk.remove(run.placement.run_dir)
         engine.runs.forget(run.id, run.settings.name)

@@ -17,7 +17,7 @@ from superloop.model.errors import Problem
 from superloop.workflow.role import parse_result
 from superloop.workflow.view import Judge
 from superloop.workspace import checkout, published
-from superloop.workspace.git import Git
+from superloop.workspace.workspace import branch_of
 
 
 def opinion(
@@ -27,10 +27,10 @@ def opinion(
     run, role, root = shell.run, judge.role, shell.run.placement.workspace
     if source:
         root = shell.logs / "judged" / root.name
-        checkout.clone(Git(root), source, report.commit, run.target)
+        checkout.make(shell.git.at(root), source, report.commit, run.target, branch_of(run))
     folder = run.placement.run_dir / "transcripts" / f"result-{engine.redis.now():.0f}-{uuid.uuid4().hex[:4]}"
     agent = run.agents[role.name]
-    invocation = Invocation(engine.home, run.settings, agent, folder)
+    invocation = Invocation(engine.home, run, agent, folder)
     call = Call(agent, False, str(uuid.uuid4()), False, schema_of(role), invocation.schema_file)
 
     patch = b""
@@ -42,7 +42,7 @@ def opinion(
     of_checks = exec_env_of(run, root, shell.logs / "venv", shell.mark)
     exec_env = invocation.environment(of_checks, call, step="result", role=role.name, attempt=1)
     shell.log(f"Calling {agent.label} as {role.name}.")
-    exit_status = invocation.run(call, exec_env, time_limit(run.settings, role), shell.should_stop)
+    exit_status = invocation.execute(call, exec_env, time_limit(run.settings, role), shell.should_stop)
 
     output = invocation.output(exit_status, time.time())
     reply = invocation.adapter.reply(output)

@@ -26,7 +26,7 @@ def merge(run: Run, into: str | None, say: Say) -> Merged:
     if (branch := into or run.target.branch) is None:
         raise BadInput(f"Run {run.id} did not start from a branch. Name one with --into.")
     published.refuse_if_dirty(run.target, branch)
-    with published.mirror(run.target) as git, shell_of(run, say) as shell:
+    with shell_of(run, say) as shell, published.mirror(run.target, shell.git) as git:
         old, new = published.merged(git, run, branch)
         if new == old:
             return Merged(branch, old, changed=False)

@@ -15,6 +15,7 @@ from superloop.model.run import Run
 from superloop.model.status import Reason, Status
 from superloop.store import admission
 from superloop.store.lease import Lease
+from superloop.workspace import copies
 
 
 def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) -> None:
@@ -27,6 +28,9 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
 
     if run.question:
         raise WrongState(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
+
+    for pattern in amended(run.settings, options).copy_globs[len(run.settings.copy_globs) :]:
+        copies.require_match(run.target, pattern)
 
     def edit(lease: Lease) -> None:
         _amend(lease, options, engine.redis.now())
@@ -80,7 +84,7 @@ def _amend(lease: Lease, options: dict[str, Any], now: float) -> None:
     if options.get("deadline"):
         run.spending.deadline_at = None
         run.set_deadline(given=now, started=run.started_at and now)
-    if run.settings.setup != before.setup:
+    if (run.settings.setup, run.settings.copy_globs) != (before.setup, before.copy_globs):
         # A check that failed only for want of this setup proves nothing by passing now.
         # In place, the start cannot be measured again. The results stay, for the steps to compare with.
         redone = {StepKind.PREPARE} if before.in_place else {StepKind.PREPARE, StepKind.BASELINE}

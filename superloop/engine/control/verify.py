@@ -36,10 +36,10 @@ def verify(engine: Engine, run: Run, say: Say) -> CheckReport:
             report = checks.check(shell, workspace, run.work.commit, _checks(run))
             source = None if in_place else workspace.history
         else:
-            git = mirrors.enter_context(published.mirror(run.target))
+            git = mirrors.enter_context(published.mirror(run.target, shell.git))
             report, source = (
                 check_in_mirror(shell, git, published.tip(git, run.work.branch) or run.work.commit),
-                git.folder,
+                git.git_dir,
             )
         if asked and report.passed:
             report, usage = judge.opinion(engine, shell, asked, report, source)
@@ -62,9 +62,9 @@ def _checks(run: Run) -> list[str]:
 
 
 def check_in_mirror(shell: Shell, git: Git, commit: str) -> CheckReport:
-    git("update-ref", "refs/heads/superloop-checked", commit)
+    assert git.git_dir
     try:
-        return checks.check_commit(shell, git.folder, commit, _checks(shell.run), shell.logs / "checkout")
+        return checks.check_commit(shell, git.git_dir, commit, _checks(shell.run), shell.logs / "checkout")
     except checks.SetupFailed as error:
         return CheckReport(commit=commit, results=[error.result])
 

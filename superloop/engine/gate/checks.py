@@ -8,11 +8,11 @@ from superloop.engine.gate.shell import Shell, exec_env_of
 from superloop.model.checks import CheckReport, CheckResult
 from superloop.model.text import listing
 from superloop.process.command import ExecEnv
-from superloop.process.sweep import MARK
-from superloop.workspace import checkout, python
+from superloop.process.disk import remove
+from superloop.workspace import checkout, copies, python
 from superloop.workspace.clone import Clone
-from superloop.workspace.git import Git
-from superloop.workspace.workspace import Workspace
+from superloop.workspace.excludes import exclude, literal
+from superloop.workspace.workspace import Workspace, branch_of
 
 
 class SetupFailed(Exception):
@@ -25,14 +25,15 @@ class SetupFailed(Exception):
 def clean_checkout(shell: Shell, source: Path, commit: str, scratch: Path) -> Iterator[ExecEnv]:
     """Checks a commit of `source` out into a scratch folder, and applies `--copy` and `--setup`."""
     run = shell.run
-    git = Git(scratch / run.placement.workspace.name, {MARK: shell.mark})
-    checkout.remove(scratch)
+    git = shell.git.at(scratch / run.placement.workspace.name)
+    remove(scratch)
     try:
-        checkout.clone(git, source, commit, run.target)
-        checkout.copy_in(git, run.target, run.settings.copy_globs)
+        checkout.make(git, source, commit, run.target, branch_of(run))
+        copied = copies.copy_in(git, run.target, copies.of_settings(run.target, run.settings.copy_globs))
+        exclude(git.folder / ".git", map(literal, copied))
         yield set_up(shell, git.folder, scratch / "venv.superloop")
     finally:
-        checkout.remove(scratch)
+        remove(scratch)
 
 
 def set_up(shell: Shell, root: Path, venv: Path) -> ExecEnv:
@@ -64,12 +65,8 @@ def check(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) 
 
 def check_work(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
     """Checks the work, and says why if it fails for a reason that its author cannot see."""
-    if places := workspace.undeliverable():
-        objection = (
-            f"Work inside a submodule or a nested repository cannot be delivered: {listing(places)}. "
-            "Move it into the repository itself, and leave submodules as they were."
-        )
-        return CheckReport(commit=commit, results=[], objections=[objection])
+    if objections := workspace.undeliverable():
+        return CheckReport(commit=commit, results=[], objections=objections)
     try:
         report = check(shell, workspace, commit, commands)
     except SetupFailed as error:
@@ -81,15 +78,16 @@ def check_work(shell: Shell, workspace: Workspace, commit: str, commands: list[s
 def _only_in_workspace(shell: Shell, workspace: Workspace, report: CheckReport) -> list[str]:
     if not isinstance(workspace, Clone) or not report.failed or report.failed[0].exit_code is None:
         return []
-    extras = workspace.ignored() + python.installed_in(workspace.venv)
+    extras = workspace.extras() + python.installed_in(workspace.venv)
     if not extras:
         return []
     try:
         passes = shell.once(report.failed[0].command, workspace_env(shell, workspace)).passed
     finally:
-        workspace.restore(report.commit)
+        workspace.rewind()
     hint = (
-        "It passes in the workspace but not in a clean checkout, which lacks these ignored or installed "
+        "It passes in the workspace but not in a clean checkout, which lacks these ignored, "
+        "held-back or installed "
         f"files: {listing(extras)}. Commit what the work needs, or have it made by --setup or --copy."
     )
     return [hint] if passes else []

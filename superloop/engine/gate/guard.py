@@ -8,7 +8,6 @@ from superloop.model.checks import CheckResult, Guarded
 from superloop.model.globs import matches
 from superloop.model.guarded import MANIFESTS, Guard
 from superloop.model.text import clip, plain
-from superloop.workspace.git import Git
 from superloop.workspace.workspace import Workspace
 
 DIFF_BYTES = 3000
@@ -63,13 +62,13 @@ def _first_failure(
     Manifests are swapped after `--setup`, which must still see a new dependency.
     """
     shell.log("Guarded files have changed. Checking again, with those as they were at the start.")
-    early = workspace.blend(commit, start, [file for file in files if PurePath(file).name not in MANIFESTS])
+    early = workspace.mixed_commit(
+        commit, start, [file for file in files if PurePath(file).name not in MANIFESTS]
+    )
     try:
         with checks.clean_checkout(shell, workspace.history, early, workspace.folder / "gate") as exec_env:
-            checkout = Git(workspace.folder / "gate" / shell.run.placement.workspace.name)
-            whole = workspace.blend(commit, start, files)
-            checkout("fetch", "--quiet", "--no-tags", workspace.history, whole)
-            checkout("read-tree", "--reset", "-u", whole)
+            checkout = shell.git.at(workspace.folder / "gate" / shell.run.placement.workspace.name)
+            checkout("read-tree", "--reset", "-u", workspace.mixed_tree(commit, start, files))
             return next(
                 (r for r in (shell.check(command, exec_env) for command in commands) if not r.passed), None
             )

@@ -1,24 +1,29 @@
 """Runs a run's setup and check commands, each under the supervisor."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
 from superloop.model.checks import CheckResult
 from superloop.model.run import Run
 from superloop.model.text import one_line
+from superloop.process import variables
 from superloop.process.check import run_check
 from superloop.process.command import ExecEnv
 from superloop.process.environment import ALWAYS, allowed
 from superloop.process.sweep import MARK
 from superloop.workspace import python
+from superloop.workspace.git import Git
+from superloop.workspace.workspace import git_for
 
 
 def exec_env_of(run: Run, root: Path, venv: Path, mark: str) -> ExecEnv:
     """Returns a checkout's working folder and environment, which holds no model key and no Redis URL."""
-    env = allowed([*ALWAYS, *run.settings.pass_env]) | python.variables(
-        run.placement.path, venv, root, run.placement.import_paths
+    env = (
+        allowed(ALWAYS)
+        | variables.of_run(run)
+        | python.variables(run.placement.path, venv, root, run.placement.import_paths)
     )
     env |= {"SUPERLOOP_RUN": run.id, "TERM": "dumb", MARK: mark}
     return ExecEnv(root / run.target.folder, env, run.settings.max_output_mb * 1e6)
@@ -34,6 +39,10 @@ class Shell:
     repeats: int = 1
     """The number of times in a row that a check must pass."""
     _numbers: Iterator[int] = field(default_factory=lambda: count(1))
+
+    @property
+    def git(self) -> Git:
+        return git_for(self.run, {MARK: self.mark}, self.should_stop)
 
     def set_up(self, exec_env: ExecEnv) -> CheckResult | None:
         """Returns the `--setup` command that failed, if one did."""
@@ -57,4 +66,6 @@ class Shell:
 
     def once(self, command: str, exec_env: ExecEnv) -> CheckResult:
         logs, run = self.logs / f"command-{next(self._numbers)}", self.run
+        # Without CI, many test runners watch for changes and never end.
+        exec_env = replace(exec_env, env={"CI": "true", **exec_env.env})
         return run_check(command, run.goal, exec_env, logs, run.settings.check_timeout, self.should_stop)

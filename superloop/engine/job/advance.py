@@ -11,7 +11,7 @@ from superloop.model.wait import Wait
 from superloop.process import disk
 from superloop.workflow import registry
 from superloop.workflow.definition import Replay, ReplayFailed
-from superloop.workflow.requests import Act, AskPerson, Complete, Fail, Strike
+from superloop.workflow.requests import Act, AskPerson, Complete, Fail, Prepare, Strike
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ def advance(context: JobContext) -> str | None:
     disk.require_room(context.workspace.folder, run.placement.workspace, run.placement.run_dir)
     done = {name for name, step in journal.items() if step.done}
     while run.status is Status.IN_PROGRESS:
+        _notice_missing_workspace(context)
         if (replay := _replay(context)) is None:
             return run.detail
         done = _log_routes(context, replay, done)
@@ -66,6 +67,13 @@ def _start(context: JobContext) -> bool:
     run.started_at = context.now()
     run.set_deadline(given=run.created_at, started=run.started_at)
     return True
+
+
+def _notice_missing_workspace(context: JobContext) -> None:
+    prepare = context.journal.get(Prepare().name)
+    if prepare and prepare.done and not context.workspace.exists:
+        context.lease.log("The workspace is missing or damaged, so it is made again.")
+        prepare.done = False
 
 
 def _replay(context: JobContext) -> Replay | None:

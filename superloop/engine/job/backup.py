@@ -6,11 +6,9 @@ from contextlib import suppress
 from superloop.engine.job.context import JobContext
 from superloop.model.run_parts import Backup
 from superloop.workflow.role import Role
-from superloop.workspace.clone import Clone
-from superloop.workspace.git import GitFailed
-
-PUSH_SECONDS = 60
-"""The time limit of a push. A job cannot be stopped while it pushes."""
+from superloop.workspace import delivery
+from superloop.workspace.git import GitFailed, GitStopped
+from superloop.workspace.workspace import Workspace
 
 
 def push_if_behind(context: JobContext) -> None:
@@ -31,20 +29,22 @@ class Snapshots:
         backup, commit = run.placement.backup, run.work.commit
         if not backup or not role.writes or time.monotonic() < self._last + run.settings.snapshot_interval:
             return
-        with suppress(GitFailed, OSError):  # the agent is moving the files about; the next one will do
+        with suppress(
+            GitFailed, GitStopped, OSError
+        ):  # the agent is moving the files about; the next one will do
             tree = workspace.tree_aside()
             kept = [
                 file
                 for file in workspace.changed_files(commit, tree)
                 if role.may_write(run.target.from_folder(file))
             ]
-            tree = workspace.tree_of(workspace.blend(commit, tree, kept))
+            tree = workspace.mixed_tree(commit, tree, kept)
             if tree != workspace.tree_of(backup.commit):
                 _push(self._context, workspace.commit_tree(tree, [commit], "Work in progress"))
         self._last = time.monotonic()
 
 
-def discard(context: JobContext) -> None:
+def discard(context: JobContext, workspace: Workspace) -> None:
     """Deletes the backups once the branch holds the work.
 
     Redis hears of it first, or a successor would fetch a ref that is gone.
@@ -53,8 +53,13 @@ def discard(context: JobContext) -> None:
     if placement.backup and placement.backup.ref:
         placement.backup = Backup(after=run.work.commit, commit=run.work.commit)
         context.save()
-        with suppress(GitFailed):
-            _clone(context).push(f"refs/superloop/{run.id}/*:refs/superloop/{run.id}/*", "--prune")
+        with suppress(GitFailed, GitStopped):
+            delivery.push(
+                workspace.repo,
+                run.target.location,
+                f"refs/superloop/{run.id}/*:refs/superloop/{run.id}/*",
+                "--prune",
+            )
 
 
 def _push(context: JobContext, commit: str) -> None:
@@ -65,17 +70,12 @@ def _push(context: JobContext, commit: str) -> None:
     run, placement = context.run, context.run.placement
     ref = f"refs/superloop/{run.id}/{context.lease.token}-{commit[:12]}"
     try:
-        _clone(context).push(f"{commit}:{ref}", seconds=PUSH_SECONDS)
+        delivery.push_commit(context.workspace.repo, run, commit, ref)
     except GitFailed as error:
         context.lease.log(f"The work so far could not be backed up to the target: {error}")
         return
     old, placement.backup = placement.backup, Backup(after=run.work.commit, commit=commit, ref=ref)
     context.save()
     if old and old.ref not in (None, ref):
-        with suppress(GitFailed):
-            _clone(context).push(f":{old.ref}", seconds=PUSH_SECONDS)
-
-
-def _clone(context: JobContext) -> Clone:
-    assert isinstance(context.workspace, Clone)  # only a run on a URL has a backup
-    return context.workspace
+        with suppress(GitFailed, GitStopped):
+            delivery.push(context.workspace.repo, run.target.location, f":{old.ref}")

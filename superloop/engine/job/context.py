@@ -9,6 +9,7 @@ from superloop.model.ending import Cause, Ending
 from superloop.model.errors import Unreachable
 from superloop.process.sweep import MARK
 from superloop.store.lease import Lease, Stale
+from superloop.workspace.workspace import git_for
 
 T = TypeVar("T")
 RETRY_SECONDS = 0.2
@@ -24,7 +25,7 @@ class JobContext:
         self.engine, self.lease, self.shutting_down = engine, lease, shutting_down
         self.run, self.journal = lease.run, lease.journal
         self.mark = run_mark(self.run.placement.node, self.run.id)
-        self.workspace = engine.workspace(self.run, {MARK: self.mark})
+        self.workspace = engine.workspace(self.run, git_for(self.run, {MARK: self.mark}, self.should_stop))
         self._folder_is_behind = True
 
     def should_stop(self) -> bool:

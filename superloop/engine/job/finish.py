@@ -1,6 +1,7 @@
 """Ends a run (completed, failed or cancelled) or blocks it, from inside its job."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from superloop.engine.job import backup
 from superloop.engine.job.context import JobContext
@@ -11,7 +12,10 @@ from superloop.model.text import one_line
 from superloop.model.wait import Wait
 from superloop.store.lease import Lease
 from superloop.workflow.requests import AskPerson, Complete, Outcome, open_step
+from superloop.workspace import history
+from superloop.workspace.clone import Clone
 from superloop.workspace.git import GitFailed
+from superloop.workspace.workspace import Workspace
 
 
 def block(lease: Lease, wait: Wait) -> None:
@@ -31,10 +35,10 @@ def end(context: JobContext, outcome: Outcome, evidence: Evidence | None = None)
     """Ends the run. The checked commit is published first, so that a COMPLETED run always has its branch."""
     context.save()
     try:
-        _publish(context, even_unchanged=isinstance(outcome, Complete))
+        _publish(context, context.workspace, even_unchanged=isinstance(outcome, Complete))
     except GitFailed as error:
         detail = f"The branch could not be written to the target. {error}"
-        block(context.lease, Wait(reason=Reason.PUBLISH_FAILED, detail=detail))
+        block(context.lease, Wait(reason=Reason.PUBLISH_FAILED, detail=detail, until=_next_try(context)))
         return
     context.run.result.answer = outcome.answer
     if isinstance(outcome, Complete):
@@ -49,7 +53,8 @@ def stop(context: JobContext, asked: Stop) -> None:
         block(context.lease, Wait(reason=Reason.PAUSED, detail="It was paused on request."))
         return
     try:
-        _publish(context, even_unchanged=False)
+        git = replace(context.workspace.git, is_last_call=True)
+        _publish(context, context.engine.workspace(context.run, git), even_unchanged=False)
     except GitFailed as error:
         context.lease.log(f"The work so far could not be published, so its workspace is kept: {error}")
     _cancel(context)
@@ -64,6 +69,8 @@ def block_after_error(context: JobContext, reason: Reason, detail: str) -> Stop 
         elif reason is Reason.DISK_FULL and not lease.stop:
             detail = f"The disk is full. Make room, and the run goes on. ({detail})"
             block(lease, Wait(reason=reason, detail=detail, until=context.now() + run.settings.probe_every))
+        elif reason is Reason.WORKSPACE_FAILED and not lease.stop:
+            block(lease, Wait(reason=reason, detail=detail, until=_next_try(context)))
         else:
             block(lease, Wait(reason=reason, detail=detail))
     with suppress(OSError, Problem):
@@ -71,13 +78,25 @@ def block_after_error(context: JobContext, reason: Reason, detail: str) -> Stop 
     return lease.stop
 
 
-def _publish(context: JobContext, *, even_unchanged: bool) -> None:
-    run, workspace = context.run, context.workspace
-    if run.placement.backup and run.work.changed and not workspace.exists:  # it has just left another node
-        workspace.create([])
-    if workspace.exists and (run.work.changed or even_unchanged):
+def _publish(context: JobContext, workspace: Workspace, *, even_unchanged: bool) -> None:
+    run = context.run
+    if not (run.work.changed or even_unchanged):
+        return
+    has_work = workspace.exists or (isinstance(workspace, Clone) and workspace.holds(run.work.commit))
+    if not has_work and run.can_move:  # it has just left another node
+        history.make(workspace.repo, run)
+        has_work = True
+    if has_work:
         run.work.branch = workspace.publish()
-        backup.discard(context)
+        backup.discard(context, workspace)
+
+
+def _next_try(context: JobContext) -> float | None:
+    """A remote may be back later, so it gets the waits of `revive-after`. A local fault does not pass."""
+    run = context.run
+    delays = run.settings.revive_after[run.remote_failures :] if run.target.is_url else []
+    run.remote_failures += 1
+    return context.now() + delays[0] if delays else None
 
 
 def _cancel(context: JobContext) -> None:

@@ -50,11 +50,14 @@ def queue_may_work(context: JobContext) -> bool:
 def report_back(context: JobContext) -> None:
     """Copies the run's progress and status back to the manual run's own record."""
     run = context.run
-    if run.manual_dir:
-        with suppress(OSError, BadInput), manual.changing(run.manual_dir) as found:
-            for name, value in run.record:
-                setattr(found, name, value)
-            found.status, found.evidence = run.status, run.result.evidence
+    if run.manual_dir is None:
+        return
+    with suppress(OSError, BadInput):
+        if manual.read(run.manual_dir).taken_over:
+            with manual.changing(run.manual_dir) as found:
+                for name, value in run.record:
+                    setattr(found, name, value)
+                found.status, found.evidence = run.status, run.result.evidence
 
 
 def _check_again_later(context: JobContext, detail: str, seconds: float) -> None:

@@ -53,7 +53,7 @@ def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Deci
             return Decision("nothing", tally, fresh_conversation=True)
         case Cause.STOPPED:
             return Decision("nothing", tally)
-        case Cause.SETUP_FAILED:
+        case Cause.SETUP_FAILED | Cause.DOUBTFUL_START:
             return Decision("nothing", tally, Status.BLOCKED, Reason.SETUP_FAILED)
         case Cause.CONFLICT:
             return Decision("nothing", tally, Status.BLOCKED, Reason.DEPENDENCY_CONFLICT)

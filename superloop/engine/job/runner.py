@@ -16,6 +16,8 @@ from superloop.process import disk
 from superloop.process.fence import fence
 from superloop.process.sweep import sweep
 from superloop.store.lease import Stale
+from superloop.workspace.clone import Clone
+from superloop.workspace.git import GitFailed, GitStopped
 
 log = logging.getLogger(__name__)
 WOKEN_AT_ONCE = 10
@@ -52,11 +54,7 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
         try:
             with fence(context.workspace.folder / "fence", context.lease.token, context.lease.renew):
                 _take_over(context, left)
-                failure = (
-                    advance(context)
-                    if dependencies.are_met(context) and manual_runs.queue_may_work(context)
-                    else None
-                )
+                failure = _advance_if_free(context)
                 if not run.status.final and (stop := context.lease.stop):
                     finish.stop(context, stop)
                 folder_lock.remember_folder(context)
@@ -70,6 +68,24 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
             failure = one_line(str(error) or repr(error), 500)
             stop = finish.block_after_error(context, _reason_for(context, error), failure)
     return failure, stop
+
+
+def _advance_if_free(context: JobContext) -> str | None:
+    """An attempt that git's end cuts short is left open, and the next job concludes it."""
+    workspace = context.workspace
+    try:
+        if dependencies.are_met(context) and manual_runs.queue_may_work(context):
+            return advance(context)
+    except GitStopped:
+        pass
+    except GitFailed as error:
+        if disk.is_full(workspace.folder) or not (
+            isinstance(workspace, Clone) and workspace.discard_if_damaged()
+        ):
+            raise
+        context.lease.log(f"The run's own git history is damaged. {error}")
+        return str(error)
+    return None
 
 
 def _reason_for(context: JobContext, error: Exception) -> Reason:

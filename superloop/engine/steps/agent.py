@@ -33,10 +33,7 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
         run.spending.credentials[agent.label] = credential
 
     notes = context.with_redis(lambda: context.engine.runs.notes(run.id))
-    attempt.tree, attempt.writes = workspace.likely_tree(), role.writes
-    if not role.writes and attempt.tree != workspace.tree_of(run.work.commit):
-        workspace.rewind()
-        attempt.tree = workspace.likely_tree()
+    attempt.tree, attempt.writes = workspace.before_call(writes=role.writes), role.writes
     invocation.begin(call, prompts.for_step(run, context.journal, workspace, request, call.schema, notes))
     how = f" on {credential}" if credential else ""
     resumed = ", with the resume prompt" if attempt.number > 1 else ""
@@ -48,7 +45,7 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
     monitor, seconds = _CallMonitor(context, invocation, role, step), run.job.time_limit
     if run.spending.deadline_at:
         seconds = min(seconds, run.spending.deadline_at - context.now())
-    exit_status = invocation.run(call, exec_env, seconds, monitor.should_stop)
+    exit_status = invocation.execute(call, exec_env, seconds, monitor.should_stop)
     if exit_status.how != "flooded":
         monitor.follower.catch_up(to_end=True)
     ending = conclude(context, role, step, exit_status, stalled=monitor.follower.stalled)
@@ -95,7 +92,7 @@ def _call(context: JobContext, invocation: Invocation, role: Role[Any], step: St
         resume,
         schema=schema_of(role),
         schema_file=invocation.schema_file,
-        writable=(context.workspace.history, relay.inbox_of(context, step).file.parent),
+        writable=(context.workspace.agents_git_dir, relay.inbox_of(context, step).file.parent),
         tools=role.tools,
         budget=run.settings.max_cost and run.settings.max_cost - (run.spending.usage.cost_usd or 0),
     )

@@ -17,13 +17,14 @@ from superloop.model.text import clip, listing, one_line
 from superloop.store import admission
 from superloop.workflow.role import Role
 
+MOST_LEFT_OUT = 100
 UNPAID = {Cause.USAGE_LIMIT, Cause.UNAVAILABLE, Cause.CONVERSATION_LOST}
 
 
 def invocation_of(context: JobContext, step: Step) -> Invocation:
     agent = step.attempts[-1].agent
     assert agent
-    return Invocation(context.engine.home, context.run.settings, agent, context.run.transcript_of(step))
+    return Invocation(context.engine.home, context.run, agent, context.run.transcript_of(step))
 
 
 def conclude(
@@ -44,14 +45,19 @@ def conclude(
     relay.catch_up(context, step, invocation.transcript)
     reply, activity = adapter.reply(output), activity_of(adapter, output)
     context.save()  # a job whose token has gone stale must not get as far as a commit
-    changed = _keep_or_undo(context, role, step)
+    fault = context.workspace.after_call(writes=attempt.writes)
+    changed = (fault is None or fault.has_work) and _keep_or_undo(context, role, step)
 
     ending = (
         relay.gave_up(context)
         or ending_of(agent, reply, output, activity, stalled=stalled)
         or context.cut_short()
     )
-    if ending.cause is Cause.FINISHED:
+    if fault and ending.cause not in (Cause.FINISHED, Cause.ERROR):
+        context.lease.log(f"{step.name}: {fault.detail}")
+    elif fault:
+        ending = Ending(cause=Cause.ERROR, detail=fault.detail)
+    elif ending.cause is Cause.FINISHED:
         if attempt.writes and reply.denied and not changed:
             detail = f"Nothing changed, and these tools were denied: {listing(reply.denied)}."
             ending = Ending(cause=Cause.ERROR, detail=detail)
@@ -73,21 +79,22 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step) -> bo
     """Commits what the role may write, and undoes the rest. Returns whether the call changed files."""
     target, workspace, attempt = context.run.target, context.workspace, step.attempts[-1]
     assert attempt.tree
-    workspace.clear_locks()
-    tree, scope = workspace.tree() if attempt.writes else workspace.likely_tree(), role and role.scope
-    if tree != attempt.tree and (scope or not attempt.writes):
-        written = map(target.from_folder, workspace.changed_files(attempt.tree, tree))
+    tree, scope = workspace.tree(), role and role.scope
+    start = workspace.answerable_since(attempt.tree)
+    if tree != start and (scope or not attempt.writes):
+        written = map(target.from_folder, workspace.changed_files(start, tree))
         attempt.strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
     if attempt.strayed:
-        undone = workspace.put_back(attempt.tree, [*map(target.from_root, attempt.strayed)])
+        undone = workspace.put_back(start, [*map(target.from_root, attempt.strayed)])
         fate = "That was undone" if undone else "In place, that cannot be undone"
         context.lease.log(f"{step.name}: the {step.role} may not change {listing(attempt.strayed)}. {fate}.")
         if attempt.writes:
             tree = workspace.tree()
-        else:
-            workspace.rewind()
     if attempt.writes:
         workspace.commit(tree, role.message if role else "", squash=bool(scope))
+        _name_left_out(context, step)
+    else:
+        workspace.rewind()
     return tree != attempt.tree
 
 
@@ -116,3 +123,10 @@ def _keep_reserve(context: JobContext, agent: Agent, windows: list[Window]) -> N
             context.with_redis(
                 partial(admission.report, context.lease, agent, worked=False, over=False, pause=pause)
             )
+
+
+def _name_left_out(context: JobContext, step: Step) -> None:
+    work = context.run.work
+    known, work.left_out = work.left_out, context.workspace.left_out()[:MOST_LEFT_OUT]
+    if new := [name for name in work.left_out if name not in known]:
+        context.lease.log(f"{step.name}: left out of the branch: {listing(new)}.")

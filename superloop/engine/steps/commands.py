@@ -4,22 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from superloop.engine.gate import checks, guard
+from superloop.engine.gate import checks, guard, obstacles
 from superloop.engine.gate.shell import Shell
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
+from superloop.model.ecosystems import stale_folders
 from superloop.model.ending import AttemptAborted, Cause, Ending
 from superloop.model.journal import Step, StepKind, steps_after
-from superloop.model.text import one_line
 from superloop.workflow.requests import RunCommands
+from superloop.workspace import copies
+from superloop.workspace.clone import Clone
+
+OVERRULE = "If the work is to mend just this, continue as it is."
 
 
 def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
     carry_out = {StepKind.BASELINE: _baseline, StepKind.RUN: _run, StepKind.GATE: _gate, StepKind.EDIT: _edit}
     with shell_of(context, step) as shell:
         report = carry_out[request.kind](context, replace(shell, repeats=request.repeats), request)
-    if fault := _missing_program(request, report, context.run.settings.check):
-        return Ending(cause=Cause.SETUP_FAILED, detail=fault)
+    if obstacle := _obstacle(context, request, step, report):
+        return obstacle
     # `continue --setup` has a baseline measured again, and leaves it its earlier result to compare with.
     if step.result is not None and _verdicts(CheckReport.model_validate(step.result)) != _verdicts(report):
         context.lease.log(f"{step.name}: it now ends otherwise, so the steps that rest on it are done again.")
@@ -29,16 +33,29 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
     return Ending(cause=Cause.FINISHED, detail=" ".join(f"{result.summary}." for result in report.results))
 
 
-def _missing_program(request: RunCommands, report: CheckReport, users_checks: list[str]) -> str | None:
-    """Reports a missing program that the user's check or the workflow needs, since no agent can fix that."""
-    needed = {StepKind.BASELINE: users_checks, StepKind.EDIT: request.commands}.get(request.kind, [])
-    for result in report.results:
-        if result.missing and result.command in needed:
-            said = one_line(result.output.rpartition("\n")[2])
-            fault = f"`{result.command}` cannot run: {said}. Install it, or add --setup."
-            if request.kind is StepKind.BASELINE:
-                fault += " If it is mistyped, cancel the run and start again."
-            return fault
+def _obstacle(context: JobContext, request: RunCommands, step: Step, report: CheckReport) -> Ending | None:
+    """Says why no agent could make the user's check, or the workflow's own command, pass."""
+    run = context.run
+    needed = {StepKind.BASELINE: run.settings.check, StepKind.EDIT: request.commands}.get(request.kind, [])
+    failed = [result for result in report.failed if result.command in needed]
+    is_start = request.kind is StepKind.BASELINE and not run.spending.usage.calls
+    # A mere suspicion stops the run only once, so that `continue` overrules it.
+    is_overruled = any(
+        attempt.ending and attempt.ending.cause is Cause.DOUBTFUL_START for attempt in step.attempts
+    )
+    for result in failed:
+        suspicion = obstacles.likely(run, result) if is_start else None
+        if result.missing:
+            typo = (
+                " If it is mistyped, cancel the run and start again."
+                if request.kind is StepKind.BASELINE
+                else ""
+            )
+            return Ending(
+                cause=Cause.SETUP_FAILED, detail=suspicion or obstacles.missing_program(run, result) + typo
+            )
+        if suspicion and not is_overruled:
+            return Ending(cause=Cause.DOUBTFUL_START, detail=f"{suspicion} {OVERRULE}")
     return None
 
 
@@ -50,7 +67,7 @@ def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckR
     run, commit = context.run, request.at
     if request.overlay:
         work = context.journal[request.name].commit or run.work.commit
-        commit = context.workspace.blend(commit, work, [*map(run.target.from_root, request.overlay)])
+        commit = context.workspace.mixed_commit(commit, work, [*map(run.target.from_root, request.overlay)])
     return checks.check(shell, context.workspace, commit, request.commands)
 
 
@@ -66,7 +83,25 @@ def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
         else None
     )
     context.run.result.gate = report.model_copy(update={"guarded": guarded})
+    _warn_of_stale_copies(context)
     return context.run.result.gate
+
+
+def _warn_of_stale_copies(context: JobContext) -> None:
+    """A `--setup` command is trusted to bring a copied folder up to date."""
+    run, work = context.run, context.run.work
+    if run.settings.copy_globs and not run.settings.setup and isinstance(context.workspace, Clone):
+        copied = copies.of_settings(run.target, run.settings.copy_globs)
+        changed = context.workspace.changed_files(work.base, work.commit)
+        for folder, manifest in stale_folders(copied, changed):
+            warning = (
+                f"The work changes {manifest}, but the checks ran with a copy of your {folder}, "
+                "which is stale. "
+                "Use --setup to install the dependencies."
+            )
+            if warning not in work.warnings:
+                work.warnings.append(warning)
+                context.lease.log(warning)
 
 
 def _edit(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
@@ -90,7 +125,9 @@ def shell_of(context: JobContext, step: Step) -> Iterator[Shell]:
             context.run, context.run.transcript_of(step), context.mark, context.lease.log, context.poll
         )
     except checks.SetupFailed as error:
-        said = one_line(error.result.output.rpartition("\n")[2])
+        said = (error.result.exit_code and obstacles.likely(context.run, error.result)) or obstacles.cause(
+            error.result
+        )
         detail = f"The setup command {error.result.summary}. {said}\n\n{error.result.output}"
         raise AttemptAborted(Cause.SETUP_FAILED, detail) from None
     except AttemptAborted as aborted:

@@ -1,7 +1,7 @@
 """Defines `Draft`: a run that has been validated, but is not stored yet."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from superloop.agents import ADAPTERS
 from superloop.config.load import NodeConfig
@@ -21,6 +21,8 @@ class Draft:
     max_calls: int
     path: str
     """The submitter's PATH."""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The submitter's values for `pass-env`."""
     inherited: str | None = None
     """The commit of an earlier run's work."""
     notes: Sequence[str] = ()
@@ -29,6 +31,11 @@ class Draft:
     batch: str | None = None
     needs: Sequence[str] = ()
     remark: str | None = None
+
+    @property
+    def needs_this_node(self) -> bool:
+        """True if the run's target or its variables are only on the submitter's node."""
+        return not self.start.target.is_url or bool(self.variables)
 
     def remarks(self, config: NodeConfig) -> list[str]:
         """Lists the warnings and notes that the submitter should see."""

@@ -1,5 +1,6 @@
 """Validates a goal and its settings, and turns them into a `Draft` of a run. Nothing is stored."""
 
+from functools import cache, partial
 from pathlib import Path
 
 from superloop.config.caller import Caller
@@ -8,10 +9,12 @@ from superloop.engine.submit.draft import Draft
 from superloop.model.agent import Agent
 from superloop.model.errors import BadInput
 from superloop.model.settings import MAX_GOAL_BYTES, Settings
-from superloop.model.text import clip
+from superloop.model.text import clip, one_line
+from superloop.process.check import syntax_error
+from superloop.process.environment import allowed
 from superloop.workflow import registry
 from superloop.workflow.definition import Workflow
-from superloop.workspace import target
+from superloop.workspace import copies, target
 from superloop.workspace.target import StartPoint
 
 AGENT_KEYS = {"workflow", "target", "config", "agent", "reviewer", "fallback", "adapter_command", "roles"}
@@ -25,6 +28,7 @@ class Drafter:
 
     def __init__(self, caller: Caller, *, other_nodes: bool = False) -> None:
         self._path, self._other_nodes = caller.path, other_nodes
+        self._variables, self._syntax_error = caller.variables, cache(partial(syntax_error, path=caller.path))
         self._starts: dict[str, StartPoint] = {}
         self._agents: dict[str, tuple[dict[str, Agent], Agent | None]] = {}
 
@@ -33,15 +37,20 @@ class Drafter:
         workflow, start = registry.get(settings.workflow), self._start(settings)
         agents, fallback = self._select_agents(workflow, settings, start)
         goal, max_calls = clip(goal.strip(), MAX_GOAL_BYTES), settings.max_calls or workflow.max_calls
-        return start_plan.applied(Draft(goal, settings, start, agents, fallback, max_calls, self._path))
+        for command in [*settings.setup, *settings.check]:
+            if fault := self._syntax_error(command):
+                raise BadInput(f"`{one_line(command)}` is not a valid shell command. {fault}")
+        variables = allowed(settings.pass_env, self._variables)
+        return start_plan.applied(
+            Draft(goal, settings, start, agents, fallback, max_calls, self._path, variables)
+        )
 
     def _start(self, settings: Settings) -> StartPoint:
         key = repr((settings.target, settings.base, settings.in_place, settings.copy_globs))
         if key not in self._starts:
             start = target.resolve(settings)
             for pattern in settings.copy_globs:
-                if not target.copied_files(start.target, pattern):
-                    raise BadInput(f"--copy {pattern} matches no file in {start.target}.")
+                copies.require_match(start.target, pattern)
             self._starts[key] = start
         return self._starts[key]
 

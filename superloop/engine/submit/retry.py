@@ -2,17 +2,20 @@
 
 import glob
 
+from superloop.config.caller import Caller
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
 from superloop.model.errors import WrongState
 from superloop.model.run import Run
 from superloop.model.settings import valid_note
 from superloop.model.text import listing
+from superloop.process import variables
+from superloop.process.environment import allowed
 from superloop.workflow import registry
 from superloop.workspace.target import StartPoint
 
 
-def draft_retry(engine: Engine, old: Run, note: str | None, path: str) -> Draft:
+def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller) -> Draft:
     if not old.status.final:
         raise WrongState(f"Run {old.id} has not ended. `superloop continue {old.id}` resumes it.")
     registry.get(old.settings.workflow)
@@ -37,7 +40,8 @@ def draft_retry(engine: Engine, old: Run, note: str | None, path: str) -> Draft:
         agents=old.agents,
         fallback=old.fallback,
         max_calls=old.spending.max_calls,
-        path=path,
+        path=caller.path,
+        variables=variables.read(old.placement.variables_file) | allowed(settings.pass_env, caller.variables),
         inherited=inherited,
         notes=notes,
         retry_of=old.id,

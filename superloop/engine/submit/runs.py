@@ -7,10 +7,13 @@ from superloop.engine.steps import first_job
 from superloop.engine.submit import start_plan
 from superloop.engine.submit.draft import Draft
 from superloop.model.batch import Batch
+from superloop.model.errors import BadInput
 from superloop.model.run import Run
 from superloop.model.run_parts import Backup, Placement, Spending, Work
 from superloop.model.status import Reason, Status
+from superloop.model.text import listing
 from superloop.model.wait import Wait
+from superloop.process import variables
 
 
 def submit(engine: Engine, draft: Draft) -> Run:
@@ -30,6 +33,18 @@ def store(engine: Engine, runs: list[Run], batch: Batch | None = None, *, again:
     return engine.runs.create(runs, batch, again=again)
 
 
+def refuse_variables_without_worker(engine: Engine, draft: Draft) -> None:
+    """The submitter's values stay on their machine, and another node would use its own in their place."""
+    is_remote = draft.start.target.is_url and engine.config.redis_url
+    if draft.variables and is_remote and engine.home.node not in engine.nodes.known():
+        raise BadInput(
+            f"pass-env names {listing(sorted(draft.variables))}, but no worker runs here, "
+            "and a value is never "
+            "sent through Redis. Start a worker here, "
+            "or unset the variable so that the run gets its node's value."
+        )
+
+
 def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo | None = None) -> Run:
     settings, start = draft.settings, draft.start
     run_dir, workspace = engine.home.folders_of(run_id, settings, start.target)
@@ -37,7 +52,12 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
     work = Work(origin=start.commit, base=start.commit, commit=start.commit, first_base=draft.first_base)
     if draft.inherited:
         work.commit, work.changed = draft.inherited, True
-    if start.target.is_url and engine.config.redis_url:
+    if settings.pass_env:
+        refuse_variables_without_worker(engine, draft)
+        placement.variables_file = variables.write(
+            engine.home.folder("variables") / f"{run_id}.json", draft.variables
+        )
+    if engine.config.redis_url and not draft.needs_this_node:
         placement.backup = Backup(after=work.commit, commit=work.commit)
     run = Run(
         id=run_id,

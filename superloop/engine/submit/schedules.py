@@ -1,6 +1,7 @@
 """Adds schedules, and turns a due one into a run. Firing is safe to interrupt, or to do twice at once."""
 
 import re
+import secrets
 
 from superloop.engine.engine import Engine
 from superloop.engine.submit import runs, start_plan
@@ -10,6 +11,7 @@ from superloop.model.run import Run, UnreadableRun
 from superloop.model.schedule import Schedule
 from superloop.model.text import one_line
 from superloop.model.timetable import Timetable
+from superloop.process import variables
 from superloop.store.schedules import Schedules
 from superloop.workspace import target
 
@@ -23,21 +25,35 @@ def add(engine: Engine, name: str, timetable: Timetable, draft: Draft) -> Schedu
             f"{one_line(name, 80)!r} cannot name a schedule. Use up to 60 letters, digits and dashes."
         )
     now, place = engine.redis.now(), draft.start.target
+    # Otherwise each run would start from whatever branch the user happens to have checked out.
+    base = place.branch or draft.settings.base or draft.start.commit or None
+    runs.refuse_variables_without_worker(engine, draft)
+    variables_file = None
+    if draft.settings.pass_env:
+        variables_file = engine.home.folder("variables") / f"schedule-{secrets.token_hex(4)}.json"
+        variables.write(variables_file, draft.variables)
     schedule = Schedule(
         name=name,
         timetable=timetable,
         goal=draft.goal,
-        settings=draft.settings.model_copy(update={"target": str(place)}),
+        settings=draft.settings.model_copy(update={"target": str(place), "base": base}),
         agents=draft.agents,
         fallback=draft.fallback,
         max_calls=draft.max_calls,
         path=draft.path,
-        node=None if place.is_url else engine.home.node,
+        variables_file=variables_file,
+        node=engine.home.node if draft.needs_this_node else None,
         due_at=timetable.after(now, now),
     )
     if not Schedules(engine.redis).save(schedule):
+        forget_variables(schedule)
         raise WrongState(f"There is a schedule {name} already. `superloop schedule remove {name}` first.")
     return schedule
+
+
+def forget_variables(schedule: Schedule) -> None:
+    if schedule.variables_file:
+        schedule.variables_file.unlink(missing_ok=True)
 
 
 def fire(engine: Engine, name: str) -> None:
@@ -91,5 +107,6 @@ def _draft(schedule: Schedule) -> Draft:
         fallback=schedule.fallback,
         max_calls=schedule.max_calls,
         path=schedule.path,
+        variables=variables.read(schedule.variables_file),
     )
     return start_plan.applied(draft)

@@ -17,7 +17,6 @@ from superloop.workspace.published import diff_so_far, mirror
 from superloop.workspace.workspace import DIFF
 
 BYTES_OF_ALL, MOST_BYTES, LEAST_BYTES = 2_000_000, 200_000, 4000
-FETCH_SECONDS = 120
 NUMSTAT = re.compile(rb"^(\d+)\t(\d+)\t", re.MULTILINE)
 
 
@@ -79,11 +78,11 @@ def _opened(target: Target, cleanup: ExitStack) -> Git | str:
     """Returns the target's repository, or the reason why it cannot be opened."""
     if target.is_url:
         try:
-            return cleanup.enter_context(mirror(target, FETCH_SECONDS))
+            return cleanup.enter_context(mirror(target))
         except Problem as error:
             return f"The target cannot be fetched: {error}"
     folder = Path(target.location)
-    return Git(folder) if folder.is_dir() else f"The target {folder} is not on this node."
+    return Git.of_user(folder) if folder.is_dir() else f"The target {folder} is not on this node."
 
 
 def _merged_into(source: Git | str, branch: str | None) -> set[str]:

@@ -1,0 +1,119 @@
+"""Finds out when a command fails because a checkout is not the user's folder, and says what would mend that.
+
+No agent can mend it, so the run stops before one is paid.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from superloop.model import ecosystems
+from superloop.model.checks import CheckResult
+from superloop.model.durations import format_duration
+from superloop.model.globs import matches
+from superloop.model.run import Run
+from superloop.model.text import one_line
+from superloop.workspace import copies
+from superloop.workspace.excludes import CACHES
+from superloop.workspace.git import Git
+
+NOT_FOUND = re.compile(
+    r"not found|No such file|No module named|cannot import name|Cannot find|cannot open|can't open|ENOENT"
+    r"|does not exist|Permission denied",
+    re.IGNORECASE,
+)
+NODE_PACKAGE = re.compile(r"Cannot find (?:module|package) '(?![./#]|node:)")
+
+
+def cause(result: CheckResult) -> str:
+    """Picks the line that says what is missing, since tools print notices after it."""
+    lines = result.output.splitlines() or [""]
+    return one_line(next((line for line in reversed(lines) if NOT_FOUND.search(line)), lines[-1]))
+
+
+def missing_program(run: Run, result: CheckResult) -> str:
+    return f"`{result.command}` cannot run: {cause(result)}. {_install_advice(run)}"
+
+
+def likely(run: Run, result: CheckResult) -> str | None:
+    """Returns what probably failed the command, unless that is just what the goal is to mend."""
+    if result.exit_code is None:
+        return (
+            f"`{result.command}` did not end within {format_duration(run.settings.check_timeout)}, "
+            "before any work. "
+            "If it watches for changes or waits for input, start again with one that ends. "
+            "If it is slow, continue with a longer --check-timeout."
+        )
+    folder = run.placement.workspace / run.target.folder
+    if NODE_PACKAGE.search(result.output) and _has_no_node_modules(run, folder):
+        return missing_program(run, result)
+    if run.target.is_url or run.settings.in_place:
+        return None
+    for path in _outside_paths(run, result):
+        fault = (
+            f"`{result.command}` needs {path}, which lies outside the repository, "
+            "and so is not beside a checkout."
+        )
+        if PurePath(run.target.from_root(path)).parts.count("..") > 1:
+            return f"{fault} Name it by its absolute path."
+        return f"{fault} Continue with --copy {path}, or name it by its absolute path."
+    for path, line in _ignored_paths(run, result):
+        fault = (
+            f"`{result.command}` says: {one_line(line)}. Your folder has {path}, but git ignores it, "
+            "so no checkout does."
+        )
+        return f"{fault} Continue with --copy {path}, or with a --setup that makes it."
+    return None
+
+
+def _install_advice(run: Run) -> str:
+    root = run.placement.workspace
+    for folder in filter(lambda each: (root / each).is_dir(), dict.fromkeys([run.target.folder, ""])):
+        command = ecosystems.install_command(os.listdir(root / folder))
+        if command and not any(command in own for own in run.settings.setup):
+            if folder != run.target.folder:
+                command = f"cd {run.target.from_folder('.')} && {command}"
+            return f'A checkout has no installed dependencies: try --setup "{command}".'
+    return "Install it, or add --setup."
+
+
+def _has_no_node_modules(run: Run, folder: Path) -> bool:
+    folders = {folder, run.placement.workspace}
+    return any((each / "package.json").exists() for each in folders) and not any(
+        (each / "node_modules").exists() for each in folders
+    )
+
+
+def _outside_paths(run: Run, result: CheckResult) -> Iterator[str]:
+    """Yields the paths above the repository that the command or its errors name, and that the user has."""
+    target, root = run.target, Path(run.target.location)
+    errors = "\n".join(line for line in result.output.splitlines() if NOT_FOUND.search(line))
+    named = re.findall(r"(?<![\w.])(?:\.\./)+[\w@][\w.@-]*", f"{result.command}\n{errors}")
+    # A tool may print the path as it resolved it, beside the checkout.
+    resolved = re.findall(rf"/{run.id}/(?:gate|clone)/([\w@][\w.@-]*)", result.output)
+    named += [f"{target.from_folder('.')}/../{name}".removeprefix("./") for name in resolved]
+    copied = copies.of_settings(target, run.settings.copy_globs)
+    for path in dict.fromkeys(named):
+        from_root = target.from_root(path)
+        is_outside = from_root.startswith("../") and from_root not in [f"../{root.name}", *copied]
+        if is_outside and (root / from_root).exists():
+            yield path
+
+
+def _ignored_paths(run: Run, result: CheckResult) -> Iterator[tuple[str, str]]:
+    """Yields each ignored file of the user's that the command cannot find, with the line that says so."""
+    if not (lines := [line for line in result.output.splitlines() if NOT_FOUND.search(line)]):
+        return
+    asked = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    for name in (Git(Path(run.target.location)).maybe(*asked) or "").split("\0")[:-1]:
+        path, in_workspace = PurePath(name), run.placement.workspace / name
+        if matches(name, [*CACHES, *ecosystems.MANIFESTS_BY_FOLDER]) or os.path.lexists(in_workspace):
+            continue
+        # A module goes by its name alone. What the goal names is what the work is to make.
+        word = path.name.partition(".")[0] if path.suffix in (".py", ".so") else path.name
+        mention = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")
+        if mention.search(run.goal):
+            continue
+        for line in filter(mention.search, lines):
+            yield run.target.from_folder(name), line

@@ -1,0 +1,126 @@
+"""The git directory that an agent sees in its workspace. It only borrows from superloop's own.
+
+So whatever the agent does to it, the run's history is unharmed, and it can be made again in a moment.
+"""
+
+import os
+import shutil
+from pathlib import Path
+
+from superloop.model.text import listing
+from superloop.process.disk import remove
+from superloop.workspace import checkout, filters, repository
+from superloop.workspace.git import Git, GitFailed
+
+OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+
+
+class AgentGit:
+    def __init__(self, own: Git, git_dir: Path, branch: str) -> None:
+        """`own` is superloop's git, on the same folder."""
+        assert own.git_dir
+        self._own, self._history, self._branch = own, own.git_dir, branch
+        self.git_dir, self._git, self._link = git_dir, own.at(own.folder, git_dir), own.folder / ".git"
+
+    def make(self) -> None:
+        remove(self.git_dir)
+        repository.derive(self.git_dir, self._history)
+        shutil.copy2(self._history / "index", self.git_dir)
+        remove(self._link)
+        self._link.write_bytes(self._link_to(self.git_dir))
+
+    def follow(self, commit: str) -> None:
+        """Puts it on the run's branch at the commit that superloop has just made."""
+        try:
+            checkout.point_at(self.git_dir, self._branch, commit)
+            remove(self.git_dir / "index")  # it may be a link
+            shutil.copy2(self._history / "index", self.git_dir)
+        except OSError:
+            self.make()
+
+    @property
+    def is_linked(self) -> bool:
+        return self._links_to(self.git_dir) and (self.git_dir / "index").is_file()
+
+    @property
+    def is_of_format_1(self) -> bool:
+        """In a workspace of format 1, the agent has used superloop's own git directory."""
+        return self._links_to(self._history) and not self.git_dir.exists()
+
+    def index(self) -> dict[str, str]:
+        """Returns the tag that `git ls-files -t` gives each file. It raises if the directory is damaged."""
+        if not self.is_linked:
+            raise GitFailed("`.git` or its index is gone, or was replaced.")
+        self._git("cat-file", "-e", "HEAD^{tree}")
+        return {line[2:]: line[0] for line in self._git.names("ls-files", "-z", "-t")}
+
+    def unfinished(self, base: str, index: dict[str, str]) -> str | None:
+        """Says why the files are not the agent's whole and final work, and what to do about it."""
+        conflicts = [name for name, tag in index.items() if tag == "M"]
+        where = f", with conflicts in {listing(conflicts)}" if conflicts else ""
+        for marker, operation in OPERATIONS.items():
+            if (self.git_dir / marker).exists():
+                return f"It stopped in the middle of a git {operation}{where}. Finish or abort that."
+        if conflicts:
+            return f"It left unresolved conflicts in {listing(conflicts)}. Resolve them, and `git add` them."
+        if self._git.maybe("rev-parse", "--verify", "--quiet", "refs/stash"):
+            return "It left work in `git stash`. Pop what belongs to the work, and drop the rest."
+        if self._git.maybe("merge-base", "--is-ancestor", base, "HEAD") is None:
+            return (
+                f"Its HEAD no longer follows from the starting commit {base[:12]}, "
+                "so its files may undo other "
+                f"people's work. Put the work on top of that commit, on the branch {self._branch}."
+            )
+        return None
+
+    def side_branches(self) -> list[str]:
+        """Lists the branches on which the agent left commits that its HEAD lacks."""
+        asked = "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)"
+        if not (own := self._git.maybe(*asked, "--no-merged=HEAD", "refs/heads")):
+            return []
+        lines = (line.split(" ") for line in own.splitlines())
+        known = {line.partition(" ")[0] for line in self._own(*asked).splitlines()}
+        return [name for commit, name in lines if commit not in known]
+
+    def commits_for(self, last: str, tree: str) -> str:
+        """Takes over the agent's own commits if they are fit to deliver, and returns the last. Else `last`.
+
+        They are fit if they follow `last`, and touch only files that `tree` delivers and that have no filter.
+        Any others may hold a secret that the agent took out again, or that it stored in plaintext.
+        """
+        head = self._git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{commit}") or last
+        both = self._own.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{self.git_dir}/objects"')
+        if head == last or both.maybe("merge-base", "--is-ancestor", last, head) is None:
+            return last
+        try:
+            names = "--name-only", "--no-renames", "-z"
+            options = "--format=", "--no-show-signature", "--diff-merges=first-parent"
+            touched = both.names("log", *options, *names, head, "--not", last, "--all", "--")
+            delivered = set(self._own.names("diff", *names, last, tree, "--"))
+            if not delivered.issuperset(touched) or filters.of_files(self._own, touched):
+                return last
+            both(
+                "pack-objects",
+                "--quiet",
+                "--revs",
+                self._history / "objects/pack/pack",
+                stdin=f"{head}\n^{last}\n",
+            )
+        except GitFailed:
+            return last
+        return head
+
+    def _links_to(self, git_dir: Path) -> bool:
+        return self._link.is_file() and self._link.read_bytes() == self._link_to(git_dir)
+
+    @staticmethod
+    def _link_to(git_dir: Path) -> bytes:
+        return b"gitdir: " + os.fsencode(git_dir) + b"\n"

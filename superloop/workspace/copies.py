@@ -1,0 +1,85 @@
+"""Copies files that git does not track from the user's folder into a checkout."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+
+from superloop.model.errors import BadInput
+from superloop.model.target import Target
+from superloop.process.disk import remove
+from superloop.workspace.git import Git, nul_joined
+
+# The instructions and rules that the agent CLIs read from a project, and that people keep out of git.
+AGENT_FILES = (
+    *("CLAUDE.md", "CLAUDE.local.md", ".mcp.json", ".claude/CLAUDE.md", ".claude/settings.json"),
+    *(".claude/settings.local.json", ".claude/agents", ".claude/commands", ".claude/hooks", ".claude/rules"),
+    *(".claude/skills", "AGENTS.md", "AGENTS.override.md", ".agents/skills", ".codex/config.toml"),
+    *("GEMINI.md", ".gemini/settings.json", ".geminiignore"),
+)
+
+
+def matching(target: Target, pattern: str) -> list[str]:
+    """Lists what a `--copy` glob names, from the repository's root. That may be `../shared` too."""
+    from_root = PurePath(target.from_root(pattern))
+    if from_root.is_absolute() or from_root.name in ("", "..") or from_root.parts.count("..") > 1:
+        raise BadInput(f"--copy {pattern}: give a path inside the target or beside it, such as .env.")
+    root = Path(target.location)
+    try:
+        found = [os.path.relpath(path, root) for path in Path(str(target)).glob(pattern) if path.exists()]
+    except ValueError as error:
+        raise BadInput(f"--copy {pattern}: {error}.") from None
+    return sorted(name for name in found if name != "." and ".git" not in PurePath(name).parts)
+
+
+def require_match(target: Target, pattern: str) -> None:
+    if target.is_url or not matching(target, pattern):
+        raise BadInput(f"--copy {pattern} matches no file in {target}.")
+
+
+def agent_files(target: Target) -> list[str]:
+    """Lists the project's local instructions and rules for agents, which git ignores."""
+    root = Path(target.location)
+    folders = [PurePath(target.folder), *PurePath(target.folder).parents]
+    there = [
+        str(folder / name) for folder in folders for name in AGENT_FILES if (root / folder / name).exists()
+    ]
+    if target.is_url or not there:
+        return []
+    ignored = Git(root).maybe("check-ignore", "-z", "--stdin", stdin=nul_joined(there)) or ""
+    return [name for name in ignored.split("\0") if name]
+
+
+def copy_in(git: Git, target: Target, names: list[str]) -> list[str]:
+    """Returns what was copied into the checkout. A tracked file is left as the commit has it."""
+    if not names:
+        return []
+    tracked = set(git.names("ls-files", "-z"))
+    folders = {str(parent) for name in tracked for parent in PurePath(name).parents}
+    root = Path(target.location)
+
+    def untracked(candidates: Iterable[str]) -> Iterator[str]:
+        for name in candidates:
+            if name in folders and (root / name).is_dir():
+                yield from untracked(f"{name}/{child}" for child in os.listdir(root / name))
+            elif name not in tracked and (root / name).exists():
+                yield name
+
+    copied = sorted(set(untracked(names)))
+    for name in copied:
+        _copy(root / name, Path(os.path.normpath(git.folder / name)))
+    return [name for name in copied if not name.startswith("../")]
+
+
+def _copy(original: Path, copy: Path) -> None:
+    """The links inside a folder stay links, as those of `node_modules/.bin` must."""
+    remove(copy)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if original.is_dir():
+        shutil.copytree(original, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    elif original.is_file():
+        shutil.copy2(original, copy)
+
+
+def of_settings(target: Target, patterns: list[str]) -> list[str]:
+    return [name for pattern in patterns for name in matching(target, pattern)]

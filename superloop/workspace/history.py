@@ -1,0 +1,64 @@
+"""Fills the git directory that holds a run's history from the run's target."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from superloop.model.run import Run
+from superloop.model.target import Target
+from superloop.process.disk import remove
+from superloop.workspace import lfs, repository
+from superloop.workspace.git import Git, GitFailed
+
+
+def copy_target(git: Git, target: Target, *, borrow: bool) -> None:
+    assert git.git_dir
+    if target.is_url:
+        repository.clone_url(git, target.location)
+    else:
+        remove(git.git_dir)
+        repository.copy_local(git, users_git(git, target), borrow=borrow)
+
+
+def users_git(git: Git, target: Target) -> Git:
+    users = Git.of_user(Path(target.location))
+    return git.at(users.folder, users.git_dir)
+
+
+def make(git: Git, run: Run) -> None:
+    """Builds the history under another name, so that a crash leaves none that is half made."""
+    assert git.git_dir
+    target, work, backup = run.target, run.work, run.placement.backup
+    new = git.git_dir.with_suffix(".new")
+    draft = git.at(new, new)
+    draft.retrying(lambda: copy_target(draft, target, borrow=False))
+    for commit, ref in {work.base: target.ref, work.commit: (backup and backup.ref) or target.ref}.items():
+        repository.fetch_commit(draft, target.location, commit, ref)
+        if not target.is_url:
+            lfs.bring(draft, users_git(git, target), commit)
+    if target.branch and repository.has_commit(draft, work.origin):
+        # A check that compares with the base branch is to see only this run's work, however that has moved.
+        draft.maybe("update-ref", f"refs/heads/{target.branch}", work.origin)
+    if git.git_dir.exists():  # it may still hold something that a person wants
+        remove(old := git.git_dir.with_suffix(".old"))
+        git.git_dir.rename(old)
+    new.rename(git.git_dir)
+
+
+def is_readable(git: Git, commit: str) -> bool:
+    """Reads every file of the commit, by counting its lines."""
+    with suppress(GitFailed):
+        nothing = git("hash-object", "-t", "tree", "--stdin")
+        git("diff-tree", "-r", "--text", "--shortstat", nothing, commit)
+        return True
+    return False
+
+
+def fetch_branch(git: Git, target: Target, branch: str, tip: str) -> str:
+    """Returns the commit that the target's branch is at now, or `tip` if it has been merged and deleted."""
+    ref = f"refs/heads/{branch}"
+    if listed := git.retrying(lambda: git.transfer("ls-remote", "--", target.location, ref)):
+        tip = listed.split()[0]
+    repository.fetch_commit(git, target.location, tip, ref)
+    if not target.is_url:
+        lfs.bring(git, users_git(git, target), tip)
+    return tip

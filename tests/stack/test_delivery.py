@@ -1,0 +1,174 @@
+"""A branch holds what the agent meant to deliver, and whatever is left out is named."""
+
+import pytest
+
+from tests.harness.repo import Repo
+from tests.harness.script import say
+from tests.harness.shapes import build, crypt
+
+DONE = "test -f done"
+
+
+def delivered(repo, run):
+    assert run.status == "COMPLETED", run.detail
+    return repo.changed(run.work.base, run.work.branch)
+
+
+def test_a_partial_clone_that_cannot_download_stops_before_any_call(idle, tmp_path, script):
+    shaped, agent = build(tmp_path, ("blobless", "sparse")), script("touch done")
+    away = (tmp_path / "upstream").rename(tmp_path / "away")
+    run = idle.complete(shaped.target, agent, check=DONE)
+    assert (run.reason, agent.calls(), "upstream" in run.detail) == ("workspace_failed", [], True)
+    away.rename(tmp_path / "upstream")
+    assert delivered(shaped.repo, idle.resume(run)) == {"done"}
+
+
+def test_any_filter_of_the_repository_applies_and_one_that_fails_stores_nothing(idle, repo, script):
+    for side in ("clean", "smudge"):
+        repo.git("config", f"filter.hide.{side}", "tr a-z n-za-m")
+    repo.commit({".gitattributes": "*.key filter=hide\n", "old.key": "old"})
+    run = idle.complete(repo, script("cp old.key new.key"), check="grep old new.key")
+    assert (delivered(repo, run), repo.read(run.work.branch, "new.key")) == ({"new.key"}, "byq")
+
+    repo.git("config", "filter.hide.clean", "case %f in new*) echo No key >&2; exit 1;; esac; tr a-z n-za-m")
+    run = idle.complete(repo, script("cp old.key new.key"), check="grep old new.key")
+    assert (run.reason, run.work.changed) == ("three_strikes", False)
+    assert ("new.key" in run.detail, "No key" in run.detail) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("is_locked", "work"),
+    [
+        (True, "echo Plain > app/new.secret"),
+        (False, "echo > .gitattributes; echo Plain >> app/keep.secret"),
+    ],
+    ids=["locked", "attribute removed"],
+)
+def test_a_secret_is_never_stored_in_plaintext(idle, tmp_path, script, is_locked, work):
+    repo = build(tmp_path, ("crypt",)).repo
+    if is_locked:
+        crypt(repo, "lock")
+    run = idle.complete(repo, script(f"touch done; {work}; git add -A; git commit -qm Mine"), check=DONE)
+    assert (run.reason, "without their git filter" in run.detail) == ("three_strikes", True)
+    assert ("git-crypt is not set up" in idle.log(run)) == is_locked
+    assert "Plain" not in repo.git("log", "-p", "--no-textconv", idle.cancel(run).work.branch)
+
+
+def test_dependencies_and_secrets_are_left_out_and_named_even_if_the_agent_commits_them(idle, repo, script):
+    repo.commit({".gitignore": "*.log\n", "fixtures/node_modules/old.js": ""})
+    (repo.path / ".git/info/exclude").write_text("notes.txt")
+    agent = script("""
+        mkdir -p node_modules/a tool/bin __pycache__
+        touch done node_modules/a/x tool/pyvenv.cfg tool/bin/x .env .env.example run.log
+        touch notes.txt __pycache__/x fixtures/node_modules/new.js
+        git add -A; git commit -qm Everything
+    """)
+    run = idle.complete(repo, agent, check=DONE)
+    assert delivered(repo, run) == {"done", ".env.example", "fixtures/node_modules/new.js"}
+    assert repo.git("log", "--all", "--format=%H", "--", ".env", "node_modules") == ""
+    assert idle.status(run)["left_out"] == [".env", "node_modules/", "notes.txt", "run.log", "tool/"]
+    for command in ["status", run.id], ["report", "-o", "-"]:
+        assert ".env, node_modules/, notes.txt" in idle.cli(*command).stdout
+    assert delivered(repo, idle.complete(repo, script("touch done .env"), check=DONE, may_edit=".env")) == {
+        "done",
+        ".env",
+    }
+
+
+def test_what_the_agent_tells_git_to_track_or_to_forget_is_followed(idle, repo, script):
+    repo.commit({"junk.log": "Junk"})
+    repo.commit({".gitignore": "*.log\n"})
+    agent = script("touch done wanted.log; git add -f wanted.log; git rm -q --cached junk.log")
+    assert delivered(repo, idle.complete(repo, agent, check=DONE)) == {"done", "wanted.log", "junk.log"}
+
+
+def test_an_agents_git_settings_hide_no_change(idle, repo, script):
+    hiding = "git update-index --assume-unchanged README; echo new >> $(git rev-parse --git-dir)/info/exclude"
+    agent = script(f"{hiding}; touch done new; echo More >> README")
+    assert delivered(repo, idle.complete(repo, agent, check=DONE)) == {"done", "new", "README"}
+
+
+def test_files_and_folders_may_change_places(idle, repo, script):
+    repo.commit({"one/file": "1", "two": "2", "three/file": "3", "run.sh": "echo"})
+    agent = script(
+        "rm -r one two three; touch one done; mkdir two; touch two/file; ln -s two three; chmod +x run.sh"
+    )
+    run = idle.complete(repo, agent, check=DONE)
+    assert repo.files(run.work.branch) == {"README", "done", "one", "two/file", "three", "run.sh"}
+    assert "run.sh" in delivered(repo, run)
+
+
+def test_an_agents_own_commits_are_kept_unless_they_hold_what_it_took_out_again(idle, repo, script):
+    kept = idle.complete(repo, script("touch done; git add done; git commit -qm 'In my words'"), check=DONE)
+    assert repo.git("log", "-1", "--format=%s", kept.work.branch) == "In my words"
+    slip = "touch done token; git add .; git commit -qm Oops; git rm -q token; git commit -qm Undo"
+    assert (
+        repo.git("log", "--format=%s", f"main..{idle.complete(repo, script(slip), check=DONE).work.branch}")
+        == "Do the work"
+    )
+
+
+@pytest.mark.parametrize(("work", "changed"), [("", set()), ("echo mine >> lock", {"lock"})])
+def test_what_setup_changes_is_delivered_only_if_the_agent_changes_it_too(idle, repo, script, work, changed):
+    repo.commit({"lock": "old\n", "gone": ""})
+    agent = script(
+        planner=say({"stages": [], "checks": [DONE], "why_none_can_fail": ""}),
+        worker=f"grep -q rewritten lock && touch done made/mine; {work}\ngit commit -qam All",
+        reviewer=say({"accept": True, "issues": []}),
+    )
+    run = idle.complete(repo, agent, setup="echo rewritten >> lock; rm -f gone; mkdir made; touch made/x")
+    assert (delivered(repo, run), run.work.left_out) == ({"done", *changed}, ["made/"])
+    assert "--setup changed gone, lock" in idle.log(run)
+
+
+def test_a_crlf_file_that_is_older_than_its_attribute_is_untouched(idle, repo, script):
+    (repo.path / "old.txt").write_bytes(b"One\r\nTwo\r\n")
+    repo.commit({})
+    repo.write({".gitattributes": "*.txt text\n"})
+    repo.git("add", ".gitattributes")
+    repo.git("commit", "-m", "Attributes")
+    repo.git("config", "core.safecrlf", "true")
+    agent = script("touch old.txt done; printf 'a\\r\\nb\\n' > mixed.txt; git commit -qam All; true")
+    assert delivered(repo, idle.complete(repo, agent, check=DONE)) == {"done", "mixed.txt"}
+
+
+def test_commits_carry_the_identity_that_git_gives_in_the_users_folder(idle, repo, script, tmp_path):
+    (work := tmp_path / "work.config").write_text("[user]\nemail = me@work")
+    config = f'[user]\nname = Me\nemail = me@home\n[includeIf "gitdir:{repo}/"]\npath = {work}'
+    (idle.folder / ".gitconfig").write_text(config)
+    agent = script("touch own; git add own; git commit -qm Own; touch done")
+    for email in ("me@work", "me@project"):
+        run = idle.complete(repo, agent, check=DONE)
+        assert (
+            repo.git("log", "--format=%an %ae %ce", f"main..{run.work.branch}").split("\n")
+            == [f"Me {email} {email}"] * 2
+        )
+        repo.git("config", "user.email", "me@project")
+
+
+def test_an_agent_gets_the_projects_local_rules_which_are_never_delivered(idle, repo, script):
+    repo.commit({".gitignore": "*.local.*\n.mcp.json\n", ".claude/settings.json": "{}"})
+    repo.write({"CLAUDE.local.md": "Tabs", ".claude/settings.local.json": "deny", ".mcp.json": "{}"})
+    agent = script(
+        "cat CLAUDE.local.md .claude/settings.local.json .mcp.json > done; git add -f .; echo >> .mcp.json"
+    )
+    run = idle.complete(repo, agent, check=f"{DONE} -a ! -f .mcp.json")
+    assert (delivered(repo, run), repo.read(run.work.branch, "done")) == ({"done"}, "Tabsdeny{}")
+    assert run.work.left_out == [".mcp.json"]
+
+
+def test_a_submodule_that_the_user_does_without_is_not_needed(idle, repo, script, tmp_path):
+    repo.git("submodule", "add", lib := Repo(tmp_path / "private"), "private")
+    repo.commit({})
+    users = repo.clone(tmp_path / "users")
+    lib.path.rename(tmp_path / "out-of-reach")
+    assert delivered(users, idle.complete(users, script("touch done"), check=DONE)) == {"done"}
+
+
+def test_a_target_that_drops_the_branch_is_found_out(idle, repo, script):
+    (hook := repo.path / ".git/hooks/post-receive").write_text(
+        "#!/bin/sh\nread _ _ ref; git update-ref -d $ref"
+    )
+    hook.chmod(0o755)
+    run = idle.complete(repo, script("touch done"), check=DONE)
+    assert (run.reason, "does not have it" in run.detail) == ("publish_failed", True)
