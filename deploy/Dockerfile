@@ -2,7 +2,7 @@
 FROM node:20-bookworm-slim
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git openssh-client procps python3 python3-venv \
+    && apt-get install --yes --no-install-recommends ca-certificates git git-lfs openssh-client procps python3 python3-venv \
     && rm -rf /var/lib/apt/lists/*
 
 # The versions that the contract tests run.
