@@ -18,6 +18,8 @@ INSTALL_COMMANDS = {
     "Pipfile.lock": "pipenv sync --dev",
     "requirements-dev.txt": "pip install -r requirements-dev.txt",
     "requirements.txt": "pip install -r requirements.txt",
+    "pyproject.toml": "pip install -e .",
+    "setup.py": "pip install -e .",
     "Gemfile.lock": "bundle install",
     "composer.lock": "composer install",
 }

@@ -51,7 +51,8 @@ def shadow_venv(path: str, shadow: Path) -> None:
             (shadow / "bin" / script.name).write_text(f'#!/bin/sh\nexec {launcher} "$@"\n')
             (shadow / "bin" / script.name).chmod(0o755)
     theirs = [entry for entry in _probe(python) if entry.endswith(("site-packages", "dist-packages"))]
-    lines = "".join(f"import site; site.addsitedir({entry!a})\n" for entry in theirs)
+    # pip hides a folder from an isolated build only if a plain line names it, so each has both forms.
+    lines = "".join(f"import site; site.addsitedir({entry!a})\n{entry}\n" for entry in theirs)
     (next(shadow.glob("lib/*/site-packages")) / "superloop.pth").write_text(lines)
 
 

@@ -131,3 +131,14 @@ def test_doctor_claims_no_login_that_it_has_not_seen(lab):
     assert "is not logged in" in found["claude"]
     assert "is not logged in" in found["codex"]
     assert "cannot tell" in found["gemini"]
+
+
+@pytest.mark.parametrize("cli", ["claude"])
+def test_the_projects_ignored_instructions_and_deny_rules_hold_in_the_workspace(lab, cli):
+    lab.repo.commit({".gitignore": "*.local.*\n"})
+    rules = json.dumps({"permissions": {"deny": ["Bash(touch forbidden)"]}})
+    lab.repo.write({"CLAUDE.local.md": "Indent with eleven spaces.", ".claude/settings.local.json": rules})
+    lab.model.script(cli, Shell("touch forbidden"), Shell("touch done"), Say("Done."))
+    status = lab.settled(lab.start("Go", "--agent", f"{cli}:{MODELS[cli]}", "--check", "test -f done"))
+    assert "eleven spaces" in lab.model.requests[cli][0].text
+    assert lab.repo.changed("main", status["branch"]) == {"done"}

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -171,14 +173,15 @@ def test_an_ignored_file_that_a_check_misses_is_named(idle, repo, script):
     ("lock", "output", "code", "advice"),
     [
         ("package-lock.json", "sh: 1: tape: not found", 127, "npm ci"),
+        ("requirements.txt", "No module named 'tape'", 2, "pip install -r requirements.txt"),
         ("pnpm-lock.yaml", "Error: Cannot find module 'tape'", 1, "pnpm install --frozen-lockfile"),
     ],
 )
 def test_missing_dependencies_are_quoted_with_the_setup_that_fits(
     idle, repo, script, lock, output, code, advice
 ):
-    repo.commit({"package.json": "{}", lock: ""})
-    run = idle.complete(repo, script(), check=f'echo "{output}" | tr -d =; echo npm notice; exit {code}')
+    repo.commit({lock: "tape"} | ({} if lock.endswith(".txt") else {"package.json": "{}"}))
+    run = idle.complete(repo, script(), check=f'echo "{output}"; echo npm notice; exit {code}')
     assert (
         f'cannot run: {output}. A checkout has no installed dependencies: try --setup "{advice}"'
         in run.detail
@@ -218,3 +221,22 @@ def test_a_schedule_keeps_its_base_branch_and_its_variables(idle, repo, script, 
     assert json.loads(idle.cli("schedule", "list", "--json").stdout)[0]["base"] == "main"
     idle.cli("schedule", "remove", "nightly")
     assert not schedule.variables_file.exists()
+
+
+BACKEND = """
+import importlib.util, pathlib
+
+def get_requires_for_build_wheel(config_settings=None):
+    pathlib.Path("seen").write_text(str(bool(importlib.util.find_spec("users_own"))))
+    raise SystemExit("That is all that the test needs.")
+"""
+
+
+def test_pips_isolated_build_does_not_see_the_users_packages(idle, repo, script, tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    next(tmp_path.glob("venv/lib/*/site-packages")).joinpath("users_own.py").touch()
+    monkeypatch.setenv("PATH", f"{tmp_path}/venv/bin:{os.environ['PATH']}")
+    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    repo.commit({"pyproject.toml": system, "backend.py": BACKEND})
+    agent = script("python -c 'import users_own' && pip install --no-index . ; cp seen done")
+    assert repo.read(idle.complete(repo, agent, check=DONE).work.branch, "done") == "False"

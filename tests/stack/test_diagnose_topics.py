@@ -30,7 +30,6 @@ from tests.harness.diagnose import (
     triage,
 )
 from tests.harness.repo import Repo
-from tests.harness.script import say
 from tests.harness.waiting import until
 
 OPTIONS = {"workflow": "diagnose", "topic": "bug", "autonomous": True, "check": CHECK}
@@ -46,14 +45,14 @@ def test_kills_in_a_call_a_probe_and_the_writing_of_the_log_repeat_no_entry(node
         f"if grep -q 'ruled out' {trap}.seen && ! test -e {caught}; then echo $$ > {caught}; sleep 600; fi\n"
         f"cat {trap}.seen\n"
     )
-    attributes = "$(git rev-parse --git-path info/attributes)"
-    lay = f"git config filter.trap.clean 'sh {trap}'; echo '*-log.md filter=trap' > {attributes}"
+    repo.git("config", "filter.trap.clean", f"sh {trap}")
+    repo.write({".git/info/attributes": "*-log.md filter=trap"})
     supervisor = "$(cut -d' ' -f4 /proc/$PPID/stat)"
     (tmp_path / "probe").write_text(f"mkdir {tmp_path}/once && kill -9 {supervisor}; exit 1")
     agent = team(
         script,
         {
-            "R00/triage": f"{lay}; {say(triage())}",
+            "R00/triage": triage(),
             "R00/frame": ranking("", ""),
             "R01/diagnostic": probed("false", probe=f". {tmp_path}/probe"),
             "R01/rerank": ranking("H02"),

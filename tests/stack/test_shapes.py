@@ -34,6 +34,9 @@ def test_exactly_the_agents_two_files_change(idle, tmp_path, script, shapes):
     base, wanted = repo.git("rev-parse", "main"), {f"app/edit.{kind}", f"app/new.{kind}"}
 
     run = idle.work_off(idle.start(shaped.target, agent, check=check, base="main"))
+    if {*shapes} == {"blobless", "url"}:  # git itself will not serve a clone of files that it lacks
+        assert (run.reason, "promisor" in run.detail, agent.calls()) == ("workspace_failed", True, [])
+        return
     assert (run.result.evidence, len(agent.calls())) == ("checked", 1), idle.log(run)
     assert repo.changed(base, run.work.branch) == wanted
     client = Client(idle.home.path)

@@ -23,13 +23,16 @@ NOT_FOUND = re.compile(
     r"|does not exist|Permission denied",
     re.IGNORECASE,
 )
+ERROR = re.compile(r"^\s*(\w+Error|error|fatal):", re.IGNORECASE)
 NODE_PACKAGE = re.compile(r"Cannot find (?:module|package) '(?![./#]|node:)")
+PYTHON_PACKAGE = re.compile(r"No module named '(\w+)'")
 
 
 def cause(result: CheckResult) -> str:
-    """Picks the line that says what is missing, since tools print notices after it."""
+    """Picks the line that says what is wrong, since tools print notices after it."""
     lines = result.output.splitlines() or [""]
-    return one_line(next((line for line in reversed(lines) if NOT_FOUND.search(line)), lines[-1]))
+    telling = (line for words in (NOT_FOUND, ERROR) for line in reversed(lines) if words.search(line))
+    return one_line(next(telling, lines[-1]))
 
 
 def missing_program(run: Run, result: CheckResult) -> str:
@@ -46,7 +49,8 @@ def likely(run: Run, result: CheckResult) -> str | None:
             "If it is slow, continue with a longer --check-timeout."
         )
     folder = run.placement.workspace / run.target.folder
-    if NODE_PACKAGE.search(result.output) and _has_no_node_modules(run, folder):
+    lacks_node_package = NODE_PACKAGE.search(result.output) and _has_no_node_modules(run, folder)
+    if lacks_node_package or _lacks_python_package(run, result):
         return missing_program(run, result)
     if run.target.is_url or run.settings.in_place:
         return None
@@ -83,6 +87,18 @@ def _has_no_node_modules(run: Run, folder: Path) -> bool:
     return any((each / "package.json").exists() for each in folders) and not any(
         (each / "node_modules").exists() for each in folders
     )
+
+
+def _lacks_python_package(run: Run, result: CheckResult) -> bool:
+    """Returns True if a module cannot be imported that a manifest names, and the goal does not."""
+    modules = {name for name in PYTHON_PACKAGE.findall(result.output) if name not in run.goal}
+    if not modules:
+        return False
+    folder = run.placement.workspace / run.target.folder
+    patterns = [*ecosystems.PYTHON_MANIFESTS, "requirements/*.txt"]
+    files = (file for pattern in patterns for file in folder.glob(pattern) if file.is_file())
+    words = {word for file in files for word in re.findall(r"[\w-]+", file.read_text("utf-8", "replace"))}
+    return any(word.lower().replace("-", "_") in modules for word in words)
 
 
 def _outside_paths(run: Run, result: CheckResult) -> Iterator[str]:
