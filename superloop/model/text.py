@@ -18,6 +18,11 @@ def masked(text: str) -> str:
     return URL_SECRET.sub(r"\1***", URL_LOGIN.sub("***@", text)) if "://" in text else text
 
 
+def printable(name: str) -> str:
+    """Escapes the bytes of a file's name that are not UTF-8, which JSON cannot hold."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(plain(text[: width * 8]).split())
     return line if len(line) <= width else line[: width - 1] + "…"

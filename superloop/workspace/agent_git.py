@@ -11,6 +11,7 @@ from superloop.model.text import listing
 from superloop.process.disk import remove
 from superloop.workspace import checkout, filters, repository
 from superloop.workspace.git import Git, GitFailed
+from superloop.workspace.index import UNMERGED, Index, read
 
 OPERATIONS = {
     "rebase-merge": "rebase",
@@ -55,16 +56,16 @@ class AgentGit:
         """In a workspace of format 1, the agent has used superloop's own git directory."""
         return self._links_to(self._history) and not self.git_dir.exists()
 
-    def index(self) -> dict[str, str]:
-        """Returns the tag that `git ls-files -t` gives each file. It raises if the directory is damaged."""
+    def index(self) -> Index:
+        """Reads the agent's index, and raises if its git directory is damaged."""
         if not self.is_linked:
             raise GitFailed("`.git` or its index is gone, or was replaced.")
         self._git("cat-file", "-e", "HEAD^{tree}")
-        return {line[2:]: line[0] for line in self._git.names("ls-files", "-z", "-t")}
+        return read(self._git)
 
-    def unfinished(self, base: str, index: dict[str, str]) -> str | None:
+    def unfinished(self, base: str, index: Index) -> str | None:
         """Says why the files are not the agent's whole and final work, and what to do about it."""
-        conflicts = [name for name, tag in index.items() if tag == "M"]
+        conflicts = [name for name, entry in index.items() if entry.tag == UNMERGED]
         where = f", with conflicts in {listing(conflicts)}" if conflicts else ""
         for marker, operation in OPERATIONS.items():
             if (self.git_dir / marker).exists():

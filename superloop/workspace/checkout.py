@@ -1,12 +1,13 @@
 """Writes a commit's files into a folder, with its submodules, and verifies that they are all there."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 
 from superloop.model.target import Target
 from superloop.model.text import listing, one_line
 from superloop.process.disk import remove, write_atomically
-from superloop.workspace import lfs, repository
+from superloop.workspace import index, lfs, repository
 from superloop.workspace.git import Git, GitFailed
 
 
@@ -38,14 +39,19 @@ def check_out(git: Git, commit: str) -> None:
     git.retrying(attempt)
 
 
-def add_submodules(git: Git, origin: str, *, borrow: bool) -> None:
-    """Checks each submodule out. `origin` is the folder or URL that the repository came from."""
+def add_submodules(git: Git, origin: str, *, borrow: bool, only: Container[str] | None = None) -> None:
+    """Checks the submodules out. `origin` is the folder or URL that the repository came from."""
     for path, (name, commit) in submodules(git).items():
-        inner = git.at(git.folder / path, git.folder / path / ".git")
-        original = Path(origin, path)
+        if only is not None and path not in only:
+            continue
+        inner, original = git.at(git.folder / path, git.folder / path / ".git"), Path(origin, path)
+        remove(inner.folder)
+        inner.folder.mkdir(parents=True)
         url = _submodule_url(git, origin, path, name)
         try:
-            inner_origin = _copy_submodule(inner, original, url, commit, borrow=borrow)
+            inner_origin = _copy_submodule(
+                inner, _users_copies(git, origin, path, name), url, commit, borrow=borrow
+            )
         except GitFailed:
             if not original.is_dir() or any(original.iterdir()):
                 raise
@@ -56,10 +62,24 @@ def add_submodules(git: Git, origin: str, *, borrow: bool) -> None:
         add_submodules(inner, inner_origin, borrow=borrow)
 
 
+def update_submodules(git: Git, origin: str, paths: list[str]) -> None:
+    """Brings the submodules among `paths` to the index's commit, unless they have changes."""
+    lacking = set()
+    for path, (_, commit) in submodules(git).items() if paths else ():
+        inner = git.at(git.folder / path, git.folder / path / ".git")
+        if (
+            path in paths
+            and inner.maybe("checkout", "--quiet", "--detach", commit) is None
+            and not inner.maybe("status", "--porcelain")
+        ):
+            lacking.add(path)
+    if lacking:
+        add_submodules(git, origin, borrow=False, only=lacking)
+
+
 def gitlinks(git: Git) -> dict[str, str]:
     """Returns the commit of each submodule in the index, by its path."""
-    entries = (entry.partition("\t") for entry in git.names("ls-files", "--stage", "-z"))
-    return {path: facts.split()[1] for facts, _, path in entries if facts.startswith("160000")}
+    return {path: entry.object for path, entry in index.read(git).items() if entry.is_submodule}
 
 
 def declared(git: Git) -> dict[str, str]:
@@ -90,13 +110,20 @@ def _submodule_url(git: Git, origin: str, path: str, name: str) -> str:
     return url
 
 
-def _copy_submodule(git: Git, original: Path, url: str, commit: str, *, borrow: bool) -> str:
-    """Returns where it came from. The user's own checkout of it needs no network and no login."""
-    users = git.at(original)
-    if original.is_absolute() and (original / ".git").exists() and repository.has_commit(users, commit):
-        repository.copy_local(git, users, borrow=borrow, branches=False)
-        lfs.bring(git, users, commit)
-        return str(original)
+def _users_copies(git: Git, origin: str, path: str, name: str) -> list[Git]:
+    """Lists where the user may have a submodule: at its path or, if the work has moved it, under its name."""
+    if not Path(origin).is_absolute():
+        return []
+    places = [Path(origin, path) / ".git", Path(origin, ".git/modules", name, "HEAD")]
+    return [git.on_users(place.parent) for place in places if place.exists()]
+
+
+def _copy_submodule(git: Git, users: list[Git], url: str, commit: str, *, borrow: bool) -> str:
+    """Returns where it came from. The user's own copy of it needs no network and no login."""
+    if source := next((each for each in users if repository.has_commit(each, commit)), None):
+        repository.copy_local(git, source, borrow=borrow, branches=False)
+        lfs.bring(git, source, commit)
+        return str(source.folder)
     # The URL is the repository's word, not the user's, so git is to allow only its safe protocols.
     remote = git if is_local(url) else git.with_env(GIT_PROTOCOL_FROM_USER="0")
     remote.retrying(lambda: repository.clone_url(remote, url))

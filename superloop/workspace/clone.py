@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from superloop.model.journal import Journal
-from superloop.model.text import listing
+from superloop.model.text import listing, printable
 from superloop.process.disk import remove
 from superloop.workspace import checkout, copies, delivery, filters, history, python
 from superloop.workspace.agent_git import AgentGit
 from superloop.workspace.excludes import exclude, literal
 from superloop.workspace.git import GitFailed, nul_joined
+from superloop.workspace.index import HIDDEN
 from superloop.workspace.undeliverable import objections
 from superloop.workspace.workspace import Fault, Workspace, branch_of
 from superloop.workspace.worktree import WorkTree
@@ -20,7 +21,7 @@ from superloop.workspace.worktree import WorkTree
 
 class Clone(Workspace):
     _kept_its_files = False
-    """True after a repair. What `--setup` did is then known, and what else differs is the agent's."""
+    """True after a repair. The files may then hold work that is not committed."""
 
     @property
     def agents_git_dir(self) -> Path:
@@ -67,15 +68,19 @@ class Clone(Workspace):
             placement.import_paths = python.import_paths(
                 original, self.git.folder, placement.path, run.settings.check
             )
-        names = [*copies.agent_files(run.target), *copies.of_settings(run.target, run.settings.copy_globs)]
-        self.keep_private(copies.copy_in(self.git, run.target, names))
+        self._copy_in()
+        if self._kept_its_files or self._unfinished():
+            self.tree()  # so that the agent's changes are not taken for those of `--setup`
 
     def after_setup(self) -> str:
         """Keeps what `--setup` made or changed out of the work. A new folder goes whole."""
         made = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
         notes = []
-        if self._run.settings.setup and not (self._kept_its_files or self._unfinished()):
-            self.keep_private(self.git.names(*made))
+        if self._run.settings.setup:
+            status = self.git.names(
+                "status", "--porcelain", "-z", "--no-renames", "--ignored=matching", "-unormal"
+            )
+            self.keep_private([*self.git.names(*made), *(line[3:] for line in status if line[0] == "!")])
             for path in checkout.submodules(self.git):
                 if (inner := self.git.folder / path / ".git").is_dir():
                     exclude(inner, map(literal, self.git.at(inner.parent).names(*made)))
@@ -100,6 +105,8 @@ class Clone(Workspace):
     def before_call(self, *, writes: bool) -> str:
         if not self._agents.is_linked:
             self._agents.make()
+        if not all(os.path.lexists(self.git.folder / name) for name in self._private_files()):
+            self._copy_in(only_missing=True)  # as after `git clean -x`
         if writes:
             return self.tree()
         self.rewind()
@@ -123,7 +130,9 @@ class Clone(Workspace):
                 f"It damaged its git folder, which was made again. Its files are kept. {error}", has_work=True
             )
         if hidden := [
-            name for name, tag in index.items() if tag == "S" and not os.path.lexists(self.git.folder / name)
+            name
+            for name, entry in index.items()
+            if entry.tag == HIDDEN and not os.path.lexists(self.git.folder / name)
         ]:
             self.git.maybe("checkout-index", "--quiet", "-z", "--stdin", stdin=nul_joined(hidden))
             self._agents.make()
@@ -132,11 +141,12 @@ class Clone(Workspace):
             )
         unfinished = self._agents.unfinished(self._run.work.base, index)
         if unfinished and writes:
+            self.tree()  # so that its new files do not count as left out
             return Fault(f"{unfinished} Nothing of this call is committed yet.", has_work=False)
         if unfinished:
             self._agents.make()
         elif writes:
-            self._files.follow(set(index))
+            checkout.update_submodules(self.git, self._run.target.location, self._files.follow(index))
         return None
 
     def answerable_since(self, tree_at_start: str) -> str:
@@ -149,12 +159,12 @@ class Clone(Workspace):
     def rewind(self) -> None:
         commit = self._run.work.commit
         if (now := self.tree()) != self.tree_of(commit):
-            self.git("read-tree", "--reset", "-u", now, commit)
+            self._switch(now, commit)
         self._point_at(commit)
 
     def put_back(self, source: str, files: Sequence[str]) -> bool:
         now = self.tree()
-        self.git("read-tree", "--reset", "-u", now, self.mixed_tree(now, source, files))
+        self._switch(now, self.mixed_tree(now, source, files))
         return True
 
     def checks_run_here(self, commit: str) -> bool:
@@ -171,10 +181,12 @@ class Clone(Workspace):
             conflicts = self.git.names("diff", "--name-only", "--diff-filter=U", "-z")
             self.git("reset", "--quiet", "--hard", self._run.work.commit)
             self._point_at(self._run.work.commit)
+            self._update_submodules(last, self._run.work.commit)
             if not conflicts:
                 raise
             return last, conflicts
         self._point_at(merged := self.git("rev-parse", "HEAD"))
+        self._update_submodules(last, merged)
         return merged, []
 
     def undeliverable(self) -> list[str]:
@@ -182,17 +194,8 @@ class Clone(Workspace):
         return objections(self.git, self._run.work.base, self._files.pending())
 
     def left_out(self) -> list[str]:
-        branches = [f"the branch {name}" for name in self._agents.side_branches()]
-        return [*self._files.untracked(since=self._private.stat().st_mtime), *branches]
-
-    def extras(self) -> list[str]:
-        """Lists what is here but would not be in a clean checkout, apart from caches."""
-        return sorted(
-            {
-                *self.left_out(),
-                *(name for name in self._files.untracked() if not self._files.is_private(name)),
-            }
-        )
+        branches = [f"the branch {printable(name)}" for name in self._agents.side_branches()]
+        return [*self._files.written_by_agents(self._private.stat().st_mtime), *branches]
 
     def publish(self) -> str:
         return delivery.publish(self.repo, self._run)
@@ -222,6 +225,26 @@ class Clone(Workspace):
     @property
     def _files(self) -> WorkTree:
         return WorkTree(self.git, self._run, self._setup_file, self._private_files())
+
+    def _copy_in(self, *, only_missing: bool = False) -> None:
+        run = self._run
+        names = [
+            *copies.agent_files(self.git, run.target),
+            *copies.of_settings(run.target, run.settings.copy_globs),
+        ]
+        if only_missing:
+            names = [name for name in names if not (self.git.folder / name).exists()]
+        if copied := copies.copy_in(self.git, run.target, names):
+            self.keep_private(copied)
+
+    def _switch(self, old: str, new: str) -> None:
+        """Changes only the files that differ between two trees, so that what `--setup` did stays."""
+        self.git("read-tree", "--reset", "-u", old, new)
+        self._update_submodules(old, new)
+
+    def _update_submodules(self, old: str, new: str) -> None:
+        if (self.git.folder / ".gitmodules").exists():
+            checkout.update_submodules(self.git, self._run.target.location, self.changed_files(old, new))
 
     def _unfinished(self) -> bool:
         with suppress(GitFailed):

@@ -37,17 +37,17 @@ def require_match(target: Target, pattern: str) -> None:
         raise BadInput(f"--copy {pattern} matches no file in {target}.")
 
 
-def agent_files(target: Target) -> list[str]:
+def agent_files(git: Git, target: Target) -> list[str]:
     """Lists the project's local instructions and rules for agents, which git ignores."""
     root = Path(target.location)
     folders = [PurePath(target.folder), *PurePath(target.folder).parents]
-    there = [
-        str(folder / name) for folder in folders for name in AGENT_FILES if (root / folder / name).exists()
-    ]
+    there = [folder / name for folder in folders for name in AGENT_FILES if (root / folder / name).exists()]
     if target.is_url or not there:
         return []
-    ignored = Git(root).maybe("check-ignore", "-z", "--stdin", stdin=nul_joined(there)) or ""
-    return [name for name in ignored.split("\0") if name]
+    # git will not look beyond a link, such as a `.claude` that leads to someone's dotfiles.
+    asked = {str(name): str(name.parent if (root / name.parent).is_symlink() else name) for name in there}
+    ignored = git.at(root).maybe("check-ignore", "-z", "--stdin", stdin=nul_joined(asked.values())) or ""
+    return [name for name in asked if asked[name] in ignored.split("\0")]
 
 
 def copy_in(git: Git, target: Target, names: list[str]) -> list[str]:
@@ -65,20 +65,39 @@ def copy_in(git: Git, target: Target, names: list[str]) -> list[str]:
             elif name not in tracked and (root / name).exists():
                 yield name
 
-    copied = sorted(set(untracked(names)))
-    for name in copied:
-        _copy(root / name, Path(os.path.normpath(git.folder / name)))
+    copied, here = [], git.folder.resolve()
+    for name in sorted(set(untracked(names))):
+        copy = (here / name).parent.resolve() / PurePath(name).name
+        # A tracked link may lead out of the checkout, to the user's own file.
+        if copy.is_relative_to(here) or (name.startswith("../") and copy.is_relative_to(here.parent)):
+            _copy(git, root / name, copy)
+            _repoint_links(copy, root, here)
+            copied.append(os.path.relpath(copy, here))
     return [name for name in copied if not name.startswith("../")]
 
 
-def _copy(original: Path, copy: Path) -> None:
+def _copy(git: Git, original: Path, copy: Path) -> None:
     """The links inside a folder stay links, as those of `node_modules/.bin` must."""
+
+    def skipped(folder: str, names: list[str]) -> list[str]:
+        git.check_stop()
+        return [".git"]
+
     remove(copy)
     copy.parent.mkdir(parents=True, exist_ok=True)
     if original.is_dir():
-        shutil.copytree(original, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        shutil.copytree(original, copy, symlinks=True, ignore=skipped)
     elif original.is_file():
         shutil.copy2(original, copy)
+
+
+def _repoint_links(folder: Path, root: Path, here: Path) -> None:
+    """An absolute link into the user's folder would have a check read, and an agent write, the original."""
+    for parent, folders, files in os.walk(folder):
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in [*folders, *files])):
+            if (leads_to := link.readlink()).is_relative_to(root):
+                link.unlink()
+                link.symlink_to(here / leads_to.relative_to(root))
 
 
 def of_settings(target: Target, patterns: list[str]) -> list[str]:

@@ -1,8 +1,8 @@
 """Finds the files that git would store in a form that the project does not intend, for want of a filter."""
 
-import os
 import re
-from pathlib import Path
+import tempfile
+from pathlib import Path, PurePath
 
 from superloop.workspace import git_config
 from superloop.workspace.git import Git, nul_joined
@@ -27,22 +27,35 @@ def lacking(git: Git, wanted: set[str]) -> set[str]:
 
 
 def unfiltered(git: Git, base: str, names: list[str]) -> list[str]:
-    """Lists the files whose filter is lacking, or that were encrypted at `base` and would not be now."""
+    """Lists the files whose filter is lacking, or that would store in plaintext what `base` encrypts."""
     assert git.git_dir
     names = [name for name in names if (git.folder / name).is_file()]
     now = of_files(git, names)
     missing = lacking(git, {*now.values()})
-    before: dict[str, str] = {}
+    exposed: set[str] = set()
     # Our copy's own config names every filter that is set up, so this needs no git process.
     set_up = re.findall(r'\[filter "(.*)"\]', (git.git_dir / "config").read_text(errors="replace"))
     if any(map(ENCRYPTS.search, set_up)):
-        at_base = git.with_env(GIT_INDEX_FILE=git.git_dir / f"base-{os.getpid()}.index")
+        exposed = _secrets_among(
+            git, base, [name for name in names if not ENCRYPTS.search(now.get(name, ""))]
+        )
+    return [name for name in names if now.get(name) in missing or name in exposed]
+
+
+def _secrets_among(git: Git, base: str, names: list[str]) -> set[str]:
+    """Finds the files that `base` encrypts: under that name, moved under the same last name, or copied."""
+    with tempfile.TemporaryDirectory(dir=git.git_dir) as folder:
+        at_base = git.with_env(GIT_INDEX_FILE=Path(folder, "index"))
         at_base("read-tree", base)
-        before = of_files(at_base, names, "--cached")
-        Path(at_base.env["GIT_INDEX_FILE"]).unlink()
-    return [
+        before = of_files(at_base, at_base.names("ls-files", "-z"), "--cached")
+        secrets = {name for name, used in before.items() if ENCRYPTS.search(used)}
+        at_base.maybe(
+            "checkout-index", f"--prefix={folder}/plain/", "-z", "--stdin", stdin=nul_joined(secrets)
+        )
+        contents = {file.read_bytes() for file in Path(folder, "plain").rglob("*") if file.is_file()} - {b""}
+    moved = {PurePath(name).name for name in secrets if not (git.folder / name).exists()}
+    return {
         name
         for name in names
-        if now.get(name) in missing
-        or (ENCRYPTS.search(before.get(name, "")) and not ENCRYPTS.search(now.get(name, "")))
-    ]
+        if name in secrets or PurePath(name).name in moved or (git.folder / name).read_bytes() in contents
+    }

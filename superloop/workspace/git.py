@@ -104,10 +104,18 @@ class Git:
             with suppress(GitFailed):
                 return attempt()
             for _ in range(round(seconds / POLL_SECONDS)):
-                if self.should_stop():
-                    raise GitStopped
+                self.check_stop()
                 time.sleep(POLL_SECONDS)
         return attempt()
+
+    def check_stop(self) -> None:
+        """Lets a long copy of files be stopped like a call."""
+        if self.should_stop() and not self.is_last_call:
+            raise GitStopped
+
+    def on_users(self, folder: Path) -> Self:
+        """Works like `of_user`, with this git's environment and reasons to stop."""
+        return self.at(folder, self.of_user(folder).git_dir)
 
     def at(self, folder: Path, git_dir: Path | None = None) -> Self:
         """Returns git for another repository, with the same environment and the same reasons to stop."""

@@ -49,9 +49,10 @@ def of_repository(source: Git) -> list[Entry]:
     for scope, (key, value) in _scoped(source):
         if key == "extensions.partialclone":
             carried.append((f"remote.{value}.promisor", "true"))
+        elif _is_relative_path(key, value):
+            carried.append((key, os.path.normpath(source.folder / value)))
         elif (scope, (key, value)) not in everywhere and not NOT_CARRIED.fullmatch(key):
-            is_relative_path = re.fullmatch(r"remote\..*\.url", key) and not re.match(r"[/~]|[^/]*:", value)
-            carried.append((key, os.path.normpath(source.folder / value) if is_relative_path else value))
+            carried.append((key, value))
     return carried
 
 
@@ -87,6 +88,11 @@ def append(git_dir: Path, more: Iterable[Entry]) -> None:
             subsection, dot, name = rest.rpartition(".")
             header = f"{section} {_quoted(subsection)}" if dot else section
             file.write(os.fsencode(f"[{header}]\n\t{name} = {_quoted(value)}\n"))
+
+
+def _is_relative_path(key: str, value: str) -> bool:
+    names_a_path = re.fullmatch(r"remote\..*\.url|core\.(excludes|attributes)file", key)
+    return bool(names_a_path and value and not re.match(r"[/~%]|[^/]*:", value))
 
 
 def _quoted(text: str) -> str:

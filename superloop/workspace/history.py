@@ -16,12 +16,7 @@ def copy_target(git: Git, target: Target, *, borrow: bool) -> None:
         repository.clone_url(git, target.location)
     else:
         remove(git.git_dir)
-        repository.copy_local(git, users_git(git, target), borrow=borrow)
-
-
-def users_git(git: Git, target: Target) -> Git:
-    users = Git.of_user(Path(target.location))
-    return git.at(users.folder, users.git_dir)
+        repository.copy_local(git, git.on_users(Path(target.location)), borrow=borrow)
 
 
 def make(git: Git, run: Run) -> None:
@@ -34,9 +29,10 @@ def make(git: Git, run: Run) -> None:
     for commit, ref in {work.base: target.ref, work.commit: (backup and backup.ref) or target.ref}.items():
         repository.fetch_commit(draft, target.location, commit, ref)
         if not target.is_url:
-            lfs.bring(draft, users_git(git, target), commit)
-    if target.branch and repository.has_commit(draft, work.origin):
+            lfs.bring(draft, git.on_users(Path(target.location)), commit)
+    if target.branch and not run.retry_of and repository.has_commit(draft, work.origin):
         # A check that compares with the base branch is to see only this run's work, however that has moved.
+        # A retry sees the branch as it is now, since it may be asked to merge it.
         draft.maybe("update-ref", f"refs/heads/{target.branch}", work.origin)
     if git.git_dir.exists():  # it may still hold something that a person wants
         remove(old := git.git_dir.with_suffix(".old"))
@@ -60,5 +56,5 @@ def fetch_branch(git: Git, target: Target, branch: str, tip: str) -> str:
         tip = listed.split()[0]
     repository.fetch_commit(git, target.location, tip, ref)
     if not target.is_url:
-        lfs.bring(git, users_git(git, target), tip)
+        lfs.bring(git, git.on_users(Path(target.location)), tip)
     return tip

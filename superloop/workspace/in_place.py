@@ -3,6 +3,7 @@
 Nothing in the folder is ever undone.
 """
 
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,7 @@ class InPlace(Workspace):
         root = self.git.folder
         inner = [str(own.relative_to(root)) for own in own_folders if own.is_relative_to(root)]
         exclude(self.history, [*CACHES, *map(literal, inner)])
+        self._ignore_as_the_user_does()
         commit = self.commit_tree(self.tree(), [], "The folder as superloop found it")
         self._point_at(commit)
         self.keep_private([])
@@ -87,6 +89,16 @@ class InPlace(Workspace):
         """The folder of the run that this one retries, if that run's history is still there."""
         retry_of = self._run.retry_of
         return self.folder.with_name(retry_of) if retry_of and self._run.work.first_base else None
+
+    def _ignore_as_the_user_does(self) -> None:
+        if not (self.git.folder / ".git").exists():
+            return
+        users = self.git.at(self.git.folder)
+        own_rules = users.maybe("rev-parse", "--path-format=absolute", "--git-path", "info/exclude")
+        if own_rules and Path(own_rules).exists():
+            exclude(self.history, os.fsdecode(Path(own_rules).read_bytes()).splitlines())
+        tracked = users.maybe("ls-files", "-z", "--cached", "--ignored", "--exclude-standard") or ""
+        self.git.maybe("update-index", "--add", "--remove", "-z", "--stdin", stdin=tracked)
 
     def _skipped(self) -> list[str]:
         """Lists the very large files, and the nested repositories, which git lists as folders."""

@@ -26,7 +26,7 @@ def bring(git: Git, source: Git, commit: str) -> None:
     aside = git.with_env(GIT_INDEX_FILE=git.git_dir / "lfs.index").at(git.git_dir, git.git_dir)
     aside("read-tree", commit)
     pointers = aside.maybe("grep", "--cached", "-ahE", POINTER, "--", ":(attr:filter=lfs)") or ""
-    _copy(re.findall(r"[0-9a-f]{64}", pointers), store, git.git_dir / "lfs")
+    _copy(git, re.findall(r"[0-9a-f]{64}", pointers), store, git.git_dir / "lfs")
 
 
 def deliver(git: Git, target: Target, base: str, commit: str) -> None:
@@ -44,15 +44,16 @@ def deliver(git: Git, target: Target, base: str, commit: str) -> None:
     if ids and target.is_url:
         git.retrying(lambda: git.transfer("lfs", "push", "--object-id", target.location, *ids))
     elif ids:
-        _copy(ids, store, store_of(Git.of_user(Path(target.location))))
+        _copy(git, ids, store, store_of(git.on_users(Path(target.location))))
 
 
 def _file(store: Path, object_id: str) -> Path:
     return store / "objects" / object_id[:2] / object_id[2:4] / object_id
 
 
-def _copy(ids: Iterable[str], source: Path, store: Path) -> None:
+def _copy(git: Git, ids: Iterable[str], source: Path, store: Path) -> None:
     for object_id in ids:
+        git.check_stop()
         original, copy = _file(source, object_id), _file(store, object_id)
         if original.exists() and not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)

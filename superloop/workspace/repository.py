@@ -14,7 +14,7 @@ from pathlib import Path
 from superloop.process.disk import remove, write_atomically
 from superloop.workspace import git_config, lfs
 from superloop.workspace.excludes import CACHES, exclude
-from superloop.workspace.git import Git, GitFailed, GitStopped
+from superloop.workspace.git import Git, GitFailed
 
 # A branch of exactly our prefix's name would keep the run's own from being made.
 PRIVATE_REFS = re.compile(r"refs/(stash|heads/superloop|(superloop|bisect|worktree|rewritten|prefetch)/.*)")
@@ -145,8 +145,7 @@ def _copy_objects(git: Git, source: Path, objects: Path) -> None:
     copied: set[Path] = set()
     while new := [file for file in _object_files(source) if file not in copied]:
         for file in new:
-            if git.should_stop() and not git.is_last_call:
-                raise GitStopped
+            git.check_stop()
             copy = objects / file.relative_to(source)
             copy.parent.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):

@@ -1,8 +1,11 @@
 """Names the work in a clone that no branch can carry, so that the gate does not pass without it."""
 
+from collections.abc import Iterable
+
 from superloop.model.text import listing
 from superloop.workspace import checkout, filters
 from superloop.workspace.git import Git, GitFailed
+from superloop.workspace.index import SUBMODULE
 
 
 def objections(git: Git, base: str, pending: list[str]) -> list[str]:
@@ -45,26 +48,21 @@ def _submodules_with_work(git: Git, base: str, links: dict[str, str]) -> list[st
     if not links:
         return []
     declared = checkout.declared(git)
-    at_base = {
-        entry.partition("\t")[2]: entry.split()[2] for entry in git.names("ls-tree", "-r", "-d", "-z", base)
-    }
+    entries = (entry.partition("\t") for entry in git.names("ls-tree", "-r", "-d", "-z", base))
+    at_base = {path: facts.split()[2] for facts, _, path in entries if facts.startswith(SUBMODULE)}
     return [
         path
         for path in links
-        if (
-            _holds_work(git.at(git.folder / path), at_base.get(path))
-            if path in declared
-            else path not in at_base
-        )
+        if not (path in declared or path in at_base)
+        or _holds_work(git.at(git.folder / path), at_base.values())
     ]
 
 
-def _holds_work(git: Git, base: str | None) -> bool:
+def _holds_work(git: Git, known: Iterable[str]) -> bool:
     if not (git.folder / ".git").exists():
         return git.folder.is_dir() and any(git.folder.iterdir())
-    known = ["--remotes", "--tags", *filter(None, [base])]
-    # A submodule whose git the agent has broken may hold anything.
-    return (
-        git.maybe("status", "--porcelain") != ""
-        or git.maybe("rev-list", "-1", "HEAD", "--branches", "--not", *known) != ""
+    changes = git.maybe("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+    commits = git.maybe(
+        "rev-list", "-1", "--ignore-missing", "HEAD", "--branches", "--not", "--remotes", "--tags", *known
     )
+    return (changes, commits) != ("", "")  # one whose git the agent has broken may hold anything

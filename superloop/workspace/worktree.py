@@ -3,23 +3,21 @@
 It uses superloop's own index and settings. Nothing that the agent does to its git can hide or forge a change.
 """
 
-import hashlib
 import json
-import os
-import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePath
 
 from superloop.model.globs import matches
 from superloop.model.held_back import held_back_as
 from superloop.model.run import Run
+from superloop.model.text import printable
 from superloop.process.disk import write_atomically
-from superloop.workspace import checkout, filters
+from superloop.workspace import checkout, file_state, filters, index
 from superloop.workspace.excludes import CACHES
 from superloop.workspace.git import Git, nul_joined, nul_split
+from superloop.workspace.index import Index
 
 
 class WorkTree:
@@ -41,41 +39,87 @@ class WorkTree:
         changed = [name for name in changed if name not in set_up]
         return [*self._really_changed(changed), *self._not_held_back(new)]
 
-    def follow(self, agents_index: set[str]) -> None:
-        """Tracks an ignored file that the agent added by force, and drops one that it took out of git."""
-        own = set(self._git.names("ls-files", "-z"))
-        forced = [name for name in sorted(agents_index - own) if _is_file(self._git.folder / name)]
-        self._add(self._storable(self._not_held_back([name for name in forced if not _is_cache(name)])))
-        if dropped := own - agents_index:
-            ignored = self._git.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-            names = nul_joined(dropped.intersection(ignored))
-            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=names)
+    def follow(self, agents: Index) -> list[str]:
+        """Takes over what only the agent's index shows, and returns the submodules that it moved."""
+        git, own = self._git, index.read(self._git)
+        changed = {
+            name: entry for name, entry in agents.items() if name not in own or entry[1:] != own[name][1:]
+        }
+        if dropped := own.keys() - agents.keys():
+            ignored = git.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+            self._forget(name for name in dropped if name in ignored or own[name].is_submodule)
+        self._follow_modes(changed)
+        forced = [name for name in changed if name not in own and not matches(name, CACHES)]
+        again = self._not_held_back([name for name in forced if file_state.is_file(git.folder / name)])
+        if any(PurePath(name).name == ".gitattributes" for name in changed):
+            # `git add --renormalize` stores an unchanged file anew, as when it is now to be encrypted.
+            renormalized = [name for name in changed if name in own and file_state.is_file(git.folder / name)]
+            self._put(own, renormalized)
+            again += renormalized
+        self._add(self._storable(again))
+        # A merge moves a submodule in the index, and leaves its checkout behind.
+        behind = (
+            {*own} - {*self._differences()[0]} if any(e.is_submodule for e in changed.values()) else set()
+        )
+        moved = [name for name, entry in changed.items() if entry.is_submodule and name in behind]
+        self._put(agents, moved)
+        return moved
 
     def record_setup(self) -> list[str]:
         """Notes how `--setup` left the tracked files that it changed, and lists them."""
-        changed = set(self._really_changed(self._differences()[0])).difference(checkout.declared(self._git))
-        entries = self._git.names("ls-files", "-z", "--stage") if changed else []
-        by_name = {entry.partition("\t")[2]: entry for entry in entries}
-        noted = {name: (_fingerprint(self._git.folder / name), by_name[name]) for name in sorted(changed)}
+        changed = self._really_changed(self._differences()[0])
+        own = index.read(self._git) if changed else {}
+        noted = {
+            name: (file_state.fingerprint(self._git.folder / name), own[name].line(name)) for name in changed
+        }
         write_atomically(self._setup_file, json.dumps(noted).encode())
         return [*noted]
 
-    def untracked(self, since: float = 0) -> list[str]:
-        """Lists the untracked files, and the folders that hold only those, that have changed since a time."""
-        names = self._git.names("ls-files", "-z", "--others", "--directory")
-        return [
-            name for name in names if any(time > since for time in _change_times(self._git.folder / name))
-        ]
+    def written_by_agents(self, set_up_at: float) -> list[str]:
+        """Lists the untracked files and folders, less what is still as `--copy` or `--setup` left it."""
+        folder, known = self._git.folder, self._run.work.left_out
+
+        def is_theirs(name: str) -> bool:
+            files = file_state.files_below(folder / name)
+            return any(
+                time > set_up_at or not self.is_private(str(file.relative_to(folder))) for file, time in files
+            )
+
+        untracked = self._git.names("ls-files", "-z", "--others", "--directory")
+        return [printable(name) for name in untracked if printable(name) in known or is_theirs(name)]
 
     def is_private(self, name: str) -> bool:
         return not self._private.isdisjoint([name.rstrip("/"), *map(str, PurePath(name).parents)])
+
+    def _follow_modes(self, changed: Index) -> None:
+        """`git update-index --chmod` leaves the file itself as it was."""
+        if not changed:
+            return
+        listed = self._git.names("ls-tree", "-r", "-z", self._run.work.commit)
+        was_executable = {line.partition("\t")[2] for line in listed if line.startswith(index.EXECUTABLE)}
+        for name, entry in changed.items():
+            if (is_executable := entry.mode == index.EXECUTABLE) != (name in was_executable):
+                file_state.set_executable(self._git.folder / name, is_executable)
+
+    def _forget(self, names: Iterable[str]) -> None:
+        self._git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(names))
+
+    def _put(self, entries: Index, names: list[str]) -> None:
+        """Writes entries into the index without their files' times, so that git reads those files again."""
+        if names:
+            self._git(
+                "update-index",
+                "-z",
+                "--index-info",
+                stdin=nul_joined(entries[name].line(name) for name in names),
+            )
 
     def _differences(self) -> tuple[list[str], list[str]]:
         """Lists the tracked files that differ from the index, and the new files that are not ignored."""
         command = "ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"
         output = self._git.run(*command)
         if output.stderr:  # git passes over a folder that it cannot read, or takes its files for deleted
-            _make_readable(self._git.folder)
+            file_state.make_readable(self._git.folder)
             output = self._git.run(*command)
         tagged = dict.fromkeys(nul_split(output.stdout))
         return [line[2:] for line in tagged if line[0] != "?"], [
@@ -85,7 +129,9 @@ class WorkTree:
     def _as_set_up(self) -> dict[str, tuple[str, str]]:
         noted = json.loads(self._setup_file.read_bytes()) if self._setup_file.exists() else {}
         return {
-            name: pair for name, pair in noted.items() if _fingerprint(self._git.folder / name) == pair[0]
+            name: pair
+            for name, pair in noted.items()
+            if file_state.fingerprint(self._git.folder / name) == pair[0]
         }
 
     def _really_changed(self, names: list[str]) -> list[str]:
@@ -94,11 +140,15 @@ class WorkTree:
         That is so of a CRLF file that is older than its `text` attribute, or of a salted cipher.
         """
         folder = self._git.folder
-        if not (files := [name for name in names if _is_file(folder / name)]):
+        if not (files := [name for name in names if file_state.is_file(folder / name)]):
             return names
         with tempfile.TemporaryDirectory(dir=self._setup_file.parent) as fresh:
             self._git.maybe("checkout-index", f"--prefix={fresh}/", "-z", "--stdin", stdin=nul_joined(files))
-            same = {name for name in files if _fingerprint(folder / name) == _fingerprint(Path(fresh, name))}
+            same = {
+                name
+                for name in files
+                if file_state.fingerprint(folder / name) == file_state.fingerprint(Path(fresh, name))
+            }
         return [name for name in names if name not in same]
 
     def _not_held_back(self, new: list[str]) -> list[str]:
@@ -106,15 +156,20 @@ class WorkTree:
         exists = cache(lambda name: (git.folder / name).exists())
         is_tracked = cache(lambda name: bool(git("--literal-pathspecs", "ls-files", "--", name)))
 
+        # What was tracked under another folder has only been moved.
+        deleted = cache(
+            lambda: {
+                part for name in git.names("ls-files", "-z", "--deleted") for part in PurePath(name).parts
+            }
+        )
+
         def is_work(name: str) -> bool:
             if self.is_private(name):
                 return False
             held = held_back_as(name, exists)
-            return (
-                held is None
-                or is_tracked(held)
-                or matches(run.target.from_folder(name), run.settings.may_edit)
-            )
+            if held is None or matches(run.target.from_folder(name), run.settings.may_edit):
+                return True
+            return is_tracked(held) or PurePath(held).name in deleted()
 
         return [*filter(is_work, new)]
 
@@ -131,7 +186,7 @@ class WorkTree:
     def _add(self, names: list[str]) -> None:
         """A file that git refuses holds up no other. It stays pending, and the gate names it."""
         for name in names:
-            _make_readable(self._git.folder / name, deep=False)
+            file_state.make_readable(self._git.folder / name, deep=False)
         command = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
         if names and self._git.maybe(*command, stdin=nul_joined(names)) is None:
             self._git("update-index", "--force-write-index")  # it raises if the fault is not a file's
@@ -143,49 +198,3 @@ class WorkTree:
 
 def _is_beyond_link(folder: Path, name: str) -> bool:
     return any((folder / parent).is_symlink() for parent in PurePath(name).parents[:-1])
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path) or os.path.islink(path)
-
-
-def _is_cache(name: str) -> bool:
-    return matches(name, CACHES)
-
-
-def _fingerprint(path: Path) -> str:
-    """Covers what git stores of a file: its content, and whether it is a link or is executable."""
-    try:
-        if path.is_symlink():
-            return f"link {os.readlink(path)!a}"
-        if not path.is_file():
-            return "none"
-        with path.open("rb") as content:
-            return (
-                f"{path.stat().st_mode & stat.S_IXUSR} {hashlib.file_digest(content, 'sha256').hexdigest()}"
-            )
-    except OSError:
-        return "unreadable"
-
-
-def _change_times(path: Path) -> Iterator[float]:
-    """Yields when each file at or below `path` last changed, apart from caches."""
-    if _is_cache(path.name) or path.name == ".cache":
-        return
-    with suppress(OSError):
-        if path.is_dir() and not path.is_symlink():
-            for child in path.iterdir():
-                yield from _change_times(child)
-        else:
-            yield path.lstat().st_ctime
-
-
-def _make_readable(path: Path, *, deep: bool = True) -> None:
-    with suppress(OSError):
-        mode = path.lstat().st_mode
-        wanted = stat.S_IRWXU if stat.S_ISDIR(mode) else stat.S_IRUSR
-        if not stat.S_ISLNK(mode) and mode & wanted != wanted:
-            path.chmod(mode | wanted)
-        if deep and stat.S_ISDIR(mode):
-            for child in path.iterdir():
-                _make_readable(child)

@@ -7,7 +7,10 @@ import sys
 
 import pytest
 
+from superloop.config.caller import Caller
 from superloop.engine.submit import schedules
+from superloop.engine.submit.retry import draft_retry
+from superloop.engine.submit.runs import submit
 from superloop.model.errors import BadInput
 from superloop.model.timetable import Timetable
 from superloop.store.schedules import Schedules
@@ -240,3 +243,18 @@ def test_pips_isolated_build_does_not_see_the_users_packages(idle, repo, script,
     repo.commit({"pyproject.toml": system, "backend.py": BACKEND})
     agent = script("python -c 'import users_own' && pip install --no-index . ; cp seen done")
     assert repo.read(idle.complete(repo, agent, check=DONE).work.branch, "done") == "False"
+
+
+def test_in_place_the_users_own_ignore_rules_decide_what_the_diff_shows(idle, repo, script):
+    repo.commit({"gen/tracked": ""})
+    repo.commit({".gitignore": "gen/", ".git/info/exclude": "local.key"})
+    run = idle.complete(repo, script("touch done local.key; echo x > gen/tracked"), check=DONE, in_place=True)
+    shown = idle.cli("diff", run.id).stdout
+    assert ("gen/tracked" in shown, "local.key" in shown) == (True, False)
+
+
+def test_a_retry_can_merge_the_base_branch_as_it_is_now(idle, repo, script):
+    first = idle.complete(repo, script("touch done; git merge main"), check=DONE)
+    repo.commit({"later": ""})
+    again = submit(idle.engine, draft_retry(idle.engine, first, None, Caller.this_process()))
+    assert repo.git("merge-base", "main", idle.work_off(again).work.branch) == repo.git("rev-parse", "main")

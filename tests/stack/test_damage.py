@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from superloop.workspace import repository
+from superloop.workspace.clone import Clone
 
 DONE = "test -f done"
 SETPRIV = shutil.which("setpriv")
@@ -193,3 +194,31 @@ def test_a_stalled_push_holds_up_no_stop(node, repo, script, command):
     assert {"cancel": "CANCELLED", "pause": "paused"}[command] in node.cli(command, run.id).stdout
     assert node.processes("run/") == []
     (repo.path / ".git/hooks/pre-receive").unlink()
+
+
+def test_no_link_makes_a_copy_or_an_agent_touch_the_users_files(idle, repo, script, tmp_path):
+    repo.write({"../big/db.csv": "Mine", "node_modules/.keep": ""})
+    (repo.path / "data").symlink_to(tmp_path / "big")
+    (repo.path / "node_modules/pkg").symlink_to(repo.path / "pkg")
+    repo.commit({".gitignore": "node_modules", "pkg/index.js": ""})
+    agent = script("cp data/db.csv done; echo new > node_modules/pkg/index.js")
+    run = idle.complete(repo, agent, check=DONE, copy=["data/db.csv", "node_modules"])
+    assert repo.changed("main", run.work.branch) == {"done", "pkg/index.js"}
+    assert ((tmp_path / "big/db.csv").read_text(), repo.git("status", "--porcelain")) == ("Mine", "")
+
+
+def test_copied_files_come_back_after_git_clean(idle, repo, script):
+    repo.commit({".gitignore": ".env\n.claude"})
+    repo.write({".env": "A", "../dotfiles/settings.local.json": "B"})
+    (repo.path / ".claude").symlink_to("../dotfiles")
+    agent = script("attempt 1 && git clean -qfdx || cat .env .claude/settings.local.json > done")
+    assert repo.read(idle.complete(repo, agent, check=DONE, copy=".env").work.branch, "done") == "AB"
+
+
+def test_a_run_that_cannot_be_written_is_blocked_and_not_revived_for_ever(idle, repo, script, monkeypatch):
+    monkeypatch.setattr(Clone, "left_out", lambda _: ["\udce9"])
+    run = idle.start(repo, script("touch done"), check=DONE)
+    with pytest.raises(ValueError, match="surrogates"):
+        idle.work_off(run)
+    assert (idle.get(run).reason, idle.get(run).resume_at) == ("internal_error", None)
+    assert idle.cancel(run).status == "CANCELLED"

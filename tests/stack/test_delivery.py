@@ -1,7 +1,11 @@
 """A branch holds what the agent meant to deliver, and whatever is left out is named."""
 
+from dataclasses import replace
+
 import pytest
 
+from superloop.engine.job.runner import run_job
+from superloop.engine.submit.runs import submit
 from tests.harness.repo import Repo
 from tests.harness.script import say
 from tests.harness.shapes import build, crypt
@@ -172,3 +176,107 @@ def test_a_target_that_drops_the_branch_is_found_out(idle, repo, script):
     hook.chmod(0o755)
     run = idle.complete(repo, script("touch done"), check=DONE)
     assert (run.reason, "does not have it" in run.detail) == ("publish_failed", True)
+
+
+@pytest.mark.parametrize(
+    "work", ["mkdir new; git mv app/keep.secret new/keep.secret.bak", "cp app/keep.secret plain"]
+)
+def test_a_secret_that_is_moved_or_copied_out_of_its_filter_is_not_stored(idle, tmp_path, script, work):
+    repo = build(tmp_path, ("crypt",)).repo
+    repo.commit({"app/keep.secret": "hunter2"})
+    run = idle.complete(repo, script(f"touch done; {work}; true"), check=DONE, max_calls=1)
+    assert "without their git filter" in idle.log(run)
+    assert "hunter2" not in repo.git("log", "-p", "--no-textconv", idle.cancel(run).work.branch)
+
+
+def test_what_the_agent_changes_only_in_its_index_is_delivered(idle, repo, script):
+    for side in ("clean", "smudge"):
+        repo.git("config", f"filter.hide.{side}", "tr a-z n-za-m")
+    repo.commit({"old.key": "old", "run.sh": ""})
+    hide = "echo '*.key filter=hide' > .gitattributes; git add .gitattributes; git add --renormalize ."
+    run = idle.complete(repo, script(f"touch done; {hide}; git update-index --chmod=+x run.sh"), check=DONE)
+    assert delivered(repo, run) == {"done", ".gitattributes", "old.key", "run.sh"}
+
+
+def test_a_relative_excludes_file_holds(idle, repo, script):
+    repo.write({".mine": "private.key"})
+    repo.git("config", "core.excludesFile", ".mine")
+    assert delivered(repo, idle.complete(repo, script("touch done private.key"), check=DONE)) == {"done"}
+
+
+def test_what_setup_made_stays_out_when_the_agent_rewrites_the_ignore_rules(idle, repo, script):
+    repo.commit({".gitignore": "local.yml\nout/\n"})
+    run = idle.complete(
+        repo, script("touch done; : > .gitignore"), check=DONE, setup="mkdir out; touch local.yml out/x"
+    )
+    assert (delivered(repo, run), run.work.left_out) == ({"done", ".gitignore"}, [])
+
+
+def test_a_new_setup_is_told_apart_from_unfinished_work(idle, repo, script):
+    repo.commit({".gitignore": "*.log", "lock": "1"})
+    agent = script("if attempt 1; then echo b > README; git stash; touch done my.log; else git stash pop; fi")
+    run = idle.resume(
+        idle.complete(repo, agent, check=DONE, max_calls=1), setup="echo 2 > lock; touch made", max_calls=9
+    )
+    assert (delivered(repo, run), run.work.left_out) == ({"done", "README"}, ["my.log"])
+
+
+def test_a_tracked_secret_that_is_moved_is_delivered_and_an_odd_name_is_named(idle, repo, script):
+    repo.commit({"app/.env.production": "URL=x", ".gitignore": "*.log"})
+    run = idle.complete(repo, script("""touch done "$(printf 'caf\\351.log')"; git mv app web"""), check=DONE)
+    assert ("web/.env.production" in repo.files(run.work.branch), run.work.left_out) == (
+        True,
+        ["caf\\xe9.log"],
+    )
+
+
+@pytest.fixture
+def with_library(repo, tmp_path):
+    """The branch `team` has moved the submodule on, and `main` has not."""
+    lib = Repo(tmp_path / "lib", {"value": "old"})
+    repo.git("submodule", "add", lib, "lib")
+    repo.commit({})
+    lib.commit({"value": "new"})
+    repo.git("checkout", "--quiet", "-b", "team")
+    repo.git("-C", "lib", "pull", "--quiet")
+    repo.commit({})
+    repo.git("checkout", "--quiet", "main")
+    repo.git("submodule", "update")
+    repo.git("-C", "lib", "config", "status.showUntrackedFiles", "no")
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("work", "setup", "changed"),
+    [
+        ("git merge team", [], {"lib"}),
+        ("git -C lib checkout -q origin/main", [], {"lib"}),
+        ("true", ["git -C lib checkout -q origin/main"], set()),
+        ("git mv lib moved", [], {".gitmodules", "moved"}),
+        (
+            "git rm -q --cached lib; git rm -qf .gitmodules; rm -rf lib/.git",
+            [],
+            {".gitmodules", "lib", "lib/value"},
+        ),
+    ],
+    ids=["merged", "moved on", "by setup", "renamed", "vendored"],
+)
+def test_a_submodule_changes_only_as_the_agent_meant(idle, with_library, script, work, setup, changed):
+    run = idle.complete(with_library, script(f"touch done; {work}"), check=DONE, setup=setup)
+    assert delivered(with_library, run) == {"done", *changed}
+
+
+@pytest.mark.parametrize("work", ["touch lib/new", "rm -rf lib/.git .gitmodules"])
+def test_work_under_a_submodules_path_is_never_dropped_unsaid(idle, with_library, script, work):
+    run = idle.complete(with_library, script(f"touch done; {work}"), check=DONE)
+    assert "cannot be delivered: lib" in run.detail
+
+
+def test_a_run_that_needs_another_gets_its_submodules(idle, with_library, script):
+    first = idle.complete(with_library, script("touch done; git merge team"), check=DONE)
+    draft = idle.draft(
+        target=str(with_library), adapter_command=str(script("cp lib/value more")), check="grep new more"
+    )
+    second = submit(idle.engine, replace(draft, needs=[first.id]))
+    run_job(idle.engine, second.id, idle.engine.runs.ticket(second.id), lambda: False)
+    assert with_library.changed(first.work.branch, idle.work_off(second).work.branch) == {"more"}

@@ -78,7 +78,7 @@ def check_work(shell: Shell, workspace: Workspace, commit: str, commands: list[s
 def _only_in_workspace(shell: Shell, workspace: Workspace, report: CheckReport) -> list[str]:
     if not isinstance(workspace, Clone) or not report.failed or report.failed[0].exit_code is None:
         return []
-    extras = workspace.extras() + python.installed_in(workspace.venv)
+    extras = workspace.left_out() + python.installed_in(workspace.venv)
     if not extras:
         return []
     try:

@@ -7,7 +7,7 @@ from superloop.engine.gate.shell import Shell
 from superloop.model.checks import CheckResult, Guarded
 from superloop.model.globs import matches
 from superloop.model.guarded import MANIFESTS, Guard
-from superloop.model.text import clip, plain
+from superloop.model.text import clip, plain, printable
 from superloop.workspace.workspace import Workspace
 
 DIFF_BYTES = 3000
@@ -46,7 +46,7 @@ def find_weakening(shell: Shell, workspace: Workspace, commit: str, commands: li
         return None
     patch = workspace.patch(start, commit, [*map(target.from_root, suspects)]).decode(errors="replace")
     return Guarded(
-        files=suspects,
+        files=[*map(printable, suspects)],
         diff=clip(plain(patch), DIFF_BYTES),
         finding=finding,
         protected=protected,

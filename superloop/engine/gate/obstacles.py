@@ -13,7 +13,7 @@ from superloop.model.checks import CheckResult
 from superloop.model.durations import format_duration
 from superloop.model.globs import matches
 from superloop.model.run import Run
-from superloop.model.text import one_line
+from superloop.model.text import one_line, printable
 from superloop.workspace import copies
 from superloop.workspace.excludes import CACHES
 from superloop.workspace.git import Git
@@ -39,7 +39,7 @@ def missing_program(run: Run, result: CheckResult) -> str:
     return f"`{result.command}` cannot run: {cause(result)}. {_install_advice(run)}"
 
 
-def likely(run: Run, result: CheckResult) -> str | None:
+def likely(git: Git, run: Run, result: CheckResult) -> str | None:
     """Returns what probably failed the command, unless that is just what the goal is to mend."""
     if result.exit_code is None:
         return (
@@ -62,7 +62,7 @@ def likely(run: Run, result: CheckResult) -> str | None:
         if PurePath(run.target.from_root(path)).parts.count("..") > 1:
             return f"{fault} Name it by its absolute path."
         return f"{fault} Continue with --copy {path}, or name it by its absolute path."
-    for path, line in _ignored_paths(run, result):
+    for path, line in _ignored_paths(git, run, result):
         fault = (
             f"`{result.command}` says: {one_line(line)}. Your folder has {path}, but git ignores it, "
             "so no checkout does."
@@ -117,12 +117,12 @@ def _outside_paths(run: Run, result: CheckResult) -> Iterator[str]:
             yield path
 
 
-def _ignored_paths(run: Run, result: CheckResult) -> Iterator[tuple[str, str]]:
+def _ignored_paths(git: Git, run: Run, result: CheckResult) -> Iterator[tuple[str, str]]:
     """Yields each ignored file of the user's that the command cannot find, with the line that says so."""
     if not (lines := [line for line in result.output.splitlines() if NOT_FOUND.search(line)]):
         return
     asked = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    for name in (Git(Path(run.target.location)).maybe(*asked) or "").split("\0")[:-1]:
+    for name in (git.at(Path(run.target.location)).maybe(*asked) or "").split("\0")[:-1]:
         path, in_workspace = PurePath(name), run.placement.workspace / name
         if matches(name, [*CACHES, *ecosystems.MANIFESTS_BY_FOLDER]) or os.path.lexists(in_workspace):
             continue
@@ -132,4 +132,4 @@ def _ignored_paths(run: Run, result: CheckResult) -> Iterator[tuple[str, str]]:
         if mention.search(run.goal):
             continue
         for line in filter(mention.search, lines):
-            yield run.target.from_folder(name), line
+            yield printable(run.target.from_folder(name)), line

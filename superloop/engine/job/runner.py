@@ -37,15 +37,24 @@ def run_job(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[]
         message = context.with_redis(lambda: lease.release(stop))
     except Stale:
         return "The run was taken over by another job."
-    except BaseException:
+    except BaseException as error:
         with suppress(Unreachable):
             engine.runs.abandon(run_id, lease.token)
+            if isinstance(error, Exception) and not isinstance(error, Unreachable):
+                _block_as_stored(context, error)
         raise
     if message:
         engine.send(message)
     with suppress(Unreachable):
         engine.dispatch(WOKEN_AT_ONCE)
     return failure
+
+
+def _block_as_stored(context: JobContext, error: Exception) -> None:
+    """Blocks a run whose changes cannot even be written, which would otherwise be revived for ever."""
+    if lease := context.engine.runs.claim(context.run.id, context.lease.token):
+        fresh = JobContext(context.engine, lease, context.shutting_down)
+        lease.release(finish.block_after_error(fresh, Reason.INTERNAL_ERROR, one_line(repr(error), 500)))
 
 
 def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None, Stop | None]:

@@ -13,7 +13,7 @@ from superloop.model.ending import Cause, Ending, Exit
 from superloop.model.journal import Step
 from superloop.model.run_parts import Spending
 from superloop.model.status import Reason
-from superloop.model.text import clip, listing, one_line
+from superloop.model.text import clip, listing, one_line, printable
 from superloop.store import admission
 from superloop.workflow.role import Role
 
@@ -47,6 +47,8 @@ def conclude(
     context.save()  # a job whose token has gone stale must not get as far as a commit
     fault = context.workspace.after_call(writes=attempt.writes)
     changed = (fault is None or fault.has_work) and _keep_or_undo(context, role, step)
+    if attempt.writes and context.workspace.exists:
+        _name_left_out(context, step)
 
     ending = (
         relay.gave_up(context)
@@ -80,19 +82,19 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step) -> bo
     target, workspace, attempt = context.run.target, context.workspace, step.attempts[-1]
     assert attempt.tree
     tree, scope = workspace.tree(), role and role.scope
-    start = workspace.answerable_since(attempt.tree)
+    start, strayed = workspace.answerable_since(attempt.tree), []
     if tree != start and (scope or not attempt.writes):
         written = map(target.from_folder, workspace.changed_files(start, tree))
-        attempt.strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
-    if attempt.strayed:
-        undone = workspace.put_back(start, [*map(target.from_root, attempt.strayed)])
+        strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
+    if strayed:
+        attempt.strayed = [*map(printable, strayed)]
+        undone = workspace.put_back(start, [*map(target.from_root, strayed)])
         fate = "That was undone" if undone else "In place, that cannot be undone"
         context.lease.log(f"{step.name}: the {step.role} may not change {listing(attempt.strayed)}. {fate}.")
         if attempt.writes:
             tree = workspace.tree()
     if attempt.writes:
         workspace.commit(tree, role.message if role else "", squash=bool(scope))
-        _name_left_out(context, step)
     else:
         workspace.rewind()
     return tree != attempt.tree

@@ -44,7 +44,7 @@ def _obstacle(context: JobContext, request: RunCommands, step: Step, report: Che
         attempt.ending and attempt.ending.cause is Cause.DOUBTFUL_START for attempt in step.attempts
     )
     for result in failed:
-        suspicion = obstacles.likely(run, result) if is_start else None
+        suspicion = obstacles.likely(context.workspace.git, run, result) if is_start else None
         if result.missing:
             typo = (
                 " If it is mistyped, cancel the run and start again."
@@ -125,9 +125,9 @@ def shell_of(context: JobContext, step: Step) -> Iterator[Shell]:
             context.run, context.run.transcript_of(step), context.mark, context.lease.log, context.poll
         )
     except checks.SetupFailed as error:
-        said = (error.result.exit_code and obstacles.likely(context.run, error.result)) or obstacles.cause(
-            error.result
-        )
+        said = (
+            error.result.exit_code and obstacles.likely(context.workspace.git, context.run, error.result)
+        ) or obstacles.cause(error.result)
         detail = f"The setup command {error.result.summary}. {said}\n\n{error.result.output}"
         raise AttemptAborted(Cause.SETUP_FAILED, detail) from None
     except AttemptAborted as aborted:
