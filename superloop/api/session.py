@@ -1,4 +1,4 @@
-"""A session says who calls a use case and on which node, and holds the connection to Redis."""
+"""Defines `Session`, which every API function takes: the caller, the node (this installation) and Redis."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -55,7 +55,7 @@ class Session(ExitStack):
         self._inform(plain(text))
 
     def ensure_worker(self, node: str | None) -> None:
-        """Starts the local stack if need be, or warns that nothing will work on `node` (or on any)."""
+        """Starts the local stack if need be, or warns if no worker serves `node` (None means any)."""
         if stack.start_if_needed(self.engine):
             self.inform(
                 "Started the local stack. `superloop up` shows Flower's address; `superloop down` stops it."

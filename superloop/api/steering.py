@@ -38,12 +38,19 @@ def resume(session: Session, name: str, note: str | None, options: dict[str, Any
 
 
 def resume_batch(session: Session, batch: str, note: str | None, options: dict[str, Any]) -> int:
-    """Resumes the blocked runs, and returns how many. A new `max_cost` or `max_calls` is the batch's own."""
+    """Resumes the blocked runs that have no open question, and returns how many.
+
+    A new `max_cost` or `max_calls` limits the whole batch, not each run.
+    """
     budget = {key: value for key, value in options.items() if value and key in Budget.model_fields}
     rest = {key: value for key, value in options.items() if key not in Budget.model_fields}
-    session.engine.batches.allow(batch, merged(Budget, [Layer("options", budget)]))
+    Layer("options", rest).refuse_unknown(RESUME_KEYS)
+    new_budget = merged(Budget, [Layer("options", budget)])
     members = only_readable(runs.stored(session, batch=batch))
     blocked = [run for run in members if run.status is Status.BLOCKED and not run.question]
+    for run in blocked:
+        steering.require_valid(run, rest)
+    session.engine.batches.allow(batch, new_budget)
     for run in blocked:
         steering.resume(session.engine, run, note, rest)
     session.ensure_worker(None)
@@ -96,7 +103,8 @@ def _is_damaged(run: Run | UnreadableRun) -> bool:
 
 
 def _stop_all(engine: Engine, members: list[Run | UnreadableRun], asked: Stop) -> None:
-    for run in only_readable(members):  # all are asked first, so that none starts in another's place
+    # Every stop is requested first, or a queued run could start in the slot that a stopped one frees.
+    for run in only_readable(members):
         engine.runs.request_stop(run.id, asked)
     for damaged in filter(_is_damaged, members):
         engine.runs.cancel_damaged(damaged.id)

@@ -1,4 +1,4 @@
-"""What front ends show of a run: the public models, and beside them words that a release may change."""
+"""Defines what front ends show of a run: the stable models, and display text that may change."""
 
 from contextlib import suppress
 from typing import Self
@@ -21,7 +21,7 @@ from superloop.reports.wording import NextStep
 
 
 class RunRow(Public, frozen=True):
-    """A run in a list, or while it is followed. It costs nothing beyond reading the run."""
+    """A summary of a run, for lists and live views. Building it needs no further Redis or git call."""
 
     info: RunInfo
     state: str

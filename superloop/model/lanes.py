@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from superloop.model.settings import TOP_PRIORITY
 
-# Runs that have started go before new ones. Those that another node could take over have a rank apart.
+# Started runs go first: rank 0 if tied to their node, 1 if another may take over. New runs rank from 2.
 PINNED, MOVABLE = 0, 1
 RANKS = range(2 + 2 * TOP_PRIORITY + 1)
 SEPARATOR = "\x06\x16"
+"""kombu puts this between a queue's name and its priority in a Redis key."""
 
 
 class Lane(NamedTuple):

@@ -57,6 +57,7 @@ class Reason(StrEnum):
     AGENT_BUSY = auto()
     DAILY_CAP = auto()
     HAND_KEPT = auto()
+    """It is a manual run: its own agent still has it, or ended it without completing."""
     NEEDS = auto()
     DEPENDENCY_FAILED = auto()
     DEPENDENCY_CONFLICT = auto()

@@ -9,7 +9,7 @@ from superloop.model.stored import StoredValue
 
 class Rules(NamedTuple):
     routine: bool = False
-    """True if the wait passes by itself, so that nobody needs to look at it."""
+    """True if the wait ends by itself, so that nobody needs to act."""
     woken_by_event: bool = False
     """True if whatever ends the wait also wakes the run, which may be before `until`."""
     silent: bool = False
@@ -39,7 +39,7 @@ class Wait(StoredValue, frozen=True):
     """The time at which the watchdog resumes the run, if it ever does."""
     question: Question | None = None
     option: str | None = None
-    """The setting, such as `max_calls`, that `continue` must raise for the run to go on."""
+    """The setting, such as `max_calls`, that `continue` must increase for the run to go on."""
     redo: str | None = None
     """The step that `continue` does again."""
 

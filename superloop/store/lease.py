@@ -1,4 +1,4 @@
-"""Defines the lease: a worker's exclusive, expiring claim on a run, and the only way to change one."""
+"""Defines the lease: a worker's exclusive, expiring claim on a run, which it needs to change that run."""
 
 import json
 import threading
@@ -94,7 +94,7 @@ class Lease:
         return [f"day:{time.strftime('%F')}", *([f"batch:{self.run.batch}"] if self.run.batch else [])]
 
     def _steps(self, *, all_of_them: bool) -> dict[str, str]:
-        """Encodes the steps to write. Those done all along wait for the release, so long runs save fast."""
+        """Encodes the steps to write. For speed, those done before the claim wait for the release."""
         self._done_all_along = {
             name for name in self._done_all_along if self.journal[name].done and not all_of_them
         }

@@ -1,4 +1,4 @@
-"""Works out what a run's journal proves. A workflow cannot complete a run on anything else."""
+"""Grades the evidence that lets a run complete: passed checks, an approval, or a person's acceptance."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ def _grade(
     if gate.guarded:
         if gate.guarded.protected or not approved:
             return None
-        # Checks that need their author's change show no more than the reviewer's word.
+        # Guarded files changed, so only the user's checks count, and only if they pass without that change.
         mended &= set(settings.check if gate.guarded.users_checks_hold else ())
     if mended.intersection(settings.check):
         return Evidence.CHECKED
@@ -52,7 +52,7 @@ def _passed_gate(trace: Trace, settings: Settings, commit: str) -> CheckReport |
 
 
 def _failed_before(trace: Trace, settings: Settings, base: str) -> set[str]:
-    """Returns the commands that failed in a baseline. A user's check counts only at the untouched base."""
+    """Returns the commands that failed before the work. A user's check must fail on the unmodified base."""
     failed: set[str] = set()
     for request, step in trace:
         if isinstance(request, RunCommands) and step.kind is StepKind.BASELINE:

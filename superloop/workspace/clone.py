@@ -28,7 +28,7 @@ class Clone(Workspace):
         return self.folder / "agent-git"
 
     def create(self, own_folders: list[Path]) -> str:
-        """If only the history was lost, the files that are there are committed as the work."""
+        """Makes or repairs the workspace. Files that have outlived the history are committed."""
         run, commit = self._run, self._run.work.commit
         has_files, private = self._private.exists() and self.git.folder.is_dir(), self._private_files()
         remove(self.history / "index")
@@ -73,7 +73,7 @@ class Clone(Workspace):
             self.tree()  # so that the agent's changes are not taken for those of `--setup`
 
     def after_setup(self) -> str:
-        """Keeps what `--setup` made or changed out of the work. A new folder goes whole."""
+        """Keeps what `--setup` made or changed out of the commits. A new folder is excluded as a whole."""
         made = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
         notes = []
         if self._run.settings.setup:
@@ -95,7 +95,7 @@ class Clone(Workspace):
                 notes.append(
                     f"The filter {name} is not set up in the target, so its files cannot be read or changed."
                 )
-        self.keep_private([])  # its time is when the agents' own writing begins
+        self.keep_private([])  # `left_out` takes any file that is newer than this list for an agent's
         return " ".join(notes)
 
     def keep_private(self, files: list[str]) -> None:

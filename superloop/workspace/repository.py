@@ -16,7 +16,7 @@ from superloop.workspace import git_config, lfs
 from superloop.workspace.excludes import CACHES, exclude
 from superloop.workspace.git import Git, GitFailed
 
-# A branch of exactly our prefix's name would keep the run's own from being made.
+# These are not copied. A branch named exactly `superloop` would prevent the branch `superloop/<id>`.
 PRIVATE_REFS = re.compile(r"refs/(stash|heads/superloop|(superloop|bisect|worktree|rewritten|prefetch)/.*)")
 NOT_DERIVED = {"objects", "index", "logs", "lfs", "modules", "hooks", "worktrees", "FETCH_HEAD", "ORIG_HEAD"}
 
@@ -33,7 +33,7 @@ def copy_local(git: Git, source: Git, *, borrow: bool, branches: bool = True) ->
     )
     common, own, object_format, is_bare = source("rev-parse", *asked).split("\n")
     _parent(git)("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}", git.git_dir)
-    # The refs come first, so that the objects cannot be older than they are.
+    # Refs come before objects, so that every ref's objects exist even if the user commits meanwhile.
     _write_refs(
         git.git_dir, [ref for ref in _refs(source) if branches or not ref[0].startswith("refs/heads/")]
     )
@@ -141,7 +141,7 @@ def _borrow(git_dir: Path, source: Path) -> None:
 
 
 def _copy_objects(git: Git, source: Path, objects: Path) -> None:
-    """Goes over them until a pass finds nothing new, because `git gc` may be moving them meanwhile."""
+    """Copies object files until a pass finds none new, because `git gc` may be moving them meanwhile."""
     copied: set[Path] = set()
     while new := [file for file in _object_files(source) if file not in copied]:
         for file in new:

@@ -1,6 +1,6 @@
 """Decides which changes in a clone's folder are the agent's work, and stores those as a git tree.
 
-It uses superloop's own index and settings. Nothing that the agent does to its git can hide or forge a change.
+It uses superloop's own index and settings, and takes from the agent's index only what `follow` lists.
 """
 
 import json
@@ -40,7 +40,10 @@ class WorkTree:
         return [*self._really_changed(changed), *self._not_held_back(new)]
 
     def follow(self, agents: Index) -> list[str]:
-        """Takes over what only the agent's index shows, and returns the submodules that it moved."""
+        """Copies forced adds, removals, modes, renormalized files and submodules from the agent's index.
+
+        Returns the submodules that have moved.
+        """
         git, own = self._git, index.read(self._git)
         changed = {
             name: entry for name, entry in agents.items() if name not in own or entry[1:] != own[name][1:]

@@ -16,6 +16,7 @@ from superloop.cli.shared.terminal import inform, show
 from superloop.model.durations import format_duration
 from superloop.model.events import Kind
 from superloop.model.question import Question
+from superloop.model.status import STRIKES
 from superloop.model.text import one_line, plain
 
 PIPED_LINE_SECONDS = 10
@@ -47,7 +48,7 @@ def launched(session: Session, row: RunRow, *, detach: bool, verbose: bool, afte
 
 
 def until_settled(session: Session, run_id: str, *, verbose: bool, after: str = "0") -> RunRow:
-    """Shows the log, and a line of state: kept up to date on a terminal, repeated now and then in a pipe."""
+    """Shows the log and a status line until the run ends or needs a person, and returns the run."""
     console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     doing, printed, printed_at = "", ("", ""), 0.0
     with Live(console=console, transient=True, auto_refresh=False) as live:
@@ -57,7 +58,7 @@ def until_settled(session: Session, run_id: str, *, verbose: bool, after: str = 
                 doing = "" if by_engine else one_line(entry.text, 120)
                 if by_engine or verbose:
                     console.print(plain(text.log_line(entry)), style=None if by_engine else "dim")
-            head = f"{row.step} · strikes {row.strikes}/3 · {row.spent}"
+            head = f"{row.step} · strikes {row.strikes}/{STRIKES} · {row.spent}"
             began = row.started_at or row.info.created_at.timestamp()
             line = f"[{format_duration(time.time() - began)}] {head} · {doing or row.info.status}"
             is_due = (
@@ -78,6 +79,9 @@ def _ask(session: Session, run_id: str, question: Question) -> None:
     while runs.get(session, run_id).question == question:
         inform("Your choice, and then any words of your own:")
         typed, _, note = input().strip().partition(" ")
+        if runs.get(session, run_id).question != question:
+            inform("That question has been answered elsewhere meanwhile.")
+            return
         try:
             steering.answer(session, run_id, typed, note)
         except BadInput as mistake:

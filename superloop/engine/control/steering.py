@@ -18,6 +18,11 @@ from superloop.store.lease import Lease
 from superloop.workspace import copies
 
 
+def require_valid(run: Run, options: dict[str, Any]) -> None:
+    for pattern in amended(run.settings, options).copy_globs[len(run.settings.copy_globs) :]:
+        copies.require_match(run.target, pattern)
+
+
 def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) -> None:
     """Resumes a run now, with any new options. This is `superloop continue`."""
     amends = amended(run.settings, options) != run.settings or bool(options.get("deadline"))
@@ -29,8 +34,7 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
     if run.question:
         raise WrongState(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
 
-    for pattern in amended(run.settings, options).copy_globs[len(run.settings.copy_globs) :]:
-        copies.require_match(run.target, pattern)
+    require_valid(run, options)
 
     def edit(lease: Lease) -> None:
         _amend(lease, options, engine.redis.now())

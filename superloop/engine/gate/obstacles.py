@@ -1,6 +1,6 @@
-"""Finds out when a command fails because a checkout is not the user's folder, and says what would mend that.
+"""Detects checks that fail because a clean checkout lacks something, such as packages or ignored files.
 
-No agent can mend it, so the run stops before one is paid.
+No agent can mend that, so the run blocks with advice before any agent is called.
 """
 
 import os
@@ -40,7 +40,7 @@ def missing_program(run: Run, result: CheckResult) -> str:
 
 
 def likely(git: Git, run: Run, result: CheckResult) -> str | None:
-    """Returns what probably failed the command, unless that is just what the goal is to mend."""
+    """Returns the likely cause with advice, or None if the failure may be what the run is to mend."""
     if result.exit_code is None:
         return (
             f"`{result.command}` did not end within {format_duration(run.settings.check_timeout)}, "
@@ -91,14 +91,14 @@ def _has_no_node_modules(run: Run, folder: Path) -> bool:
 
 def _lacks_python_package(run: Run, result: CheckResult) -> bool:
     """Returns True if a module cannot be imported that a manifest names, and the goal does not."""
-    modules = {name for name in PYTHON_PACKAGE.findall(result.output) if name not in run.goal}
+    modules = {*PYTHON_PACKAGE.findall(result.output)} - {*re.findall(r"\w+", run.goal)}
     if not modules:
         return False
     folder = run.placement.workspace / run.target.folder
     patterns = [*ecosystems.PYTHON_MANIFESTS, "requirements/*.txt"]
     files = (file for pattern in patterns for file in folder.glob(pattern) if file.is_file())
     words = {word for file in files for word in re.findall(r"[\w-]+", file.read_text("utf-8", "replace"))}
-    return any(word.lower().replace("-", "_") in modules for word in words)
+    return any(word.lower().replace("-", "_") in map(str.lower, modules) for word in words)
 
 
 def _outside_paths(run: Run, result: CheckResult) -> Iterator[str]:

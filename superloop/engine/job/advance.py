@@ -1,4 +1,7 @@
-"""A job's main loop: it replays the workflow and does what that asks, until another job is needed."""
+"""The main loop of a job, which is one Celery task of a run.
+
+It runs the workflow again over the stored results of its steps, and performs the first unfinished one.
+"""
 
 import logging
 
@@ -17,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def advance(context: JobContext) -> str | None:
-    """Makes at most one attempt that takes time, and returns what went wrong, if anything did."""
+    """Performs any quick steps and at most one slow one. Returns what went wrong, or None."""
     run, journal, failure, attempted = context.run, context.journal, None, False
     if run.started_at is None and not _start(context):
         return None
@@ -94,7 +97,7 @@ def _replay(context: JobContext) -> Replay | None:
 
 
 def _log_routes(context: JobContext, replay: Replay, done_before: set[str]) -> set[str]:
-    """Logs the routes that follow from the step which has just finished, and returns all finished steps."""
+    """Logs the workflow's decisions after each newly finished step, and returns all finished steps."""
     done = {name for name, step in context.journal.items() if step.done}
     for name in done - done_before:
         for route in replay.view.routes.get(name, []):

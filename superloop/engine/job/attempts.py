@@ -1,4 +1,4 @@
-"""Makes an attempt at a step, and records in the run's journal how it ended and what it counts as."""
+"""Makes an attempt at a step, and records it as a success, a strike, an interruption or a wait."""
 
 from superloop.engine import steps
 from superloop.engine.job import admission, policy
@@ -73,6 +73,7 @@ def strike(context: JobContext, request: Strike) -> str | None:
 
 
 def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
+    """Applies the retry policy to an ended attempt, updates the step and the run, and returns any failure."""
     run, attempt, now = context.run, step.attempts[-1], context.now()
     decision = policy.decide(ending, step.tally, run.settings, now)
     holds_agent_slot = attempt.ending is None  # an attempt that is struck later has given it up

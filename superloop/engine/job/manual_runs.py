@@ -1,4 +1,7 @@
-"""Watches a manual run, which an agent works on outside the queue, and takes it over if the agent goes."""
+"""Watches a manual (hand-kept) run: one that an agent works on by itself, outside Celery.
+
+If that agent dies, a worker takes over. If it only falls silent, a person may be asked first.
+"""
 
 from contextlib import suppress
 from pathlib import Path

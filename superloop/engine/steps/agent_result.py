@@ -44,7 +44,7 @@ def conclude(
     output = invocation.output(exit_status or invocation.transcript.exit(), context.now())
     relay.catch_up(context, step, invocation.transcript)
     reply, activity = adapter.reply(output), activity_of(adapter, output)
-    context.save()  # a job whose token has gone stale must not get as far as a commit
+    context.save()  # this raises if another job holds the lease, so that this one commits nothing
     fault = context.workspace.after_call(writes=attempt.writes)
     changed = (fault is None or fault.has_work) and _keep_or_undo(context, role, step)
     if attempt.writes and context.workspace.exists:
@@ -116,7 +116,7 @@ def _add_usage(spending: Spending, step: Step, agent: Agent, reply: Reply, *, pa
 
 
 def _keep_reserve(context: JobContext, agent: Agent, windows: list[Window]) -> None:
-    """Pauses the agent once it has used all but its reserve of a subscription's window."""
+    """Pauses the agent when only its reserved share of a subscription's usage period is left."""
     for window in windows:
         if agent.reserve and window.used >= 1 - agent.reserve - 1e-9:
             used = f"{window.used:.0%} of its {one_line(window.name, 40)} window is used"

@@ -1,4 +1,4 @@
-"""Carries out what a workflow's `on_start` asks of a submission."""
+"""Applies a workflow's `on_start` hook to a new run: it may go on from an earlier branch, or be refused."""
 
 import glob
 import posixpath
@@ -33,7 +33,7 @@ def applied(draft: Draft) -> Draft:
         )
         if not latest or git.maybe("merge-base", "--is-ancestor", latest, start.commit) is not None:
             return replace(draft, remark=plan.remark)
-        # Later branches that hold it too were started from the one that made it.
+        # Take the oldest branch that contains `latest`: the newer ones were started from that branch.
         found = ("--count=1", "--sort=committerdate", "--format=%(objectname) %(refname:lstrip=2)")
         tip, branch = git("for-each-ref", *found, "--contains", latest, "refs/heads/superloop").split()
         parted = git.maybe("merge-base", start.commit, tip) or start.commit

@@ -121,7 +121,7 @@ class Case:
         return "Evidence", f"{self.board.topic}-verdicts/{self.label}.md"
 
     def conclude(self, kind: str, result: str, facts: Facts) -> None:
-        """Logs and commits what the round came to. The orchestrator gets no more than digests."""
+        """Logs and commits the round's result. Facts are shortened, since later prompts include the log."""
         title, facts = f"{self.label} {result}", [(name, markdown.digest(text)) for name, text in facts]
         self.board = self.board.but(found=f"{title}. {facts[0][1]}")
         self.log(title, [*facts, self.evidence])
