@@ -72,8 +72,10 @@ def _layer(table: Any, where: str, known: Collection[str], folder: str) -> Layer
     if "dir" in values:
         values["target"] = values.pop("dir")
     for key in PATH_KEYS:
-        if isinstance(given := values.get(key), str) and not URL.fullmatch(given.strip()):
-            values[key] = os.path.join(folder, os.path.expanduser(given.strip()))
+        if isinstance(given := values.get(key), str):
+            path = os.path.join(folder, os.path.expanduser(given.strip()))
+            if key != "target" or not URL.fullmatch(given.strip()) or os.path.isdir(path):
+                values[key] = path
     return Layer(where, values)
 
 

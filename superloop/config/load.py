@@ -87,7 +87,7 @@ def settings_reader(
     def read(given: list[Layer], config: Path | None) -> Settings:
         strongest = [*named(config), environment, *given]
         target = merged(Settings, [*weakest, *strongest]).target
-        if not URL.fullmatch(target):
+        if not URL.fullmatch(target) or os.path.isdir(caller.absolute(target)):
             target = str(caller.absolute(target))
         layers = _with_one_agent([*weakest, of_target(Path(target)), *strongest])
         settings = merged(Settings, layers)

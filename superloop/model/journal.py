@@ -86,3 +86,8 @@ Journal = dict[str, Step]
 
 def steps_after(journal: Journal, step: Step) -> list[Step]:
     return [later for later in journal.values() if later.position > step.position]
+
+
+def has_been_written_to(journal: Journal) -> bool:
+    """Returns True once an agent that may write has been called."""
+    return any(attempt.writes for step in journal.values() for attempt in step.attempts)

@@ -23,7 +23,7 @@ from superloop.model.errors import BadInput
 DEFAULT_WORKFLOW = "task"
 MAX_GOAL_BYTES = 1_000_000
 MAX_NOTE_BYTES = 4000
-URL = re.compile(r"[a-z][a-z0-9+]*://.+|\w[\w.-]*@[\w.-]+:.+")
+URL = re.compile(r"[a-z][a-z0-9+]*://.+|(\w[\w.-]*@)?\w[\w.-]*:.+")
 """Matches a target that is a git URL rather than a folder."""
 
 

@@ -24,6 +24,11 @@ OPERATIONS = {
 }
 
 
+def _link_to(git_dir: Path) -> bytes:
+    """Returns the text of a `.git` file. It is no symbolic link, which Codex's sandbox would refuse."""
+    return b"gitdir: " + os.fsencode(git_dir) + b"\n"
+
+
 class AgentGit:
     def __init__(self, own: Git, git_dir: Path, branch: str) -> None:
         """`own` is superloop's git, on the same folder."""
@@ -35,8 +40,14 @@ class AgentGit:
         remove(self.git_dir)
         repository.derive(self.git_dir, self._history)
         shutil.copy2(self._history / "index", self.git_dir)
+        # In a workspace of format 1, the agent left its unfinished work in the history's directory.
+        for name in ("refs/stash", "logs/refs/stash", *OPERATIONS):
+            if (left := self._history / name).exists():
+                remove(self.git_dir / name)
+                os.renames(left, self.git_dir / name)
+        (self._history / "refs").mkdir(exist_ok=True)
         remove(self._link)
-        self._link.write_bytes(self._link_to(self.git_dir))
+        self._link.write_bytes(_link_to(self.git_dir))
 
     def follow(self, commit: str) -> None:
         """Puts it on the run's branch at the commit that superloop has just made."""
@@ -55,6 +66,9 @@ class AgentGit:
     def is_of_format_1(self) -> bool:
         """In a workspace of format 1, the agent has used superloop's own git directory."""
         return self._links_to(self._history) and not self.git_dir.exists()
+
+    def _links_to(self, git_dir: Path) -> bool:
+        return self._link.is_file() and self._link.read_bytes() == _link_to(git_dir)
 
     def index(self) -> Index:
         """Reads the agent's index, and raises if its git directory is damaged."""
@@ -82,46 +96,70 @@ class AgentGit:
             )
         return None
 
-    def side_branches(self) -> list[str]:
-        """Lists the branches on which the agent left commits that its HEAD lacks."""
+    def side_work(self) -> list[str]:
+        """Names the branches and the worktrees in which the agent left work that its HEAD lacks."""
         asked = "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)"
-        if not (own := self._git.maybe(*asked, "--no-merged=HEAD", "refs/heads")):
-            return []
-        lines = (line.split(" ") for line in own.splitlines())
-        known = {line.partition(" ")[0] for line in self._own(*asked).splitlines()}
-        return [name for commit, name in lines if commit not in known]
+        found = []
+        if own := self._git.maybe(*asked, "--no-merged=HEAD", "refs/heads"):
+            known = {line.partition(" ")[0] for line in self._own(*asked).splitlines()}
+            lines = (line.split(" ") for line in own.splitlines())
+            found += [f"the branch {name}" for commit, name in lines if commit not in known]
+        for folder in self.worktrees():
+            git = self._own.at(folder)
+            commits = git.maybe("rev-list", "-1", "HEAD", "--not", "--branches", "--tags", "--remotes")
+            if commits or git.maybe("status", "--porcelain", "--untracked-files=normal"):
+                found.append(f"the worktree {folder}")
+        return found
 
-    def commits_for(self, last: str, tree: str) -> str:
-        """Takes over the agent's own commits if they are fit to deliver, and returns the last. Else `last`.
+    def worktrees(self) -> list[Path]:
+        links = (
+            Path(os.fsdecode(file.read_bytes()).rstrip("\n"))
+            for file in self.git_dir.glob("worktrees/*/gitdir")
+        )
+        return [link.parent for link in links if link.is_file()]
 
-        They are fit if they follow `last`, and touch only files that `tree` delivers and that have no filter.
-        Any others may hold a secret that the agent took out again, or that it stored in plaintext.
+    def commits_for(self, base: str, last: str, tree: str) -> str:
+        """Returns the commit to put `tree` on: the agent's HEAD, if its own commits are fit to deliver.
+
+        They are fit if they touch only files that `tree` delivers and that have no filter. Any others may
+        hold a secret that the agent took out again, or that it stored in plaintext.
         """
         head = self._git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{commit}") or last
+        if head == last:
+            return last
         both = self._own.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{self.git_dir}/objects"')
-        if head == last or both.maybe("merge-base", "--is-ancestor", last, head) is None:
+        follows = (
+            each for each in (last, base) if both.maybe("merge-base", "--is-ancestor", each, head) is not None
+        )
+        # An agent that has rewritten the run's commits wants the old ones gone.
+        if (start := next(follows, None)) is None:
             return last
         try:
             names = "--name-only", "--no-renames", "-z"
             options = "--format=", "--no-show-signature", "--diff-merges=first-parent"
-            touched = both.names("log", *options, *names, head, "--not", last, "--all", "--")
-            delivered = set(self._own.names("diff", *names, last, tree, "--"))
+            touched = both.names(
+                "log",
+                *options,
+                *names,
+                head,
+                "--not",
+                start,
+                f"--exclude={self._branch}",
+                "--branches",
+                "--tags",
+                "--remotes",
+                "--",
+            )
+            delivered = set(self._own.names("diff", *names, start, tree, "--"))
             if not delivered.issuperset(touched) or filters.of_files(self._own, touched):
-                return last
+                return start
             both(
                 "pack-objects",
                 "--quiet",
                 "--revs",
                 self._history / "objects/pack/pack",
-                stdin=f"{head}\n^{last}\n",
+                stdin=f"{head}\n^{start}\n",
             )
         except GitFailed:
-            return last
+            return start
         return head
-
-    def _links_to(self, git_dir: Path) -> bool:
-        return self._link.is_file() and self._link.read_bytes() == self._link_to(git_dir)
-
-    @staticmethod
-    def _link_to(git_dir: Path) -> bytes:
-        return b"gitdir: " + os.fsencode(git_dir) + b"\n"

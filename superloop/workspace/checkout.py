@@ -7,7 +7,7 @@ from pathlib import Path
 from superloop.model.target import Target
 from superloop.model.text import listing, one_line
 from superloop.process.disk import remove, write_atomically
-from superloop.workspace import index, lfs, repository
+from superloop.workspace import git_config, index, lfs, repository
 from superloop.workspace.git import Git, GitFailed
 
 
@@ -17,6 +17,7 @@ def make(git: Git, source: Path, commit: str, target: Target, branch: str) -> No
     assert git.git_dir
     repository.derive(git.git_dir, source)
     point_at(git.git_dir, branch, commit)
+    git_config.inherit_upstream(git, branch, target.branch)
     check_out(git, commit)
     add_submodules(git, target.location, borrow=True)
 

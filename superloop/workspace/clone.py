@@ -50,6 +50,10 @@ class Clone(Workspace):
             self.commit(self.tree(), "Save the files of a workspace that was damaged", squash=True)
         return run.work.commit
 
+    @property
+    def is_of_format_1(self) -> bool:
+        return self._agents.is_of_format_1
+
     def holds(self, commit: str) -> bool:
         """Returns True if the history can give every file of the commit."""
         return self.history.is_dir() and history.is_readable(self.repo, commit)
@@ -106,7 +110,7 @@ class Clone(Workspace):
         if not self._agents.is_linked:
             self._agents.make()
         if not all(os.path.lexists(self.git.folder / name) for name in self._private_files()):
-            self._copy_in(only_missing=True)  # as after `git clean -x`
+            self._copy_in()  # as after `git clean -x`
         if writes:
             return self.tree()
         self.rewind()
@@ -145,7 +149,11 @@ class Clone(Workspace):
             return Fault(f"{unfinished} Nothing of this call is committed yet.", has_work=False)
         if unfinished:
             self._agents.make()
-        elif writes:
+        if not writes:
+            for name in self._files.pending():
+                if name.endswith("/") and name not in self._run.work.left_out:  # no tree could undo these
+                    remove(self.git.folder / name)
+        else:
             checkout.update_submodules(self.git, self._run.target.location, self._files.follow(index))
         return None
 
@@ -191,11 +199,15 @@ class Clone(Workspace):
 
     def undeliverable(self) -> list[str]:
         self.tree()
-        return objections(self.git, self._run.work.base, self._files.pending())
+        worktrees = self._agents.worktrees()  # these are named as left out, if they hold work
+        pending = [name for name in self._files.pending() if self.git.folder / name not in worktrees]
+        return objections(self.git, self._run.work.base, pending)
 
     def left_out(self) -> list[str]:
-        branches = [f"the branch {printable(name)}" for name in self._agents.side_branches()]
-        return [*self._files.written_by_agents(self._private.stat().st_mtime), *branches]
+        return [
+            *self._files.written_by_agents(self._private.stat().st_mtime),
+            *map(printable, self._agents.side_work()),
+        ]
 
     def publish(self) -> str:
         return delivery.publish(self.repo, self._run)
@@ -206,7 +218,7 @@ class Clone(Workspace):
             return "its work was never published"
         if not self.exists:
             return None
-        if self.undeliverable() or self._agents.side_branches():
+        if self.undeliverable() or self._agents.side_work():
             return "it has work that no branch of the target holds"
         if self.tree_aside() != self.tree_of(work.commit) or self._unfinished():
             return "it has changes that are not on its branch"
@@ -226,14 +238,12 @@ class Clone(Workspace):
     def _files(self) -> WorkTree:
         return WorkTree(self.git, self._run, self._setup_file, self._private_files())
 
-    def _copy_in(self, *, only_missing: bool = False) -> None:
+    def _copy_in(self) -> None:
         run = self._run
         names = [
             *copies.agent_files(self.git, run.target),
             *copies.of_settings(run.target, run.settings.copy_globs),
         ]
-        if only_missing:
-            names = [name for name in names if not (self.git.folder / name).exists()]
         if copied := copies.copy_in(self.git, run.target, names):
             self.keep_private(copied)
 
@@ -252,7 +262,7 @@ class Clone(Workspace):
         return False
 
     def _parent_for(self, tree: str) -> str:
-        return self._agents.commits_for(self._run.work.commit, tree)
+        return self._agents.commits_for(self._run.work.base, self._run.work.commit, tree)
 
     def _point_at(self, commit: str) -> None:
         super()._point_at(commit)

@@ -7,7 +7,6 @@ from pathlib import Path, PurePath
 
 from superloop.model.errors import BadInput
 from superloop.model.target import Target
-from superloop.process.disk import remove
 from superloop.workspace.git import Git, nul_joined
 
 # The instructions and rules that the agent CLIs read from a project, and that people keep out of git.
@@ -51,7 +50,7 @@ def agent_files(git: Git, target: Target) -> list[str]:
 
 
 def copy_in(git: Git, target: Target, names: list[str]) -> list[str]:
-    """Returns what was copied into the checkout. A tracked file is left as the commit has it."""
+    """Returns what was copied into the checkout. A file that is there already is left as it is."""
     if not names:
         return []
     tracked = set(git.names("ls-files", "-z"))
@@ -69,7 +68,8 @@ def copy_in(git: Git, target: Target, names: list[str]) -> list[str]:
     for name in sorted(set(untracked(names))):
         copy = (here / name).parent.resolve() / PurePath(name).name
         # A tracked link may lead out of the checkout, to the user's own file.
-        if copy.is_relative_to(here) or (name.startswith("../") and copy.is_relative_to(here.parent)):
+        is_ours = copy.is_relative_to(here.parent if name.startswith("../") else here)
+        if is_ours and not os.path.lexists(copy):
             _copy(git, root / name, copy)
             _repoint_links(copy, root, here)
             copied.append(os.path.relpath(copy, here))
@@ -83,7 +83,6 @@ def _copy(git: Git, original: Path, copy: Path) -> None:
         git.check_stop()
         return [".git"]
 
-    remove(copy)
     copy.parent.mkdir(parents=True, exist_ok=True)
     if original.is_dir():
         shutil.copytree(original, copy, symlinks=True, ignore=skipped)

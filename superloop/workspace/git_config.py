@@ -74,6 +74,21 @@ def complete(git: Git, *, has_no_user: bool) -> None:
     append(git.git_dir, more.items())
 
 
+def inherit_upstream(git: Git, branch: str, base: str | None) -> None:
+    """Lets `@{upstream}` mean on the run's branch what it means on the user's."""
+    assert git.git_dir
+    if base and os.fsencode(f'[branch "{branch}"]') not in (git.git_dir / "config").read_bytes():
+        found = dict(entries(git))
+        defaults = {"remote": "origin", "merge": f"refs/heads/{base}"}
+        append(
+            git.git_dir,
+            [
+                (f"branch.{branch}.{key}", found.get(f"branch.{base}.{key}", value))
+                for key, value in defaults.items()
+            ],
+        )
+
+
 def filters(settings: dict[str, str]) -> set[str]:
     """Returns the names of the filters that have a command."""
     keys = (key for key, value in settings.items() if value)

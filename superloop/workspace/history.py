@@ -6,8 +6,9 @@ from pathlib import Path
 from superloop.model.run import Run
 from superloop.model.target import Target
 from superloop.process.disk import remove
-from superloop.workspace import lfs, repository
+from superloop.workspace import git_config, lfs, repository
 from superloop.workspace.git import Git, GitFailed
+from superloop.workspace.workspace import branch_of
 
 
 def copy_target(git: Git, target: Target, *, borrow: bool) -> None:
@@ -34,6 +35,7 @@ def make(git: Git, run: Run) -> None:
         # A check that compares with the base branch is to see only this run's work, however that has moved.
         # A retry sees the branch as it is now, since it may be asked to merge it.
         draft.maybe("update-ref", f"refs/heads/{target.branch}", work.origin)
+    git_config.inherit_upstream(draft, branch_of(run), target.branch)
     if git.git_dir.exists():  # it may still hold something that a person wants
         remove(old := git.git_dir.with_suffix(".old"))
         git.git_dir.rename(old)

@@ -40,7 +40,8 @@ def copy_local(git: Git, source: Git, *, borrow: bool, branches: bool = True) ->
     settings = git_config.of_repository(source)
     if borrow:
         _borrow(git.git_dir, Path(common))
-        settings.append(("lfs.storage", str(lfs.store_of(source))))
+        if (store := lfs.store_of(source)).is_dir():
+            (git.git_dir / "lfs").symlink_to(store)
     else:
         _copy_objects(git, Path(common, "objects"), git.git_dir / "objects")
     (git.git_dir / "info").mkdir(exist_ok=True)
@@ -86,8 +87,10 @@ def derive(git_dir: Path, source: Path) -> None:
     # The history of an in-place run names the user's folder as its work tree.
     config = re.sub(rb"(?m)^\s*worktree = .*\n", b"", (git_dir / "config").read_bytes())
     (git_dir / "config").write_bytes(config)
-    if b'[lfs]\n\tstorage = "' not in config:
-        git_config.append(git_dir, [("lfs.storage", str(source / "lfs"))])
+    (git_dir / "hooks").mkdir()
+    # With the setting `lfs.storage` in place of a link, git-lfs cannot download from a `file://` remote.
+    (source / "lfs").mkdir(exist_ok=True)
+    (git_dir / "lfs").symlink_to(source / "lfs")
 
 
 def has_commit(git: Git, commit: str) -> bool:

@@ -258,3 +258,29 @@ def test_a_retry_can_merge_the_base_branch_as_it_is_now(idle, repo, script):
     repo.commit({"later": ""})
     again = submit(idle.engine, draft_retry(idle.engine, first, None, Caller.this_process()))
     assert repo.git("merge-base", "main", idle.work_off(again).work.branch) == repo.git("rev-parse", "main")
+
+
+def test_a_checkout_has_the_users_upstream_and_a_folder_for_hooks(idle, repo, script, tmp_path):
+    install_hook = "cp README $(git rev-parse --git-path hooks)/pre-commit"
+    options = {"check": f"git diff --check @{{u}} && {DONE}", "setup": install_hook}
+    run = idle.complete(repo.clone(tmp_path / "users"), script("touch done"), **options)
+    assert run.result.evidence == "checked"
+    idle.cli("result", run.id)
+
+
+def test_a_second_setup_gets_a_new_folder_and_a_second_copy_spares_the_agents_files(idle, repo, script):
+    repo.commit({".gitignore": "*.local"})
+    repo.write({"a.local": "A", "b.local": "B"})
+    agent = script("attempt 1 && echo mine > a.local || cat a.local b.local > done")
+    run = idle.complete(repo, agent, check=f"cat a.local && {DONE}", setup="mkdir build", max_calls=1)
+    assert idle.resume(run, copy="a.local").reason == "budget_spent"
+    run = idle.resume(run, copy="b.local", setup="true", max_calls=9)
+    assert repo.read(run.work.branch, "done") == "mine\nB"
+
+
+def test_an_alias_of_a_host_is_a_url_unless_a_folder_has_that_name(idle, repo, script, tmp_path, monkeypatch):
+    (idle.folder / ".gitconfig").write_text(f'[url "file://{tmp_path}/"]\ninsteadOf = my:')
+    assert "done" in repo.files(idle.complete("my:app", script("touch done"), check=DONE).work.branch)
+    monkeypatch.chdir(tmp_path)
+    Repo(tmp_path / "my:app")
+    assert not idle.start("my:app", script()).target.is_url

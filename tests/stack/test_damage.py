@@ -10,6 +10,7 @@ import pytest
 
 from superloop.workspace import repository
 from superloop.workspace.clone import Clone
+from tests.harness.repo import Repo
 
 DONE = "test -f done"
 SETPRIV = shutil.which("setpriv")
@@ -222,3 +223,15 @@ def test_a_run_that_cannot_be_written_is_blocked_and_not_revived_for_ever(idle, 
         idle.work_off(run)
     assert (idle.get(run).reason, idle.get(run).resume_at) == ("internal_error", None)
     assert idle.cancel(run).status == "CANCELLED"
+
+
+def test_a_stash_in_a_workspace_of_format_1_can_still_be_popped(idle, repo, script):
+    run = idle.complete(
+        repo, script("attempt 1 || { git stash pop && touch done; }"), check=DONE, max_calls=1
+    )
+    work, files = idle.home.work(run.id), Repo.at(run.placement.workspace)
+    shutil.rmtree(work / "agent-git")
+    (files.path / ".git").unlink()
+    files.write({".git": f"gitdir: {work}/git\n", "README": "Stashed"})
+    files.git("stash")
+    assert repo.read(idle.resume(run, max_calls=9).work.branch, "README") == "Stashed"

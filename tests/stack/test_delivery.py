@@ -280,3 +280,41 @@ def test_a_run_that_needs_another_gets_its_submodules(idle, with_library, script
     second = submit(idle.engine, replace(draft, needs=[first.id]))
     run_job(idle.engine, second.id, idle.engine.runs.ticket(second.id), lambda: False)
     assert with_library.changed(first.work.branch, idle.work_off(second).work.branch) == {"more"}
+
+
+def reviewed(script, executor, looking="true"):
+    """The reviewer sends the first round back, and passes the second."""
+    verdicts = [say({"score": score, "issues": ["More"], "suggestions": []}) for score in (1, 9)]
+    return script(
+        executor=executor, reviewer=f"{looking} >&2; step 'round-1/*' && {verdicts[0]} || {verdicts[1]}"
+    )
+
+
+def test_commits_that_the_agent_has_rewritten_are_not_delivered(idle, repo, script):
+    first, second = "touch done key.pem; git add .", "git reset --soft main; git rm -qf key.pem"
+    agent = reviewed(
+        script, f"if step 'round-1/*'; then {first}; else {second}; fi; git commit -qm $SUPERLOOP_STEP"
+    )
+    run = idle.complete(repo, agent, workflow="review", check=DONE)
+    assert repo.git("log", "--format=%s", "--name-only", f"main..{run.work.branch}").split() == [
+        "round-2/execute",
+        "done",
+    ]
+
+
+def test_a_worktree_fails_no_gate_and_one_with_work_is_named_and_kept(idle, repo, script):
+    working = (
+        "touch done; git worktree add --detach .base main; git worktree add --detach ../side; touch ../side/x"
+    )
+    agent = reviewed(script, working, looking="git worktree add --detach .rv main; git init -q scratch")
+    run = idle.complete(repo, agent, workflow="review", check=DONE)
+    assert delivered(repo, run) == {"done"}
+    assert run.work.left_out == [".base/", f"the worktree {run.placement.workspace.with_name('side')}"]
+    assert f"Kept {run.id}" in idle.cli("clean").stdout
+
+
+def test_new_lfs_content_on_a_url_is_there_for_result_and_for_a_fast_forward(idle, tmp_path, script):
+    shaped = build(tmp_path, ("lfs", "url", "bare"))
+    run = idle.complete(shaped.target, script("echo Added > new.big"), check="grep Added new.big")
+    idle.cli("result", run.id)
+    idle.cli("merge", run.id)

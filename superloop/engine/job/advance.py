@@ -8,6 +8,7 @@ import logging
 from superloop.engine import steps
 from superloop.engine.job import attempts, backup, finish, folder_lock
 from superloop.engine.job.context import JobContext
+from superloop.model.journal import has_been_written_to
 from superloop.model.status import Reason, Status
 from superloop.model.text import one_line
 from superloop.model.wait import Wait
@@ -15,6 +16,7 @@ from superloop.process import disk
 from superloop.workflow import registry
 from superloop.workflow.definition import Replay, ReplayFailed
 from superloop.workflow.requests import Act, AskPerson, Complete, Fail, Prepare, Strike
+from superloop.workspace.clone import Clone
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +76,13 @@ def _start(context: JobContext) -> bool:
 
 def _notice_missing_workspace(context: JobContext) -> None:
     prepare = context.journal.get(Prepare().name)
-    if prepare and prepare.done and not context.workspace.exists:
-        context.lease.log("The workspace is missing or damaged, so it is made again.")
+    workspace = context.workspace
+    if not (prepare and prepare.done):
+        return
+    if isinstance(workspace, Clone) and workspace.is_of_format_1 and not has_been_written_to(context.journal):
+        workspace.invalidate()  # it has no record of what `--setup` changed
+    if not workspace.exists:
+        context.lease.log("The workspace is missing, damaged or outdated, so it is made again.")
         prepare.done = False
 
 

@@ -5,7 +5,7 @@ from superloop.engine.job import dependencies
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps.commands import shell_of
 from superloop.model.ending import Cause, Ending
-from superloop.model.journal import Step, steps_after
+from superloop.model.journal import Step, has_been_written_to, steps_after
 from superloop.workspace import delivery
 from superloop.workspace.clone import Clone
 
@@ -13,6 +13,8 @@ from superloop.workspace.clone import Clone
 def perform(context: JobContext, step: Step) -> Ending:
     work, placement, workspace = context.run.work, context.run.placement, context.workspace
     with shell_of(context, step) as shell:
+        if isinstance(workspace, Clone) and not has_been_written_to(context.journal):
+            workspace.invalidate()  # `--setup` may not bear running twice in one folder
         if not workspace.exists or not work.commit:
             if isinstance(workspace, Clone) and step.commit:
                 _go_back_if_lost(context, workspace, step)
