@@ -81,10 +81,10 @@ class Client:
         with self._session() as session:
             return steering.stop(session, _name(run), Stop.CANCEL).info
 
-    def retry(self, run: str | RunInfo, *, note: str | None = None) -> RunInfo:
-        """Returns the new run."""
+    def retry(self, run: str | RunInfo, *, note: str | None = None, **options: object) -> RunInfo:
+        """Returns the new run. It takes the options of `retry`, such as `check`."""
         with self._session() as session:
-            return submitting.retry(session, _name(run), note).info
+            return submitting.retry(session, _name(run), note, _options(options)).info
 
     def merge(self, run: str | RunInfo, *, into: str | None = None) -> str:
         """Returns the commit that the branch which was merged into is now at."""

@@ -13,6 +13,7 @@ from hypothesis import settings
 from superloop.model.errors import BadInput
 from superloop.services import daemon, embedded
 from superloop.store.runs import only_readable
+from tests.harness import runners
 from tests.harness.node import Node, tool_folder
 from tests.harness.repo import Repo
 from tests.harness.script import Script
@@ -117,6 +118,22 @@ def openspec(tmp_path, bare_path, monkeypatch):
         (folder / name).symlink_to(program)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     return {"PATH": os.environ["PATH"]}
+
+
+@pytest.fixture(scope="session")
+def runner_programs(tmp_path_factory):
+    if missing := runners.missing():
+        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
+        (pytest.fail if required else pytest.skip)(
+            f"Not installed: {', '.join(missing)}. Run .ci/install-runners."
+        )
+    return runners.runner_folder(tmp_path_factory.mktemp("runners") / "bin")
+
+
+@pytest.fixture
+def real_runners(runner_programs, bare_path, monkeypatch):
+    """The tests' PATH, with Node.js and its test runners, Go and Cargo."""
+    monkeypatch.setenv("PATH", f"{runner_programs}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.fixture

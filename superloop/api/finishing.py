@@ -36,7 +36,7 @@ def result(session: Session, name: str) -> Verdict:
 
 def merge(session: Session, name: str, into: str | None = None) -> MergeResult:
     run = session.engine.runs.find(name)
-    merged = merge_run(run, into, session.inform)
+    merged = merge_run(run, session.engine.runs.journal(run.id), into, session.inform)
     return MergeResult(branch=run.work.branch, into=merged.into, commit=merged.commit, changed=merged.changed)
 
 

@@ -48,6 +48,10 @@ class RunInfo(Public, frozen=True):
     commit: str | None
     changed: bool
     evidence: str | None
+    changed_tests: list[str] = []
+    """The changed or lost tests that a completed run rests on, which a person or a reviewer accepted."""
+    tests: str | None = None
+    """What became of the tests at the latest gate, such as "3 mended, 412 still pass, 2 added"."""
     usage: Usage
     created_at: datetime
     ended_at: datetime | None
@@ -73,6 +77,8 @@ class RunInfo(Public, frozen=True):
             "commit": run.work.commit or None,
             "changed": run.work.changed,
             "evidence": run.result.evidence,
+            "changed_tests": run.result.changed_tests,
+            "tests": run.result.gate and run.result.gate.tests_summary,
             "usage": run.spending.usage,
             "created_at": moment(run.created_at),
             "ended_at": moment(run.ended_at),
@@ -97,6 +103,7 @@ class RunInfo(Public, frozen=True):
             "reason": run.reason,
             "detail": f"It {run.detail}",
             "changed": False,
+            "changed_tests": [],
             "usage": NO_USAGE,
             "created_at": moment(run.created_at),
             "run_dir": home.runs / run.id,
@@ -126,6 +133,7 @@ class RunDetails(RunInfo, frozen=True):
     left_out: list[str]
     warnings: list[str]
     question: dict[str, JsonValue] | None
+    last_words: str | None
     gate: dict[str, JsonValue] | None
     verdict: dict[str, JsonValue] | None
 
@@ -153,6 +161,7 @@ class RunDetails(RunInfo, frozen=True):
             left_out=run.work.left_out,
             warnings=run.work.warnings,
             question=run.question,
+            last_words=run.last_words,
             gate=run.result.gate,
             verdict=verdict and verdict.model_dump(mode="json") | {"passed": verdict.passed},
         )
@@ -178,6 +187,7 @@ class ManualRunInfo(RunInfo, frozen=True):
             "run_dir": place,
             "workspace": folder,
             "steps": [],
+            "changed_tests": [],
             "record": run.model_dump(mode="json", include={*AgentRecord.model_fields}),
         }
         return cls.model_validate(dict.fromkeys(cls.model_fields) | fields)

@@ -10,6 +10,7 @@ from superloop.api.session import Session
 from superloop.api.views import LogEntry, RunPage, RunRow
 from superloop.model.errors import BadInput, NotFound
 from superloop.model.run import Run, UnreadableRun
+from superloop.model.text import listing as names_of
 from superloop.model.text import masked
 from superloop.record import manual
 from superloop.store.runs import only_readable
@@ -111,6 +112,8 @@ def diff(session: Session, name: str, *, stat: bool = False, binary: bool = True
     engine, run = session.engine, session.engine.runs.find(name)
     options = ["--binary"] if binary else []
     patch = diff_so_far(run, engine.workspace(run), *(["--stat"] if stat else options))
+    if run.result.changed_tests:
+        session.inform(f"Changed tests: {names_of(run.result.changed_tests)}.")
     if patch:
         return patch
     node = run.placement.node

@@ -12,12 +12,14 @@ from superloop.engine.job.context import run_mark
 from superloop.model.batch import Budget
 from superloop.model.errors import WrongState
 from superloop.model.run import Run, UnreadableRun
+from superloop.model.settings import CHECK_KEYS
 from superloop.model.status import Reason, Status, Stop
 from superloop.process.sweep import sweep
 from superloop.services.stopper import stop_runs
 from superloop.store.runs import only_readable, readable
 
 RESUME_KEYS = {
+    *CHECK_KEYS,
     "may_edit",
     "setup",
     "copy",

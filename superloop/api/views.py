@@ -72,7 +72,11 @@ class RunPage(Public, frozen=True):
     left_out: str
     warnings: list[str]
     evidence: str | None
+    changed_tests: list[str]
     checks: list[str]
+    hidden_checks: list[str]
+    """These are for a person, so a front end must not show them to an agent."""
+    last_words: str | None
     matter: str | None
     """The question or the diff on which a person must decide."""
     next_steps: list[NextStep]
@@ -95,7 +99,13 @@ class RunPage(Public, frozen=True):
             warnings=run.work.warnings,
             changed=_changed(engine, run, display),
             evidence=evidence and f"{evidence}: {wording.EVIDENCE[evidence]}",
-            checks=[result.summary for result in gate.results] if gate else [],
+            changed_tests=[f"{listing(each.names)}. {each.finding}" for each in run.result.accepted],
+            checks=[*map(wording.check, gate.results)] if gate else [],
+            hidden_checks=[
+                result.summary if result.passed else f"{result.summary}:\n{result.output}"
+                for result in run.result.hidden
+            ],
+            last_words=run.last_words,
             matter=matter,
             next_steps=wording.next_steps(run),
             record=_record_rows(run.record),

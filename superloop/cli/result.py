@@ -17,9 +17,11 @@ def command(run: o.MaybeRun = None) -> int:
             return 3 if row.info.status == Status.BLOCKED else 2
         report = finishing.result(session, run_id).report
     findings = [f"{result.summary}." for result in report.results]
+    if report.hidden_passed:
+        findings.append("The hidden checks passed.")
     if report.judged_by:
         findings.append(f"{report.judged_by} accepts.")
-    if not findings:
+    if not findings and report.passed:
         show(f"Run {run_id} has no check to run again. It is {row.state}.")
         return exit_codes.of(row)
     show(" ".join(findings) if report.passed else report.complaint)

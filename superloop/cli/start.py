@@ -48,8 +48,12 @@ def command(
     in_place: Annotated[
         bool | None, Option("--in-place", help="Work in the folder itself, git or not.")
     ] = None,
-    check: Annotated[
-        Many, option("--check", metavar="CMD", help="A shell command that must exit 0. Repeatable.")
+    check: o.Check = None,
+    must_pass: o.MustPass = None,
+    test_report: o.TestReport = None,
+    hidden_check: o.HiddenCheck = None,
+    audit: Annotated[
+        bool | None, Option("--audit", help="Have a reviewer read passing work for special cases and stubs.")
     ] = None,
     check_timeout: o.CheckTimeout = None,
     check_retries: Annotated[

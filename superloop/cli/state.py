@@ -1,4 +1,4 @@
-"""`superloop state` is how an agent keeps its record: init, update, checkpoint and error."""
+"""`superloop state` is how an agent keeps its record: init, update, checkpoint, error and ask."""
 
 import os
 import time
@@ -11,8 +11,9 @@ from superloop.api import job_record
 from superloop.api.errors import BadInput
 from superloop.cli.shared.options import Many, One, option
 from superloop.cli.shared.terminal import inform, show
-from superloop.model.record import MOST_STAGES, Begin, Checkpoint, Entry, Error, StageChange, Update
+from superloop.model.record import MOST_STAGES, Ask, Begin, Checkpoint, Entry, Error, StageChange, Update
 from superloop.model.status import Status
+from superloop.model.text import clip
 
 command = typer.Typer(rich_markup_mode=None)
 Id = Annotated[
@@ -87,6 +88,20 @@ def error(
 ) -> None:
     """Record a failure, and print what to do. The third in a row on one step blocks the run."""
     _add(run, Error(time=time.time(), error=what, step=step, strategy=strategy))
+
+
+@command.command()
+def ask(
+    question: Annotated[str, option("--question", metavar="TEXT", help="What a person must decide.")],
+    run: Id = None,
+    choice: Annotated[Many, option("--choice", metavar="TEXT", help="A possible answer. Repeatable.")] = None,
+) -> None:
+    """Stop a queued run with a question for its user. That is no strike."""
+    if not job_record.run_of(os.environ):
+        raise BadInput("Only the agent of a queued run asks this way. Ask the person who started you.")
+    if not question.strip():
+        raise BadInput("--question is empty. Say what a person must decide.")
+    _add(run, Ask(time=time.time(), question=clip(question, 4000), choices=choice or []))
 
 
 def _add(run: str | None, entry: Entry, status: Status | None = None, evidence: str = "") -> None:

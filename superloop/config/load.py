@@ -49,6 +49,7 @@ NODE_KEYS = keys_of(NodeConfig)
 SHARED_KEYS = keys_of(Settings) - {"config"}
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
 OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
+OPERATOR_KEYS |= {"hidden_check"}  # an agent can read the repository's file
 UNATTENDED = {"autonomous": True}
 """The default settings of batches and schedules, where nobody is present to brief the agent."""
 

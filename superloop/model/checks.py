@@ -1,7 +1,13 @@
 """Defines the results of checks, the shell commands that tell whether a run's work is done."""
 
+from typing import Self
+
+from superloop.model.comparison import FAILING, LOST, Change, Comparison
 from superloop.model.stored import StoredValue
+from superloop.model.suite import Suite
 from superloop.model.text import listing
+
+HIDDEN_CHECK_FAILED = "A hidden check failed."
 
 
 class CheckResult(StoredValue, frozen=True):
@@ -13,21 +19,52 @@ class CheckResult(StoredValue, frozen=True):
     flaky: bool = False
     missing: bool = False
     """True if the command's program is not installed."""
+    suite: Suite | None = None
+    """Every test that the command reported. It is kept only where later runs are compared with it."""
+    tests: Comparison | None = None
+    """What became of the tests since the start, or None if there is only the exit code."""
+    rewrote: list[str] = []
+    """The commit's files that the command changed as it ran."""
 
     @property
     def passed(self) -> bool:
-        return self.exit_code == 0
+        """True if nothing failed that may not. Whether tests were lost is for the gate to judge."""
+        if self.tests is None:
+            return self.exit_code == 0
+        if self.tests.count(*FAILING) or self.tests.unmatched:
+            return False
+        return self.exit_code == 0 or bool((self.exit_code or 0) > 0 and self.tests.count(Change.TOLERATED))
 
     @property
-    def summary(self) -> str:
+    def outcome(self) -> str:
         if self.passed:
             return f"`{self.command}` passed" + (" on a retry, so it is flaky" if self.flaky else "")
         how = "ran out of time" if self.exit_code is None else f"exited with {self.exit_code}"
         return f"`{self.command}` {how}"
 
+    @property
+    def summary(self) -> str:
+        return f"{self.outcome} ({self.tests.summary})" if self.tests else self.outcome
+
+    def listed(self, *changes: Change) -> list[str]:
+        return self.tests.listed(*changes) if self.tests else []
+
+    @property
+    def lost(self) -> list[str]:
+        """Sentences that say which tests no longer run."""
+        if self.tests and self.tests.report_missing:
+            return [f"`{self.command}` reported its tests at the start, and reports none now."]
+        if self.tests and self.tests.count(*LOST):
+            return [f"Not every test of `{self.command}` ran ({self.tests.summary}).", *self.listed(*LOST)]
+        return []
+
+    @property
+    def brief(self) -> Self:
+        return self.model_copy(update={"suite": None, "tests": self.tests and self.tests.brief})
+
 
 class Guarded(StoredValue, frozen=True):
-    """Changes to guarded files (tests and their configuration) without which the checks do not pass."""
+    """Changes to tests, or to their configuration, that the work's pass rests on."""
 
     files: list[str]
     diff: str
@@ -36,21 +73,36 @@ class Guarded(StoredValue, frozen=True):
     """True if `--protect` names one of the files, so that only a person can accept the change."""
     users_checks_hold: bool = False
     """True if only a check that an agent proposed needs the change."""
+    tests: list[str] = []
+    """The tests that no longer run, although no guarded file is the cause; or the command that ran them."""
+    needed_by: list[str] | None = None
+    """The commands that need the change, or None if that could not be tried."""
+
+    @property
+    def names(self) -> list[str]:
+        """What `--may-edit` must name to accept the change."""
+        return [*self.files, *self.tests]
 
     @property
     def why(self) -> str:
+        what = f"changes guarded files: {listing(self.files)}" if self.files else "loses tests"
         mend = "Put them back, and mend the work itself. If the goal needs the change, say why."
-        return (
-            f"The work changes guarded files: {listing(self.files)}. {self.finding}\n\n{mend}\n\n{self.diff}"
-        )
+        return f"The work {what}. {self.finding}\n\n{mend}\n\n{self.diff}"
 
 
 class CheckReport(StoredValue, frozen=True):
     commit: str
     results: list[CheckResult]
     objections: list[str] = []
-    """The reasons why the commit does not pass, beyond the exit codes."""
+    """The reasons why the commit does not pass, beyond the results."""
     guarded: Guarded | None = None
+    """Changes that a reviewer or a person has to accept."""
+    allowed: Guarded | None = None
+    """Changes of the same kind that `--may-edit` has accepted."""
+    unchanged: bool = False
+    """True if the commit has the same files as the run's base."""
+    hidden_passed: bool = False
+    """True if the run has hidden checks, and they passed. Nothing else of them may be in a report."""
     judged_by: str | None = None
     """The role whose objections these are, in the verdict of `superloop result`."""
 
@@ -65,5 +117,30 @@ class CheckReport(StoredValue, frozen=True):
     @property
     def complaint(self) -> str:
         """One line that says what is wrong, then the output of what failed."""
-        headline = " ".join([*(f"The check {result.summary}." for result in self.failed), *self.objections])
+        sentences = []
+        for result in self.failed:
+            sentences += [f"The check {result.summary}.", *result.listed(*FAILING, Change.NEWLY_SKIPPED)]
+        headline = " ".join([*sentences, *self.objections])
         return "\n\n".join([headline, *(result.output for result in self.failed if result.output)])
+
+    @property
+    def brief(self) -> Self:
+        """The report without its long lists of tests."""
+        return self.model_copy(update={"results": [result.brief for result in self.results]})
+
+    @property
+    def tests_summary(self) -> str | None:
+        return "; ".join(result.tests.summary for result in self.results if result.tests) or None
+
+    def objecting(self, objections: list[str]) -> Self:
+        return self.model_copy(update={"objections": [*self.objections, *objections]})
+
+    def count(self, *changes: Change) -> int:
+        return sum(result.tests.count(*changes) for result in self.results if result.tests)
+
+    def named(self, *changes: Change) -> list[str]:
+        return [name for result in self.results if result.tests for name in result.tests.named(*changes)]
+
+    @property
+    def lost(self) -> list[str]:
+        return [sentence for result in self.results for sentence in result.lost]

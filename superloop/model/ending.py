@@ -28,6 +28,9 @@ class Cause(StrEnum):
     INVALID_ANSWER = auto()
     REFUSED = auto()
     """The call finished, but a later step rejected its work."""
+    PROGRESS = auto()
+    """The work does not pass yet, but more checks or tests do than ever before, and none has broken."""
+    ASKED = auto()
     GUARDED = auto()
     GAVE_UP = auto()
     TIME_LIMIT = auto()
@@ -40,6 +43,7 @@ class Cause(StrEnum):
     SETUP_FAILED = auto()
     DOUBTFUL_START = auto()
     """A check failed at the start for what looks like a fault of the checkout, not of the code."""
+    NO_SUCH_TEST = auto()
     CONFLICT = auto()
 
 

@@ -1,4 +1,4 @@
-"""Decides which files are guarded: the tests and runner configuration that give a check its meaning.
+"""Decides which files are guarded: the tests, expectations and configuration that give a check its meaning.
 
 An agent could make a check pass by weakening them, so a run's work may not change them unnoticed.
 """
@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from superloop.model import inline_tests
 from superloop.model.globs import matches
 
 TESTS = (
@@ -19,6 +20,18 @@ TESTS = (
     *("test_*.*", "test.*", "tests.*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*"),
     *("*Test.*", "*Tests.*", "*.bats"),
 )
+TEST_DATA = ("*testcases", "test_data", "test-data", "__fixtures__", "__mocks__", "*.snap", "*.ambr")
+EXPECTATIONS = (
+    *("*fixture*", "*golden*", "snapshots", "*.snapshot", "*expected*", "*.approved.*", "*.verified.*"),
+    *("cassettes", "*.want", "want.*"),
+)
+"""Source files have such names too, so these count only for other files."""
+SOURCES = (
+    *("*.py", "*.[jt]s", "*.[jt]sx", "*.[cm]js", "*.go", "*.rs", "*.rb", "*.java", "*.php", "*.sh", "*.bats"),
+    *("*.[ch]", "*.[ch]pp", "*.cc", "*.cs", "*.kt", "*.swift"),
+)
+PROSE = ("*.md", "*.rst", "*.txt")
+COMPARISON = re.compile(r"(?<![\w-])(?<!git )(?:diff|cmp) +((?:<\([^)]*\)|[^|;&>\n])*)")
 RUNNER_CONFIG = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
     *(".coveragerc", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8"),
@@ -76,12 +89,31 @@ class Guard:
 
     def is_script(self, file: str) -> bool:
         """Returns True for a test script that a check runs. A check may `cd`, so the path's end is enough."""
-        return bool(SAYS_CHECK.search(_name(file))) and any(
-            f"/{file}".endswith(f"/{word}") for word in self._run
-        )
+        return bool(SAYS_CHECK.search(_name(file))) and _names(self._run, file)
 
     def is_test(self, file: str) -> bool:
         return self.is_script(file) or matches(file, TESTS)
+
+    def is_expectation(self, file: str) -> bool:
+        """Returns True for a golden file, a snapshot or a fixture, known by its name or by a `diff` of it."""
+        return _looks_expected(file) or _names(self._compared, file)
+
+    def with_old_tests(self, file: str) -> str | None:
+        """Returns a source file's new code with its old inline tests, or None if those have not changed."""
+        is_whole = self.is_test(file) or matches(file, [*self.protect, *RUNNER_CONFIG, *TEST_DATA])
+        if is_whole or not inline_tests.may_hold_tests(file) or not (after := self.after(file)):
+            return None
+        mixed = inline_tests.with_old_tests(file, f"{self.before(file)}\n", f"{after}\n")
+        return None if mixed == f"{after}\n" else mixed
+
+    def only_adds(self, file: str) -> bool:
+        """Returns True if inline tests or fixtures have only gained lines."""
+        old = self.with_old_tests(file)
+        if old is None and (self.is_test(file) or matches(file, self.protect) or not _looks_expected(file)):
+            return False
+        lines = iter(self.after(file).splitlines())
+        is_kept = all(line in lines for line in (old or self.before(file)).splitlines())
+        return is_kept and not _names(self._compared, file)
 
     def changes(self, changed: list[str]) -> tuple[list[str], list[str]]:
         """Returns the guarded files whose change could weaken a check, and the files to swap back.
@@ -100,7 +132,7 @@ class Guard:
             is_new, configures = file not in self.at_start, self._configures(file)
             if matches(file, self.may_edit):
                 continue
-            if matches(file, self.protect):
+            if matches(file, self.protect) or (not is_new and self._changes_expectations(file)):
                 suspects.append(file)
             elif file in asked_for or not (self.is_test(file) or configures):
                 continue
@@ -110,6 +142,11 @@ class Guard:
                 added.append(file)
         return suspects, [*suspects, *added]
 
+    def _changes_expectations(self, file: str) -> bool:
+        if matches(file, PROSE) and ">>> " in (before := self.before(file)):
+            return not inline_tests.keeps_examples(before, self.after(file))
+        return self.is_expectation(file) or self.with_old_tests(file) is not None
+
     def _configures(self, file: str) -> bool:
         if _name(file) in MANIFESTS:
             return runner_part(file, self.before(file)) != runner_part(file, self.after(file))
@@ -117,12 +154,34 @@ class Guard:
 
     @cached_property
     def _run(self) -> set[str]:
-        """The words of the checks, and of the make, just or npm recipes that they run."""
+        return _files_in(self._recipes)
+
+    @cached_property
+    def _compared(self) -> set[str]:
+        """The operands of `diff` and `cmp`. If one is named like an expectation, the other is the work."""
+        scripts = [self.before(file) for file in self.at_start if self.is_script(file)]
+        compared: set[str] = set()
+        for operands in COMPARISON.findall("\n".join([*self._recipes, *scripts])):
+            words = _files_in([re.sub(r"[<$]\([^)]*\)", "", operands)])
+            compared |= {*filter(_looks_expected, words)} or words
+        return compared
+
+    @cached_property
+    def _recipes(self) -> list[str]:
+        """The checks, and the make, just or npm recipes that they run."""
         words = _files_in(self.commands)
         recipes = [self.before(file) for program, file in RECIPES if program in words]
         if words & {"npm", "yarn", "pnpm"}:
             recipes.append(str(runner_part("package.json", self.before("package.json"))))
-        return words | _files_in(recipes)
+        return [*self.commands, *recipes]
+
+
+def _looks_expected(file: str) -> bool:
+    return matches(file, TEST_DATA) or (matches(file, EXPECTATIONS) and not matches(_name(file), SOURCES))
+
+
+def _names(words: set[str], file: str) -> bool:
+    return any(f"/{file}".endswith(f"/{word}") for word in words)
 
 
 def _within(file: str, path: str) -> bool:

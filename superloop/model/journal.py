@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from superloop.model.agent import Agent, Conversation, Usage
 from superloop.model.ending import Ending
+from superloop.model.question import Question
 from superloop.model.stored import Stored, StoredValue
 
 
@@ -47,6 +48,8 @@ class Attempt(Stored):
     counted_as: str | None = None
     usage: Usage = Usage()
     said: str = ""
+    question: Question | None = None
+    """What the agent stopped to ask a person."""
     last_action: str = ""
     relayed: int = 0
     """The number of bytes that have been read from the file of the agent's record entries."""
@@ -71,6 +74,8 @@ class Step(Stored):
     attempts: list[Attempt] = []
     tally: Tally = Tally()
     conversation: Conversation | None = None
+    best: list[str] = []
+    """A token for each check and test that the best attempt so far has mended."""
 
     @property
     def in_flight(self) -> bool:

@@ -67,7 +67,14 @@ class Error(Stored):
     strategy: Line = ""
 
 
-Entry = Begin | Update | Checkpoint | Error
+class Ask(BaseModel):
+    kind: Literal["ask"] = "ask"
+    time: Time
+    question: str
+    choices: list[Line] = []
+
+
+Entry = Begin | Update | Checkpoint | Error | Ask
 
 
 class AgentRecord(Stored):
@@ -103,6 +110,8 @@ class AgentRecord(Stored):
                     self.errors_in_a_row = self.errors_in_a_row + 1 if same_step else 1
                 self.errors = [*self.errors, entry][-MOST_KEPT:]
                 return LADDER[self.errors_in_a_row - 1]
+            case Ask():
+                return "Asked. End your turn now. You will be called again with the answer."
         return "Recorded."
 
     @property

@@ -19,7 +19,7 @@ from superloop.model.settings import StoredSettings
 from superloop.model.status import MOVES, Reason, Status
 from superloop.model.stored import Stored, StoredValue
 from superloop.model.target import Target
-from superloop.model.text import one_line
+from superloop.model.text import listing, one_line
 from superloop.model.wait import Wait
 
 
@@ -113,6 +113,11 @@ class Run(Stored):
         return self.wait.question if self.wait else None
 
     @property
+    def last_words(self) -> str | None:
+        """What the agent said last, if the run is blocked on something that needs a person."""
+        return (self.result.last_words or None) if self.needs_attention else None
+
+    @property
     def all_agents(self) -> list[Agent]:
         """Every agent that the run may call, each listed once."""
         return [*{agent.label: agent for agent in [*self.agents.values(), self.fallback] if agent}.values()]
@@ -164,7 +169,9 @@ class Run(Stored):
         if kind is None:
             return None
         state, branch = f"{self.status} ({self.result.evidence or self.reason})", self.work.branch
-        lines = [one_line(self.goal), state, self.detail, branch and f"Branch: {branch}"]
+        changed = self.result.changed_tests and f"Changed tests: {listing(self.result.changed_tests)}"
+        said = self.last_words and f"The agent said: {one_line(self.last_words, 400)}"
+        lines = [one_line(self.goal), state, changed or "", self.detail, said, branch and f"Branch: {branch}"]
         return Notice(kind=kind, about=self.id, text="\n".join(filter(None, lines)))
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from superloop.model.agent import Usage
-from superloop.model.checks import CheckReport
+from superloop.model.checks import CheckReport, CheckResult, Guarded
 from superloop.model.status import Evidence
 from superloop.model.stored import Stored, StoredValue
 
@@ -76,7 +76,20 @@ class Result(Stored):
     """The latest checks of the work."""
     verdict: CheckReport | None = None
     """The report of the latest `superloop result`."""
+    hidden: list[CheckResult] = []
+    """The latest results of the hidden checks. They go into no prompt, log, JSON or file."""
+    last_words: str = ""
+    """The end of the latest answer of an agent that writes."""
     evidence: Evidence | None = None
     answer: str | None = None
     reason: str | None = None
     detail: str | None = None
+
+    @property
+    def accepted(self) -> list[Guarded]:
+        """The changes to tests that a completed run rests on, which a person or a reviewer accepted."""
+        return [*filter(None, [self.gate.guarded, self.gate.allowed])] if self.gate and self.evidence else []
+
+    @property
+    def changed_tests(self) -> list[str]:
+        return [name for change in self.accepted for name in change.names]

@@ -23,6 +23,10 @@ from superloop.model.errors import BadInput
 DEFAULT_WORKFLOW = "task"
 MAX_GOAL_BYTES = 1_000_000
 MAX_NOTE_BYTES = 4000
+NO_REPORT = "none"
+"""This value of `--test-report` has checks judged by their exit codes alone."""
+CHECK_KEYS = {"check", "must_pass", "test_report", "hidden_check"}
+"""The settings that say what done means. `continue` and `retry` may replace them."""
 URL = re.compile(r"[a-z][a-z0-9+]*://.+|(\w[\w.-]*@)?\w[\w.-]*:.+")
 """Matches a target that is a git URL rather than a folder."""
 
@@ -97,6 +101,10 @@ class Settings(BaseModel):
     check_timeout: Limit = 3600
     check_retries: int = Field(default=0, ge=0, le=100)
     trust_checks: bool = False
+    must_pass: Texts = []
+    test_report: Texts = []
+    hidden_check: Texts = []
+    audit: bool = False
     protect: Texts = []
     may_edit: Texts = []
     setup: Texts = []
@@ -129,6 +137,10 @@ class Settings(BaseModel):
     pass_env: Annotated[list[Text], Commas] = []
     revive_after: Annotated[list[Limit], Commas] = [600, 3600]
     probe_every: Limit = 300
+
+    @property
+    def reads_tests(self) -> bool:
+        return NO_REPORT not in map(str.lower, self.test_report)
 
 
 StoredSettings = Annotated[Settings, PlainSerializer(lambda settings: settings.model_dump(mode="json"))]

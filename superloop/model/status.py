@@ -66,6 +66,7 @@ class Reason(StrEnum):
     PAUSED = auto()
     CANCELLED = auto()
     SETUP_FAILED = auto()
+    NO_SUCH_TEST = auto()
     PUBLISH_FAILED = auto()
     FOLDER_BUSY = auto()
     FOLDER_CHANGED = auto()

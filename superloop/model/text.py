@@ -36,6 +36,8 @@ def clip(text: str, size: int) -> str:
     return data.decode(errors="ignore")
 
 
-def listing(names: list[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
+def listing(names: list[str], most: int = 8, *, total: int = 0) -> str:
+    """Lists the first names. `total` is how many there are, if `names` holds only some."""
+    rest = max(total, len(names)) - len(names[:most])
+    more = f" and {rest} more" if rest else ""
     return ", ".join(one_line(name, 120) for name in names[:most]) + more

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from superloop.model.checks import CheckResult
@@ -24,6 +25,7 @@ def shell_on(path: str | None) -> str:
     return shutil.which("bash", path=path) or "/bin/sh"
 
 
+@lru_cache(maxsize=1024)
 def syntax_error(command: str, path: str) -> str | None:
     """Returns what the shell says against a command, without running it."""
     shell = shell_on(path)

@@ -52,6 +52,9 @@ class Transcript:
     def lines(self, file: Path) -> "Lines":
         return Lines(file, self.secrets)
 
+    def masked(self, text: str) -> str:
+        return _masked(text.encode(), self.secrets)
+
     def tail(self, file: Path, size: int) -> str:
         if not file.exists():
             return ""

@@ -154,7 +154,7 @@ class Logs:
             "input_summary": f"{step.name}: {one_line(self.run.goal)}",
             "output_summary": one_line(attempt.said, 500),
             "transcript": str(self.run.transcript_of(then).relative_to(self.run.placement.run_dir)),
-            "status": {"success": "completed", "strike": "failed"}.get(
+            "status": {"success": "completed", "progress": "failed", "strike": "failed"}.get(
                 f"{attempt.counted_as}", "interrupted"
             ),
             "error": attempt.ending.detail or None,
@@ -231,7 +231,7 @@ class Logs:
 
     @property
     def _policy(self) -> Json:
-        return self.run.settings.model_dump(mode="json", exclude={"target"}) | {
+        return self.run.settings.model_dump(mode="json", exclude={"target", "hidden_check"}) | {
             "max_calls": self.run.spending.max_calls
         }
 

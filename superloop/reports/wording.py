@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from superloop.model.agent import Usage
-from superloop.model.checks import Guarded
+from superloop.model.asking import OWN_WORDS
+from superloop.model.checks import CheckReport, CheckResult, Guarded
+from superloop.model.comparison import FAILING, LOST, Change
 from superloop.model.durations import format_duration
 from superloop.model.run import Run
 from superloop.model.status import Evidence, Reason, Status
 from superloop.model.wait import Wait
+from superloop.model.weakening import names_to_accept
 
 EVIDENCE = {
     Evidence.CHECKED: "a check of yours failed before the work, and all pass now",
@@ -24,6 +27,7 @@ EVIDENCE = {
 FLAGS: dict[str, str] = {
     Reason.THREE_STRIKES: ' --note "what to try"',
     Reason.SETUP_FAILED: ' --setup "COMMAND"',
+    Reason.NO_SUCH_TEST: ' --must-pass "GLOB"',
 }
 BUDGET_FLAGS = {"max_calls": " --max-calls N", "max_cost": " --max-cost USD", "deadline": " --deadline WHEN"}
 
@@ -62,6 +66,8 @@ def state(run: Run) -> str:
     notes = [str(word) for word in (run.result.evidence, run.reason) if word and word != run.status.lower()]
     if run.status.final and not run.work.changed:
         notes.append("no change")
+    if run.result.changed_tests:
+        notes.append("tests changed")
     return f"{run.status} ({', '.join(notes)})" if notes else run.status
 
 
@@ -75,6 +81,14 @@ def spent(usage: Usage, unpriced: Sequence[str] = ()) -> str:
 
 def elapsed(run: Run) -> str:
     return format_duration((run.ended_at or time.time()) - run.started_at) if run.started_at else "-"
+
+
+def check(result: CheckResult) -> str:
+    """Says how a check ended, and on what that rests."""
+    if result.tests is None:
+        return f"{result.summary} (by its exit code only)"
+    notable = result.listed(*FAILING, *LOST, Change.TOLERATED)
+    return " ".join([f"{result.summary}.", *notable]) if notable else result.summary
 
 
 def unaccepted(run: Run) -> Guarded | None:
@@ -107,18 +121,37 @@ def next_steps(run: Run) -> list[NextStep]:
 def _steps_to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
     if wait.question:
         return [
-            NextStep("answer", f" {shlex.quote(key)}", why) for key, why in wait.question.explained.items()
+            NextStep("answer", f" {shlex.quote(key)}" + (' --note "TEXT"' if why == OWN_WORDS else ""), why)
+            for key, why in wait.question.explained.items()
         ]
     if guarded := unaccepted(run):
-        flags = "".join(f" --may-edit {shlex.quote(glob.escape(file))}" for file in guarded.files)
         return [
-            NextStep("continue", flags, "accept that change"),
+            NextStep("continue", _may_edit(guarded.names), "accept that change"),
             NextStep("continue", ' --note "TEXT"', "refuse it"),
         ]
     if wait.reason == Reason.BUDGET_SPENT and not wait.option:
         return [look]  # the budget is its batch's, and the detail has the command for that
     flags = BUDGET_FLAGS.get(wait.option or "") or FLAGS.get(wait.reason, "")
     steps = [look, NextStep("continue", flags, f"do {wait.redo} again" if wait.redo else "resume now")]
+    if wait.reason == Reason.THREE_STRIKES and run.result.gate:
+        steps += _steps_to_correct_checks(run.result.gate)
     if wait.until:
         steps.append(NextStep("pause", "", "keep it from waking"))
     return steps
+
+
+def _steps_to_correct_checks(gate: CheckReport) -> list[NextStep]:
+    if gate.count(Change.STILL_FAIL) and gate.count(Change.MENDED):
+        return [
+            NextStep("continue", ' --must-pass "GLOB"', "ask for some tests only; the rest failed before")
+        ]
+    if gate.failed:
+        return [NextStep("continue", ' --check "COMMAND"', "replace the checks")]
+    names = [name for result in gate.results if result.lost for name in names_to_accept(result)]
+    if names and gate.objections:
+        return [NextStep("continue", _may_edit(names), "accept that those tests no longer run")]
+    return []
+
+
+def _may_edit(names: list[str]) -> str:
+    return "".join(f" --may-edit {shlex.quote(glob.escape(name))}" for name in names)

@@ -10,6 +10,7 @@ from superloop.model.run import Run
 from superloop.model.settings import Settings
 from superloop.model.status import Evidence
 from superloop.model.text import one_line
+from superloop.workflow.audit import AUDITOR
 from superloop.workflow.evidence import evidence_of
 from superloop.workflow.flow import Flow, StepMismatch, Suspend
 from superloop.workflow.options import Options
@@ -59,6 +60,9 @@ class Workflow:
     reasons: Collection[str] = ()
     """The codes with which the workflow may fail."""
     on_start: Callable[[str, Settings], StartPlan] = lambda goal, settings: StartPlan()
+
+    def roles_in(self, settings: Settings) -> list[Role[Any]]:
+        return [*self.roles, AUDITOR] if settings.audit else [*self.roles]
 
     def replay(self, run: Run, journal: Journal) -> Replay:
         """Calls the body over the journal, and refuses an ending that the journal does not bear out."""

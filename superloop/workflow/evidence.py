@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from superloop.model.checks import CheckReport
 from superloop.model.journal import Step, StepKind
+from superloop.model.judging import failed_for_sure
 from superloop.model.question import Choice
 from superloop.model.settings import Settings
 from superloop.model.status import Evidence
+from superloop.workflow.audit import AUDITOR
 from superloop.workflow.requests import AskAgent, AskPerson, Request, RunCommands
 from superloop.workflow.role import parse_result
 
@@ -17,11 +19,23 @@ Trace = Sequence[tuple[Request, Step]]
 def evidence_of(trace: Trace, settings: Settings, base: str, commit: str) -> Evidence | None:
     """Returns the strongest evidence that holds for `commit`, or None if the run may not complete."""
     recent = _since_last_write(trace)
-    if gate := _passed_gate(trace, settings, commit):
-        failed_before = _failed_before(trace, settings, base)
+    if (gate := _passed_gate(trace, settings, commit)) and not awaits_audit(trace, settings, gate):
+        # With the same files as at the start, a check that has turned green is flaky.
+        is_unchanged = gate.unchanged or commit == base
+        failed_before = set() if is_unchanged else _failed_before(trace, settings, base)
         if evidence := _grade(gate, failed_before, settings, approved=_is_approved(recent)):
             return evidence
     return Evidence.ACCEPTED if _is_accepted(recent) else None
+
+
+def awaits_audit(trace: Trace, settings: Settings, gate: CheckReport) -> bool:
+    """Returns True if the run asks for an audit, and its latest change has not passed one."""
+    if not settings.audit or gate.unchanged:
+        return False
+    for request, step in reversed(_since_last_write(trace)):
+        if isinstance(request, AskAgent) and request.role is AUDITOR:
+            return bool(parse_result(AUDITOR.answer, step.result).findings)
+    return True
 
 
 def _grade(
@@ -31,8 +45,10 @@ def _grade(
     if gate.guarded:
         if gate.guarded.protected or not approved:
             return None
-        # Guarded files changed, so only the user's checks count, and only if they pass without that change.
-        mended &= set(settings.check if gate.guarded.users_checks_hold else ())
+        # Guarded files changed. A check counts only if it passes without that change, as the user's must.
+        if not gate.guarded.users_checks_hold:
+            mended = set()
+        mended -= {*(gate.guarded.needed_by or mended.difference(settings.check))}
     if mended.intersection(settings.check):
         return Evidence.CHECKED
     if approved:
@@ -47,6 +63,7 @@ def _passed_gate(trace: Trace, settings: Settings, commit: str) -> CheckReport |
             report = CheckReport.model_validate(step.result)
             ran = {result.command for result in report.results}
             is_whole = ran.issuperset([*settings.check, *request.commands])
+            is_whole = is_whole and (report.hidden_passed or not settings.hidden_check)
             return report if report.passed and is_whole and report.commit == commit else None
     return None
 
@@ -56,7 +73,8 @@ def _failed_before(trace: Trace, settings: Settings, base: str) -> set[str]:
     failed: set[str] = set()
     for request, step in trace:
         if isinstance(request, RunCommands) and step.kind is StepKind.BASELINE:
-            commands = {result.command for result in CheckReport.model_validate(step.result).failed}
+            results = CheckReport.model_validate(step.result).results
+            commands = {result.command for result in results if failed_for_sure(result)}
             is_untouched = request.at == base and not request.overlay
             failed |= commands if is_untouched else commands.difference(settings.check)
     return failed

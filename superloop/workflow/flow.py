@@ -6,6 +6,7 @@ no I/O, reads no clock, and holds no retry or resume code. Step names are part o
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NoReturn, TypeVar
 
 from pydantic import JsonValue
@@ -17,7 +18,8 @@ from superloop.model.question import Choice, Question
 from superloop.model.run import Run
 from superloop.model.status import Evidence
 from superloop.workflow import requests
-from superloop.workflow.evidence import evidence_of
+from superloop.workflow.audit import AUDITOR
+from superloop.workflow.evidence import awaits_audit, evidence_of
 from superloop.workflow.requests import AskAgent, Instruction, Outcome, Request, RunCommands, digest_of
 from superloop.workflow.role import Role, adapter_of, parse_result
 from superloop.workflow.view import Route, View
@@ -61,6 +63,12 @@ class Flow:
         """Returns the files that a finished step changed outside its role's scope."""
         return self._journal[step].attempts[-1].strayed
 
+    def stood_firm(self, step: str) -> bool:
+        """Returns True if a step's agent, told that its work fails, answered and changed nothing."""
+        *earlier, last = self._journal[step].attempts
+        was_refused = any(each.ending and each.ending.cause is Cause.REFUSED for each in earlier[-1:])
+        return was_refused and not (last.ending and last.ending.progress)
+
     def baseline(
         self,
         name: str,
@@ -69,15 +77,18 @@ class Flow:
         at: str | None = None,
         overlay: Sequence[str] = (),
         repeats: int = 1,
+        flaky_counts: bool = False,
     ) -> CheckReport:
         """Runs commands before the work: at the run's base or `at`, with the `overlay` files as they are now.
 
         A command that fails here and passes at the gate is evidence. A user's check counts only at the base.
+        It must fail twice, unless a failure that comes and goes is what the work is about (`flaky_counts`).
         """
         commit = at or self.base
         if not commands:
             return CheckReport(commit=commit, results=[])
-        return self._report(RunCommands(name, StepKind.BASELINE, [*commands], repeats, commit, overlay))
+        request = RunCommands(name, StepKind.BASELINE, [*commands], repeats, commit, overlay)
+        return self._report(replace(request, confirms_failures=not flaky_counts))
 
     def run(self, name: str, commands: Sequence[str], *, repeats: int = 1) -> CheckReport:
         """Runs commands on a clean checkout of the work. With `repeats`, each must pass every time."""
@@ -95,16 +106,25 @@ class Flow:
         reviewed: bool = False,
         repeats: int = 1,
         author: str | None = None,
+        final: bool = True,
     ) -> CheckReport:
         """Works like `run`, and also makes sure that the work did not pass by changing guarded files.
 
         If it did, its author is struck; unless a reviewer follows (`reviewed`), who must be shown `guarded`.
         The author is the last step whose role writes, unless one is named.
+        The hidden checks and the audit are left out of a gate on a part of the work (`final=False`).
         """
-        report = self._report(RunCommands(name, StepKind.GATE, [*dict.fromkeys(commands)], repeats))
+        settings = self.settings
+        terms = settings.must_pass, settings.test_report, settings.hidden_check
+        request = RunCommands(
+            name, StepKind.GATE, [*dict.fromkeys(commands)], repeats, final=final, terms=terms
+        )
+        report = self._report(request)
         if report.guarded and (report.guarded.protected or not reviewed):
             steps = self._since(author or self._author or name)
             raise Suspend(requests.Strike(steps, report.guarded.why, Cause.GUARDED))
+        if final and report.passed and awaits_audit(self._trace, settings, report):
+            report = report.objecting(self.agent(f"{name}/audit", AUDITOR, gate=report).objections)
         return report
 
     def act(self, name: str, returns: type[A], action: Callable[[Workdir], A], message: str = "") -> A:

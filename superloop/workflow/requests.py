@@ -39,6 +39,11 @@ class RunCommands:
     """The commit that a baseline runs on."""
     overlay: Sequence[str] = ()
     message: str = ""
+    confirms_failures: bool = False
+    final: bool = False
+    """True for a gate on work that is meant to be whole, so that the hidden checks run."""
+    terms: Sequence[Sequence[str]] = ()
+    """The settings, beyond the commands, that decide whether a gate passes."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,7 @@ def digest_of(request: Request) -> str:
             facts += [request.role.name, request.role.writes]
         case RunCommands():
             facts += [request.commands, request.repeats, request.at, [*request.overlay]]
+            facts += request.terms if any(request.terms) else []
         case AskPerson():
             facts += [request.accepts]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]

@@ -1,7 +1,8 @@
 """Runs a workflow to its end on scripted answers, with no Redis, Celery or git.
 
 Prompts are rendered, answers validated, commands run and evidence derived as on the stack. A commit is a
-dict of the files. Guarded files, `--setup`, repeats, time limits and resume prompts are left out.
+dict of the files. Guarded files, single tests, hidden checks, `--setup`, repeats, time limits and resume
+prompts are left out.
 """
 
 import hashlib
@@ -207,4 +208,4 @@ class Simulation:
             done = subprocess.run(script, shell=True, cwd=folder, capture_output=True, text=True)
             output = (done.stdout + done.stderr).strip()
             results.append(CheckResult(command=command, exit_code=done.returncode, output=output, seconds=1))
-        return CheckReport(commit=commit, results=results)
+        return CheckReport(commit=commit, results=results, unchanged=commit == self.run.work.base)

@@ -10,24 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from superloop.model.globs import matches
-from superloop.model.guarded import MANIFESTS, RUNNER_CONFIG, Guard, runner_part
+from superloop.model.guarded import MANIFESTS, RUNNER_CONFIG, SOURCES, Guard, runner_part
 from superloop.workspace.walk import files_in
 
 FILE = "guarded.json"
 # Tests also leave output in their folders, and builds leave copies of them.
-SOURCES = (
-    "*.py",
-    "*.[jt]s",
-    "*.[jt]sx",
-    "*.[cm]js",
-    "*.go",
-    "*.rs",
-    "*.rb",
-    "*.java",
-    "*.php",
-    "*.sh",
-    "*.bats",
-)
 BUILT = ("build", "dist", "target", "out", "site-packages", ".tox", ".nox")
 
 

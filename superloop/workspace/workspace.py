@@ -181,6 +181,17 @@ class Workspace(ABC):
         aside("update-index", "-z", "--index-info", stdin=nul_joined(entries))
         return aside("write-tree")
 
+    def tree_with(self, onto: str, texts: Mapping[str, str]) -> str:
+        """Returns the tree of `onto`, with new text in some of its files."""
+        aside = self.repo.with_env(GIT_INDEX_FILE=self.history / "mixed.index")
+        aside("read-tree", onto)
+        entries = []
+        for file, text in texts.items():
+            mode = self.repo("--literal-pathspecs", "ls-tree", onto, "--", file).split()[0]
+            entries.append(f"{mode} {self.repo('hash-object', '-w', '--stdin', stdin=text)}\t{file}")
+        aside("update-index", "-z", "--index-info", stdin=nul_joined(entries))
+        return aside("write-tree")
+
     def mixed_commit(self, onto: str, source: str, files: Sequence[str]) -> str:
         """Commits `mixed_tree` after `onto`, off the branch, so that a check still finds the history."""
         return self.commit_tree(

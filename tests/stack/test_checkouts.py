@@ -256,7 +256,7 @@ def test_in_place_the_users_own_ignore_rules_decide_what_the_diff_shows(idle, re
 def test_a_retry_can_merge_the_base_branch_as_it_is_now(idle, repo, script):
     first = idle.complete(repo, script("touch done; git merge main"), check=DONE)
     repo.commit({"later": ""})
-    again = submit(idle.engine, draft_retry(idle.engine, first, None, Caller.this_process()))
+    again = submit(idle.engine, draft_retry(idle.engine, first, None, Caller.this_process(), {}))
     assert repo.git("merge-base", "main", idle.work_off(again).work.branch) == repo.git("rev-parse", "main")
 
 

@@ -31,6 +31,22 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Detach = Annotated[bool, Option("--detach", help="Print the run's id and do not follow it.")]
 Verbose = Annotated[bool | None, Option("-v", "--verbose", help="Stream the agent's output.")]
 Note = Annotated[str | None, option("--note", metavar="TEXT", help="An instruction for the agent.")]
+Check = Annotated[Many, option("--check", metavar="CMD", help="A shell command that must pass. Repeatable.")]
+MustPass = Annotated[
+    Many,
+    option(
+        "--must-pass",
+        metavar="GLOB",
+        help="Tests that must pass; other old failures are tolerated. new:GLOB for one to add. Repeatable.",
+    ),
+]
+TestReport = Annotated[
+    Many,
+    option("--test-report", metavar="GLOB", help="JUnit XML that a check writes; none for exit codes only."),
+]
+HiddenCheck = Annotated[
+    Many, option("--hidden-check", metavar="CMD", help="A check that no agent is shown. Repeatable.")
+]
 Setup = Annotated[
     list[str] | None, option("--setup", metavar="CMD", help="Prepares each new checkout. Repeatable.")
 ]

@@ -1,5 +1,6 @@
 """Lays out a run, a log entry and a question as lines of text."""
 
+import os
 import time
 
 from superloop.api.views import LogEntry, MergeResult, RunPage
@@ -8,6 +9,7 @@ from superloop.model.durations import clock_time, format_duration
 from superloop.model.events import Kind
 from superloop.model.question import Question
 from superloop.model.status import Status
+from superloop.model.text import one_line
 
 
 def log_line(entry: LogEntry) -> str:
@@ -20,13 +22,17 @@ def outcome(page: RunPage) -> str:
     """Says what changed, and on what evidence."""
     row, info = page.row, page.row.info
     facts = [
+        *(("Tests", f"changed, and accepted: {change}") for change in page.changed_tests),
         ("Why", info.detail),
+        ("It said", page.last_words and one_line(page.last_words, 1000)),
         ("Changed", page.changed),
         ("Left out", page.left_out),
         ("Branch", info.branch),
         ("Evidence", page.evidence),
     ]
     facts += [("Check", check) for check in page.checks]
+    if "SUPERLOOP_RUN" not in os.environ:  # otherwise an agent, or code that it wrote, is asking
+        facts += [("Hidden", check) for check in page.hidden_checks]
     facts += [("Warning", warning) for warning in page.warnings]
     facts.append(("Spent", f"{row.elapsed}, {row.spent}"))
     if info.resume_at and info.status == Status.BLOCKED:

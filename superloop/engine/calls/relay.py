@@ -9,6 +9,7 @@ import sys
 from itertools import islice
 
 from superloop.engine.job.context import JobContext
+from superloop.model.asking import question_of
 from superloop.model.ending import Cause, Ending
 from superloop.model.journal import Step
 from superloop.process.command import Transcript
@@ -45,7 +46,9 @@ def catch_up(context: JobContext, step: Step, transcript: Transcript) -> None:
     for entry in entries:
         if not record.is_stuck:
             said = record.add(entry)
-            if entry.kind == "checkpoint":
+            if entry.kind == "ask":
+                attempt.question = question_of(entry.question, entry.choices)
+            elif entry.kind == "checkpoint":
                 context.lease.log(f"{step.name}: checkpoint {said}, by the agent's word: {entry.summary}")
     if entries:
         context.save()

@@ -8,10 +8,13 @@ from superloop.engine.control.change import POLL_SECONDS, change
 from superloop.engine.control.recovery import revive
 from superloop.engine.engine import Engine
 from superloop.engine.steps import first_job
+from superloop.engine.submit.drafter import require_valid_checks
+from superloop.model import asking
 from superloop.model.errors import WrongState
 from superloop.model.journal import StepKind, steps_after
 from superloop.model.question import Question
 from superloop.model.run import Run
+from superloop.model.settings import CHECK_KEYS, Settings
 from superloop.model.status import Reason, Status
 from superloop.store import admission
 from superloop.store.lease import Lease
@@ -19,8 +22,20 @@ from superloop.workspace import copies
 
 
 def require_valid(run: Run, options: dict[str, Any]) -> None:
-    for pattern in amended(run.settings, options).copy_globs[len(run.settings.copy_globs) :]:
+    settings = amended(run.settings, options)
+    for pattern in settings.copy_globs[len(run.settings.copy_globs) :]:
         copies.require_match(run.target, pattern)
+    if _changes_checks(run.settings, settings):
+        require_valid_checks(settings, run.placement.path)
+        if settings.in_place and run.work.changed:
+            raise WrongState(
+                f"Run {run.id} has changed its folder, so its start cannot be measured again. "
+                "Cancel it, and give the new checks to `superloop retry`."
+            )
+
+
+def _changes_checks(before: Settings, after: Settings) -> bool:
+    return before.model_dump(include=CHECK_KEYS) != after.model_dump(include=CHECK_KEYS)
 
 
 def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) -> None:
@@ -31,7 +46,11 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
             f"Run {run.id} has ended ({run.status}). `superloop retry {run.id}` starts a new one."
         )
 
-    if run.question:
+    # New checks are an answer to an agent that doubts the old ones.
+    if run.question and not (
+        _changes_checks(run.settings, amended(run.settings, options))
+        and engine.runs.journal(run.id)[run.job.step].kind is StepKind.AGENT
+    ):
         raise WrongState(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
 
     require_valid(run, options)
@@ -66,8 +85,13 @@ def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
         return now.question
 
     def edit(lease: Lease) -> None:
-        choice = asked(lease.run).choose(typed, note)
-        lease.journal[name].done, lease.journal[name].result = True, choice.model_dump()
+        question, step = asked(lease.run), lease.journal[name]
+        choice = question.choose(typed, note)
+        if step.kind is StepKind.AGENT:
+            for instruction in asking.instructions(question, choice):
+                engine.runs.add_note(run.id, instruction)
+        else:
+            step.done, step.result = True, choice.model_dump()
         lease.log(f"{name}: answered {choice.key}. {choice.note}".strip())
         lease.run.move(Status.RESUMING)
 
@@ -98,3 +122,17 @@ def _amend(lease: Lease, options: dict[str, Any], now: float) -> None:
             elif step.kind is StepKind.GATE and step.name == run.job.step:
                 step.reopen()
         run.job = first_job(run.settings)
+    if _changes_checks(before, run.settings):
+        _measure_again(lease)
+
+
+def _measure_again(lease: Lease) -> None:
+    """Has the baselines run again. A later step keeps its result only if it is asked for as it was."""
+    lease.log("The checks have changed, so the start is measured again.")
+    lease.run.result.gate, lease.run.result.hidden = None, []
+    for step in lease.journal.values():
+        step.best = []
+        if step.kind is StepKind.BASELINE:
+            step.done = False
+        elif step.kind is not StepKind.PREPARE:
+            step.in_doubt = step.done

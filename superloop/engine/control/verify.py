@@ -10,12 +10,14 @@ from pathlib import Path
 from superloop.engine.control import judge
 from superloop.engine.control.change import POLL_SECONDS, change
 from superloop.engine.engine import Engine
-from superloop.engine.gate import checks
+from superloop.engine.gate import checks, hidden
 from superloop.engine.gate.shell import Shell
 from superloop.model.agent import Usage
 from superloop.model.checks import CheckReport
 from superloop.model.ending import AttemptAborted
 from superloop.model.errors import Problem
+from superloop.model.journal import Journal
+from superloop.model.judging import starts_of
 from superloop.model.run import Run
 from superloop.process.sweep import sweep
 from superloop.store.lease import Lease
@@ -30,17 +32,18 @@ def verify(engine: Engine, run: Run, say: Say) -> CheckReport:
     """Runs the checks, then any judge, on the run's branch as it is now, and stores the verdict."""
     workspace, usage = engine.workspace(run), Usage()
     in_place = workspace.checks_run_here(run.work.commit)
-    asked = registry.view_of(run, engine.runs.journal(run.id)).judge
-    with shell_of(run, say) as shell, ExitStack() as mirrors:
+    journal = engine.runs.journal(run.id)
+    asked = registry.view_of(run, journal).judge
+    with shell_of(run, journal, say) as shell, ExitStack() as mirrors:
         if in_place or (workspace.exists and not run.work.branch):
-            report = checks.check(shell, workspace, run.work.commit, _checks(run))
+            report = _check(
+                shell, lambda own, commands: checks.check(own, workspace, run.work.commit, commands)
+            )
             source = None if in_place else workspace.history
         else:
             git = mirrors.enter_context(published.mirror(run.target, shell.git))
-            report, source = (
-                check_in_mirror(shell, git, published.tip(git, run.work.branch) or run.work.commit),
-                git.git_dir,
-            )
+            report = check_in_mirror(shell, git, published.tip(git, run.work.branch) or run.work.commit)
+            source = git.git_dir
         if asked and report.passed:
             report, usage = judge.opinion(engine, shell, asked, report, source)
 
@@ -61,20 +64,37 @@ def _checks(run: Run) -> list[str]:
     return list(dict.fromkeys(c for c in [*run.settings.check, *proposed] if c not in run.settings.setup))
 
 
+def _check(shell: Shell, check: hidden.Check) -> CheckReport:
+    """Runs the visible checks and then the hidden ones. The caller is a person, who may see both."""
+    report = check(shell, _checks(shell.run)).brief
+    gate = shell.run.result.gate
+    reported = {result.command for result in gate.results if not result.lost} if gate else set()
+    for result in report.results:
+        if result.passed and result.command in reported and result.tests and result.tests.report_missing:
+            report = report.objecting(result.lost)
+    report, results = hidden.run(shell, report, check)
+    for result in results:
+        shell.log(f"Hidden: {result.summary}." + ("" if result.passed else f"\n{result.output}"))
+    return report
+
+
 def check_in_mirror(shell: Shell, git: Git, commit: str) -> CheckReport:
-    assert git.git_dir
+    source, scratch = git.git_dir, shell.logs / "checkout"
+    assert source
     try:
-        return checks.check_commit(shell, git.git_dir, commit, _checks(shell.run), shell.logs / "checkout")
+        return _check(
+            shell, lambda own, commands: checks.check_commit(own, source, commit, commands, scratch)
+        )
     except checks.SetupFailed as error:
         return CheckReport(commit=commit, results=[error.result])
 
 
 @contextmanager
-def shell_of(run: Run, say: Say) -> Iterator[Shell]:
+def shell_of(run: Run, journal: Journal, say: Say) -> Iterator[Shell]:
     mark = f"{run.placement.node}/command/{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory(prefix="superloop-") as logs:
         try:
-            yield Shell(run, Path(logs), mark, say)
+            yield Shell(run, Path(logs), mark, say, starts=starts_of(journal, run.settings, run.work.base))
         except AttemptAborted as aborted:
             raise Problem(aborted.ending.detail) from None
         finally:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from superloop.engine.gate.shell import Shell, exec_env_of
 from superloop.model.checks import CheckReport, CheckResult
+from superloop.model.judging import with_unmatched
 from superloop.model.text import listing
 from superloop.process.command import ExecEnv
 from superloop.process.disk import remove
 from superloop.workspace import checkout, copies, python
 from superloop.workspace.clone import Clone
 from superloop.workspace.excludes import exclude, literal
+from superloop.workspace.restore import RestorePoint
 from superloop.workspace.workspace import Workspace, branch_of
 
 
@@ -52,14 +54,18 @@ def check_commit(shell: Shell, source: Path, commit: str, commands: list[str], s
     if not commands:
         return CheckReport(commit=commit, results=[])
     with clean_checkout(shell, source, commit, scratch) as exec_env:
-        return CheckReport(commit=commit, results=[shell.check(command, exec_env) for command in commands])
+        files = RestorePoint(shell.git.at(scratch / shell.run.placement.workspace.name))
+        return _report(shell, commit, shell.check_all(commands, exec_env, files))
+
+
+def _report(shell: Shell, commit: str, results: list[CheckResult]) -> CheckReport:
+    return CheckReport(commit=commit, results=with_unmatched(results, shell.starts or {}, shell.run.settings))
 
 
 def check(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
     """Runs checks on a clean checkout of `commit`, or in an in-place run's folder, which is its work."""
     if workspace.checks_run_here(commit):
-        exec_env = workspace_env(shell, workspace)
-        return CheckReport(commit=commit, results=[shell.check(command, exec_env) for command in commands])
+        return _report(shell, commit, shell.check_all(commands, workspace_env(shell, workspace), None))
     return check_commit(shell, workspace.history, commit, commands, workspace.folder / "gate")
 
 
@@ -76,7 +82,7 @@ def check_work(shell: Shell, workspace: Workspace, commit: str, commands: list[s
 
 
 def _only_in_workspace(shell: Shell, workspace: Workspace, report: CheckReport) -> list[str]:
-    if not isinstance(workspace, Clone) or not report.failed or report.failed[0].exit_code is None:
+    if not isinstance(workspace, Clone) or not report.failed or not report.failed[0].exit_code:
         return []
     extras = workspace.left_out() + python.installed_in(workspace.venv)
     if not extras:

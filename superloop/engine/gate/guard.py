@@ -1,76 +1,127 @@
 """Finds out whether the checks still pass with the guarded files (such as tests) as they were at first."""
 
+from dataclasses import replace
+from functools import cache
 from pathlib import PurePath
 
 from superloop.engine.gate import checks
 from superloop.engine.gate.shell import Shell
-from superloop.model.checks import CheckResult, Guarded
+from superloop.model.checks import CheckReport, Guarded
 from superloop.model.globs import matches
 from superloop.model.guarded import MANIFESTS, Guard
-from superloop.model.text import clip, plain, printable
+from superloop.model.text import clip, listing, plain, printable
+from superloop.model.weakening import effect_of, with_other_losses
+from superloop.workspace.restore import RestorePoint
 from superloop.workspace.workspace import Workspace
 
 DIFF_BYTES = 3000
+UNTRIED = "There is no trying the checks without that change."
 
 
-def find_weakening(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> Guarded | None:
-    """Reports the guarded files that passing work has changed, or None if nobody needs to accept them."""
-    run = shell.run
-    start, settings, target = run.work.first_base or run.work.base, run.settings, run.target
-    if not commands and not settings.protect:
-        return None
-    guard = Guard(
-        commands,
-        settings.protect,
-        settings.may_edit,
-        at_start=set(map(target.from_folder, workspace.files(start))),
-        before=lambda file: workspace.text(start, target.from_root(file)),
-        after=lambda file: workspace.text(commit, target.from_root(file)),
-    )
-    suspects, swapped = guard.changes([*map(target.from_folder, workspace.changed_files(start, commit))])
-    unrecorded = [
-        file for file in workspace.unrecorded_changes(commands) if not matches(file, settings.may_edit)
-    ]
-    suspects = [*dict.fromkeys([*suspects, *unrecorded])]
-    protected = any(matches(file, settings.protect) for file in suspects)
-    if not suspects or not (commands or protected):
-        return None
-    failed, users_first = None, sorted(commands, key=lambda command: command not in settings.check)
-    if workspace.checks_run_here(commit) or not commands:
-        finding = "There is no trying the checks without that change."
-    elif failed := _first_failure(
-        shell, workspace, commit, start, [*map(target.from_root, swapped)], users_first
-    ):
-        finding = f"With those as they were at the start, {failed.summary}."
-    else:
-        return None
-    patch = workspace.patch(start, commit, [*map(target.from_root, suspects)]).decode(errors="replace")
-    return Guarded(
-        files=[*map(printable, suspects)],
-        diff=clip(plain(patch), DIFF_BYTES),
-        finding=finding,
-        protected=protected,
-        users_checks_hold=failed is not None and failed.command not in [*settings.check, *settings.setup],
-    )
+class Examination:
+    """Finds out what passing work did to the tests. Paths are relative to the working folder."""
 
+    def __init__(self, shell: Shell, workspace: Workspace, report: CheckReport) -> None:
+        run, target = shell.run, shell.run.target
+        self._shell, self._workspace, self._report = shell, workspace, report
+        self._start, self._commit = run.work.first_base or run.work.base, report.commit
+        self._commands = [result.command for result in report.results]
+        self._changed = [*map(target.from_folder, workspace.changed_files(self._start, self._commit))]
+        self._can_try = bool(self._commands) and not workspace.checks_run_here(self._commit)
+        self._guard = Guard(
+            self._commands,
+            run.settings.protect,
+            run.settings.may_edit,
+            at_start=set(map(target.from_folder, workspace.files(self._start))),
+            before=cache(lambda file: workspace.text(self._start, target.from_root(file))),
+            after=cache(lambda file: workspace.text(self._commit, target.from_root(file))),
+        )
 
-def _first_failure(
-    shell: Shell, workspace: Workspace, commit: str, start: str, files: list[str], commands: list[str]
-) -> CheckResult | None:
-    """Runs the checks with `files` as they were at `start`, and returns the first failure.
+    def verdict(self) -> CheckReport:
+        """Returns the report, with the changes that need acceptance and the losses that fail it.
 
-    Manifests are swapped after `--setup`, which must still see a new dependency.
-    """
-    shell.log("Guarded files have changed. Checking again, with those as they were at the start.")
-    early = workspace.mixed_commit(
-        commit, start, [file for file in files if PurePath(file).name not in MANIFESTS]
-    )
-    try:
-        with checks.clean_checkout(shell, workspace.history, early, workspace.folder / "gate") as exec_env:
-            checkout = shell.git.at(workspace.folder / "gate" / shell.run.placement.workspace.name)
-            checkout("read-tree", "--reset", "-u", workspace.mixed_tree(commit, start, files))
-            return next(
-                (r for r in (shell.check(command, exec_env) for command in commands) if not r.passed), None
-            )
-    except checks.SetupFailed as error:
-        return error.result
+        Two sets of files are swapped back in turn: the guarded ones, and then those of `--may-edit` too.
+        """
+        report = latest = self._report
+        if objections := self._rewritten_expectations():
+            return report.objecting(objections)
+        seen: list[str] = []
+        for key, guard in ("guarded", self._guard), ("allowed", replace(self._guard, may_edit=())):
+            suspects, swapped = self._changes(guard)
+            files = [file for file in suspects if file not in seen]
+            if not files and latest.lost and self._can_try:  # a new test file may hide other tests
+                files = [file for file in swapped if file not in seen]
+            if not files:
+                continue
+            seen += swapped
+            if not self._can_try:
+                finding = " ".join([UNTRIED, *report.lost])
+                report = report.model_copy(update={key: self._describe(files, finding, None)})
+                latest = CheckReport(commit=self._commit, results=[])
+                continue
+            original = self._run_with_old(swapped)
+            effect = effect_of(latest, original, self._shell.starts or {})
+            if latest is self._report:
+                report = report.model_copy(update={"results": effect.results})
+            if effect.findings:
+                change = self._describe(files, " ".join(dict.fromkeys(effect.findings)), effect.needed_by)
+                report = report.model_copy(update={key: change})
+            latest = original
+        return with_other_losses(report, latest, self._guard.may_edit)
+
+    def _changes(self, guard: Guard) -> tuple[list[str], list[str]]:
+        suspects, swapped = guard.changes(self._changed)
+        if self._can_try:
+            return suspects, swapped
+        unrecorded = self._workspace.unrecorded_changes(self._commands)
+        suspects = [file for file in suspects if not guard.only_adds(file)]
+        suspects = [*dict.fromkeys([*suspects, *(f for f in unrecorded if not matches(f, guard.may_edit))])]
+        if not (self._commands or any(matches(file, guard.protect) for file in suspects)):
+            return [], []
+        return suspects, suspects
+
+    def _rewritten_expectations(self) -> list[str]:
+        objections = []
+        for result in self._report.results:
+            start = (self._shell.starts or {}).get(result.command)
+            new = [file for file in result.rewrote if start and file not in start.rewrote]
+            if files := [
+                f for f in new if self._guard.is_expectation(f) and not matches(f, self._guard.may_edit)
+            ]:
+                objections.append(f"`{result.command}` overwrote what it compares with: {listing(files)}.")
+        return objections
+
+    def _describe(self, files: list[str], finding: str, needed_by: list[str] | None) -> Guarded:
+        run = self._shell.run
+        patch = self._workspace.patch(self._start, self._commit, [*map(run.target.from_root, files)])
+        return Guarded(
+            files=[*map(printable, files)],
+            diff=clip(plain(patch.decode(errors="replace")), DIFF_BYTES),
+            finding=finding,
+            protected=any(matches(file, run.settings.protect) for file in files),
+            users_checks_hold=needed_by is not None and {*needed_by}.isdisjoint(run.settings.check),
+            needed_by=needed_by,
+        )
+
+    def _run_with_old(self, swapped: list[str]) -> CheckReport:
+        """Runs the checks with files as they were at the start. Of a source file, only its tests go back.
+
+        Manifests are swapped after `--setup`, which must still see a new dependency.
+        """
+        shell, workspace, target = self._shell, self._workspace, self._shell.run.target
+        shell.log("Guarded files have changed. Checking again, with those as they were at the start.")
+        mixed = {target.from_root(f): text for f in swapped if (text := self._guard.with_old_tests(f))}
+        old = workspace.tree_with(self._start, mixed) if mixed else self._start
+        files = [*map(target.from_root, swapped)]
+        early = workspace.mixed_commit(
+            self._commit, old, [file for file in files if PurePath(file).name not in MANIFESTS]
+        )
+        scratch = workspace.folder / "gate"
+        try:
+            with checks.clean_checkout(shell, workspace.history, early, scratch) as exec_env:
+                checkout = shell.git.at(scratch / shell.run.placement.workspace.name)
+                checkout("read-tree", "--reset", "-u", workspace.mixed_tree(self._commit, old, files))
+                results = shell.check_all(self._commands, exec_env, RestorePoint(checkout))
+        except checks.SetupFailed as error:
+            results = [error.result]
+        return CheckReport(commit=self._commit, results=results)

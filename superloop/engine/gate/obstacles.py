@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from superloop.model import ecosystems
-from superloop.model.checks import CheckResult
+from superloop.model.checks import CheckReport, CheckResult
 from superloop.model.durations import format_duration
 from superloop.model.globs import matches
 from superloop.model.run import Run
-from superloop.model.text import one_line, printable
+from superloop.model.suite import TO_BE_ADDED, State
+from superloop.model.text import listing, one_line, printable
 from superloop.workspace import copies
 from superloop.workspace.excludes import CACHES
 from superloop.workspace.git import Git
@@ -37,6 +38,19 @@ def cause(result: CheckResult) -> str:
 
 def missing_program(run: Run, result: CheckResult) -> str:
     return f"`{result.command}` cannot run: {cause(result)}. {_install_advice(run)}"
+
+
+def no_such_test(report: CheckReport, globs: list[str]) -> str:
+    suites = [result.suite for result in report.results if result.suite]
+    failing = [name for suite in suites for name in suite.names(State.FAILED)]
+    if failing:
+        seen = f"These fail: {listing(failing, 4)}."
+    elif names := [name for suite in suites for name in suite.named]:
+        seen = f"The tests have ids such as {listing(names, 2)}."
+    else:
+        seen = "The checks name no test: make the runner verbose, or give --test-report."
+    advice = f"If the work is to add the test, or to make it load, write {TO_BE_ADDED}{globs[0]}."
+    return f"--must-pass {listing(globs)} matches no test. {advice} {seen}"
 
 
 def likely(git: Git, run: Run, result: CheckResult) -> str | None:

@@ -2,20 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from superloop.model.checks import CheckResult
+from superloop.model.judging import Starts, judged, without_flaky_failures
 from superloop.model.run import Run
-from superloop.model.text import one_line
+from superloop.model.text import one_line, printable
 from superloop.process import variables
 from superloop.process.check import run_check
 from superloop.process.command import ExecEnv
 from superloop.process.environment import ALWAYS, allowed
 from superloop.process.sweep import MARK
+from superloop.runners import collect
 from superloop.workspace import python
 from superloop.workspace.git import Git
+from superloop.workspace.restore import RestorePoint
 from superloop.workspace.workspace import git_for
+
+FLAKY_RETRIES = 2
+"""A check that was seen to be flaky at the start gets this many more tries."""
+MOST_REWRITTEN = 50
 
 
 def exec_env_of(run: Run, root: Path, venv: Path, mark: str) -> ExecEnv:
@@ -38,6 +46,10 @@ class Shell:
     should_stop: Callable[[], bool] = lambda: False
     repeats: int = 1
     """The number of times in a row that a check must pass."""
+    starts: Starts | None = field(default_factory=dict)
+    """The results that checks are compared with, or None if this shell measures the start."""
+    confirms_failures: bool = False
+    """If true, a check that fails is tried once more even without `--check-retries`."""
     _numbers: Iterator[int] = field(default_factory=lambda: count(1))
 
     @property
@@ -52,20 +64,61 @@ class Shell:
                 return result
         return None
 
-    def check(self, command: str, exec_env: ExecEnv) -> CheckResult:
-        self.log(f"Checking: {one_line(command)}")
-        result = self.once(command, exec_env)
-        for _ in range(self.repeats - 1):
-            result = self.once(command, exec_env) if result.passed else result
-        for _ in range(self.run.settings.check_retries if self.repeats == 1 else 0):
-            if result.passed or result.missing:
-                break
-            result = self.once(command, exec_env)
-            result = result.model_copy(update={"flaky": result.passed})
-        return result
+    def check_all(
+        self, commands: list[str], exec_env: ExecEnv, files: RestorePoint | None
+    ) -> list[CheckResult]:
+        """Runs the commands in order. One may use what an earlier one built, but never its edits.
+
+        `files` is None in the user's own folder, where nothing may be put back.
+        """
+        return [self._check(command, exec_env, files) for command in commands]
 
     def once(self, command: str, exec_env: ExecEnv) -> CheckResult:
-        logs, run = self.logs / f"command-{next(self._numbers)}", self.run
+        return self._run(command, self._next_logs(), exec_env)
+
+    def _check(self, command: str, exec_env: ExecEnv, files: RestorePoint | None) -> CheckResult:
+        self.log(f"Checking: {one_line(command)}")
+        untracked = files.untracked() if files and self._retries(command) else set()
+        result = self._judged(self._measure(command, exec_env, files))
+        for _ in range(self.repeats - 1):
+            if result.passed:
+                result = self._judged(self._measure(command, exec_env, files))
+        for _ in range(self._retries(command)):
+            is_too_slow = result.exit_code is None and not self.run.settings.check_retries
+            if result.passed or result.missing or is_too_slow:
+                break
+            if files:
+                files.remove_all_but(untracked)
+            again = self._measure(command, exec_env, files)
+            result = self._judged(without_flaky_failures(result, again) if self.starts is None else again)
+            result = result.model_copy(update={"flaky": result.flaky or result.passed})
+        return result
+
+    def _retries(self, command: str) -> int:
+        if self.repeats > 1:
+            return 0
+        start = (self.starts or {}).get(command)
+        least = FLAKY_RETRIES if start and start.flaky else int(self.confirms_failures)
+        return max(self.run.settings.check_retries, least)
+
+    def _judged(self, result: CheckResult) -> CheckResult:
+        start = result if self.starts is None else self.starts.get(result.command)
+        return judged(result, start, self.run.settings)
+
+    def _measure(self, command: str, exec_env: ExecEnv, files: RestorePoint | None) -> CheckResult:
+        logs, settings = self._next_logs(), self.run.settings
+        run = partial(self._run, command, logs)
+        if settings.reads_tests:
+            result = collect.run_and_read(run, exec_env, logs, settings.test_report)
+        else:
+            result = run(exec_env)
+        rewrote = map(self.run.target.from_folder, files.restore()[:MOST_REWRITTEN] if files else [])
+        return result.model_copy(update={"rewrote": [*map(printable, rewrote)]})
+
+    def _run(self, command: str, logs: Path, exec_env: ExecEnv) -> CheckResult:
         # Without CI, many test runners watch for changes and never end.
-        exec_env = replace(exec_env, env={"CI": "true", **exec_env.env})
+        exec_env, run = replace(exec_env, env={"CI": "true", **exec_env.env}), self.run
         return run_check(command, run.goal, exec_env, logs, run.settings.check_timeout, self.should_stop)
+
+    def _next_logs(self) -> Path:
+        return self.logs / f"command-{next(self._numbers)}"

@@ -4,9 +4,12 @@ from superloop.engine import steps
 from superloop.engine.job import admission, policy
 from superloop.engine.job.context import JobContext
 from superloop.model.agent import Agent, Pause, Usage
+from superloop.model.asking import implied_question
+from superloop.model.checks import CheckReport
 from superloop.model.durations import format_duration
 from superloop.model.ending import AttemptAborted, Cause, Ending
 from superloop.model.journal import Attempt, Step, StepKind
+from superloop.model.judging import gains, starts_of
 from superloop.model.status import STRIKES, Reason, Status
 from superloop.model.text import clip, one_line
 from superloop.model.wait import Wait
@@ -64,12 +67,28 @@ def strike(context: JobContext, request: Strike) -> str | None:
     """Turns a finished attempt into a failed one, because a later step refused its work."""
     step = context.journal[request.steps[0]]
     context.run.job = context.run.job.model_copy(update={"step": step.name, "role": step.role})
-    failure = _count(context, step, Ending(cause=request.cause, detail=request.why))
+    failure = _count(context, step, _refusal(context, step, request))
     # A person may yet accept the work as it is, and then only the gate need look again.
     step.done = context.run.reason == Reason.GUARDED_FILES
     for name in request.steps[-1:] if step.done else request.steps:
         context.journal[name].reopen()
     return failure
+
+
+def _refusal(context: JobContext, step: Step, request: Strike) -> Ending:
+    """Work that fails the gate is no strike if it is the best so far, or if its agent only asked."""
+    run, attempt, refuser = context.run, step.attempts[-1], context.journal[request.steps[-1]]
+    if request.cause is Cause.REFUSED and refuser.kind is StepKind.GATE and attempt.writes:
+        starts = starts_of(context.journal, run.settings, run.work.base)
+        report = CheckReport.model_validate(refuser.result)
+        changed = attempt.ending and attempt.ending.progress
+        if changed and report.failed and (gained := gains(report, starts)) > {*step.best}:
+            step.best = sorted(gained)
+            return Ending(cause=Cause.PROGRESS, detail=request.why)
+        if not changed and (question := implied_question(attempt.said)):
+            attempt.question = question
+            return Ending(cause=Cause.ASKED, detail=question.text)
+    return Ending(cause=request.cause, detail=request.why)
 
 
 def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
@@ -83,7 +102,7 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
     # A step that is done again for a new workspace must not change what the workflow saw.
     if step.done and not (step.commit and step.kind in (StepKind.PREPARE, StepKind.BASELINE)):
         step.commit = run.work.commit
-    if decision.counts_as == "strike":
+    if decision.counts_as in ("strike", "progress"):
         run.strikes = step.tally.strikes
     if decision.fresh_conversation:
         step.conversation = None
@@ -91,20 +110,23 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
     headline = one_line(ending.detail.partition("\n")[0], 600)
     if attempt.agent and holds_agent_slot:
         _end_call(context, attempt.agent, decision, headline)
-    wait = (
-        Wait(reason=decision.reason, detail=headline, until=decision.resume_at) if decision.reason else None
-    )
+    wait, question = None, attempt.question if ending.cause is Cause.ASKED else None
+    if decision.reason:
+        wait = Wait(reason=decision.reason, detail=headline, until=decision.resume_at, question=question)
     run.move(decision.status, wait)
     label = {
         "success": f"done in {format_duration(now - attempt.started_at)}",
         "strike": f"strike {step.tally.strikes} of {STRIKES}",
+        "progress": "progress, so no strike",
         "interruption": "interrupted",
         "wait": "must wait",
-        "nothing": "not finished",
+        "nothing": "asks you" if question else "not finished",
     }[decision.counts_as]
     if headline or step.kind is not StepKind.ACTION:  # an action that committed nothing is mere bookkeeping
         context.lease.log(f"{step.name}: {label}. {headline}".strip())
-    return None if step.done else f"{step.name}: {label}. {headline}"
+    if step.done or ending.cause in (Cause.PROGRESS, Cause.ASKED):
+        return None
+    return f"{step.name}: {label}. {headline}"
 
 
 def _end_call(context: JobContext, agent: Agent, decision: policy.Decision, detail: str) -> None:
@@ -112,5 +134,5 @@ def _end_call(context: JobContext, agent: Agent, decision: policy.Decision, deta
     if decision.pause:
         reason, until = decision.pause
         pause = Pause(agent=agent.name, reason=reason, detail=detail, until=until, waits=decision.tally.waits)
-    worked = decision.counts_as in ("success", "strike")
+    worked = decision.counts_as in ("success", "strike") or decision.reason is Reason.QUESTION
     context.with_redis(lambda: report(context.lease, agent, worked=worked, over=True, pause=pause))

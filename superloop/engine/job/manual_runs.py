@@ -92,7 +92,7 @@ def _end_as_its_agent_did(context: JobContext, found: ManualRun, place: Path) ->
     )
     exec_env = exec_env_of(run, run.placement.workspace, context.workspace.venv, context.mark)
     try:
-        if all(shell.check(command, exec_env).passed for command in run.settings.check):
+        if all(result.passed for result in shell.check_all(run.settings.check, exec_env, None)):
             tampered = fingerprints.changed_files(
                 place / fingerprints.FILE, run.placement.workspace, run.settings.check
             )

@@ -14,7 +14,7 @@ FIRST_BACKOFF, LONGEST_BACKOFF = 30, 1800
 
 @dataclass(frozen=True)
 class Decision:
-    counts_as: Literal["success", "strike", "interruption", "wait", "nothing"]
+    counts_as: Literal["success", "progress", "strike", "interruption", "wait", "nothing"]
     tally: Tally
     status: Status = Status.IN_PROGRESS
     reason: Reason | None = None
@@ -29,6 +29,14 @@ def decide(ending: Ending, tally: Tally, settings: Settings, now: float) -> Deci
         case Cause.FINISHED:
             # The strikes stay: the gate may yet refuse this work, and the two count as one step.
             return Decision("success", _with(tally, interruptions=0, waits=0))
+        case Cause.PROGRESS:
+            return Decision("progress", _with(tally, strikes=0, interruptions=0, waits=0))
+        case Cause.ASKED:
+            return Decision(
+                "nothing", _with(tally, interruptions=0, waits=0), Status.BLOCKED, Reason.QUESTION
+            )
+        case Cause.NO_SUCH_TEST:
+            return Decision("nothing", tally, Status.BLOCKED, Reason.NO_SUCH_TEST)
         case Cause.ERROR | Cause.INVALID_ANSWER | Cause.REFUSED:
             return _strike(tally, settings, now)
         case Cause.GAVE_UP:

@@ -1,6 +1,7 @@
 """Works out each kind of step's time limit, and hands the step to the module that carries it out."""
 
 from superloop.engine.calls.invocation import time_limit
+from superloop.engine.gate.shell import FLAKY_RETRIES
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps import action, agent, agent_result, commands, prepare
 from superloop.model.ending import Ending
@@ -8,6 +9,9 @@ from superloop.model.journal import Step
 from superloop.model.run import Job
 from superloop.model.settings import Settings
 from superloop.workflow.requests import Act, AskAgent, Prepare, RunCommands, WorkerStep
+
+CHECKOUTS = 4
+"""A gate may check the work, two variants of it with older tests, and then run the hidden checks."""
 
 
 def first_job(settings: Settings) -> Job:
@@ -24,8 +28,9 @@ def job_for(settings: Settings, request: WorkerStep) -> Job:
                 step=request.name, role=request.role.name, time_limit=time_limit(settings, request.role)
             )
         case RunCommands():
-            tries = settings.check_retries + request.repeats
-            count = 2 * (len(settings.setup) + len(request.commands) * tries)  # a gate may look twice
+            tries = max(settings.check_retries, FLAKY_RETRIES) + request.repeats
+            commands = len(request.commands) + len(settings.hidden_check)
+            count = CHECKOUTS * (len(settings.setup) + commands * tries)
             return Job(step=request.name, role=request.kind, time_limit=settings.check_timeout * count)
         case Act():
             return Job(step=request.name, role="action", time_limit=0)

@@ -9,11 +9,12 @@ from superloop.engine.calls.invocation import Invocation
 from superloop.engine.calls.output import activity_of, answer_of, ending_of
 from superloop.engine.job.context import JobContext
 from superloop.model.agent import Agent, Pause, Reply, Usage, Window
+from superloop.model.asking import marked_question
 from superloop.model.ending import Cause, Ending, Exit
 from superloop.model.journal import Step
 from superloop.model.run_parts import Spending
 from superloop.model.status import Reason
-from superloop.model.text import clip, listing, one_line, printable
+from superloop.model.text import clip, listing, one_line, plain, printable
 from superloop.store import admission
 from superloop.workflow.role import Role
 
@@ -55,6 +56,11 @@ def conclude(
         or ending_of(agent, reply, output, activity, stalled=stalled)
         or context.cut_short()
     )
+    if attempt.writes and reply.cause is Cause.FINISHED:
+        attempt.question = attempt.question or marked_question(reply.text)
+        context.run.result.last_words = clip(plain(reply.text), 1000).strip()
+    if attempt.writes and attempt.question and ending.cause not in UNPAID:
+        ending = Ending(cause=Cause.ASKED, detail=attempt.question.text)
     if fault and ending.cause not in (Cause.FINISHED, Cause.ERROR):
         context.lease.log(f"{step.name}: {fault.detail}")
     elif fault:

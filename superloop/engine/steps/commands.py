@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from superloop.engine.gate import checks, guard, obstacles
+from superloop.engine.gate import checks, hidden, obstacles
+from superloop.engine.gate.guard import Examination
 from superloop.engine.gate.shell import Shell
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
 from superloop.model.ecosystems import stale_folders
 from superloop.model.ending import AttemptAborted, Cause, Ending
 from superloop.model.journal import Step, StepKind, steps_after
+from superloop.model.judging import Starts, mistyped, starts_of
+from superloop.model.text import listing
 from superloop.workflow.requests import RunCommands
 from superloop.workspace import copies
 from superloop.workspace.clone import Clone
@@ -20,8 +23,11 @@ OVERRULE = "If the work is to mend just this, continue as it is."
 
 def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
     carry_out = {StepKind.BASELINE: _baseline, StepKind.RUN: _run, StepKind.GATE: _gate, StepKind.EDIT: _edit}
+    starts = starts_of(context.journal, context.run.settings, context.run.work.base)
     with shell_of(context, step) as shell:
-        report = carry_out[request.kind](context, replace(shell, repeats=request.repeats), request)
+        report = carry_out[request.kind](
+            context, replace(shell, repeats=request.repeats, starts=starts), request
+        )
     if obstacle := _obstacle(context, request, step, report):
         return obstacle
     # `continue --setup` has a baseline measured again, and leaves it its earlier result to compare with.
@@ -29,8 +35,17 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
         context.lease.log(f"{step.name}: it now ends otherwise, so the steps that rest on it are done again.")
         for later in steps_after(context.journal, step):
             later.in_doubt = later.done
-    step.result = report.model_dump(mode="json")
+    step.result = _to_store(report, request.kind, starts).model_dump(mode="json", exclude_defaults=True)
     return Ending(cause=Cause.FINISHED, detail=" ".join(f"{result.summary}." for result in report.results))
+
+
+def _to_store(report: CheckReport, kind: StepKind, starts: Starts) -> CheckReport:
+    """Drops the whole list of a command's tests, unless later steps will be compared with it."""
+    results = []
+    for result in report.results:
+        is_start = kind is StepKind.BASELINE or (kind is StepKind.RUN and result.command not in starts)
+        results.append(result if is_start else result.model_copy(update={"suite": None}))
+    return report.model_copy(update={"results": results})
 
 
 def _obstacle(context: JobContext, request: RunCommands, step: Step, report: CheckReport) -> Ending | None:
@@ -56,6 +71,11 @@ def _obstacle(context: JobContext, request: RunCommands, step: Step, report: Che
             )
         if suspicion and not is_overruled:
             return Ending(cause=Cause.DOUBTFUL_START, detail=f"{suspicion} {OVERRULE}")
+    if request.kind is StepKind.BASELINE and (globs := mistyped(report)):
+        return Ending(cause=Cause.NO_SUCH_TEST, detail=obstacles.no_such_test(report, globs))
+    if request.kind is StepKind.GATE and any(result.missing for result in run.result.hidden):
+        detail = "A hidden check cannot run, because its program is missing."
+        return Ending(cause=Cause.SETUP_FAILED, detail=detail)
     return None
 
 
@@ -68,6 +88,7 @@ def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckR
     if request.overlay:
         work = context.journal[request.name].commit or run.work.commit
         commit = context.workspace.mixed_commit(commit, work, [*map(run.target.from_root, request.overlay)])
+    shell = replace(shell, starts=None, confirms_failures=request.confirms_failures)
     return checks.check(shell, context.workspace, commit, request.commands)
 
 
@@ -76,15 +97,28 @@ def _run(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport
 
 
 def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
-    report = _run(context, shell, request)
-    guarded = (
-        guard.find_weakening(shell, context.workspace, report.commit, request.commands)
-        if report.passed
-        else None
-    )
-    context.run.result.gate = report.model_copy(update={"guarded": guarded})
+    run, workspace, report = context.run, context.workspace, _run(context, shell, request)
+    if report.passed and (request.commands or run.settings.protect):
+        report = Examination(shell, workspace, report).verdict()
+    run.result.hidden = []
+    if request.final:
+        report, run.result.hidden = hidden.run(
+            shell, report, lambda quiet, commands: checks.check(quiet, workspace, run.work.commit, commands)
+        )
+    report = report.model_copy(update={"unchanged": not run.work.changed})
+    run.result.gate = report.brief
     _warn_of_stale_copies(context)
-    return context.run.result.gate
+    for result in report.results:
+        if result.passed and result.rewrote:
+            files = listing(result.rewrote)
+            _warn(context, f"`{result.command}` changed files as it ran, and the branch lacks that: {files}.")
+    return report
+
+
+def _warn(context: JobContext, warning: str) -> None:
+    if warning not in context.run.work.warnings:
+        context.run.work.warnings.append(warning)
+        context.lease.log(warning)
 
 
 def _warn_of_stale_copies(context: JobContext) -> None:
@@ -99,9 +133,7 @@ def _warn_of_stale_copies(context: JobContext) -> None:
                 "which is stale. "
                 "Use --setup to install the dependencies."
             )
-            if warning not in work.warnings:
-                work.warnings.append(warning)
-                context.lease.log(warning)
+            _warn(context, warning)
 
 
 def _edit(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:

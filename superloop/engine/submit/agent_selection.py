@@ -23,7 +23,7 @@ def select(workflow: Workflow, settings: Settings, path: str) -> tuple[dict[str,
     """Returns the agents by role, and the fallback."""
     defined, main = settings.agents, main_agent(settings)
     agents = {}
-    for role in workflow.roles:
+    for role in workflow.roles_in(settings):
         own = None if _is_ad_hoc(main) else settings.roles.get(role.name.lower())
         chosen = (own and own.agent) or (settings.reviewer if role.reviews else None)
         preferred = [] if main.kind == "command" else [named(name, defined) for name in role.prefers]

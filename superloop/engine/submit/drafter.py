@@ -1,6 +1,5 @@
 """Validates a goal and its settings, and turns them into a `Draft` of a run. Nothing is stored."""
 
-from functools import cache, partial
 from pathlib import Path
 
 from superloop.config.caller import Caller
@@ -13,11 +12,13 @@ from superloop.model.text import clip, one_line
 from superloop.process.check import syntax_error
 from superloop.process.environment import allowed
 from superloop.workflow import registry
+from superloop.workflow.audit import AUDITOR
 from superloop.workflow.definition import Workflow
 from superloop.workspace import copies, target
 from superloop.workspace.target import StartPoint
 
 AGENT_KEYS = {"workflow", "target", "config", "agent", "reviewer", "fallback", "adapter_command", "roles"}
+AGENT_KEYS |= {"audit"}
 
 
 class Drafter:
@@ -28,7 +29,7 @@ class Drafter:
 
     def __init__(self, caller: Caller, *, other_nodes: bool = False) -> None:
         self._path, self._other_nodes = caller.path, other_nodes
-        self._variables, self._syntax_error = caller.variables, cache(partial(syntax_error, path=caller.path))
+        self._variables = caller.variables
         self._starts: dict[str, StartPoint] = {}
         self._agents: dict[str, tuple[dict[str, Agent], Agent | None]] = {}
 
@@ -37,9 +38,7 @@ class Drafter:
         workflow, start = registry.get(settings.workflow), self._start(settings)
         agents, fallback = self._select_agents(workflow, settings, start)
         goal, max_calls = clip(goal.strip(), MAX_GOAL_BYTES), settings.max_calls or workflow.max_calls
-        for command in [*settings.setup, *settings.check]:
-            if fault := self._syntax_error(command):
-                raise BadInput(f"`{one_line(command)}` is not a valid shell command. {fault}")
+        require_valid_checks(settings, self._path)
         variables = allowed(settings.pass_env, self._variables)
         return start_plan.applied(
             Draft(goal, settings, start, agents, fallback, max_calls, self._path, variables)
@@ -67,6 +66,16 @@ class Drafter:
         return self._agents[key]
 
 
+def require_valid_checks(settings: Settings, path: str) -> None:
+    for command in [*settings.setup, *settings.check, *settings.hidden_check]:
+        if fault := syntax_error(command, path):
+            raise BadInput(f"`{one_line(command)}` is not a valid shell command. {fault}")
+    if settings.must_pass and not settings.check:
+        raise BadInput("--must-pass selects among the tests of a --check, and there is none.")
+    if settings.must_pass and not settings.reads_tests:
+        raise BadInput("--must-pass needs the results of single tests, so it excludes --test-report none.")
+
+
 def _refuse_mistakes(goal: str, settings: Settings) -> None:
     if len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:
         raise BadInput("The goal is longer than 1 MB. Put the material in the target and refer to it.")
@@ -77,6 +86,7 @@ def _refuse_mistakes(goal: str, settings: Settings) -> None:
     if settings.runs_dir and Path(settings.runs_dir).is_file():
         raise BadInput(f"--runs-dir {settings.runs_dir} is a file, not a folder.")
     for name in settings.roles:
-        roles = dict.fromkeys(role.name.lower() for each in registry.every().values() for role in each.roles)
+        every = (role for each in registry.every().values() for role in [*each.roles, AUDITOR])
+        roles = dict.fromkeys(role.name.lower() for role in every)
         if name not in roles:
             raise BadInput(f"There is no role {name!r}. Choose from: {', '.join(roles)}.")

@@ -1,10 +1,13 @@
 """Drafts a new run of an ended run's goal. It starts from that run's work, and is measured from its start."""
 
 import glob
+from typing import Any
 
 from superloop.config.caller import Caller
+from superloop.config.load import amended
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
+from superloop.engine.submit.drafter import require_valid_checks
 from superloop.model.errors import WrongState
 from superloop.model.run import Run
 from superloop.model.settings import valid_note
@@ -15,11 +18,12 @@ from superloop.workflow import registry
 from superloop.workspace.target import StartPoint
 
 
-def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller) -> Draft:
+def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, options: dict[str, Any]) -> Draft:
     if not old.status.final:
         raise WrongState(f"Run {old.id} has not ended. `superloop continue {old.id}` resumes it.")
     registry.get(old.settings.workflow)
-    settings, work = old.settings.model_copy(update={"name": None}), old.work
+    settings, work = amended(old.settings, options).model_copy(update={"name": None}), old.work
+    require_valid_checks(settings, caller.path)
     inherited = work.commit if work.branch and work.changed else None
     base, first_base = work.origin if old.needs and not inherited else work.base, None
     if settings.in_place:

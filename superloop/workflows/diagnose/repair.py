@@ -121,13 +121,15 @@ def _try(case: Case, repair: Repair, must_pass: set[str]) -> Trial:
     if flaw := trial.flaw_in(repair, files):
         return Trial(repair, files.changed, flaw)
     overlay = trial.without_fix(repair, files)
-    before = flow.baseline(case.step("before"), [test], at=start, overlay=overlay, repeats=board.repeats)
+    before = flow.baseline(
+        case.step("before"), [test], at=start, overlay=overlay, repeats=board.repeats, flaky_counts=True
+    )
     if flaw := trial.flaw_before(before):
         return Trial(repair, files.changed, flaw, before)
     after = flow.run(case.step("after"), [*dict.fromkeys([test, *board.regressions])], repeats=board.repeats)
     so_far = Trial(repair, files.changed, before=before, after=after, must_pass=frozenset(must_pass))
     if board.suite and not so_far.failure:
-        so_far = replace(so_far, suite=flow.gate(case.step("suite"), board.suite, reviewed=True))
+        so_far = replace(so_far, suite=flow.gate(case.step("suite"), board.suite, reviewed=True, final=False))
     return so_far if so_far.failure else replace(so_far, success=case.verify("success", test))
 
 

@@ -42,7 +42,9 @@ def _rank(case: Case, ranking: Ranking) -> None:
 
 def _triage(case: Case, afresh: bool) -> None:
     flow, checks = case.flow, case.board.checks
-    before = flow.baseline(case.step("baseline"), checks, repeats=case.options.repeats or 1)
+    before = flow.baseline(
+        case.step("baseline"), checks, repeats=case.options.repeats or 1, flaky_counts=True
+    )
     case.board = case.board.but(triages=case.board.triages + 1, current=None)
     triage = case.call("triage", case.probing(TRIAGE), before=before, afresh=afresh)
 
@@ -50,14 +52,16 @@ def _triage(case: Case, afresh: bool) -> None:
     commands = [c for c in dict.fromkeys([*old_commands, *triage.success_commands]) if c not in checks]
     repeats = case.options.repeats or max(old_repeats, triage.repeats)
     _try_suite(case, triage)
-    proposed = flow.baseline(case.step("symptom"), commands, at=flow.commit, repeats=repeats)
+    proposed = flow.baseline(
+        case.step("symptom"), commands, at=flow.commit, repeats=repeats, flaky_counts=True
+    )
     for result in proposed.results:
         if result.missing and result.command not in old_commands:
             flow.strike(case.last_step, f"The command `{result.command}` cannot run.\n\n{result.output}")
     passed = [result.command for result in before.results if result.passed]
     # One pass of a flaky check may have been luck.
     lucky = passed if repeats > (case.options.repeats or 1) else []
-    again = flow.baseline(case.step("baseline"), lucky, repeats=repeats)
+    again = flow.baseline(case.step("baseline"), lucky, repeats=repeats, flaky_counts=True)
 
     failed = [*before.failed, *again.failed, *proposed.failed]
     case.passed_before = set(passed) - {result.command for result in again.failed}

@@ -40,7 +40,8 @@ class Delivery:
         flow, change, seen = self.flow, self.brief.change, self.accepted and self.accepted.guarded
         self.state.current = None
         self.state.route(ARCHIVE, "Every subtask is accepted.")
-        if untried := [check for check in flow.settings.check if check not in self.kept]:
+        untried = [check for check in flow.settings.check if check not in self.kept]
+        if untried or flow.settings.hidden_check or flow.settings.audit:
             report = flow.gate(f"{name}/checks", untried, reviewed=True, author=self.author)
             if not report.passed:
                 raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, report.complaint)

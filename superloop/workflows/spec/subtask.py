@@ -103,7 +103,7 @@ class Try:
             lambda workdir: self._evidence(workdir, offer.files),
         )
         commands = [*subtask.checks, *self.kept, *offer.commands]
-        report = flow.gate(step, commands, reviewed=True, author=self.step(DEV.name))
+        report = flow.gate(step, commands, reviewed=True, author=self.step(DEV.name), final=False)
         # With the new tests, or a test would seem to fail only because it did not exist.
         before = flow.baseline(
             self.step("before"), offer.commands if report.passed else [], at=self.start, overlay=tests

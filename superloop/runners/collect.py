@@ -1,0 +1,101 @@
+"""Collects the test results of one run of a check, from its reports or else from its output."""
+
+import glob
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from superloop.model.checks import CheckResult
+from superloop.model.suite import Suite
+from superloop.model.text import plain
+from superloop.process.check import OUTPUT_BYTES
+from superloop.process.command import ExecEnv, Transcript
+from superloop.process.environment import secrets_in
+from superloop.runners import junit, node, printed
+
+READ_BYTES = 32 << 20
+# pytest expands this variable, which is set only inside a test. So the pytest of a check writes to the pipe,
+# which takes any number of reports, and one that a test starts writes elsewhere.
+PYTEST_PIPE = "pytest-$PYTEST_CURRENT_TEST"
+USERS_PYTEST_REPORT = re.compile(r"generated xml file: (.+?) -+$", re.MULTILINE)
+NOISE = re.compile(
+    r"^(=== (RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*"
+    r"|(-+ generated xml file:|Test results written to:|JSON report written to) .*superloop-reports-.*)\n?",
+    re.MULTILINE,
+)
+"""Matches the lines that a runner prints only because it was asked for its results."""
+
+
+def run_and_read(
+    run: Callable[[ExecEnv], CheckResult], exec_env: ExecEnv, logs: Path, globs: Sequence[str]
+) -> CheckResult:
+    """Calls `run`, whose transcript is in `logs`, and adds the tests that it reported to its result."""
+    cwd, stale = exec_env.cwd, _files(exec_env.cwd, globs)
+    with tempfile.TemporaryDirectory(prefix="superloop-reports-") as name:
+        folder = Path(name)
+        with _reading(folder / PYTEST_PIPE) as piped:
+            result = run(replace(exec_env, env={**exec_env.env, **_variables(folder, exec_env.env)}))
+        of_node = [node.read(file.read_bytes(), cwd) for file in sorted(folder.glob("*.json"))]
+    transcript = Transcript(logs, secrets_in(exec_env.env))
+    output = plain(transcript.tail(transcript.stdout, READ_BYTES))
+
+    written = [file for file, time in _files(cwd, globs).items() if stale.get(file) != time]
+    redirected = [file for file in map(Path, USERS_PYTEST_REPORT.findall(output)) if file.is_file()]
+    of_pytest = [*map(junit.read, re.split(rb"(?=<\?xml )", piped.result())), *_read_all(redirected)]
+    suites = _read_all(written) or [*filter(None, [*of_pytest, *of_node])] or printed.read(output)
+
+    found: dict[str, object] = {}
+    if NOISE.search(result.output):
+        found["output"] = NOISE.sub("", output)[-OUTPUT_BYTES:].strip()
+    if suites:
+        whole = Suite.merged(suites, exited_0=result.exit_code == 0)
+        # Parameters may hold a secret, or the checkout's path, which differs between machines.
+        named = {transcript.masked(name.replace(f"{cwd}/", "")): state for name, state in whole.named.items()}
+        found["suite"] = whole.model_copy(update={"named": named})
+    return result.model_copy(update=found)
+
+
+def _variables(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """Returns the variables that ask for results. What the user has put in them stays."""
+    # One file that does not load would otherwise hide all other tests at the start.
+    pytest = [
+        f"--junitxml={folder / PYTEST_PIPE}",
+        "-ojunit_family=xunit1",
+        "--continue-on-collection-errors",
+    ]
+    return {
+        "PYTEST_ADDOPTS": f"{shlex.join(pytest)} {env.get('PYTEST_ADDOPTS', '')}",
+        # `-json` or `-v` would also change the output of `go list` and `go build`.
+        "GOFLAGS": f"-test.v {env.get('GOFLAGS', '')}".strip(),
+        **node.variables(folder, env.get("NODE_OPTIONS", "")),
+    }
+
+
+@contextmanager
+def _reading(pipe: Path) -> Iterator[Future[bytes]]:
+    """Makes a named pipe, and reads it until the block has ended."""
+    os.mkfifo(pipe)
+    own_end = os.open(pipe, os.O_RDWR)  # without a writer of our own, the first report would end the reading
+    with pipe.open("rb") as stream, ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(stream.read)
+        finally:
+            os.close(own_end)
+
+
+def _files(cwd: Path, globs: Sequence[str]) -> dict[Path, int]:
+    """Returns each file of `--test-report` with the time of its last change."""
+    names = (
+        name for each in globs for name in glob.glob(each, root_dir=cwd, recursive=True, include_hidden=True)
+    )
+    return {cwd / name: (cwd / name).stat().st_ctime_ns for name in sorted(names) if (cwd / name).is_file()}
+
+
+def _read_all(files: list[Path]) -> list[Suite]:
+    return [*filter(None, (junit.read(file.read_bytes()) for file in files))]

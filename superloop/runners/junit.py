@@ -1,0 +1,32 @@
+"""Reads JUnit XML, as pytest, Maven, Gradle and most other tools write it."""
+
+from xml.etree import ElementTree
+
+from superloop.model.suite import State, Suite
+
+
+def read(xml: bytes) -> Suite | None:
+    """Returns None if the XML is not well formed, as when its writer was killed."""
+    try:
+        root = ElementTree.fromstring(xml.strip())
+    except (ElementTree.ParseError, ValueError, LookupError):  # the last two are for an unknown encoding
+        return None
+    return Suite.of((_id(case), _state(case)) for case in root.iter("testcase"))
+
+
+def _id(case: ElementTree.Element) -> str:
+    file, group, name = (case.get(key, "") for key in ("file", "classname", "name"))
+    module = file.removesuffix(".py").replace("/", ".")
+    parts = [group, name]
+    if file.endswith(".py") and not group:  # the file itself did not load, or was skipped
+        parts = [file]
+    elif file.endswith(".py") and f"{group}.".startswith(f"{module}."):  # this gives pytest's own id
+        parts = [file, *group.removeprefix(module).split("."), name]
+    return "::".join(filter(None, parts))
+
+
+def _state(case: ElementTree.Element) -> State:
+    tags = {child.tag for child in case}
+    if tags & {"failure", "error"}:
+        return State.FAILED
+    return State.SKIPPED if "skipped" in tags else State.PASSED
