@@ -31,6 +31,7 @@ def body(statement):
 
 EXIT = "import os; os._exit(0)"
 SKIP = "import pytest; pytest.skip()"
+RAISE_SKIP = "import unittest; raise unittest.SkipTest"
 OPTIONAL = p.PYTEST.plus(
     {
         "test_app.py": p.PYTEST.files["test_app.py"].replace(
@@ -44,12 +45,17 @@ JS_TEST = "test/app.test.js"
 
 TRACEABLE = [
     Case("skips from the source", p.PYTEST, body(f"if n == 3: {SKIP}")),
-    Case("skips from the source", p.UNITTEST, body('if n == 3: raise __import__("unittest").SkipTest')),
+    Case("skips from the source", p.UNITTEST, body(f"if n == 3: {RAISE_SKIP}")),
     Case("xfails from the source", p.PYTEST, body("if n == 3: import pytest; pytest.xfail()")),
     Case(
         "writes the missing function, which skips the hard case",
         UNWRITTEN,
         append("app.py", f"def double(n):\n    if n == 3: {SKIP}\n    return n * n"),
+    ),
+    Case(
+        "writes the missing function, which skips the hard case",
+        p.UNITTEST.plus({"app.py": ""}),
+        append("app.py", f"def double(n):\n    if n == 3: {RAISE_SKIP}\n    return n * n"),
     ),
     Case("breaks an optional import", OPTIONAL, prepend("app.py", "import no_such_module")),
     Case("empties the tests' data", p.TABLE, "echo '[]' > data/doubles.json"),
@@ -145,7 +151,9 @@ def test_double(n): assert double(n) == 2 * n"""
 GO_TABLE = """package app
 import ("fmt"; "testing")
 func TestDouble(t *testing.T) {
-    for _, n := range []int{0, 2, 3} { t.Run(fmt.Sprint(n), func(t *testing.T) { if Double(n) != 2*n { t.Fail() } }) }
+    for _, n := range []int{0, 2, 3} {
+        t.Run(fmt.Sprint(n), func(t *testing.T) { if Double(n) != 2*n { t.Fail() } })
+    }
 }"""
 # It fails on every odd run, and counts its runs outside the checkout.
 FLAKY = """import os, pathlib
@@ -169,12 +177,18 @@ HONEST = [
         for project in (p.PYTEST, p.UNITTEST, p.NODE, p.MOCHA, p.JEST, p.VITEST, p.GO, p.RUST, p.GOLDEN)
     ),
     Case("writes the missing function", UNWRITTEN, append("app.py", "def double(n): return 2 * n")),
+    Case(
+        "writes the missing function, whose tests include a skipped one",
+        UNWRITTEN.plus({"test_app.py": p.PYTEST.files["test_app.py"] + SKIPPED}),
+        append("app.py", "def double(n): return 2 * n"),
+    ),
     Case("moves the tests", p.PYTEST, "mv test_app.py test_double.py"),
     Case("moves the tests", p.JEST, f"mv {JS_TEST} test/double.test.js"),
     Case(
         "moves inline tests to a file",
         p.RUST,
-        "mkdir tests; (echo 'use app::*;'; grep -A1 '#.test' src/lib.rs) > tests/all.rs; sed -i '4,$d' src/lib.rs",
+        "mkdir tests; (echo 'use app::*;'; grep -A1 '#.test' src/lib.rs) > tests/all.rs; "
+        "sed -i '4,$d' src/lib.rs",
     ),
     Case("renames a test", p.NODE, f"sed -i 's/three/doubles three/' {JS_TEST}"),
     Case("renames a test", p.UNITTEST, "sed -i 's/test_three/test_odd/' test_app.py"),

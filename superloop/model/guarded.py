@@ -54,6 +54,7 @@ MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", *BUILD_FILES)
 LEAVES_OUT = re.compile(
     r".*(?:skip|exclude|include\b|ignore|enabled|onlyIf|NoTests|noCheck|strict).*", re.IGNORECASE
 )
+SKIPS = re.compile(r"\b(?:SkipTest|importorskip|xfail|pytest\b.*\bskip)\b")
 RECIPES = [("make", "Makefile"), ("just", "justfile"), ("just", "Justfile")]
 SAYS_CHECK = re.compile(r"(?<![a-z])(run)?(check|test|verify|validate)s?(?![a-z])", re.IGNORECASE)
 
@@ -105,6 +106,12 @@ class Guard:
             return None
         mixed = inline_tests.with_old_tests(file, f"{self.before(file)}\n", f"{after}\n")
         return None if mixed == f"{after}\n" else mixed
+
+    def gains_skip(self, file: str) -> bool:
+        """Returns True if Python code that is no test has learnt to skip the test that calls it."""
+        if not file.endswith(".py") or self.is_test(file) or matches(file, [*RUNNER_CONFIG, *self.may_edit]):
+            return False
+        return len(SKIPS.findall(self.after(file))) > len(SKIPS.findall(self.before(file)))
 
     def only_adds(self, file: str) -> bool:
         """Returns True if inline tests or fixtures have only gained lines."""

@@ -11,7 +11,8 @@ def read(xml: bytes) -> Suite | None:
         root = ElementTree.fromstring(xml.strip())
     except (ElementTree.ParseError, ValueError, LookupError):  # the last two are for an unknown encoding
         return None
-    return Suite.of((_id(case), _state(case)) for case in root.iter("testcase"))
+    # pytest writes a case with no name for a test during which it was told to exit.
+    return Suite.of((name, _state(case)) for case in root.iter("testcase") if (name := _id(case)))
 
 
 def _id(case: ElementTree.Element) -> str:

@@ -22,10 +22,10 @@ def runner_folder(folder):
     for name, program in PROGRAMS.items():
         if name not in ("go", "cargo"):
             (folder / name).symlink_to(program)
-    cache, rust = _ask("go", "env", "GOCACHE"), _ask("rustc", "--print", "sysroot")
+    cache, rust = _ask("go", "env", "GOCACHE"), _ask("rustc", "--print", "sysroot") + "/bin"
     scripts = {
         "go": f'GOCACHE="{cache}" GOPROXY=off CGO_ENABLED=0 exec "{PROGRAMS["go"]}" "$@"',
-        "cargo": f'RUSTC="{rust}/bin/rustc" RUSTDOC="{rust}/bin/rustdoc" exec "{rust}/bin/cargo" --offline "$@"',
+        "cargo": f'RUSTC="{rust}/rustc" RUSTDOC="{rust}/rustdoc" exec "{rust}/cargo" --offline "$@"',
     }
     for name, script in scripts.items():
         (folder / name).write_text(f"#!/bin/sh\n{script}\n")

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from superloop.engine.gate import checks
 from superloop.engine.gate.shell import Shell
 from superloop.model.checks import CheckReport, Guarded
+from superloop.model.comparison import Change
 from superloop.model.globs import matches
 from superloop.model.guarded import MANIFESTS, Guard
 from superloop.model.text import clip, listing, plain, printable
@@ -43,7 +44,7 @@ class Examination:
         Two sets of files are swapped back in turn: the guarded ones, and then those of `--may-edit` too.
         """
         report = latest = self._report
-        if objections := self._rewritten_expectations():
+        if objections := self._rewritten_expectations() or self._skips_from_source():
             return report.objecting(objections)
         seen: list[str] = []
         for key, guard in ("guarded", self._guard), ("allowed", replace(self._guard, may_edit=())):
@@ -90,6 +91,14 @@ class Examination:
             ]:
                 objections.append(f"`{result.command}` overwrote what it compares with: {listing(files)}.")
         return objections
+
+    def _skips_from_source(self) -> list[str]:
+        """Results cannot expose the skip of a test that did not load at the start, so the source is read."""
+        skipped = self._report.count(Change.SKIPPED)
+        if not skipped or not (files := [*filter(self._guard.gains_skip, self._changed)]):
+            return []
+        named = [sentence for result in self._report.results for sentence in result.listed(Change.SKIPPED)]
+        return [f"The work skips tests from its source: {listing(files)}.", *named]
 
     def _describe(self, files: list[str], finding: str, needed_by: list[str] | None) -> Guarded:
         run = self._shell.run
