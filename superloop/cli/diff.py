@@ -8,7 +8,8 @@ from typer import Option
 from superloop.api import runs
 from superloop.api.session import Session
 from superloop.cli.shared import options as o
-from superloop.cli.shared.terminal import inform, show
+from superloop.cli.shared.terminal import inform
+from superloop.model.text import visible
 
 
 def command(
@@ -18,7 +19,6 @@ def command(
     with Session(inform=inform) as session:
         name = runs.default_run(session) if run is None else run
         patch = runs.diff(session, name, stat=stat, binary=not on_terminal)
-    if patch and on_terminal:
-        show(patch.decode(errors="replace").removesuffix("\n"))
-    else:
-        sys.stdout.buffer.write(patch)  # byte for byte, so that it applies
+    if on_terminal:  # a pipe gets it byte for byte, so that it applies
+        patch = visible(patch.decode(errors="surrogateescape")).encode()
+    sys.stdout.buffer.write(patch)

@@ -1,11 +1,19 @@
 """Makes other people's text safe to store and to show."""
 
 import re
+import unicodedata
+from collections.abc import Callable
 
 ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 URL_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]{1,2000}@")
 URL_SECRET = re.compile(r"([?&][\w-]{0,30}(?:token|password|secret|key)=)[^&\s\"'\\]+", re.IGNORECASE)
+UNUSUAL = re.compile(r"[^\t\n -~]")
+HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp", "Zs"}
+# These fillers and variation selectors count as letters or marks, and yet they draw nothing.
+BLANKS = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0000-\U000e0fff]"
+)
 
 
 def plain(text: str) -> str:
@@ -16,6 +24,22 @@ def plain(text: str) -> str:
 def masked(text: str) -> str:
     """Masks the secrets in URLs. JSON stays valid."""
     return URL_SECRET.sub(r"\1***", URL_LOGIN.sub("***@", text)) if "://" in text else text
+
+
+def code_point(character: str) -> str:
+    """Names a character as `<U+202E>`, or as `<0xFF>` if it stands for a byte that is not UTF-8."""
+    number = ord(character)
+    return f"<0x{number - 0xDC00:02X}>" if 0xDC80 <= number <= 0xDCFF else f"<U+{number:04X}>"
+
+
+def visible(code: str, mark: Callable[[str], str] = code_point) -> str:
+    """Replaces each character that a reader could not see, or that a terminal would obey, with its mark."""
+
+    def shown(match: re.Match[str]) -> str:
+        is_hidden = unicodedata.category(match[0]) in HIDDEN_CATEGORIES or BLANKS.match(match[0])
+        return mark(match[0]) if is_hidden else match[0]
+
+    return UNUSUAL.sub(shown, code)
 
 
 def printable(name: str) -> str:
