@@ -1,5 +1,8 @@
 """`superloop report` writes the HTML report."""
 
+import os
+import shlex
+import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +14,7 @@ from superloop.api.report import report
 from superloop.api.session import Session
 from superloop.cli.shared import options as o
 from superloop.cli.shared.options import Many, One, option
-from superloop.cli.shared.terminal import inform, show
+from superloop.cli.shared.terminal import inform, launcher, show
 
 
 def command(
@@ -26,7 +29,7 @@ def command(
     ] = None,
 ) -> None:
     with Session(inform=inform) as session:
-        html = report(session, names or [], batch, since).encode()
+        html = report(session, names or [], batch, since, _launcher(session)).encode()
     if str(output) == "-":
         sys.stdout.buffer.write(html)
         return
@@ -35,3 +38,13 @@ def command(
     except OSError as error:
         raise BadInput(f"--output {output}: {error.strerror}.") from None
     show(str(output.absolute()))
+
+
+def _launcher(session: Session) -> str:
+    """Returns what runs superloop on this home, from any folder and in a new shell."""
+    program = launcher(absolute=True)
+    if "/" not in program and not shutil.which(program):
+        program = shlex.join([sys.executable, "-P", "-m", "superloop"])
+    if os.environ.get("SUPERLOOP_HOME"):
+        return f"SUPERLOOP_HOME={shlex.quote(str(session.home.path))} {program}"
+    return program

@@ -1,20 +1,34 @@
 """Renders `superloop report`: one HTML page about many runs, with no script and no outside asset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
+from superloop.model.checks import Guarded
 from superloop.model.display import Table
 from superloop.model.durations import format_duration
 from superloop.model.run import Run, UnreadableRun
 from superloop.model.status import Status
-from superloop.model.text import clip, one_line, plain
 from superloop.reports import wording
 from superloop.reports.html.changes import Change, changes
+from superloop.reports.html.markup import Filters
+from superloop.reports.html.passwords import Passwords
+from superloop.reports.html.patch import File, fitted
 from superloop.reports.html.timeline import Scale, Span, local, spans
+
+GUARDED_BYTES = 6000
+
+
+@dataclass(frozen=True)
+class Workers:
+    """What keeps unfinished runs from going on."""
+
+    are_down: bool = False
+    missing_for: set[str] = field(default_factory=set)
+    """The ids of the runs that no worker can take."""
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -24,24 +38,42 @@ class Row:
     change: Change
     spans: list[Span]
     tables: dict[str, Table]
+    has_worker: bool
 
     @property
     def scale(self) -> Scale:
         return Scale.over([span for span in self.spans if span.attempt])
 
+    def files_of(self, guarded: Guarded) -> list[File]:
+        """Returns the guarded files as the diff has them, or none if it does not have them all."""
+        paths = set(map(self.run.target.from_root, guarded.files))
+        found = [file for file in self.change.listed if file.lines and paths & {file.path, file.old_path}]
+        if self.run.work.first_base or paths - {path for f in found for path in (f.path, f.old_path)}:
+            return []
+        return fitted(found, GUARDED_BYTES)
+
 
 def page(
-    engine: Engine, runs: list[Run], unreadable: list[UnreadableRun], *, since: float = 0, scope: str = ""
+    engine: Engine,
+    runs: list[Run],
+    unreadable: list[UnreadableRun],
+    workers: Workers,
+    *,
+    launcher: str,
+    since: float = 0,
+    scope: str = "",
 ) -> str:
     """Renders the page. `runs` must come oldest first, which puts a run after those that it needs."""
-    now, change_of, rows = engine.redis.now(), changes(engine, runs), []
+    passwords = Passwords({run.target.location for run in runs if run.target.is_url})
+    now, change_of, rows = engine.redis.now(), changes(engine, runs, passwords), []
     retried = {run.retry_of for run in runs}
     for run in runs:
         journal, change = engine.runs.journal(run.id), change_of[run.id]
         group = _group(run, change, retried=run.id in retried)
-        rows.append(Row(run, group, change, spans(run, journal, now), engine.display(run).tables))
+        tables, has_worker = engine.display(run).tables, run.id not in workers.missing_for
+        rows.append(Row(run, group, change, spans(run, journal, now), tables, has_worker))
     return (
-        _templates()
+        _templates(Filters(launcher, passwords))
         .get_template("page.html.j2")
         .render(
             rows=rows,
@@ -56,6 +88,7 @@ def page(
             scope=scope,
             words=wording,
             unreadable=unreadable,
+            workers=workers,
         )
     )
 
@@ -72,7 +105,7 @@ def _group(run: Run, change: Change, *, retried: bool) -> str:
     return "done"
 
 
-def _templates() -> Environment:
+def _templates(filters: Filters) -> Environment:
     templates = Environment(
         loader=PackageLoader(__name__),
         autoescape=True,
@@ -80,11 +113,15 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         # Every value passes through here, so no template can forget to hide a password.
-        finalize=lambda value: value if isinstance(value, Markup) else plain(str(value)),
+        finalize=filters.finalize,
     )
     templates.filters |= {
-        "one_line": lambda text, width: one_line(plain(text), width),
-        "clip": lambda text, size: clip(plain(text), size),
+        "one_line": filters.one_line,
+        "clip": filters.clip,
+        "code": filters.code,
+        "file_name": filters.file_name,
+        "command": filters.command,
+        "sentences": filters.sentences,
         "format_duration": format_duration,
         "time": lambda time, form="%b %d %H:%M": local(time).strftime(form),
         "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",

@@ -1,10 +1,9 @@
 """Finds each run's diff, and whether it is merged. A target is fetched once, however many runs it has."""
 
-import re
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,64 +11,76 @@ from superloop.engine.engine import Engine
 from superloop.model.errors import Problem
 from superloop.model.run import Run
 from superloop.model.target import Target
+from superloop.reports.html import generated, patch
+from superloop.reports.html.passwords import Passwords
 from superloop.workspace.git import Git
 from superloop.workspace.published import diff_so_far, mirror
-from superloop.workspace.workspace import DIFF
+from superloop.workspace.workspace import DIFF, Workspace
 
-BYTES_OF_ALL, MOST_BYTES, LEAST_BYTES = 2_000_000, 200_000, 4000
-NUMSTAT = re.compile(rb"^(\d+)\t(\d+)\t", re.MULTILINE)
+BYTES_OF_ALL, MOST_BYTES, LEAST_BYTES = 3_000_000, 300_000, 6000
+FILES_OF_ALL, MOST_FILES, LEAST_FILES = 20_000, 5000, 100
 
 
 @dataclass(frozen=True)
 class Change:
-    patch: str = ""
-    cut: bool = False
+    listed: list[patch.File] = field(default_factory=list)
+    """The files that the page lists, each with the lines that there is room for."""
     files: int = 0
     added: int = 0
     removed: int = 0
     merged: bool = False
     problem: str | None = None
 
-    @property
-    def lines(self) -> list[tuple[str, str]]:
-        """The lines of the patch, each after its kind: file, hunk, added, removed, or empty for context."""
-        found, in_hunk = [], False
-        for line in self.patch.removesuffix("\n").split("\n"):
-            if line.startswith(("diff --git ", "@@")):
-                in_hunk = line[0] == "@"
-                found.append(("hunk" if in_hunk else "file", line))
-            elif in_hunk:
-                found.append(({"+": "added", "-": "removed"}.get(line[:1], ""), line))
-            elif not line.startswith(("index ", "--- ", "+++ ")):
-                found.append(("hunk", line))
-        return found
+
+@dataclass(frozen=True)
+class Limits:
+    """What the page may show of one run's diff."""
+
+    room: int
+    files: int
+    passwords: Passwords
 
 
-def changes(engine: Engine, runs: list[Run]) -> dict[str, Change]:
+def changes(engine: Engine, runs: list[Run], passwords: Passwords) -> dict[str, Change]:
     """Returns the change of each run, by run id."""
-    most = min(MOST_BYTES, max(LEAST_BYTES, BYTES_OF_ALL // (len(runs) or 1)))
+    sharing = sum(map(_may_have_changed, runs)) or 1
+    limits = Limits(
+        room=min(MOST_BYTES, max(LEAST_BYTES, BYTES_OF_ALL // sharing)),
+        files=min(MOST_FILES, max(LEAST_FILES, FILES_OF_ALL // sharing)),
+        passwords=passwords,
+    )
     by_target = defaultdict(list)
     for run in runs:
         by_target[run.target.location].append(run)
     with ThreadPoolExecutor(8) as pool:
-        parts = pool.map(partial(_of_one_target, engine, most), by_target.values())
+        parts = pool.map(partial(_of_one_target, engine, limits), by_target.values())
         return {run_id: change for part in parts for run_id, change in part.items()}
 
 
-def _of_one_target(engine: Engine, most: int, runs: list[Run]) -> dict[str, Change]:
+def _may_have_changed(run: Run) -> bool:
+    return run.started_at is not None and (run.work.changed or not run.status.final)
+
+
+def _of_one_target(engine: Engine, limits: Limits, runs: list[Run]) -> dict[str, Change]:
     with ExitStack() as cleanup:
         published = any(run.work.branch and run.work.changed for run in runs)
         source = _opened(runs[0].target, cleanup) if published else "Nothing is published."
         merged_into = cache(partial(_merged_into, source))
 
         def change(run: Run) -> Change:
-            if run.started_at is None or (run.status.final and not run.work.changed):
+            if not _may_have_changed(run):
                 return Change()
             try:
-                output = _diff(engine, run, source)
+                files = _files(engine, run, source, limits.passwords)
             except (Problem, OSError) as error:
                 return Change(problem=str(error))
-            return _parsed(output, most, merged=bool(run.work.branch in merged_into(run.target.branch)))
+            return Change(
+                listed=patch.fitted(files[: limits.files], limits.room),
+                files=len(files),
+                added=sum(file.added for file in files),
+                removed=sum(file.removed for file in files),
+                merged=run.work.branch in merged_into(run.target.branch),
+            )
 
         return {run.id: change(run) for run in runs}
 
@@ -93,25 +104,29 @@ def _merged_into(source: Git | str, branch: str | None) -> set[str]:
     return set()
 
 
-def _diff(engine: Engine, run: Run, source: Git | str) -> bytes:
-    options, workspace = ("--numstat", "--patch"), engine.workspace(run)
+def _files(engine: Engine, run: Run, source: Git | str, passwords: Passwords) -> list[patch.File]:
+    """Returns the files that the run changed, with the generated ones last."""
+    workspace = engine.workspace(run)
+    files = patch.files_of(_diff(run, workspace, source).decode(errors="surrogateescape"))
+    git, declared = workspace.repo if workspace.exists else source, {}
+    if files and isinstance(git, Git):
+        # The attributes are those of the base, so that a run cannot fold its own work away.
+        declared = generated.declared(git, run.work.base, [file.path for file in files])
+    folders = [*map(run.target.from_root, engine.display(run).folded)]
+    files = [
+        replace(
+            file,
+            generated=declared.get(file.path, generated.looks_generated(file, folders)),
+            lines=tuple(map(passwords.masked, file.lines)),  # before a cut could leave half of one
+        )
+        for file in files
+    ]
+    return sorted(files, key=lambda file: file.generated)
+
+
+def _diff(run: Run, workspace: Workspace, source: Git | str) -> bytes:
     if workspace.exists or not (run.work.branch and run.work.changed):
-        return diff_so_far(run, workspace, *options)
+        return diff_so_far(run, workspace, *patch.OPTIONS)
     if isinstance(source, str):
         raise Problem(source)
-    return source.raw(*DIFF, *options, run.work.base, run.work.commit, "--")
-
-
-def _parsed(output: bytes, most: int, *, merged: bool) -> Change:
-    numstat, _, patch = output.partition(b"\n\n")
-    counts = NUMSTAT.findall(numstat.replace(b"-", b"0"))  # a binary file has dashes
-    # At the end of a line, because half a URL would not be known for one and would keep its password.
-    shown = patch if len(patch) <= most else patch[:most].rpartition(b"\n")[0]
-    return Change(
-        patch=shown.decode(errors="replace"),
-        cut=len(shown) < len(patch),
-        files=len(counts),
-        added=sum(int(added) for added, _ in counts),
-        removed=sum(int(removed) for _, removed in counts),
-        merged=merged,
-    )
+    return source.raw(*DIFF, *patch.OPTIONS, run.work.base, run.work.commit, "--")
