@@ -6,7 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from superloop.api import finishing, runs, steering, submitting
+from superloop.api import finishing, merging, runs, steering, submitting, successors
 from superloop.api.models import RunInfo, Usage
 from superloop.api.session import Session
 from superloop.config.home import Home
@@ -37,7 +37,7 @@ class Client:
 
     def get(self, run: str | RunInfo) -> RunInfo:
         with self._session() as session:
-            return runs.get(session, _name(run)).info
+            return runs.info(session, _name(run))
 
     def list(self, *, limit: int = 50, batch: str | None = None) -> builtins.list[RunInfo]:
         """Lists the newest runs first, or a batch's runs in their order."""
@@ -49,14 +49,14 @@ class Client:
         deadline = time.monotonic() + timeout_seconds(timeout)
         with self._session() as session:
             row = runs.wait(session, _name(run), deadline)
-        if not row.at_rest:
-            raise TimeoutError(f"Run {row.info.id} is still {row.info.status}.")
-        return row.info
+            if not row.at_rest:
+                raise TimeoutError(f"Run {row.info.id} is still {row.info.status}.")
+            return runs.info(session, row.info.id)
 
-    def diff(self, run: str | RunInfo, *, stat: bool = False) -> bytes:
+    def diff(self, run: str | RunInfo, *, stat: bool = False, since_last: bool = False) -> bytes:
         """Returns the change so far as a patch for `git apply`, or with `stat` a summary."""
         with self._session() as session:
-            return runs.diff(session, _name(run), stat=stat)
+            return runs.diff(session, _name(run), stat=stat, since_last=since_last)
 
     def answer(self, run: str | RunInfo, choice: str, *, note: str | None = None) -> RunInfo:
         with self._session() as session:
@@ -84,12 +84,30 @@ class Client:
     def retry(self, run: str | RunInfo, *, note: str | None = None, **options: object) -> RunInfo:
         """Returns the new run. It takes the options of `retry`, such as `check`."""
         with self._session() as session:
-            return submitting.retry(session, _name(run), note, _options(options)).info
+            return successors.retry(session, _name(run), note, _options(options)).info
 
-    def merge(self, run: str | RunInfo, *, into: str | None = None) -> str:
+    def revise(self, run: str | RunInfo, feedback: str, *, check: str | None = None) -> RunInfo:
+        """Returns the new run. `check` is added to the old run's checks."""
+        with self._session() as session:
+            return successors.revise(session, _name(run), feedback, [check] if check else []).info
+
+    def update(self, run: str | RunInfo) -> RunInfo:
+        """Returns the new run, or the same one if it needs no update."""
+        with self._session() as session:
+            return next(successors.update(session, [_name(run)])).info
+
+    def accept(self, run: str | RunInfo) -> RunInfo:
+        with self._session() as session:
+            return runs.info(session, steering.accept(session, _name(run)).info.id)
+
+    def summary(self, run: str | RunInfo) -> str:
+        with self._session() as session:
+            return finishing.summary(session, _name(run))
+
+    def merge(self, run: str | RunInfo, *, into: str | None = None, squash: bool = False) -> str:
         """Returns the commit that the branch which was merged into is now at."""
         with self._session() as session:
-            return finishing.merge(session, _name(run), into).commit
+            return merging.merge(session, _name(run), into, squash=squash).commit
 
     def _session(self) -> Session:
         return Session(self._home, redis_url=self._redis_url)

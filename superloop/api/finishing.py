@@ -1,19 +1,20 @@
-"""The use cases for a run that has ended: result, merge and clean."""
+"""The use cases for a run that has ended: result, summary and clean."""
 
 from collections.abc import Iterator
 
 from superloop.api.masking import Public
 from superloop.api.session import Session
-from superloop.api.views import MergeResult
 from superloop.engine.control import clean as cleaning
-from superloop.engine.control.merge import merge as merge_run
 from superloop.engine.control.verify import verify
 from superloop.engine.engine import Engine
 from superloop.model.checks import CheckReport
 from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run, UnreadableRun
-from superloop.store.runs import readable
-from superloop.workspace import published
+from superloop.model.text import plain
+from superloop.reports.summary import markdown
+from superloop.store.runs import only_readable, readable
+from superloop.workspace import landing, published
+from superloop.workspace.workspace import file_changes
 
 SHORTEST_ID = 4
 
@@ -25,34 +26,53 @@ class Verdict(Public, frozen=True):
 class Cleaned(Public, frozen=True):
     id: str
     kept_because: str | None = None
+    branch: str | None = None
+    """If this is set, the entry is about the run's branch, and not its workspace."""
 
 
 def result(session: Session, name: str) -> Verdict:
-    run = session.engine.runs.find(name)
+    run = session.find(name)
     if not run.status.final:
         raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
     return Verdict(report=verify(session.engine, run, session.inform))
 
 
-def merge(session: Session, name: str, into: str | None = None) -> MergeResult:
-    run = session.engine.runs.find(name)
-    merged = merge_run(run, session.engine.runs.journal(run.id), into, session.inform)
-    return MergeResult(branch=run.work.branch, into=merged.into, commit=merged.commit, changed=merged.changed)
+def summary(session: Session, name: str) -> str:
+    """Returns Markdown for a pull request."""
+    engine, run = session.engine, session.find(name)
+    if not run.status.final:
+        raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
+    files = published.changed_files(run, engine.workspace(run))
+    if files is None:
+        with published.mirror(run.target) as git:
+            files = file_changes(git, run.work.base, run.work.commit)
+    return plain(markdown(engine.runs.with_forerunners(run), files, engine.runs.notes(run.id)))
 
 
 def discard(session: Session, name: str) -> None:
     """Deletes an ended run's branch and its workspace."""
-    engine, run = session.engine, session.engine.runs.find(name)
+    engine, run = session.engine, session.find(name)
     if why := cleaning.unpublished(engine, run):
         raise Problem(f"Nothing was removed, because {why} ({run.placement.workspace}).")
-    published.delete_branch(run)
+    landing.delete_branch(run.target, run.work.branch or "", run.work.commit)
     cleaning.remove(engine, run, records=False)
 
 
-def clean(session: Session, names: list[str], *, records: bool, dry_run: bool) -> Iterator[Cleaned]:
+def clean(
+    session: Session, names: list[str], *, records: bool, dry_run: bool, merged: bool = False
+) -> Iterator[Cleaned]:
     """Removes the workspaces of the named runs, or of all of this node's that have ended, and yields each."""
     engine = session.engine
-    for run in [_named_for_cleaning(engine, name) for name in names] or list(engine.runs.newest()):
+    chosen = [_named_for_cleaning(engine, name) for name in names] or list(engine.runs.newest())
+    if merged:
+        for owner, tip in cleaning.merged_branches(engine, [*only_readable(chosen)]):
+            yield _delete_branch(owner, tip, dry_run=dry_run)
+    if records and not names:
+        for run_id, kept_because in cleaning.orphans(engine):
+            if not (kept_because or dry_run):
+                cleaning.remove_orphan(engine, run_id)
+            yield Cleaned(id=run_id, kept_because=kept_because)
+    for run in chosen:
         if isinstance(run, UnreadableRun):
             if records and run.cancelled:
                 yield _forget_damaged(engine, run, dry_run=dry_run)
@@ -61,6 +81,16 @@ def clean(session: Session, names: list[str], *, records: bool, dry_run: bool) -
             if not (kept_because or dry_run):
                 cleaning.remove(engine, run, records=records)
             yield Cleaned(id=run.id, kept_because=kept_because)
+
+
+def _delete_branch(run: Run, tip: str, *, dry_run: bool) -> Cleaned:
+    assert run.work.branch
+    try:
+        if not dry_run:
+            landing.delete_branch(run.target, run.work.branch, tip)
+    except Problem as error:
+        return Cleaned(id=run.id, branch=run.work.branch, kept_because=str(error).removesuffix("."))
+    return Cleaned(id=run.id, branch=f"{run.work.branch} (at {tip[:8]})")
 
 
 def _named_for_cleaning(engine: Engine, name: str) -> Run | UnreadableRun:

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from superloop.api.masking import Public
 from superloop.config.home import Home
+from superloop.model.delivery import Delivery
 from superloop.model.journal import Journal
 from superloop.model.record import AgentRecord
 from superloop.model.run import Run, UnreadableRun
@@ -59,9 +60,16 @@ class RunInfo(Public, frozen=True):
     run_dir: Path
     workspace: Path
     answer: str | None
+    repository: str | None = None
+    base_branch: str | None = None
+    delivery: str | None = None
+    """Where the branch stands, such as `ready` or `merged`; None if the run has nothing to deliver."""
+    delivery_detail: str | None = None
+    forerunner: str | None = None
+    successor: str | None = None
 
     @classmethod
-    def of(cls, run: Run, **more: object) -> Self:
+    def of(cls, run: Run, delivery: Delivery | None = None, **more: object) -> Self:
         fields = {
             "id": run.id,
             "name": run.settings.name,
@@ -86,14 +94,20 @@ class RunInfo(Public, frozen=True):
             "run_dir": run.placement.run_dir,
             "workspace": run.placement.workspace,
             "answer": run.result.answer,
+            "repository": run.target.location,
+            "base_branch": run.target.branch,
+            "delivery": delivery and delivery.state,
+            "delivery_detail": delivery and delivery.detail,
+            "forerunner": run.retry_of,
+            "successor": run.successor,
         }
         return cls.model_validate(fields | more)
 
     @classmethod
-    def of_any(cls, run: Run | UnreadableRun, home: Home) -> Self:
+    def of_any(cls, run: Run | UnreadableRun, home: Home, delivery: Delivery | None = None) -> Self:
         """An unreadable run gets the paths where this node would keep it, and the rest is empty."""
         if isinstance(run, Run):
-            return cls.of(run)
+            return cls.of(run, delivery)
         fields: dict[str, Any] = {
             "id": run.id,
             "workflow": "",
@@ -129,7 +143,7 @@ class RunDetails(RunInfo, frozen=True):
     record: dict[str, JsonValue]
     needs: list[str]
     base: str | None
-    base_branch: str | None
+    files: dict[str, str] | None
     left_out: list[str]
     warnings: list[str]
     question: dict[str, JsonValue] | None
@@ -138,10 +152,13 @@ class RunDetails(RunInfo, frozen=True):
     verdict: dict[str, JsonValue] | None
 
     @classmethod
-    def with_steps(cls, run: Run, journal: Journal) -> Self:
+    def with_steps(
+        cls, run: Run, journal: Journal, delivery: Delivery | None = None, files: dict[str, str] | None = None
+    ) -> Self:
         verdict = run.result.verdict
         return cls.of(
             run,
+            delivery,
             steps=[
                 StepInfo(
                     name=step.name,
@@ -157,7 +174,7 @@ class RunDetails(RunInfo, frozen=True):
             record=run.record,
             needs=run.needs,
             base=run.work.base or None,
-            base_branch=run.target.branch,
+            files=files,
             left_out=run.work.left_out,
             warnings=run.work.warnings,
             question=run.question,

@@ -8,13 +8,14 @@ from itertools import islice
 from superloop.api.models import ManualRunInfo, RunDetails, RunInfo
 from superloop.api.session import Session
 from superloop.api.views import LogEntry, RunPage, RunRow
-from superloop.model.errors import BadInput, NotFound
+from superloop.engine.control import deliveries
+from superloop.model.errors import BadInput, NotFound, Problem
 from superloop.model.run import Run, UnreadableRun
 from superloop.model.text import listing as names_of
 from superloop.model.text import masked
 from superloop.record import manual
 from superloop.store.runs import only_readable
-from superloop.workspace.published import diff_so_far
+from superloop.workspace.published import changed_files, diff_so_far
 
 LOOK_BACK = 1000
 
@@ -36,16 +37,24 @@ def default_run(session: Session, *, unfinished: bool = False) -> str:
 
 
 def get(session: Session, name: str) -> RunRow:
-    return RunRow.of(session.engine.runs.find(name), session.home)
+    return RunRow.of(session.find(name), session.home)
+
+
+def info(session: Session, name: str) -> RunInfo:
+    """Works like `get`, and also asks the run's target for its delivery state."""
+    run = session.find(name)
+    return RunInfo.of(run, deliveries.of_run(session.engine, run))
 
 
 def details(session: Session, name: str) -> RunDetails:
-    run = session.engine.runs.find(name)
-    return RunDetails.with_steps(run, session.engine.runs.journal(run.id))
+    run = session.find(name)
+    engine = session.engine
+    files = changed_files(run, engine.workspace(run))
+    return RunDetails.with_steps(run, engine.runs.journal(run.id), deliveries.of_run(engine, run), files)
 
 
 def page(session: Session, name: str) -> RunPage:
-    return RunPage.of(session.engine, session.engine.runs.find(name))
+    return RunPage.of(session.engine, session.find(name))
 
 
 def manual_run(session: Session, name: str) -> tuple[ManualRunInfo, str] | None:
@@ -68,11 +77,13 @@ def stored(
 
 
 def listing(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunInfo]:
-    return [RunInfo.of_any(run, session.home) for run in stored(session, limit=limit, batch=batch)]
+    return [row.info for row in rows(session, limit=limit, batch=batch)]
 
 
 def rows(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunRow]:
-    return [RunRow.of(run, session.home) for run in stored(session, limit=limit, batch=batch)]
+    found = stored(session, limit=limit, batch=batch)
+    states = deliveries.of_runs(session.engine, only_readable(found))
+    return [RunRow.of(run, session.home, states.get(run.id)) for run in found]
 
 
 def log(session: Session, run_id: str, after: str = "0") -> list[LogEntry]:
@@ -85,7 +96,7 @@ def log(session: Session, run_id: str, after: str = "0") -> list[LogEntry]:
 def follow(session: Session, name: str, after: str = "0") -> Iterator[tuple[RunRow, list[LogEntry]]]:
     """Yields the run and its new log entries, until it has ended or needs a person."""
     runs = session.engine.runs
-    for run in session.poll(partial(runs.get, runs.find(name).id)):
+    for run in session.poll(partial(runs.get, session.find(name).id)):
         entries = next(session.poll(partial(log, session, run.id, after)))
         if entries:
             after = entries[-1].cursor
@@ -97,7 +108,7 @@ def follow(session: Session, name: str, after: str = "0") -> Iterator[tuple[RunR
 def wait(session: Session, name: str, deadline: float) -> RunRow:
     """Returns the run once it is at rest, or as it is when `time.monotonic()` passes the deadline."""
     runs = session.engine.runs
-    updates = session.poll(partial(runs.get, runs.find(name).id))
+    updates = session.poll(partial(runs.get, session.find(name).id))
     return RunRow.of(next(run for run in updates if run.at_rest or time.monotonic() > deadline), session.home)
 
 
@@ -107,11 +118,16 @@ def batch_progress(session: Session, batch: str) -> Iterator[tuple[int, int]]:
     return session.poll(partial(session.engine.batches.progress, batch))
 
 
-def diff(session: Session, name: str, *, stat: bool = False, binary: bool = True) -> bytes:
+def diff(
+    session: Session, name: str, *, stat: bool = False, binary: bool = True, since_last: bool = False
+) -> bytes:
     """Returns the change so far. It is git's own output, unmasked, so that it applies."""
-    engine, run = session.engine, session.engine.runs.find(name)
+    engine, run = session.engine, session.find(name)
     options = ["--binary"] if binary else []
-    patch = diff_so_far(run, engine.workspace(run), *(["--stat"] if stat else options))
+    since = run.work.round_start if since_last else None
+    if since and run.update and not engine.workspace(run).exists:
+        raise Problem(f"What run {run.id} did beyond the merge was only in its workspace, which is not here.")
+    patch = diff_so_far(run, engine.workspace(run), *(["--stat"] if stat else options), since=since)
     if run.result.changed_tests:
         session.inform(f"Changed tests: {names_of(run.result.changed_tests)}.")
     if patch:
@@ -120,5 +136,5 @@ def diff(session: Session, name: str, *, stat: bool = False, binary: bool = True
     if run.started_at and not run.status.final and node != engine.home.node:
         session.inform(f"No change of run {run.id} can be seen from here yet. Its files are on node {node}.")
     else:
-        session.inform(f"Run {run.id} has changed nothing.")
+        session.inform(f"Run {run.id} has changed nothing{' beyond what it took over' if since else ''}.")
     return b""

@@ -12,6 +12,7 @@ from superloop.config.home import Home
 from superloop.config.load import NodeConfig, node_config
 from superloop.engine.engine import Engine
 from superloop.model.errors import Unreachable
+from superloop.model.run import Run
 from superloop.model.text import plain
 from superloop.services import embedded, stack
 
@@ -33,6 +34,7 @@ class Session(ExitStack):
         """The defaults are this process's home, folder and variables. `inform` gets remarks and progress."""
         super().__init__()
         self.home = home or Home.from_environment()
+        self._warned: set[str] = set()
         self._caller, self._inform, self._node_options = caller, inform, node_options
 
     @cached_property
@@ -50,6 +52,15 @@ class Session(ExitStack):
             self.enter_context(embedded.using(self.home))
         engine.redis.command("PING")
         return engine
+
+    def find(self, name: str) -> Run:
+        """Finds the run that a user names, and says so, once, if another has taken its place."""
+        run = self.engine.runs.find(name)
+        if run.successor and run.id not in self._warned:
+            self._warned.add(run.id)
+            newest = self.engine.runs.latest_try(run.id)
+            self.inform(f"Warning: run {run.id} is superseded. Run {newest} has taken its place.")
+        return run
 
     def inform(self, text: str) -> None:
         self._inform(plain(text))

@@ -7,6 +7,7 @@ from superloop.api.session import Session
 from superloop.api.views import RunRow
 from superloop.config.layers import Layer, merged
 from superloop.engine.control import steering
+from superloop.engine.control.accept import accept_blocked, accept_ended
 from superloop.engine.engine import Engine
 from superloop.engine.job.context import run_mark
 from superloop.model.batch import Budget
@@ -33,7 +34,7 @@ RESUME_KEYS = {
 
 def resume(session: Session, name: str, note: str | None, options: dict[str, Any]) -> RunRow:
     Layer("options", options).refuse_unknown(RESUME_KEYS)
-    run = session.engine.runs.find(name)
+    run = session.find(name)
     steering.resume(session.engine, run, note, options)
     session.ensure_worker(None if run.can_move else run.placement.node)
     return runs.get(session, run.id)
@@ -60,14 +61,14 @@ def resume_batch(session: Session, batch: str, note: str | None, options: dict[s
 
 
 def answer(session: Session, name: str, choice: str, note: str | None = None) -> RunRow:
-    run = session.engine.runs.find(name)
+    run = session.find(name)
     steering.answer(session.engine, run, choice, note)
     session.ensure_worker(run.placement.node)
     return runs.get(session, run.id)
 
 
 def tell(session: Session, name: str, text: str) -> RunRow:
-    run = session.engine.runs.find(name)
+    run = session.find(name)
     steering.tell(session.engine, run, text)
     return RunRow.of(run, session.home)
 
@@ -82,6 +83,17 @@ def stop(session: Session, name: str, asked: Stop) -> RunRow:
             raise WrongState(f"Run {run.id} has already ended ({run.status}).")
     _stop_all(engine, [run], asked)
     return RunRow.of(engine.runs.get_any(run.id), session.home)
+
+
+def accept(session: Session, name: str) -> RunRow:
+    """Returns when the run is complete, or at once if that is for another node to do."""
+    engine, run = session.engine, session.find(name)
+    if run.status.final:
+        accept_ended(engine, run)
+    else:
+        accept_blocked(engine, run)
+        _stop_all(engine, [run], Stop.PAUSE)  # this gets it a job, even with no worker free
+    return RunRow.of(engine.runs.get(run.id), session.home)
 
 
 def is_stopping(session: Session, run_id: str) -> bool:

@@ -4,22 +4,15 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from superloop.api import runs
 from superloop.api.masking import Public
 from superloop.api.session import Session
 from superloop.api.views import RunRow
 from superloop.config.batch import read_batch
-from superloop.config.layers import Layer
 from superloop.config.load import UNATTENDED, run_settings
 from superloop.engine.submit import batches
 from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.drafter import Drafter
-from superloop.engine.submit.retry import draft_retry
 from superloop.engine.submit.runs import submit
-from superloop.model.errors import WrongState
-from superloop.model.settings import CHECK_KEYS
-from superloop.model.status import Status
-from superloop.store.runs import only_readable
 from superloop.workflow import registry
 from superloop.workflow.options import Flag
 
@@ -70,24 +63,7 @@ def draft(session: Session, goal: str, options: dict[str, Any], *, unattended: b
 
 
 def start(session: Session, goal: str, options: dict[str, Any]) -> RunRow:
-    return _launch(session, draft(session, goal, options))
-
-
-def retry(session: Session, name: str, note: str | None, options: dict[str, Any]) -> RunRow:
-    Layer("options", options).refuse_unknown(CHECK_KEYS)
-    engine = session.engine
-    return _launch(session, draft_retry(engine, engine.runs.find(name), note, session.caller, options))
-
-
-def retry_batch(session: Session, batch: str, note: str | None, options: dict[str, Any]) -> list[str]:
-    """Retries the batch's FAILED and CANCELLED runs, and returns the new runs' ids."""
-    members = only_readable(runs.stored(session, batch=batch))
-    ended = [run for run in members if run.status in (Status.FAILED, Status.CANCELLED)]
-    if not ended:
-        raise WrongState(f"Batch {batch} has no FAILED or CANCELLED run.")
-    drafts = [draft_retry(session.engine, run, note, session.caller, options) for run in ended]
-    session.ensure_worker(None)
-    return [submit(session.engine, drafted).id for drafted in drafts]
+    return launch(session, draft(session, goal, options))
 
 
 def submit_batch(
@@ -118,6 +94,6 @@ def _remark(session: Session, remarks: list[str]) -> None:
         session.inform(f"Note: {remark}")
 
 
-def _launch(session: Session, drafted: Draft) -> RunRow:
+def launch(session: Session, drafted: Draft) -> RunRow:
     session.ensure_worker(session.home.node if drafted.needs_this_node else None)
     return RunRow.of(submit(session.engine, drafted), session.home)

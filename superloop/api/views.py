@@ -1,23 +1,24 @@
 """Defines what front ends show of a run: the stable models, and display text that may change."""
 
-from contextlib import suppress
 from typing import Self
 
 from superloop.api.masking import Public
 from superloop.api.models import RunDetails, RunInfo, StepInfo
 from superloop.config.home import Home
+from superloop.engine.control import deliveries
 from superloop.engine.engine import Engine
+from superloop.model.delivery import Delivery
 from superloop.model.display import Display, Table
-from superloop.model.errors import Problem
 from superloop.model.events import Kind
+from superloop.model.next_steps import NextStep, next_steps, unaccepted
 from superloop.model.question import Question
 from superloop.model.record import AgentRecord
 from superloop.model.run import Run, UnreadableRun
-from superloop.model.status import Status
+from superloop.model.status import EVIDENCE, Status
 from superloop.model.text import listing
 from superloop.record.page import checkpoint_line
 from superloop.reports import wording
-from superloop.reports.wording import NextStep
+from superloop.workspace.published import changed_files
 
 
 class RunRow(Public, frozen=True):
@@ -32,6 +33,7 @@ class RunRow(Public, frozen=True):
     cost: str = "unknown"
     spent: str = ""
     agents: str = ""
+    place: str = ""
     question: Question | None = None
     verbose: bool = False
     has_ended: bool = False
@@ -39,8 +41,8 @@ class RunRow(Public, frozen=True):
     needs_attention: bool = True
 
     @classmethod
-    def of(cls, run: Run | UnreadableRun, home: Home) -> Self:
-        info = RunInfo.of_any(run, home)
+    def of(cls, run: Run | UnreadableRun, home: Home, delivery: Delivery | None = None) -> Self:
+        info = RunInfo.of_any(run, home, delivery)
         if isinstance(run, UnreadableRun):
             return cls(info=info, state=f"{info.status} ({info.reason})", has_ended=run.cancelled)
         usage, unpriced = run.spending.usage, run.spending.unpriced
@@ -54,6 +56,7 @@ class RunRow(Public, frozen=True):
             cost=wording.cost(usage, unpriced),
             spent=wording.spent(usage, unpriced),
             agents=wording.agents(run),
+            place=wording.place(run),
             question=run.question,
             verbose=run.settings.verbose,
             has_ended=run.status.final,
@@ -68,6 +71,7 @@ class RunPage(Public, frozen=True):
     row: RunRow
     steps: list[StepInfo]
     base: str | None
+    follows: str | None
     changed: str
     left_out: str
     warnings: list[str]
@@ -89,16 +93,18 @@ class RunPage(Public, frozen=True):
     def of(cls, engine: Engine, run: Run) -> Self:
         display, evidence, gate = engine.display(run), run.result.evidence, run.result.gate
         matter = run.question.text if run.question else None
-        if guarded := wording.unaccepted(run):
+        delivery = deliveries.of_run(engine, run)
+        if guarded := unaccepted(run):
             matter = guarded.diff
         return cls(
-            row=RunRow.of(run, engine.home),
+            row=RunRow.of(run, engine.home, delivery),
             steps=RunDetails.with_steps(run, engine.runs.journal(run.id)).steps,
             base=wording.base(run),
+            follows=wording.follows(run),
             left_out=listing(run.work.left_out),
             warnings=run.work.warnings,
             changed=_changed(engine, run, display),
-            evidence=evidence and f"{evidence}: {wording.EVIDENCE[evidence]}",
+            evidence=evidence and f"{evidence}: {EVIDENCE[evidence]}",
             changed_tests=[f"{listing(each.names)}. {each.finding}" for each in run.result.accepted],
             checks=[*map(wording.check, gate.results)] if gate else [],
             hidden_checks=[
@@ -107,7 +113,7 @@ class RunPage(Public, frozen=True):
             ],
             last_words=run.last_words,
             matter=matter,
-            next_steps=wording.next_steps(run),
+            next_steps=next_steps(run, delivery),
             record=_record_rows(run.record),
             tables=display.tables,
             branch_question=_branch_question(run) if display.asks_about_branch else None,
@@ -121,22 +127,20 @@ class LogEntry(Public, frozen=True):
     text: str
 
 
-class MergeResult(Public, frozen=True):
-    branch: str | None
-    into: str
-    commit: str
-    changed: bool
-
-
 def _changed(engine: Engine, run: Run, display: Display) -> str:
     if not run.work.changed:
         return "nothing" if run.status.final else "nothing committed so far"
-    with suppress(Problem):
-        files = engine.workspace(run).changed_files(run.work.base, run.work.commit)
+    if run.work.adds_nothing:
+        return f"nothing since run {run.retry_of}"
+    if (files := changed_files(run, engine.workspace(run))) is None:
+        return f"see commit {run.work.commit}"
+    shown = []
+    for file, how in files.items():
+        name = file
         for folder in display.folded:
-            files = ["".join(file.partition(folder)[:2]) for file in files]
-        return listing([*dict.fromkeys(files)])
-    return f"see commit {run.work.commit}"
+            name = "".join(name.partition(folder)[:2])
+        shown.append(name if how == "changed" or name != file else f"{name} ({how})")
+    return listing([*dict.fromkeys(shown)])
 
 
 def _record_rows(record: AgentRecord) -> list[list[str]]:

@@ -5,6 +5,7 @@ import gc
 import importlib
 import keyword
 import os
+import signal
 import sys
 
 import typer
@@ -25,9 +26,13 @@ COMMANDS = {
     "pause": "Stop a run's agent and keep its work, until `continue`.",
     "cancel": "End a run. What it has done stays on its branch.",
     "retry": "Start a new run from an ended one's branch.",
+    "revise": "Give feedback on a finished run, and have an agent act on it.",
+    "update": "Merge the base branch into finished runs, and check them again.",
+    "accept": "Complete a blocked run, or make an ended one mergeable, on your word.",
+    "summary": "Print Markdown about a finished run, for a pull request.",
     "result": "Check a finished run again, on its branch as it is now.",
-    "merge": "Merge a completed run, if the merged commit passes its checks.",
-    "clean": "Remove ended runs' workspaces. Branches and unpublished work stay.",
+    "merge": "Merge finished runs in turn, each if the result passes the checks.",
+    "clean": "Remove ended runs' workspaces. Unpublished work stays.",
     "report": "Write one HTML page: what needs you, a timeline, and each run's evidence.",
     "resume-scan": "List this folder's unfinished hand-kept runs.",
     "up": "Start the local stack: Redis, a worker, beat and Flower.",
@@ -43,6 +48,7 @@ COMMANDS = {
     "skill": "For agents that a person starts.",
 }
 """Each verb has a module of its name in this package, which defines `command`."""
+SERVICES = ("up", "worker", "beat", "flower")
 
 
 def _app(wanted: str) -> typer.Typer:
@@ -74,12 +80,13 @@ def main() -> None:
     atexit.register(gc.freeze)
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     arguments = [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]] or ["--help"]
+    verb = next((word for word in arguments if word != "--"), "")
+    if verb not in SERVICES:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is signal.SIG_DFL:  # an exit clears scratch folders and checks away
+                signal.signal(number, lambda got, _: sys.exit(128 + got))
     try:
-        sys.exit(
-            _app(next((word for word in arguments if word != "--"), ""))(
-                arguments, prog_name="superloop", standalone_mode=False
-            )
-        )
+        sys.exit(_app(verb)(arguments, prog_name="superloop", standalone_mode=False))
     except Problem as problem:
         inform(f"superloop: {problem}")
         sys.exit(problem.exit_code)

@@ -2,7 +2,7 @@
 
 import typer
 
-from superloop.api import submitting
+from superloop.api import successors
 from superloop.api.session import Session
 from superloop.cli.shared import batch_progress, following
 from superloop.cli.shared import options as o
@@ -26,9 +26,9 @@ def command(
     options = {key: context.params[key] for key in CHECK_KEYS}
     with Session(inform=inform) as session:
         if batch:
-            show("\n".join(submitting.retry_batch(session, batch, note, options)))
+            show("\n".join(successors.retry_batch(session, batch, note, options)))
             return 0 if detach else batch_progress.follow(session, batch, inform)
         assert run
         return following.launched(
-            session, submitting.retry(session, run, note, options), detach=detach, verbose=bool(verbose)
+            session, successors.retry(session, run, note, options), detach=detach, verbose=bool(verbose)
         )

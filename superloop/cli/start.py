@@ -45,6 +45,9 @@ def command(
         option("-d", "--target", "--dir", metavar="DIR|URL", help="The folder or git URL to work on (.)."),
     ] = None,
     base: Annotated[One, option("--base", metavar="REF", help="The commit to start from (HEAD).")] = None,
+    branch: Annotated[
+        One, option("--branch", metavar="TEMPLATE", help="Such as fix/{slug}-{id} (superloop/{id}).")
+    ] = None,
     in_place: Annotated[
         bool | None, Option("--in-place", help="Work in the folder itself, git or not.")
     ] = None,

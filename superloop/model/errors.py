@@ -38,6 +38,10 @@ class MergeRefused(Problem):
     kind = "conflict"
 
 
+class NeedsUpdate(MergeRefused):
+    """The run's work does not fit the branch as that is now."""
+
+
 class Unreadable(Problem):
     """A stored record is too new for this release, or is damaged."""
 

@@ -96,3 +96,13 @@ def steps_after(journal: Journal, step: Step) -> list[Step]:
 def has_been_written_to(journal: Journal) -> bool:
     """Returns True once an agent that may write has been called."""
     return any(attempt.writes for step in journal.values() for attempt in step.attempts)
+
+
+def measure_again(journal: Journal) -> None:
+    """Has the baselines run again. A later step keeps its result only if it is asked for as it was."""
+    for step in journal.values():
+        step.best = []
+        if step.kind is StepKind.BASELINE:
+            step.done = False
+        elif step.kind is not StepKind.PREPARE:
+            step.in_doubt = step.done

@@ -4,22 +4,21 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from superloop.model.agent import Agent
 from superloop.model.durations import deadline_time
 from superloop.model.errors import Unreadable
 from superloop.model.journal import Step
 from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_new
-from superloop.model.notice import Notice, NoticeKind
 from superloop.model.question import Question
 from superloop.model.record import AgentRecord
+from superloop.model.rounds import Round, RoundKind
 from superloop.model.run_parts import Placement, Result, Spending, Work
 from superloop.model.settings import StoredSettings
 from superloop.model.status import MOVES, Reason, Status
 from superloop.model.stored import Stored, StoredValue
 from superloop.model.target import Target
-from superloop.model.text import listing, one_line
 from superloop.model.wait import Wait
 
 
@@ -42,6 +41,10 @@ class Run(Stored):
     batch: str | None = None
     needs: list[str] = []
     retry_of: str | None = None
+    """The forerunner: the run that this one retries, revises or updates."""
+    successor: str | None = Field(default=None, exclude=True)
+    """The run that has taken this one's place. Redis keeps it beside the record."""
+    round: Round | None = None
 
     status: Status = Status.PENDING
     wait: Wait | None = None
@@ -94,6 +97,41 @@ class Run(Stored):
         if step.done:
             return Status.COMPLETED
         return self.status if step.name == self.job.step else Status.PENDING
+
+    @property
+    def title(self) -> str:
+        return f"{self.settings.name} ({self.id})" if self.settings.name else self.id
+
+    @property
+    def is_done(self) -> bool:
+        """True if the run has completed, or has ended otherwise and a person has accepted its work."""
+        return self.status is Status.COMPLETED or self.result.evidence is not None
+
+    @property
+    def update(self) -> Round | None:
+        return self.round if self.round and self.round.kind is RoundKind.UPDATE else None
+
+    @property
+    def has_branch_with_work(self) -> bool:
+        return bool(self.work.branch and self.work.changed)
+
+    @property
+    def into(self) -> str | None:
+        """The branch that the run's work is meant for: its base branch, or where `merge --into` took it."""
+        record = self.result.merge
+        return record.into if record and (record.commit or not self.target.branch) else self.target.branch
+
+    @property
+    def clashes(self) -> list[str]:
+        """The merged runs whose checks this work has been seen to break."""
+        parts = [part for part in (self.round, self.result.merge) if part]
+        return [*dict.fromkeys(run_id for part in parts for run_id in part.clashes)]
+
+    @property
+    def proposed_checks(self) -> list[str]:
+        """The checks of the latest gate that are not the user's."""
+        own, gate = {*self.settings.check, *self.settings.setup}, self.result.gate
+        return [result.command for result in gate.results if result.command not in own] if gate else []
 
     @property
     def reason(self) -> str | None:
@@ -159,20 +197,6 @@ class Run(Stored):
     def needs_attention(self) -> bool:
         """True if the run waits for something that does not pass by itself."""
         return self.wait is not None and not self.wait.rules.routine
-
-    @property
-    def notice(self) -> Notice | None:
-        """The notice that the operator gets when the run enters its present state."""
-        kind = {Status.COMPLETED: NoticeKind.COMPLETED, Status.FAILED: NoticeKind.FAILED}.get(self.status)
-        if self.wait and self.at_rest and self.needs_attention and not self.wait.rules.silent:
-            kind = NoticeKind.NEEDS_PERSON
-        if kind is None:
-            return None
-        state, branch = f"{self.status} ({self.result.evidence or self.reason})", self.work.branch
-        changed = self.result.changed_tests and f"Changed tests: {listing(self.result.changed_tests)}"
-        said = self.last_words and f"The agent said: {one_line(self.last_words, 400)}"
-        lines = [one_line(self.goal), state, changed or "", self.detail, said, branch and f"Branch: {branch}"]
-        return Notice(kind=kind, about=self.id, text="\n".join(filter(None, lines)))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from superloop.model.agent import Usage
 from superloop.model.checks import CheckReport, CheckResult, Guarded
+from superloop.model.delivery import MergeRecord
 from superloop.model.status import Evidence
 from superloop.model.stored import Stored, StoredValue
 
@@ -42,11 +43,17 @@ class Work(Stored):
     origin: str = ""
     """The target's commit at submission."""
     base: str = ""
-    """`origin`, with the work of the runs that this one needs merged in."""
+    """`origin`, with the needed runs' work and as much of the base branch as the work has merged."""
     commit: str = ""
+    checked: str | None = None
+    """The commit that the gate saw, once `commit` has the same files under the final message."""
     first_base: str | None = None
     """The base of the in-place run that this one retries. Guarded files are compared with it."""
     changed: bool = False
+    round_start: str | None = None
+    """The earlier run's work that this run began with. In an update, the base is merged into that."""
+    adds_nothing: bool = False
+    """True if the run has ended with the same files as at `round_start`."""
     branch: str | None = None
     """The name of the run's branch, which is set once `commit` is published."""
     left_out: list[str] = []
@@ -80,6 +87,9 @@ class Result(Stored):
     """The latest results of the hidden checks. They go into no prompt, log, JSON or file."""
     last_words: str = ""
     """The end of the latest answer of an agent that writes."""
+    accepting: str | None = None
+    """The commit that a person has accepted, until the run has completed with it."""
+    merge: MergeRecord | None = None
     evidence: Evidence | None = None
     answer: str | None = None
     reason: str | None = None

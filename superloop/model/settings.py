@@ -95,6 +95,7 @@ class Settings(BaseModel):
     name: Annotated[Text, StringConstraints(max_length=100)] | None = None
     target: Text = "."
     base: Text | None = None
+    branch: Text | None = None
     in_place: bool = False
 
     check: Texts = []

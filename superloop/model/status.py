@@ -88,6 +88,17 @@ class Evidence(StrEnum):
     CLAIMED = "claimed"
 
 
+EVIDENCE = {
+    Evidence.CHECKED: "a check of yours failed before the work, and all pass now",
+    Evidence.SELF_CHECKED: "an agent's own check failed before and passes now, and a reviewer accepted",
+    Evidence.REVIEWED: "a model's verdict only; no check could tell done from not done",
+    Evidence.NO_REGRESSION: "your checks passed before the work too, so they show only that nothing broke",
+    Evidence.ACCEPTED: "a person's word",
+    Evidence.CLAIMED: "the agent's own word; there was no check",
+}
+"""What each kind of evidence means, strongest first."""
+
+
 class Stop(StrEnum):
     """The kind of stop that a person has asked of the worker that holds a run."""
 

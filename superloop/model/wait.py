@@ -40,6 +40,10 @@ class Wait(StoredValue, frozen=True):
     question: Question | None = None
     option: str | None = None
     """The setting, such as `max_calls`, that `continue` must increase for the run to go on."""
+    about: str | None = None
+    """The needed run that is in the way."""
+    is_repeat: bool = False
+    """True if the step has blocked the run like this before."""
     redo: str | None = None
     """The step that `continue` does again."""
 

@@ -9,6 +9,7 @@ from typing import Any
 from superloop.model.display import Display
 from superloop.model.events import Event, Kind
 from superloop.model.journal import StepKind
+from superloop.model.notices import notice_of
 from superloop.model.run import Message, Run
 from superloop.model.status import Stop
 from superloop.model.text import masked
@@ -34,7 +35,7 @@ class Lease:
         self.is_stale = False
         self.display: Display | None = None
         """The workflow's display is stored with the next write, if this is set."""
-        self._last_notice = run.notice
+        self._last_notice = notice_of(run)
         self._done_all_along = {name for name, step in self.journal.items() if step.done}
         # A damaged step stays as it was found, until it is done again.
         stand_ins = {
@@ -114,7 +115,7 @@ class Lease:
         with self._writing:
             steps = self._steps(all_of_them=script == "release") if records else {}
             events = [self._events.popleft() for _ in range(len(self._events))]
-            notice = self.run.notice if records else self._last_notice
+            notice = notice_of(self.run) if records else self._last_notice
             changes = {
                 **({"run": encode(self.run)} if records else {}),
                 **({"display": encode(self.display)} if records and self.display else {}),

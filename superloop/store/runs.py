@@ -9,8 +9,9 @@ from itertools import count
 from pydantic import ValidationError
 
 from superloop.model.batch import Batch
+from superloop.model.delivery import Delivery
 from superloop.model.display import Display
-from superloop.model.errors import BadInput, NotFound, WrongState
+from superloop.model.errors import BadInput, NoRoom, NotFound, WrongState
 from superloop.model.events import Event, Kind, Logged
 from superloop.model.journal import Journal
 from superloop.model.run import Run, UnreadableRun
@@ -39,18 +40,21 @@ def only_readable(runs: Iterable[Run | UnreadableRun]) -> Iterator[Run]:
     return (run for run in runs if isinstance(run, Run))
 
 
-def _indexed(run: Run) -> str:
+def _indexed(run: Run, replaces: str | None) -> str:
     place = {"id": run.id, "lane": run.lane.key, "rank": run.lane.rank, "needs": run.needs}
-    return as_argument(place | {"name": run.settings.name, "batch": run.batch, "retry_of": run.retry_of})
+    return as_argument(place | {"name": run.settings.name, "batch": run.batch, "replaces": replaces})
 
 
 class Runs:
     def __init__(self, redis: Connection, lease_seconds: float) -> None:
         self._redis, self._lease_seconds = redis, lease_seconds
 
-    def create(self, runs: list[Run], batch: Batch | None = None, *, again: bool = False) -> bool:
+    def create(
+        self, runs: list[Run], batch: Batch | None = None, *, again: bool = False, replaces: str | None = None
+    ) -> bool:
         """Stores all the runs, or none and returns False if an id is taken.
 
+        A single run may take the place of the run `replaces`: its name, and its part in a batch.
         `Scanner.unsent` then has their first messages.
         """
         head = (
@@ -58,8 +62,10 @@ class Runs:
             if batch
             else {}
         )
-        records = (part for run in runs for part in (encode(run), _indexed(run)))
+        records = (part for run in runs for part in (encode(run), _indexed(run, replaces)))
         reply = self._redis.script("create", secrets.token_hex(8), json.dumps(head), *records)
+        if reply == "replaced":
+            raise WrongState(f"Another run has just taken the place of {replaces}.")
         if reply not in ("stored", "taken"):
             raise WrongState(
                 f"The same batch, {reply}, has not finished yet. --again submits it all the same."
@@ -77,15 +83,32 @@ class Runs:
     def many(self, ids: list[str]) -> list[Run | UnreadableRun]:
         """Returns the runs with these ids, leaving out those that have been cleaned away."""
         stored = self._redis.commands(
-            [("HMGET", _key(run_id), "format", "run", "cancelled") for run_id in ids]
+            [("HMGET", _key(run_id), "successor", "format", "run", "cancelled") for run_id in ids]
         )
-        return [decode_run(id, *fields) for id, fields in zip(ids, stored, strict=True) if any(fields)]
+        found = []
+        for run_id, (successor, *fields) in zip(ids, stored, strict=True):
+            if any(fields):
+                found.append(run := decode_run(run_id, *fields))
+                if isinstance(run, Run):
+                    run.successor = successor
+        return found
+
+    def with_successors(self, run_id: str) -> list[str]:
+        """Returns the id and then those of the runs that have taken its place, one after another."""
+        ids = [run_id]
+        while successor := self._redis.command("HGET", _key(ids[-1]), "successor"):
+            ids.append(successor)
+        return ids
 
     def latest_try(self, run_id: str) -> str:
-        """Returns the id of the latest retry that replaced this run in its batch, or else the run's own."""
-        while successor := self._redis.command("HGET", _key(run_id), "successor"):
-            run_id = successor
-        return run_id
+        return self.with_successors(run_id)[-1]
+
+    def with_forerunners(self, run: Run) -> list[Run]:
+        """Returns the runs whose work led to this one's, oldest first, as far as their records are kept."""
+        found = [run]
+        while found[0].retry_of and (earlier := [*only_readable(self.many([found[0].retry_of]))]):
+            found = earlier + found
+        return found
 
     def is_unfinished(self, run_id: str) -> bool:
         """Returns True if the run has not ended. This works even if its record cannot be read."""
@@ -139,6 +162,16 @@ class Runs:
         with suppress(ValidationError):
             return Display.model_validate_json(self._redis.command("HGET", _key(run_id), "display") or "")
         return None
+
+    def delivery(self, run_id: str) -> Delivery | None:
+        """Returns the delivery state as it was last worked out, which saves doing that again."""
+        with suppress(ValidationError):
+            return Delivery.model_validate_json(self._redis.command("GET", _key(run_id, ":delivery")) or "")
+        return None
+
+    def note_delivery(self, run_id: str, delivery: Delivery) -> None:
+        with suppress(NoRoom):
+            self._redis.command("SET", _key(run_id, ":delivery"), encode(delivery))
 
     def events(self, run_id: str, after: str = "0") -> list[Logged]:
         entries = self._redis.command("XRANGE", _key(run_id, ":events"), f"({after}", "+")

@@ -15,6 +15,7 @@ from superloop.workflow.flow import Flow
 from superloop.workflow.options import Flag, Options
 from superloop.workflow.requests import Outcome
 from superloop.workflow.role import Answer, Role
+from superloop.workflow.verdict import Verdict
 from superloop.workflow.view import Artifact, Judge, Route, Subtask
 from superloop.workflow.workdir import Workdir
 
@@ -40,6 +41,7 @@ __all__ = [
     "StartPlan",
     "Subtask",
     "Table",
+    "Verdict",
     "Word",
     "Workdir",
     "Workflow",

@@ -85,7 +85,8 @@ class Workflow:
             raise ReplayFailed(
                 f"The workflow ended in a way that it does not declare: {one_line(repr(outcome))}"
             )
-        if evidence := evidence_of(trace, run.settings, run.work.base, run.work.commit):
+        commit, carried = run.work.checked or run.work.commit, run.round.evidence if run.round else None
+        if evidence := evidence_of(trace, run.settings, run.work.base, commit, carried):
             return Replay(outcome, view, evidence)
         raise ReplayFailed("The workflow asked to complete without evidence for its final commit.")
 

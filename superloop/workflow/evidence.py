@@ -16,8 +16,21 @@ Trace = Sequence[tuple[Request, Step]]
 """The finished steps that a replay went through, in order, each with its request."""
 
 
-def evidence_of(trace: Trace, settings: Settings, base: str, commit: str) -> Evidence | None:
-    """Returns the strongest evidence that holds for `commit`, or None if the run may not complete."""
+def evidence_of(
+    trace: Trace, settings: Settings, base: str, commit: str, carried: Evidence | None = None
+) -> Evidence | None:
+    """Returns the strongest evidence that holds for `commit`, or None if the run may not complete.
+
+    `carried` is the evidence of the work that an update has merged. It holds if no agent has written since.
+    """
+    gate = _passed_gate(trace, settings, commit) if carried else None
+    if gate and not gate.guarded and _since_last_write(trace) == trace:
+        return Evidence.NO_REGRESSION if gate.unchanged else carried
+    own = _own_evidence(trace, settings, base, commit)
+    return own and max(own, carried or own, key=list(Evidence).index)
+
+
+def _own_evidence(trace: Trace, settings: Settings, base: str, commit: str) -> Evidence | None:
     recent = _since_last_write(trace)
     if (gate := _passed_gate(trace, settings, commit)) and not awaits_audit(trace, settings, gate):
         # With the same files as at the start, a check that has turned green is flaky.

@@ -47,6 +47,8 @@ class Flow:
         self.run_id, self.goal, self.settings, self.view = run.id, run.goal, run.settings, view
         self.base = self.commit = run.work.base
         """`commit` is the work as the steps so far have left it."""
+        self.round = run.round
+        self._carried = run.round.evidence if run.round else None
         self._journal, self._trace = journal, trace
         self._visited: list[str] = []
         self._author: str | None = None
@@ -123,7 +125,8 @@ class Flow:
         if report.guarded and (report.guarded.protected or not reviewed):
             steps = self._since(author or self._author or name)
             raise Suspend(requests.Strike(steps, report.guarded.why, Cause.GUARDED))
-        if final and report.passed and awaits_audit(self._trace, settings, report):
+        is_mere_merge = self._carried and not self._author
+        if final and report.passed and not is_mere_merge and awaits_audit(self._trace, settings, report):
             report = report.objecting(self.agent(f"{name}/audit", AUDITOR, gate=report).objections)
         return report
 
@@ -150,7 +153,7 @@ class Flow:
     @property
     def evidence(self) -> Evidence | None:
         """Returns what the steps so far prove, which is the evidence that the run would complete with."""
-        return evidence_of(self._trace, self.settings, self.base, self.commit)
+        return evidence_of(self._trace, self.settings, self.base, self.commit, self._carried)
 
     def complete(self, answer: str) -> Outcome:
         """Asks to end the run COMPLETED. The engine refuses unless the journal holds evidence."""

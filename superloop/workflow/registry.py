@@ -8,6 +8,7 @@ from superloop.model.errors import BadInput
 from superloop.model.journal import Journal
 from superloop.model.run import Run
 from superloop.workflow.definition import Workflow
+from superloop.workflow.rounds import ROUNDS
 from superloop.workflow.view import View
 
 FOLDER = Path(__file__).parents[1] / "workflows"
@@ -30,8 +31,13 @@ def every() -> dict[str, Workflow]:
     return {name: get(name) for name in names()}
 
 
+def of(run: Run) -> Workflow:
+    """Returns what a run follows: its own workflow, unless it revises or updates another run."""
+    return ROUNDS[run.round.kind] if run.round else get(run.settings.workflow)
+
+
 def view_of(run: Run, journal: Journal) -> View:
     """Replays a run for its view, which is empty if this node lacks the workflow."""
     if run.settings.workflow not in names():
         return View()
-    return get(run.settings.workflow).view(run, journal)
+    return of(run).view(run, journal)

@@ -88,7 +88,7 @@ class AgentGit:
             return f"It left unresolved conflicts in {listing(conflicts)}. Resolve them, and `git add` them."
         if self._git.maybe("rev-parse", "--verify", "--quiet", "refs/stash"):
             return "It left work in `git stash`. Pop what belongs to the work, and drop the rest."
-        if self._git.maybe("merge-base", "--is-ancestor", base, "HEAD") is None:
+        if not repository.is_ancestor(self._git, base, "HEAD"):
             return (
                 f"Its HEAD no longer follows from the starting commit {base[:12]}, "
                 "so its files may undo other "
@@ -118,19 +118,22 @@ class AgentGit:
         )
         return [link.parent for link in links if link.is_file()]
 
-    def commits_for(self, base: str, last: str, tree: str) -> str:
+    def head(self) -> str | None:
+        return self._git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+
+    @property
+    def with_own_history(self) -> Git:
+        """This is superloop's git, which can also read the agent's commits."""
+        return self._own.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{self.git_dir}/objects"')
+
+    def commits_for(self, base: str, last: str, head: str, tree: str) -> str:
         """Returns the commit to put `tree` on: the agent's HEAD, if its own commits are fit to deliver.
 
         They are fit if they touch only files that `tree` delivers and that have no filter. Any others may
         hold a secret that the agent took out again, or that it stored in plaintext.
         """
-        head = self._git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{commit}") or last
-        if head == last:
-            return last
-        both = self._own.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{self.git_dir}/objects"')
-        follows = (
-            each for each in (last, base) if both.maybe("merge-base", "--is-ancestor", each, head) is not None
-        )
+        both = self.with_own_history
+        follows = (each for each in (last, base) if repository.is_ancestor(both, each, head))
         # An agent that has rewritten the run's commits wants the old ones gone.
         if (start := next(follows, None)) is None:
             return last

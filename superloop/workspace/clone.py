@@ -7,13 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from superloop.model.journal import Journal
+from superloop.model.status import Evidence
 from superloop.model.text import listing, printable
 from superloop.process.disk import remove
-from superloop.workspace import checkout, copies, delivery, filters, history, python
+from superloop.workspace import bases, checkout, copies, delivery, filters, history, python, rewording
 from superloop.workspace.agent_git import AgentGit
 from superloop.workspace.excludes import exclude, literal
 from superloop.workspace.git import GitFailed, nul_joined
 from superloop.workspace.index import HIDDEN
+from superloop.workspace.repository import is_ancestor
 from superloop.workspace.undeliverable import objections
 from superloop.workspace.workspace import Fault, Workspace, branch_of
 from superloop.workspace.worktree import WorkTree
@@ -197,6 +199,13 @@ class Clone(Workspace):
         self._update_submodules(last, merged)
         return merged, []
 
+    def move_to(self, commit: str) -> None:
+        """Makes a commit of the history the run's work, and checks it out."""
+        work = self._run.work
+        self._switch(self.tree(), commit)
+        self._point_at(commit)
+        work.commit, work.changed = commit, self.tree_of(commit) != self.tree_of(work.base)
+
     def undeliverable(self) -> list[str]:
         self.tree()
         worktrees = self._agents.worktrees()  # these are named as left out, if they hold work
@@ -209,8 +218,17 @@ class Clone(Workspace):
             *map(printable, self._agents.side_work()),
         ]
 
-    def publish(self) -> str:
-        return delivery.publish(self.repo, self._run)
+    def publish(self, evidence: Evidence | None) -> None:
+        run, work = self._run, self._run.work
+        commit = work.commit
+        if evidence and not work.checked:
+            commit = rewording.with_evidence(self.repo, run, evidence)
+        work.branch, commit = delivery.publish(self.repo, run, commit)
+        if commit != work.commit:
+            work.checked, work.commit = work.commit, commit
+            checkout.point_at(self.history, branch_of(run), commit)
+            if (gate := run.result.gate) and gate.commit == work.checked:
+                run.result.gate = gate.model_copy(update={"commit": commit})
 
     def unpublished(self, journal: Journal) -> str | None:
         work = self._run.work
@@ -261,8 +279,17 @@ class Clone(Workspace):
             return bool(self._agents.unfinished(self._run.work.base, self._agents.index()))
         return False
 
-    def _parent_for(self, tree: str) -> str:
-        return self._agents.commits_for(self._run.work.base, self._run.work.commit, tree)
+    def _parents_for(self, tree: str) -> list[str]:
+        """Even where the agent's commits are dropped, what they merged of the base branch stays a parent."""
+        run, head = self._run, self._agents.head()
+        if head in (None, run.work.commit):
+            return [run.work.commit]
+        assert head
+        self.took_agents_history = True
+        tips = bases.tips(self.repo, run.target)
+        parent = self._agents.commits_for(run.work.base, run.work.commit, head, tree)
+        merged = bases.newest_in(self._agents.with_own_history, head, tips)
+        return [parent, merged] if merged and not is_ancestor(self.repo, merged, parent) else [parent]
 
     def _point_at(self, commit: str) -> None:
         super()._point_at(commit)

@@ -1,9 +1,11 @@
 """Pushes a run's work to its target, and verifies that it arrived."""
 
+from functools import partial
+
+from superloop.model.branches import default_branch, names_for
 from superloop.model.run import Run
 from superloop.workspace import lfs
 from superloop.workspace.git import Git, GitFailed
-from superloop.workspace.workspace import branch_of
 
 ALONE = ("--no-follow-tags", "--recurse-submodules=no", "--no-signed", "--progress")
 
@@ -12,43 +14,61 @@ def push(git: Git, location: str, refspec: str, *options: str) -> None:
     git.transfer("push", *ALONE, *options, "--", location, refspec)
 
 
-def push_commit(git: Git, run: Run, commit: str, ref: str) -> None:
+def push_commit(git: Git, run: Run, commit: str, ref: str, *options: str) -> None:
     """The content of LFS files goes first, so that no ref ever points to a file that is not there."""
     lfs.deliver(git, run.target, run.work.base, commit)
-    push(git, run.target.location, f"{commit}:{ref}")
+    push(git, run.target.location, f"{commit}:{ref}", *options)
 
 
-def publish(git: Git, run: Run) -> str:
-    """Returns the branch, once the target says that it is at the run's commit."""
-    branch, commit = branch_of(run), run.work.commit
-    ref = f"refs/heads/{branch}"
+def branches_of(git: Git, location: str) -> dict[str, str]:
+    """Returns the commit of each of a repository's branches, by name."""
+    rows = (line.split("\t") for line in git.transfer("ls-remote", "--heads", "--", location).splitlines())
+    return {ref.removeprefix("refs/heads/"): commit for commit, ref in rows}
 
-    def attempt() -> GitFailed | None:
-        """Returns the fault that trying again cannot mend, and raises any other."""
-        refusal = None
-        try:
-            push_commit(git, run, commit, ref)
-        except GitFailed as error:
-            refusal = error
-        if refusal and git.is_last_call:
-            return refusal
-        found = git.transfer("ls-remote", "--", run.target.location, ref).split()
-        if not found:
-            raise refusal or GitFailed(f"The target took {branch}, but does not have it.")
-        return (
-            None
-            if found[0] == commit
-            else GitFailed(f"The target has another {branch}: rename it. {refusal or ''}")
-        )
 
-    if fault := git.retrying(attempt):
-        raise fault
-    return branch
+def publish(git: Git, run: Run, commit: str) -> tuple[str, str]:
+    """Makes a new branch, and returns its name and commit once the target says that it has them."""
+    found = git.retrying(partial(_try_to_publish, git, run, commit))
+    if found is None:
+        raise GitFailed(f"The target has another {names_for(run)[-1]}: rename it.")
+    return found
+
+
+def _try_to_publish(git: Git, run: Run, commit: str) -> tuple[str, str] | None:
+    location, names = run.target.location, names_for(run)
+    there = branches_of(git, location)
+    for taken in filter(there.__contains__, names):
+        if _is_this_work(git, run, taken, there[taken], commit):
+            return taken, there[taken]
+    if (name := next((name for name in names if _is_free(name, there)), None)) is None:
+        return None
+    ref, refusal = f"refs/heads/{name}", None
+    try:
+        push_commit(git, run, commit, ref, f"--force-with-lease={ref}:")  # it never moves a branch
+    except GitFailed as error:
+        if git.is_last_call:
+            raise
+        refusal = error
+    if branches_of(git, location).get(name) != commit:
+        raise refusal or GitFailed(f"The target took {name}, but does not have it.")
+    return name, commit
+
+
+def _is_this_work(git: Git, run: Run, name: str, tip: str, commit: str) -> bool:
+    """Returns True for a branch that an earlier job of this run has made, perhaps under another message."""
+    shown = git.maybe("log", "-1", "--no-show-signature", "--format=%T %B", tip, "--") or ""
+    is_ours = run.id in name or run.id in shown or (tip == commit and name != run.target.branch)
+    return is_ours and shown.startswith(git("rev-parse", f"{commit}^{{tree}}"))
+
+
+def _is_free(name: str, taken: dict[str, str]) -> bool:
+    """git allows no branch `a/b` beside a branch `a`."""
+    return not any(f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/") for other in taken)
 
 
 def require_writable(git: Git, run: Run) -> None:
     """Finds out that a remote will refuse the branch before an agent is paid, as far as a dry run can."""
-    refspec = f"{run.work.base}:refs/heads/{branch_of(run)}"
+    refspec = f"{run.work.base}:refs/heads/{default_branch(run)}"
     try:
         git.retrying(lambda: push(git, run.target.location, refspec, "--dry-run", "--force"))
     except GitFailed as error:

@@ -28,9 +28,7 @@ def make(git: Git, run: Run) -> None:
     draft = git.at(new, new)
     draft.retrying(lambda: copy_target(draft, target, borrow=False))
     for commit, ref in {work.base: target.ref, work.commit: (backup and backup.ref) or target.ref}.items():
-        repository.fetch_commit(draft, target.location, commit, ref)
-        if not target.is_url:
-            lfs.bring(draft, git.on_users(Path(target.location)), commit)
+        fetch_commit(draft, target, commit, ref)
     if target.branch and not run.retry_of and repository.has_commit(draft, work.origin):
         # A check that compares with the base branch is to see only this run's work, however that has moved.
         # A retry sees the branch as it is now, since it may be asked to merge it.
@@ -51,12 +49,19 @@ def is_readable(git: Git, commit: str) -> bool:
     return False
 
 
-def fetch_branch(git: Git, target: Target, branch: str, tip: str) -> str:
+def fetch_branch(git: Git, target: Target, branch: str, tip: str = "") -> str:
     """Returns the commit that the target's branch is at now, or `tip` if it has been merged and deleted."""
     ref = f"refs/heads/{branch}"
     if listed := git.retrying(lambda: git.transfer("ls-remote", "--", target.location, ref)):
         tip = listed.split()[0]
-    repository.fetch_commit(git, target.location, tip, ref)
-    if not target.is_url:
-        lfs.bring(git, git.on_users(Path(target.location)), tip)
+    elif not tip:
+        raise GitFailed(f"The target has no branch {branch}.")
+    fetch_commit(git, target, tip, ref)
     return tip
+
+
+def fetch_commit(git: Git, target: Target, commit: str, ref: str | None = None) -> None:
+    """Brings a commit of the target here, with the content of its LFS files."""
+    repository.fetch_commit(git, target.location, commit, ref)
+    if not target.is_url:
+        lfs.bring(git, git.on_users(Path(target.location)), commit)

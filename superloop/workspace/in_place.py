@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from superloop.model.errors import Problem
+from superloop.model.status import Evidence
 from superloop.model.text import listing
 from superloop.process.disk import remove
 from superloop.workspace import fingerprints
@@ -75,7 +76,7 @@ class InPlace(Workspace):
     def checks_run_here(self, commit: str) -> bool:
         return commit == self._run.work.commit
 
-    def publish(self) -> None:
+    def publish(self, evidence: Evidence | None) -> None:
         """Does nothing, because the work is in the user's folder already."""
 
     def unrecorded_changes(self, commands: list[str]) -> list[str]:

@@ -97,6 +97,10 @@ def has_commit(git: Git, commit: str) -> bool:
     return git.maybe("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
 
+def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    return git.maybe("merge-base", "--is-ancestor", older, newer) is not None
+
+
 def fetch_commit(git: Git, url: str, commit: str, ref: str | None = None) -> None:
     """Fetches a commit that no branch or tag holds: through `ref` if that still has it, or else by its id."""
     fetch = "fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--", url

@@ -13,9 +13,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from superloop.model.branches import default_branch
 from superloop.model.journal import Journal
+from superloop.model.messages import message_of, step_line, subject_of
 from superloop.model.run import Run
-from superloop.model.text import one_line
+from superloop.model.status import Evidence
+from superloop.model.text import printable
 from superloop.process.disk import remove, write_atomically
 from superloop.workspace import checkout
 from superloop.workspace.excludes import exclude, literal
@@ -28,7 +31,8 @@ DIFF = (
 
 
 def branch_of(run: Run) -> str:
-    return f"superloop/{run.id}"
+    """Returns the branch that the run's own checkouts are on, whatever it is called in the target."""
+    return default_branch(run)
 
 
 def git_for(run: Run, env: Mapping[str, str] | None = None, should_stop: Callable[[], bool] = bool) -> Git:
@@ -37,6 +41,15 @@ def git_for(run: Run, env: Mapping[str, str] | None = None, should_stop: Callabl
     return Git(
         Path(os.sep), {"PATH": path, **(env or {})}, should_stop=should_stop, stall=run.settings.git_stall
     )
+
+
+def file_changes(git: Git, old: str, new: str) -> dict[str, str]:
+    """Says of each file that differs whether it was added, deleted or changed."""
+    words = git.names("diff-tree", "-r", "--name-status", "--no-renames", "-z", old, new, "--")
+    kinds = {"A": "added", "D": "deleted"}
+    return {
+        printable(name): kinds.get(how, "changed") for how, name in zip(words[::2], words[1::2], strict=True)
+    }
 
 
 @lru_cache(maxsize=256)
@@ -54,6 +67,9 @@ class Fault:
 
 
 class Workspace(ABC):
+    took_agents_history = False
+    """True once a commit has been built on an agent's own commits, which may have merged the base branch."""
+
     def __init__(self, run: Run, folder: Path, git: Git) -> None:
         """`folder` is the run's private folder in its node's home, which holds the git history."""
         self._run, self.folder = run, folder
@@ -118,8 +134,8 @@ class Workspace(ABC):
         """Returns True if the commit's checks must run here, and not in a clean checkout."""
 
     @abstractmethod
-    def publish(self) -> str | None:
-        """Delivers the run's commit, and returns the branch if that takes one."""
+    def publish(self, evidence: Evidence | None) -> None:
+        """Delivers the run's work, and notes its branch and commit if that takes a branch."""
 
     def undeliverable(self) -> list[str]:
         """Gives a sentence for each kind of work that is here and cannot be delivered."""
@@ -141,13 +157,17 @@ class Workspace(ABC):
         """Returns the tree from which a call's changes are counted, given the one that it started from."""
         return tree_at_start
 
-    def commit(self, tree: str, subject: str = "", *, squash: bool = False) -> None:
+    def commit(self, tree: str, subject: str = "", account: str = "", *, squash: bool = False) -> None:
         """Makes `tree` the run's work. Unless `squash`, an agent's own commits may be kept."""
         run = self._run
-        commit = run.work.commit if squash else self._parent_for(tree)
-        if self.tree_of(commit) != tree:
-            message = f"{one_line(subject or run.goal, 72)}\n\nsuperloop run {run.id}, step {run.job.step}"
-            commit = self.commit_tree(tree, [commit], message)
+        parents = [run.work.commit] if squash else self._parents_for(tree)
+        commit = parents[0]
+        if run.round and run.round.conflicts:  # so that no commit on the branch has conflict markers
+            parents, subject = run.round.parents, self.repo("log", "-1", "--format=%s", run.work.commit)
+            commit = run.work.commit
+        if self.tree_of(commit) != tree or (len(parents) > 1 and not (run.round and run.round.conflicts)):
+            subject = subject or subject_of([account], file_changes(self.repo, commit, tree))
+            commit = self.commit_tree(tree, parents, message_of(subject, account, step_line(run)))
         self._point_at(commit)
         run.work.commit, run.work.changed = commit, tree != self.tree_of(run.work.base)
 
@@ -229,8 +249,8 @@ class Workspace(ABC):
         as_user = self.repo.maybe("-c", "user.useConfigOnly=true", *command, stdin=f"{message}\n")
         return as_user or self.repo(*IDENTITY, *command, stdin=f"{message}\n")
 
-    def _parent_for(self, tree: str) -> str:
-        return self._run.work.commit
+    def _parents_for(self, tree: str) -> list[str]:
+        return [self._run.work.commit]
 
     def _point_at(self, commit: str) -> None:
         checkout.point_at(self.history, branch_of(self._run), commit)

@@ -9,6 +9,9 @@ BY_STATUS: dict[str, int] = {Status.COMPLETED: 0, Status.BLOCKED: 3}
 
 
 def of(*rows: RunRow) -> int:
+    return worst({BY_STATUS.get(row.info.status, 1) for row in rows})
+
+
+def worst(codes: set[int]) -> int:
     """A failure outweighs a block, and a block outweighs a success."""
-    codes = {BY_STATUS.get(row.info.status, 1) for row in rows}
     return 1 if 1 in codes else max(codes, default=0)

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from superloop.api import finishing, runs, steering
+from superloop.api import finishing, merging, runs, steering
 from superloop.api.errors import BadInput
 from superloop.api.session import Session
 from superloop.api.views import RunRow
@@ -91,7 +91,7 @@ def _ask(session: Session, run_id: str, question: Question) -> None:
 def _settle_branch(session: Session, row: RunRow, question: Question) -> None:
     match _choose_or_keep(question):
         case "merge":
-            show(text.merged(finishing.merge(session, row.info.id)))
+            show(text.merged(merging.merge(session, row.info.id)))
         case "clean":
             finishing.discard(session, row.info.id)
             show(f"Deleted {row.info.branch}, which was at {row.info.commit}, and the run's workspace.")

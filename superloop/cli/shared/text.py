@@ -3,10 +3,12 @@
 import os
 import time
 
-from superloop.api.views import LogEntry, MergeResult, RunPage
+from superloop.api.merging import MergeResult
+from superloop.api.views import LogEntry, RunPage
 from superloop.cli.shared.terminal import launcher
 from superloop.model.durations import clock_time, format_duration
 from superloop.model.events import Kind
+from superloop.model.next_steps import NextStep
 from superloop.model.question import Question
 from superloop.model.status import Status
 from superloop.model.text import one_line
@@ -28,6 +30,7 @@ def outcome(page: RunPage) -> str:
         ("Changed", page.changed),
         ("Left out", page.left_out),
         ("Branch", info.branch),
+        ("Delivery", info.delivery and f"{info.delivery.replace('_', ' ')}. {info.delivery_detail}"),
         ("Evidence", page.evidence),
     ]
     facts += [("Check", check) for check in page.checks]
@@ -48,14 +51,15 @@ def outcome(page: RunPage) -> str:
 
 def conclusion(page: RunPage) -> str:
     """Gives the outcome, and what to type next."""
-    commands = [
-        (f"{launcher()} {verb} {page.row.info.id}{flags}", why) for verb, flags, why in page.next_steps
-    ]
-    width = max(len(command) for command, _ in commands)
     lines = [outcome(page)]
     if page.matter:
         lines += ["", page.matter.rstrip(), ""]
-    return "\n".join([*lines, "Next:", *(f"  {command:{width}}  # {why}" for command, why in commands)])
+    return "\n".join([*lines, commands(page.next_steps)])
+
+
+def commands(steps: list[NextStep]) -> str:
+    width = max(len(step.words) for step in steps)
+    return "\n".join(["Next:", *(f"  {launcher()} {step.words:{width}}  # {step.why}" for step in steps)])
 
 
 def asked(question: Question) -> str:
@@ -64,6 +68,9 @@ def asked(question: Question) -> str:
 
 
 def merged(result: MergeResult) -> str:
+    if result.set_aside:
+        return f"Set aside {result.title}: {result.set_aside}"
     if not result.changed:
         return f"{result.into} already has all of {result.branch}."
-    return f"Merged {result.branch} into {result.into}, which is now at {result.commit[:8]}."
+    head = f"Merged {result.branch} into {result.into}, which is now at {result.commit[:8]}."
+    return "\n  ".join([head, *result.notes])

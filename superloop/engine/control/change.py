@@ -1,5 +1,6 @@
 """Changes a run from outside its jobs, under the same lease that a job takes."""
 
+import time
 from collections.abc import Callable
 
 from superloop.engine.engine import Engine
@@ -19,3 +20,15 @@ def change(engine: Engine, run_id: str, ticket: int, edit: Callable[[Lease], Non
         if message := lease.release():
             engine.send(message)
     return True
+
+
+def change_ended(engine: Engine, run_id: str, edit: Callable[[Lease], None]) -> None:
+    """Applies `edit` to an ended run, which nobody holds for long, and brings its folder up to date."""
+
+    def edit_and_write(lease: Lease) -> None:
+        edit(lease)
+        if lease.run.placement.node == engine.home.node:
+            engine.write_folder(lease.run, lease.journal)
+
+    while not change(engine, run_id, engine.runs.ticket(run_id), edit_and_write):
+        time.sleep(POLL_SECONDS)

@@ -1,9 +1,20 @@
 """Removes what an ended run has left on this node."""
 
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from superloop.engine.control import deliveries
 from superloop.engine.engine import Engine
+from superloop.model.delivery import DeliveryState
 from superloop.model.run import Run
 from superloop.process import disk
-from superloop.workspace.git import GitFailed
+from superloop.workspace import delivery
+from superloop.workspace.git import Git, GitFailed
 
 
 def unpublished(engine: Engine, run: Run) -> str | None:
@@ -22,3 +33,54 @@ def remove(engine: Engine, run: Run, *, records: bool) -> None:
     if records:
         disk.remove(run.placement.run_dir)
         engine.runs.forget(run.id, run.settings.name)
+
+
+def merged_branches(engine: Engine, runs: list[Run]) -> list[tuple[Run, str]]:
+    """Lists the runs whose branches are no longer needed, each with the commit that its branch is at.
+
+    Those are the merged ones, their forerunners, and the ones that hold no change.
+    """
+    states = deliveries.of_runs(engine, runs, exact=True)
+    found: dict[str, tuple[Run, str]] = {}
+    tips_of = cache(lambda location: delivery.branches_of(Git(Path(os.sep)), location))
+    for run in runs:
+        state = states.get(run.id)
+        is_merged = state and state.state is DeliveryState.MERGED
+        if not (run.status.final and run.work.branch and (is_merged or not run.work.changed)):
+            continue
+        with suppress(GitFailed):
+            tips = tips_of(run.target.location)
+            for each in engine.runs.with_forerunners(run) if is_merged else [run]:
+                wanted = state.tip if state and each is run and is_merged else each.work.commit
+                if wanted and tips.get(each.work.branch or "") == wanted:
+                    found[each.id] = each, wanted
+    return [(run, tip) for run, tip in found.values() if not engine.runs.is_needed(run.id)]
+
+
+def orphans(engine: Engine) -> Iterator[tuple[str, str | None]]:
+    """Yields the id of each run that has files here and no record, with any reason to keep the files."""
+    home = engine.home
+    ids = sorted({folder.name for parent in (home.work(""), home.runs) for folder in parent.glob("*/")})
+    known = {run.id for run in engine.runs.many(ids)}
+    for run_id in (each for each in ids if each not in known and re.fullmatch(r"[0-9a-f]{8}", each)):
+        state = {}
+        with suppress(OSError, ValueError):
+            state = json.loads((home.runs / run_id / "state.json").read_bytes())
+        is_safe = state.get("ended_at") and (state.get("branch") or not state.get("changed"))
+        if is_safe or not home.work(run_id).exists():
+            yield run_id, None
+        else:
+            folder = home.work(run_id)
+            yield (
+                run_id,
+                f"it has no record, and had not delivered its work, so look through {folder} first",
+            )
+
+
+def remove_orphan(engine: Engine, run_id: str) -> None:
+    for path in (
+        engine.home.work(run_id),
+        engine.home.path / "variables" / f"{run_id}.json",
+        engine.home.runs / run_id,
+    ):
+        disk.remove(path)

@@ -1,14 +1,29 @@
-"""Merges a completed run's branch into the user's, if the merged commit passes the run's checks."""
+"""The merge queue. A run's branch is merged only if the result passes its checks, and those merged before."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NoReturn
 
-from superloop.engine.control.verify import Say, check_in_mirror, shell_of
-from superloop.model.errors import BadInput, MergeRefused, WrongState
-from superloop.model.journal import Journal
+from superloop.engine.control import joint_checks, merge_commit
+from superloop.engine.control.change import change_ended
+from superloop.engine.control.needs import needed_by, refs_of
+from superloop.engine.control.verify import Say
+from superloop.engine.engine import Engine
+from superloop.model.delivery import MergeRecord
+from superloop.model.errors import BadInput, NeedsUpdate, WrongState
+from superloop.model.messages import squash_message
 from superloop.model.run import Run
-from superloop.model.status import Status
+from superloop.model.status import Evidence
 from superloop.model.text import listing
-from superloop.workspace import published
+from superloop.store.lease import Lease
+from superloop.store.runs import only_readable
+from superloop.workspace import candidate, delivery, history, landing, published
+from superloop.workspace.commit_rules import CommitRules
+from superloop.workspace.git import Git
+from superloop.workspace.repository import is_ancestor
+from superloop.workspace.workspace import file_changes, git_for
 
 
 @dataclass(frozen=True)
@@ -17,28 +32,157 @@ class Merged:
     commit: str
     changed: bool
     """False if the branch had all of the work already."""
+    notes: Sequence[str] = ()
+    """What else the merge did, or did not do."""
 
 
-def merge(run: Run, journal: Journal, into: str | None, say: Say) -> Merged:
-    """Merges the run's branch. The target changes only if the merged commit passes the checks."""
-    if run.settings.in_place:
-        raise BadInput(f"Run {run.id} worked in place, so there is nothing to merge.")
-    if run.status is not Status.COMPLETED:
-        raise WrongState(f"Run {run.id} is {run.status}. Only a COMPLETED run is merged.")
-    if (branch := into or run.target.branch) is None:
-        raise BadInput(f"Run {run.id} did not start from a branch. Name one with --into.")
-    if run.result.changed_tests:
-        say(f"Changed tests: {listing(run.result.changed_tests)}.")
-    published.refuse_if_dirty(run.target, branch)
-    with shell_of(run, journal, say) as shell, published.mirror(run.target, shell.git) as git:
-        old, new = published.merged(git, run, branch)
-        if new == old:
-            return Merged(branch, old, changed=False)
-        if not (report := check_in_mirror(shell, git, new)).passed:
-            say(report.complaint)
-            raise MergeRefused(
-                f"{run.work.branch} fails its checks when merged into {branch}. Nothing was changed."
+@dataclass(frozen=True)
+class MergeOptions:
+    into: str | None = None
+    squash: bool = False
+    message: str | None = None
+
+
+class MergeQueue(ExitStack):
+    """Use it in a `with` block. `merge` raises if it sets a run aside, and the target is then unchanged."""
+
+    def __init__(self, engine: Engine, options: MergeOptions, say: Say) -> None:
+        super().__init__()
+        self._engine, self._options, self._say = engine, options, say
+        self._mirrors: dict[str, Git] = {}
+        self._merged: dict[tuple[str, str], list[Run]] = defaultdict(list)
+
+    def merge(self, run: Run) -> Merged:
+        into = self._branch_for(run)
+        if run.result.changed_tests:
+            self._say(f"Changed tests: {listing(run.result.changed_tests)}.")
+        git = self._mirror(run)
+        waits = f"Waiting for another merge in {run.target.location}."
+        with landing.one_at_a_time(run.target, self._engine.home.folder("locks"), lambda: self._say(waits)):
+            landing.refuse_if_dirty(run.target, into)
+            merged = self._merge(run, git, into)
+        self._merged[run.target.location, into].append(run)
+        return merged
+
+    def _branch_for(self, run: Run) -> str:
+        if run.settings.in_place:
+            raise BadInput(f"Run {run.id} worked in place, so there is nothing to merge.")
+        if not run.is_done:
+            raise WrongState(f"Run {run.id} is {run.status}. Only a COMPLETED or accepted run is merged.")
+        if (into := self._options.into or run.target.branch) is None:
+            raise BadInput(f"Run {run.id} did not start from a branch. Name one with --into.")
+        return into
+
+    def _mirror(self, run: Run) -> Git:
+        if run.target.location not in self._mirrors:
+            self._mirrors[run.target.location] = self.enter_context(
+                published.mirror(run.target, git_for(run))
             )
-        published.refuse_if_dirty(run.target, branch)
-        published.fast_forward(git, run.target, branch, new)
-    return Merged(branch, new, changed=True)
+        return self._mirrors[run.target.location]
+
+    def _merge(self, run: Run, git: Git, into: str) -> Merged:
+        tips = delivery.branches_of(git, run.target.location)
+        if into not in tips:
+            raise BadInput(f"The target has no branch {into}.")
+        old, tip = tips[into], tips.get(run.work.branch or "")
+        for branch in filter(tips.__contains__, [into, run.work.branch or ""]):
+            history.fetch_commit(git, run.target, tips[branch], f"refs/heads/{branch}")
+            git("update-ref", f"refs/heads/{branch}", tips[branch])
+        if tip is None:
+            if candidate.was_merged(git, run, old):
+                return Merged(into, old, changed=False)
+            raise BadInput(f"The target has no branch {run.work.branch}.")
+
+        needs = needed_by(self._engine, run)
+        found = candidate.examine(git, run, tip, into, old, refs_of(needs))
+        if found.tree is None:
+            return Merged(into, old, changed=False)
+        if found.obstacle:
+            raise NeedsUpdate(found.obstacle)
+        attempt = MergeRecord(into=into, tip=tip)
+        brought = self._unmerged_needs(run, git, needs, attempt, old)
+        rules = CommitRules.of(run.target)
+        if self._options.squash:
+            message = squash_message(
+                self._engine.runs.with_forerunners(run), file_changes(git, old, found.tree)
+            )
+            new = merge_commit.squashed(
+                git, run, rules, found.tree, into, old, self._options.message or message, self._say
+            )
+        else:
+            new = merge_commit.plain(git, run, rules, found.tree, old, tip)
+        self._check(run, git, brought, attempt, old, new)
+        landing.fast_forward(git, run.target, into, old, new)
+        self._record(run, attempt.model_copy(update={"commit": new}), f"Merged into {into}, at {new[:8]}.")
+
+        notes = []
+        if brought:
+            notes.append(f"That also brought in {listing([need.title for need in brought])}, which it needs.")
+        if found.foreign:
+            notes.append(f"That also brought in commits that it started from: {listing(found.foreign, 3)}.")
+        if tip != run.work.commit:
+            notes.append("The branch had moved since the run ended, and was checked and merged as it is now.")
+        if rules.bypassed and not self._options.squash:
+            notes.append(f"Its commits {rules.bypassed}. --squash makes one that obeys your settings.")
+        if run.target.is_url:
+            notes.append(f"{into} has been pushed to {run.target.location}.")
+        return Merged(into, new, changed=True, notes=notes)
+
+    def _unmerged_needs(
+        self, run: Run, git: Git, needs: list[list[Run]], attempt: MergeRecord, old: str
+    ) -> list[Run]:
+        """Lists the needed runs whose work would come along. None may be one that has been replaced."""
+        brought = []
+        for versions in needs:
+            held = [
+                v for v in versions if v.has_branch_with_work and is_ancestor(git, v.work.commit, attempt.tip)
+            ]
+            if not held or any(candidate.was_merged(git, v, old) for v in (versions[-1], held[-1])):
+                continue
+            if held[-1].successor:
+                failure = f"It holds run {held[-1].id}, whose place {versions[-1].title} has taken."
+                self._set_aside(run, attempt.model_copy(update={"failure": failure}))
+            brought.append(held[-1])
+        return brought
+
+    def _check(
+        self, run: Run, git: Git, brought: list[Run], attempt: MergeRecord, old: str, new: str
+    ) -> None:
+        engine, say, into = self._engine, self._say, attempt.into
+        earlier = [*self._merged[run.target.location, into], *self._earlier_clashes(run)]
+        runs = [*{each.id: each for each in [run, *brought, *earlier]}.values()]
+        broken = []
+        for other, report in joint_checks.failures(engine, runs, git, new, say):
+            if other.id == run.id:
+                say(report.complaint)
+                failure = f"{run.work.branch} fails its checks when merged into {into}."
+                self._set_aside(run, attempt.model_copy(update={"failure": failure, "clashes": run.clashes}))
+            if other not in brought and any(joint_checks.failures(engine, [other], git, old, lambda _: None)):
+                say(f"The checks of {other.title} fail on {into} without this run too.")
+            else:
+                say(report.complaint)
+                broken.append(other)
+        if broken:
+            failure = f"{run.work.branch} breaks the checks of {listing([other.title for other in broken])}."
+            self._set_aside(
+                run,
+                attempt.model_copy(update={"failure": failure, "clashes": [other.id for other in broken]}),
+            )
+
+    def _earlier_clashes(self, run: Run) -> list[Run]:
+        """Merging a run alone is no way round the checks that set it aside; a person's word is."""
+        if run.result.evidence is Evidence.ACCEPTED:
+            return []
+        return [*only_readable(self._engine.runs.many(run.clashes))]
+
+    def _set_aside(self, run: Run, record: MergeRecord) -> NoReturn:
+        self._record(run, record, f"Not merged. {record.failure}")
+        raise NeedsUpdate(record.failure)
+
+    def _record(self, run: Run, record: MergeRecord, event: str) -> None:
+        def store(lease: Lease) -> None:
+            lease.log(event)
+            if record.commit or record.into == (run.into or record.into):
+                lease.run.result.merge = record
+
+        change_ended(self._engine, run.id, store)

@@ -11,7 +11,7 @@ from superloop.engine.steps import first_job
 from superloop.engine.submit.drafter import require_valid_checks
 from superloop.model import asking
 from superloop.model.errors import WrongState
-from superloop.model.journal import StepKind, steps_after
+from superloop.model.journal import StepKind, measure_again, steps_after
 from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.settings import CHECK_KEYS, Settings
@@ -63,6 +63,8 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
             for each in [step, *steps_after(lease.journal, step)]:
                 each.reopen()
         lease.run.work.blocked_tree = None
+        if amends or note:
+            lease.run.result.accepting = None
         if note:
             engine.runs.add_note(run.id, note)
         revive(lease, "continue")
@@ -123,16 +125,6 @@ def _amend(lease: Lease, options: dict[str, Any], now: float) -> None:
                 step.reopen()
         run.job = first_job(run.settings)
     if _changes_checks(before, run.settings):
-        _measure_again(lease)
-
-
-def _measure_again(lease: Lease) -> None:
-    """Has the baselines run again. A later step keeps its result only if it is asked for as it was."""
-    lease.log("The checks have changed, so the start is measured again.")
-    lease.run.result.gate, lease.run.result.hidden = None, []
-    for step in lease.journal.values():
-        step.best = []
-        if step.kind is StepKind.BASELINE:
-            step.done = False
-        elif step.kind is not StepKind.PREPARE:
-            step.in_doubt = step.done
+        lease.log("The checks have changed, so the start is measured again.")
+        run.result.gate, run.result.hidden, run.work.checked = None, [], None
+        measure_again(lease.journal)

@@ -2,13 +2,12 @@
 
 import secrets
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from superloop.engine.control import judge
-from superloop.engine.control.change import POLL_SECONDS, change
+from superloop.engine.control.change import change_ended
 from superloop.engine.engine import Engine
 from superloop.engine.gate import checks, hidden
 from superloop.engine.gate.shell import Shell
@@ -51,22 +50,18 @@ def verify(engine: Engine, run: Run, say: Say) -> CheckReport:
         lease.run.result.verdict = report
         lease.run.spending.usage += usage
         lease.log(f"Verified again: {'passed' if report.passed else 'failed'}.")
-        if run.placement.node == engine.home.node:
-            engine.write_folder(lease.run, lease.journal)
 
-    while not change(engine, run.id, engine.runs.ticket(run.id), store):
-        time.sleep(POLL_SECONDS)
+    change_ended(engine, run.id, store)
     return report
 
 
-def _checks(run: Run) -> list[str]:
-    proposed = [result.command for result in run.result.gate.results] if run.result.gate else []
-    return list(dict.fromkeys(c for c in [*run.settings.check, *proposed] if c not in run.settings.setup))
+def checks_of(run: Run) -> list[str]:
+    return [*dict.fromkeys([*run.settings.check, *run.proposed_checks])]
 
 
-def _check(shell: Shell, check: hidden.Check) -> CheckReport:
+def _check(shell: Shell, check: hidden.Check, visible: CheckReport | None = None) -> CheckReport:
     """Runs the visible checks and then the hidden ones. The caller is a person, who may see both."""
-    report = check(shell, _checks(shell.run)).brief
+    report = (visible or check(shell, checks_of(shell.run))).brief
     gate = shell.run.result.gate
     reported = {result.command for result in gate.results if not result.lost} if gate else set()
     for result in report.results:
@@ -78,12 +73,13 @@ def _check(shell: Shell, check: hidden.Check) -> CheckReport:
     return report
 
 
-def check_in_mirror(shell: Shell, git: Git, commit: str) -> CheckReport:
+def check_in_mirror(shell: Shell, git: Git, commit: str, visible: CheckReport | None = None) -> CheckReport:
+    """If the caller has run the `visible` checks already, only the hidden ones are left to run."""
     source, scratch = git.git_dir, shell.logs / "checkout"
     assert source
     try:
         return _check(
-            shell, lambda own, commands: checks.check_commit(own, source, commit, commands, scratch)
+            shell, lambda own, commands: checks.check_commit(own, source, commit, commands, scratch), visible
         )
     except checks.SetupFailed as error:
         return CheckReport(commit=commit, results=[error.result])

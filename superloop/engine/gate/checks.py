@@ -55,17 +55,17 @@ def check_commit(shell: Shell, source: Path, commit: str, commands: list[str], s
         return CheckReport(commit=commit, results=[])
     with clean_checkout(shell, source, commit, scratch) as exec_env:
         files = RestorePoint(shell.git.at(scratch / shell.run.placement.workspace.name))
-        return _report(shell, commit, shell.check_all(commands, exec_env, files))
+        return report_of(shell, commit, shell.check_all(commands, exec_env, files))
 
 
-def _report(shell: Shell, commit: str, results: list[CheckResult]) -> CheckReport:
+def report_of(shell: Shell, commit: str, results: list[CheckResult]) -> CheckReport:
     return CheckReport(commit=commit, results=with_unmatched(results, shell.starts or {}, shell.run.settings))
 
 
 def check(shell: Shell, workspace: Workspace, commit: str, commands: list[str]) -> CheckReport:
     """Runs checks on a clean checkout of `commit`, or in an in-place run's folder, which is its work."""
     if workspace.checks_run_here(commit):
-        return _report(shell, commit, shell.check_all(commands, workspace_env(shell, workspace), None))
+        return report_of(shell, commit, shell.check_all(commands, workspace_env(shell, workspace), None))
     return check_commit(shell, workspace.history, commit, commands, workspace.folder / "gate")
 
 

@@ -94,7 +94,7 @@ def _replay(context: JobContext) -> Replay | None:
         finish.block(context.lease, Wait(reason=Reason.UNKNOWN_WORKFLOW, detail=detail))
         return None
     try:
-        replay = registry.get(name).replay(run, context.journal)
+        replay = registry.of(run).replay(run, context.journal)
     except ReplayFailed as error:
         log.exception("Run %s does not replay", run.id)
         finish.block(context.lease, Wait(reason=Reason.REPLAY_FAILED, detail=str(error), redo=error.step))

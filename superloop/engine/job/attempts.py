@@ -112,7 +112,13 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
         _end_call(context, attempt.agent, decision, headline)
     wait, question = None, attempt.question if ending.cause is Cause.ASKED else None
     if decision.reason:
-        wait = Wait(reason=decision.reason, detail=headline, until=decision.resume_at, question=question)
+        wait = Wait(
+            reason=decision.reason,
+            detail=headline,
+            until=decision.resume_at,
+            question=question,
+            is_repeat=step.tally.revivals > 0,
+        )
     run.move(decision.status, wait)
     label = {
         "success": f"done in {format_duration(now - attempt.started_at)}",

@@ -58,6 +58,12 @@ class JobContext:
                     raise
                 time.sleep(RETRY_SECONDS)
 
+    def warn(self, warning: str) -> None:
+        """Notes, once, something that the user should know before trusting the work."""
+        if warning not in self.run.work.warnings:
+            self.run.work.warnings.append(warning)
+            self.lease.log(warning)
+
     def now(self) -> float:
         return self.with_redis(self.engine.redis.now)
 

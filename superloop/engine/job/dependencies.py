@@ -1,5 +1,7 @@
 """Makes a run of a batch wait for the runs that it needs, and start from their work."""
 
+from functools import partial
+
 from superloop.engine.job import finish
 from superloop.engine.job.context import JobContext
 from superloop.model.ending import AttemptAborted, Cause
@@ -13,13 +15,13 @@ from superloop.workspace.clone import Clone
 
 def are_met(context: JobContext) -> bool:
     """Returns True if the needed runs are complete. If not, this run waits until one changes status."""
-    if context.journal:
+    if context.journal or (context.run.round and not context.run.update):  # a revision has their work already
         return True
     needed = _needed(context)
     if fault := _why_waiting_is_useless(needed, len(context.run.needs)):
-        finish.block(context.lease, Wait(reason=Reason.DEPENDENCY_FAILED, detail=one_line(fault, 600)))
+        finish.block(context.lease, fault)
         return False
-    if unmet := [_name(run) for run in only_readable(needed) if run.status is not Status.COMPLETED]:
+    if unmet := [run.title for run in only_readable(needed) if not run.is_done]:
         context.run.move(Status.PENDING, Wait(reason=Reason.NEEDS, detail=f"It waits for {listing(unmet)}."))
     return not unmet
 
@@ -27,7 +29,12 @@ def are_met(context: JobContext) -> bool:
 def merge(context: JobContext) -> None:
     """Merges the needed runs' branches as they are now, so that a person can resolve a conflict there."""
     run, work, workspace = context.run, context.run.work, context.workspace
-    if not run.needs or work.base != work.origin or work.changed or not isinstance(workspace, Clone):
+    if (
+        not run.needs
+        or work.base != work.origin
+        or work.commit != work.base
+        or not isinstance(workspace, Clone)
+    ):
         return
     commit = work.commit
     merged: list[str] = []
@@ -37,29 +44,27 @@ def merge(context: JobContext) -> None:
             commit, conflicts = workspace.merge(commit, branch, needed.work.commit)
             if conflicts:
                 clash = (
-                    f"{_name(needed)} conflicts with {listing(merged) or 'its base'} in {listing(conflicts)}."
+                    f"{needed.title} conflicts with {listing(merged) or 'its base'} in {listing(conflicts)}."
                 )
                 raise AttemptAborted(Cause.CONFLICT, f"{clash} Resolve that on the branch {branch}.")
-            merged.append(_name(needed))
+            merged.append(needed.title)
     work.base = work.commit = commit
 
 
-def _why_waiting_is_useless(needed: list[Run | UnreadableRun], wanted: int) -> str | None:
+def _why_waiting_is_useless(needed: list[Run | UnreadableRun], wanted: int) -> Wait | None:
     """Says why waiting will not help, if it will not."""
+    failed = partial(Wait, reason=Reason.DEPENDENCY_FAILED)
     if len(needed) < wanted:
-        return "A run that it needs has been cleaned away."
+        return failed(detail="A run that it needs has been cleaned away.")
     for run in needed:
         if isinstance(run, UnreadableRun):
-            return f"It needs {run.id}, which {run.detail}"
-        if run.at_rest and run.status is not Status.COMPLETED:
-            return f"It needs {_name(run)}, which is {run.status} ({run.reason}). {run.detail}"
+            return failed(detail=one_line(f"It needs {run.id}, which {run.detail}", 600))
+        if run.at_rest and not run.is_done:
+            detail = f"It needs {run.title}, which is {run.status} ({run.reason}). {run.detail}"
+            return failed(detail=one_line(detail, 600), about=run.id)
     return None
 
 
 def _needed(context: JobContext) -> list[Run | UnreadableRun]:
     runs = context.engine.runs
     return context.with_redis(lambda: runs.many([*map(runs.latest_try, context.run.needs)]))
-
-
-def _name(run: Run) -> str:
-    return f"{run.settings.name} ({run.id})" if run.settings.name else run.id

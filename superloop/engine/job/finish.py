@@ -3,8 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from superloop.engine.job import backup
+from superloop.engine.job import acceptance, backup
 from superloop.engine.job.context import JobContext
+from superloop.model.branches import names_for
 from superloop.model.errors import Problem
 from superloop.model.run import Job
 from superloop.model.status import Evidence, Reason, Status, Stop
@@ -31,21 +32,43 @@ def ask(lease: Lease, request: AskPerson) -> None:
     block(lease, Wait(reason=Reason.QUESTION, detail=headline, question=request.question))
 
 
-def end(context: JobContext, outcome: Outcome, evidence: Evidence | None = None) -> None:
+def end(
+    context: JobContext,
+    outcome: Outcome,
+    evidence: Evidence | None = None,
+    workspace: Workspace | None = None,
+) -> None:
     """Ends the run. The checked commit is published first, so that a COMPLETED run always has its branch."""
     context.save()
+    result = context.run.result
+    result.answer = outcome.answer
     try:
-        _publish(context, context.workspace, even_unchanged=isinstance(outcome, Complete))
+        _publish(context, workspace or context.workspace, evidence if isinstance(outcome, Complete) else None)
     except GitFailed as error:
+        result.answer = None
         detail = f"The branch could not be written to the target. {error}"
         block(context.lease, Wait(reason=Reason.PUBLISH_FAILED, detail=detail, until=_next_try(context)))
         return
-    context.run.result.answer = outcome.answer
     if isinstance(outcome, Complete):
-        context.run.result.evidence = evidence
+        result.evidence, result.accepting = evidence, None
         _close(context, Status.COMPLETED)
     else:
         _close(context, Status.FAILED, outcome.reason, outcome.detail)
+
+
+def accept(context: JobContext) -> None:
+    """Completes the run on a person's word, if its files are still those that they accepted."""
+    run = context.run
+    git = replace(context.workspace.git, should_stop=bool)
+    workspace = context.engine.workspace(run, git)
+    fault = acceptance.obstacle(run, workspace)
+    if fault or run.result.accepting not in (run.work.commit, run.work.checked):
+        run.result.accepting = None
+        block(
+            context.lease, Wait(reason=Reason.PAUSED, detail=fault or "It has changed since it was accepted.")
+        )
+    else:
+        end(context, Complete(run.result.last_words), Evidence.ACCEPTED, workspace)
 
 
 def stop(context: JobContext, asked: Stop) -> None:
@@ -54,7 +77,7 @@ def stop(context: JobContext, asked: Stop) -> None:
         return
     try:
         git = replace(context.workspace.git, is_last_call=True)
-        _publish(context, context.engine.workspace(context.run, git), even_unchanged=False)
+        _publish(context, context.engine.workspace(context.run, git), None)
     except GitFailed as error:
         context.lease.log(f"The work so far could not be published, so its workspace is kept: {error}")
     _cancel(context)
@@ -78,17 +101,29 @@ def block_after_error(context: JobContext, reason: Reason, detail: str) -> Stop 
     return lease.stop
 
 
-def _publish(context: JobContext, workspace: Workspace, *, even_unchanged: bool) -> None:
-    run = context.run
-    if not (run.work.changed or even_unchanged):
+def _publish(context: JobContext, workspace: Workspace, evidence: Evidence | None) -> None:
+    run, work = context.run, context.run.work
+    if not (work.changed or evidence):
         return
     has_work = workspace.exists or (isinstance(workspace, Clone) and workspace.holds(run.work.commit))
     if not has_work and run.can_move:  # it has just left another node
         history.make(workspace.repo, run)
         has_work = True
     if has_work:
-        run.work.branch = workspace.publish()
+        workspace.publish(evidence)
+        _note_surprises(context, workspace)
         backup.discard(context, workspace)
+
+
+def _note_surprises(context: JobContext, workspace: Workspace) -> None:
+    run, work = context.run, context.run.work
+    if work.changed and work.round_start and run.retry_of and not run.update:
+        began = workspace.repo.maybe("rev-parse", "--verify", "--quiet", f"{work.round_start}^{{tree}}")
+        work.adds_nothing = began == workspace.tree_of(work.commit)
+    if work.adds_nothing:
+        context.warn(f"Nothing changed in this run: its files are those of run {run.retry_of}.")
+    if work.branch and work.branch != (wanted := names_for(run)[0]):
+        context.warn(f"The name {wanted} was taken, so the branch is {work.branch}.")
 
 
 def _next_try(context: JobContext) -> float | None:

@@ -58,14 +58,19 @@ def _block_as_stored(context: JobContext, error: Exception) -> None:
 
 
 def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None, Stop | None]:
-    run, failure, stop = context.run, None, None
+    run, failure = context.run, None
+    stop: Stop | None = None
     with renewing(context.lease, context.engine.config.heartbeat):
         try:
             with fence(context.workspace.folder / "fence", context.lease.token, context.lease.renew):
                 _take_over(context, left)
-                failure = _advance_if_free(context)
-                if not run.status.final and (stop := context.lease.stop):
-                    finish.stop(context, stop)
+                if run.result.accepting and context.lease.stop is not Stop.CANCEL:
+                    stop = context.lease.stop
+                    finish.accept(context)
+                else:
+                    failure = _advance_if_free(context)
+                    if not run.status.final and (stop := context.lease.stop):
+                        finish.stop(context, stop)
                 folder_lock.remember_folder(context)
                 manual_runs.report_back(context)
                 if not run.has_job or not (run.placement.run_dir / "state.json").exists():

@@ -7,6 +7,7 @@ from superloop.agents import ADAPTERS
 from superloop.engine.calls import relay
 from superloop.engine.calls.invocation import Invocation
 from superloop.engine.calls.output import activity_of, answer_of, ending_of
+from superloop.engine.job import base_branch
 from superloop.engine.job.context import JobContext
 from superloop.model.agent import Agent, Pause, Reply, Usage, Window
 from superloop.model.asking import marked_question
@@ -47,7 +48,7 @@ def conclude(
     reply, activity = adapter.reply(output), activity_of(adapter, output)
     context.save()  # this raises if another job holds the lease, so that this one commits nothing
     fault = context.workspace.after_call(writes=attempt.writes)
-    changed = (fault is None or fault.has_work) and _keep_or_undo(context, role, step)
+    changed = (fault is None or fault.has_work) and _keep_or_undo(context, role, step, reply)
     if attempt.writes and context.workspace.exists:
         _name_left_out(context, step)
 
@@ -83,7 +84,7 @@ def conclude(
     return ending.model_copy(update={"progress": changed if attempt.writes else activity.tools > 0})
 
 
-def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step) -> bool:
+def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step, reply: Reply) -> bool:
     """Commits what the role may write, and undoes the rest. Returns whether the call changed files."""
     target, workspace, attempt = context.run.target, context.workspace, step.attempts[-1]
     assert attempt.tree
@@ -100,7 +101,10 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step) -> bo
         if attempt.writes:
             tree = workspace.tree()
     if attempt.writes:
-        workspace.commit(tree, role.message if role else "", squash=bool(scope))
+        account = reply.text if role and role.answer is str and reply.cause is Cause.FINISHED else ""
+        workspace.commit(tree, role.message if role else "", account, squash=bool(scope))
+        if workspace.took_agents_history:
+            base_branch.follow(context)
     else:
         workspace.rewind()
     return tree != attempt.tree

@@ -7,13 +7,14 @@ from dataclasses import replace
 from superloop.engine.gate import checks, hidden, obstacles
 from superloop.engine.gate.guard import Examination
 from superloop.engine.gate.shell import Shell
+from superloop.engine.job.acceptance import markers_left
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
 from superloop.model.ecosystems import stale_folders
 from superloop.model.ending import AttemptAborted, Cause, Ending
 from superloop.model.journal import Step, StepKind, steps_after
 from superloop.model.judging import Starts, mistyped, starts_of
-from superloop.model.text import listing
+from superloop.model.text import listing, printable
 from superloop.workflow.requests import RunCommands
 from superloop.workspace import copies
 from superloop.workspace.clone import Clone
@@ -53,7 +54,7 @@ def _obstacle(context: JobContext, request: RunCommands, step: Step, report: Che
     run = context.run
     needed = {StepKind.BASELINE: run.settings.check, StepKind.EDIT: request.commands}.get(request.kind, [])
     failed = [result for result in report.failed if result.command in needed]
-    is_start = request.kind is StepKind.BASELINE and not run.spending.usage.calls
+    is_start = request.kind is StepKind.BASELINE and not (run.spending.usage.calls or run.round)
     # A mere suspicion stops the run only once, so that `continue` overrules it.
     is_overruled = any(
         attempt.ending and attempt.ending.cause is Cause.DOUBTFUL_START for attempt in step.attempts
@@ -93,6 +94,8 @@ def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckR
 
 
 def _run(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
+    if markers := markers_left(context.run, context.workspace.repo, context.run.work.commit):
+        return CheckReport(commit=context.run.work.commit, results=[], objections=[markers])
     return checks.check_work(shell, context.workspace, context.run.work.commit, request.commands)
 
 
@@ -108,17 +111,24 @@ def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
     report = report.model_copy(update={"unchanged": not run.work.changed})
     run.result.gate = report.brief
     _warn_of_stale_copies(context)
+    if report.passed:
+        _warn_of_dropped_changes(context)
     for result in report.results:
         if result.passed and result.rewrote:
             files = listing(result.rewrote)
-            _warn(context, f"`{result.command}` changed files as it ran, and the branch lacks that: {files}.")
+            context.warn(f"`{result.command}` changed files as it ran, and the branch lacks that: {files}.")
     return report
 
 
-def _warn(context: JobContext, warning: str) -> None:
-    if warning not in context.run.work.warnings:
-        context.run.work.warnings.append(warning)
-        context.lease.log(warning)
+def _warn_of_dropped_changes(context: JobContext) -> None:
+    """The checks may not notice that a conflict was settled by ignoring the base."""
+    run, workspace = context.run, context.workspace
+    if run.update and run.update.conflicts:
+        differing = map(printable, workspace.changed_files(run.update.old_tip, run.work.commit))
+        if files := sorted({*run.update.conflicts}.difference(differing)):
+            context.warn(
+                f"In {listing(files)}, the conflict was settled by dropping {run.target.branch}'s change."
+            )
 
 
 def _warn_of_stale_copies(context: JobContext) -> None:
@@ -133,7 +143,7 @@ def _warn_of_stale_copies(context: JobContext) -> None:
                 "which is stale. "
                 "Use --setup to install the dependencies."
             )
-            _warn(context, warning)
+            context.warn(warning)
 
 
 def _edit(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:

@@ -1,7 +1,7 @@
 """Carries out every run's first step, which makes its workspace and applies `--copy` and `--setup`."""
 
 from superloop.engine.gate import checks
-from superloop.engine.job import dependencies
+from superloop.engine.job import base_branch, dependencies
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps.commands import shell_of
 from superloop.model.ending import Cause, Ending
@@ -23,6 +23,8 @@ def perform(context: JobContext, step: Step) -> Ending:
         if context.run.target.is_url and not step.commit:
             delivery.require_writable(workspace.repo, context.run)
         dependencies.merge(context)
+        base_branch.merge_for_update(context)
+        base_branch.follow(context)
         workspace.before_setup()
         checks.set_up(shell, placement.workspace, workspace.venv)
         return Ending(cause=Cause.FINISHED, detail=workspace.after_setup())
@@ -35,7 +37,7 @@ def _go_back_if_lost(context: JobContext, workspace: Clone, prepare: Step) -> No
         return
     if backup := run.placement.backup:
         work.commit = backup.commit
-    elif run.needs:
+    elif run.update or (run.needs and not work.round_start):
         work.commit = work.base = work.origin
     else:
         work.commit = prepare.commit or work.base

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from superloop.agents import ADAPTERS
 from superloop.config.load import NodeConfig
 from superloop.model.agent import Agent
+from superloop.model.rounds import Round
 from superloop.model.settings import Settings
 from superloop.model.text import listing
 from superloop.workspace.target import StartPoint
@@ -27,6 +28,9 @@ class Draft:
     """The commit of an earlier run's work."""
     notes: Sequence[str] = ()
     retry_of: str | None = None
+    replaces: str | None = None
+    """The newest run of that one's lineage, which is itself unless it has had a successor that failed."""
+    round: Round | None = None
     first_base: str | None = None
     batch: str | None = None
     needs: Sequence[str] = ()

@@ -6,6 +6,7 @@ from superloop.config.caller import Caller
 from superloop.engine.submit import agent_selection, start_plan
 from superloop.engine.submit.draft import Draft
 from superloop.model.agent import Agent
+from superloop.model.branches import require_valid_template
 from superloop.model.errors import BadInput
 from superloop.model.settings import MAX_GOAL_BYTES, Settings
 from superloop.model.text import clip, one_line
@@ -83,6 +84,8 @@ def _refuse_mistakes(goal: str, settings: Settings) -> None:
         raise BadInput("The goal is empty. Say what should be done.")
     if settings.trust_checks and not settings.check:
         raise BadInput("--trust-checks needs at least one --check to trust.")
+    if settings.branch:
+        require_valid_template(settings.branch)
     if settings.runs_dir and Path(settings.runs_dir).is_file():
         raise BadInput(f"--runs-dir {settings.runs_dir} is a file, not a folder.")
     for name in settings.roles:

@@ -17,9 +17,10 @@ from superloop.process import variables
 
 
 def submit(engine: Engine, draft: Draft) -> Run:
-    start_plan.refuse_if_taken(engine, draft)
+    if not draft.round:
+        start_plan.refuse_if_taken(engine, draft)
     run = None
-    while not (run and store(engine, [run])):
+    while not (run and store(engine, [run], replaces=draft.replaces)):
         run = new_run(engine, draft, engine.redis.now(), engine.runs.free_ids(1)[0])
     for note in draft.notes:
         engine.runs.add_note(run.id, note)
@@ -27,10 +28,17 @@ def submit(engine: Engine, draft: Draft) -> Run:
     return run
 
 
-def store(engine: Engine, runs: list[Run], batch: Batch | None = None, *, again: bool = False) -> bool:
+def store(
+    engine: Engine,
+    runs: list[Run],
+    batch: Batch | None = None,
+    *,
+    again: bool = False,
+    replaces: str | None = None,
+) -> bool:
     for agents in {run.lane.queue: run.all_agents for run in runs if run.any_node_may_claim}.values():
         engine.nodes.share(agents)
-    return engine.runs.create(runs, batch, again=again)
+    return engine.runs.create(runs, batch, again=again, replaces=replaces)
 
 
 def refuse_variables_without_worker(engine: Engine, draft: Draft) -> None:
@@ -51,7 +59,7 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
     placement = Placement(node=engine.home.node, path=draft.path, run_dir=run_dir, workspace=workspace)
     work = Work(origin=start.commit, base=start.commit, commit=start.commit, first_base=draft.first_base)
     if draft.inherited:
-        work.commit, work.changed = draft.inherited, True
+        work.commit, work.round_start, work.changed = draft.inherited, draft.inherited, True
     if settings.pass_env:
         refuse_variables_without_worker(engine, draft)
         placement.variables_file = variables.write(
@@ -69,6 +77,7 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
         batch=draft.batch,
         needs=list(draft.needs),
         retry_of=draft.retry_of,
+        round=draft.round,
         job=first_job(settings),
         created_at=now,
         placement=placement,

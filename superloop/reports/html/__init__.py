@@ -4,13 +4,16 @@ from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from superloop.engine.control import deliveries
 from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
 from superloop.model.checks import Guarded
+from superloop.model.delivery import Delivery, DeliveryState
 from superloop.model.display import Table
 from superloop.model.durations import format_duration
+from superloop.model.next_steps import NextStep, next_steps
 from superloop.model.run import Run, UnreadableRun
-from superloop.model.status import Status
+from superloop.model.status import EVIDENCE, Status
 from superloop.reports import wording
 from superloop.reports.html.changes import Change, changes
 from superloop.reports.html.markup import Filters
@@ -19,6 +22,7 @@ from superloop.reports.html.patch import File, fitted
 from superloop.reports.html.timeline import Scale, Span, local, spans
 
 GUARDED_BYTES = 6000
+GROUPS = {DeliveryState.READY: "ready", DeliveryState.CONFLICTS: "decide", DeliveryState.UNKNOWN: "decide"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,11 @@ class Row:
     spans: list[Span]
     tables: dict[str, Table]
     has_worker: bool
+    delivery: Delivery | None
+
+    @property
+    def next_steps(self) -> list[NextStep]:
+        return next_steps(self.run, self.delivery)
 
     @property
     def scale(self) -> Scale:
@@ -66,12 +75,14 @@ def page(
     """Renders the page. `runs` must come oldest first, which puts a run after those that it needs."""
     passwords = Passwords({run.target.location for run in runs if run.target.is_url})
     now, change_of, rows = engine.redis.now(), changes(engine, runs, passwords), []
-    retried = {run.retry_of for run in runs}
+    retried, delivery_of = {run.retry_of for run in runs}, deliveries.of_runs(engine, runs)
     for run in runs:
         journal, change = engine.runs.journal(run.id), change_of[run.id]
-        group = _group(run, change, retried=run.id in retried)
+        group = _group(run, delivery_of.get(run.id), retried=run.id in retried)
         tables, has_worker = engine.display(run).tables, run.id not in workers.missing_for
-        rows.append(Row(run, group, change, spans(run, journal, now), tables, has_worker))
+        rows.append(
+            Row(run, group, change, spans(run, journal, now), tables, has_worker, delivery_of.get(run.id))
+        )
     return (
         _templates(Filters(launcher, passwords))
         .get_template("page.html.j2")
@@ -87,22 +98,21 @@ def page(
             now=now,
             scope=scope,
             words=wording,
+            EVIDENCE=EVIDENCE,
             unreadable=unreadable,
             workers=workers,
         )
     )
 
 
-def _group(run: Run, change: Change, *, retried: bool) -> str:
+def _group(run: Run, delivery: Delivery | None, *, retried: bool) -> str:
     if run.needs_attention:
         return "decide"
     if not run.status.final:
         return "going"
-    if run.status is Status.FAILED and not retried:
-        return "failed"
-    if run.status is Status.COMPLETED and run.work.changed and run.work.branch and not change.merged:
-        return "ready"
-    return "done"
+    if delivery:
+        return GROUPS.get(delivery.state, "done")
+    return "failed" if run.status is Status.FAILED and not (retried or run.is_done) else "done"
 
 
 def _templates(filters: Filters) -> Environment:

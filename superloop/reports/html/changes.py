@@ -1,10 +1,10 @@
-"""Finds each run's diff, and whether it is merged. A target is fetched once, however many runs it has."""
+"""Finds each run's diff. A target is fetched once, however many runs it has."""
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from superloop.engine.engine import Engine
@@ -28,7 +28,6 @@ class Change:
     files: int = 0
     added: int = 0
     removed: int = 0
-    merged: bool = False
     problem: str | None = None
 
 
@@ -65,7 +64,6 @@ def _of_one_target(engine: Engine, limits: Limits, runs: list[Run]) -> dict[str,
     with ExitStack() as cleanup:
         published = any(run.work.branch and run.work.changed for run in runs)
         source = _opened(runs[0].target, cleanup) if published else "Nothing is published."
-        merged_into = cache(partial(_merged_into, source))
 
         def change(run: Run) -> Change:
             if not _may_have_changed(run):
@@ -79,7 +77,6 @@ def _of_one_target(engine: Engine, limits: Limits, runs: list[Run]) -> dict[str,
                 files=len(files),
                 added=sum(file.added for file in files),
                 removed=sum(file.removed for file in files),
-                merged=run.work.branch in merged_into(run.target.branch),
             )
 
         return {run.id: change(run) for run in runs}
@@ -94,14 +91,6 @@ def _opened(target: Target, cleanup: ExitStack) -> Git | str:
             return f"The target cannot be fetched: {error}"
     folder = Path(target.location)
     return Git.of_user(folder) if folder.is_dir() else f"The target {folder} is not on this node."
-
-
-def _merged_into(source: Git | str, branch: str | None) -> set[str]:
-    if isinstance(source, Git) and branch:
-        with suppress(Problem):
-            listed = source("for-each-ref", f"--merged=refs/heads/{branch}", "--format=%(refname:lstrip=2)")
-            return set(listed.splitlines())
-    return set()
 
 
 def _files(engine: Engine, run: Run, source: Git | str, passwords: Passwords) -> list[patch.File]:

@@ -1,13 +1,16 @@
 -- Stores new runs, all or none. Each one's first ticket is 0.
 -- ARGV: an id of this call, JSON of {id, fields = {name = value}, again = bool} for a new batch or
---   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, retry_of}
--- Returns 'stored'; 'taken' if an id is; or the id of an unfinished batch that is the same as this one.
+--   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, replaces}
+-- Returns 'stored'; 'taken' if an id is; 'replaced' if a run to replace has a successor already;
+--   or the id of an unfinished batch that is the same as this one.
 local call, batch, runs = P .. 'created:' .. ARGV[1], cjson.decode(ARGV[2]), {}
 -- The client repeats a call whose reply was lost. To say 'taken' would get the runs stored twice.
 if redis.call('EXISTS', call) == 1 then return 'stored' end
 for i = 3, #ARGV, 2 do
   local run = cjson.decode(ARGV[i + 1])
   if redis.call('EXISTS', run_key(run.id)) == 1 then return 'taken' end
+  local rival = run.replaces and redis.call('HGET', run_key(run.replaces), 'successor')
+  if rival and redis.call('EXISTS', run_key(rival)) == 1 then return 'replaced' end
   run.json, runs[#runs + 1] = ARGV[i], run
 end
 
@@ -21,12 +24,13 @@ if batch.id then
   for name, value in pairs(batch.fields) do redis.call('HSET', P .. 'batch:' .. batch.id, name, value) end
 end
 
--- A retry replaces the run that it retries, in the batch and for the runs that need it.
-local function succeed(run, batch_key)
-  local old = run_key(run.retry_of)
-  if redis.call('HGET', old, 'successor') then return end
+-- A run takes its forerunner's place: its name, its part in the batch, and the runs that need it.
+local function succeed(run)
+  local old = run_key(run.replaces)
+  if redis.call('EXISTS', old) == 0 then return end
   redis.call('HSET', old, 'successor', run.id)
-  redis.call('ZREM', batch_key .. ':runs', run.retry_of)
+  if run.name then redis.call('SREM', P .. 'name:' .. run.name, run.replaces) end
+  if run.batch then redis.call('ZREM', P .. 'batch:' .. run.batch .. ':runs', run.replaces) end
   for _, id in ipairs(redis.call('SMEMBERS', old .. ':needed_by')) do
     redis.call('SADD', run_key(run.id) .. ':needed_by', id)
     wake(id)
@@ -49,15 +53,15 @@ for _, run in ipairs(runs) do
     redis.call('ZADD', batch_key .. ':runs', order, id)
     redis.call('SADD', batch_key .. ':busy', id)
     redis.call('SADD', batch_key .. ':unfinished', id)
-    if run.retry_of then succeed(run, batch_key) end
   end
+  if run.replaces then succeed(run) end
   for _, need in ipairs(run.needs) do
     while need do
       redis.call('SADD', run_key(need) .. ':needed_by', id)
       need = redis.call('HGET', run_key(need), 'successor')
     end
   end
-  if #run.needs > 0 and not run.retry_of then
+  if #run.needs > 0 and not run.replaces then
     redis.call('HSET', key, 'parked', 1)
   else
     redis.call('ZADD', P .. 'unsent', string.format('%.0f', run.rank * 1e12 + order), id)

@@ -14,6 +14,6 @@ if batch then
     redis.call('DEL', batch)
   end
 end
-redis.call('DEL', key, key .. ':steps', key .. ':events', key .. ':notes', key .. ':needed_by')
+redis.call('DEL', key, key .. ':steps', key .. ':events', key .. ':notes', key .. ':needed_by', key .. ':delivery')
 for _, index in ipairs({'ids', 'runs', 'leases'}) do redis.call('ZREM', P .. index, id) end
 redis.call('SREM', P .. 'name:' .. name, id)

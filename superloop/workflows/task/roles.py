@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from superloop.workflow import Answer, Role
+from superloop.workflow import Answer, Role, Verdict
 
 HERE = Path(__file__).parent
 Command = Annotated[str, StringConstraints(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
@@ -17,15 +17,6 @@ class Plan(Answer):
         max_length=20, description="Shell commands that exit 0 once the goal is met."
     )
     why_none_can_fail: str = Field(description="Empty, unless no command can fail before the work.")
-
-
-class Verdict(Answer):
-    accept: bool = Field(description="True only if the whole goal is met.")
-    issues: list[str] = Field(description="What must change before you would accept.")
-
-    @property
-    def complaint(self) -> str:
-        return f"The reviewer did not accept the work: {'; '.join(self.issues) or 'it gave no reason'}"
 
 
 PLANNER = Role("planner", HERE / "planner.md.j2", Plan)

@@ -1,0 +1,54 @@
+"""Carries out `superloop accept`: a person's word stands in for the evidence that a run lacks."""
+
+from superloop.engine.control.change import change, change_ended
+from superloop.engine.engine import Engine
+from superloop.engine.job import acceptance
+from superloop.model.errors import WrongState
+from superloop.model.run import Run
+from superloop.model.status import Evidence, Status
+from superloop.store.lease import Lease
+from superloop.workspace import published
+
+
+def accept_blocked(engine: Engine, run: Run) -> None:
+    """Notes which commit is accepted. The run's next job publishes that, and completes the run."""
+
+    def edit(lease: Lease) -> None:
+        now = lease.run
+        if now.status is not Status.BLOCKED or now.work.commit != run.work.commit:
+            raise WrongState(
+                f"Run {run.id} is {now.status}. `superloop pause {run.id}` first, and look again."
+            )
+        if not (now.spending.usage.calls or now.work.changed):
+            raise WrongState(f"No agent has worked on run {run.id} yet, so there is nothing to accept.")
+        if now.placement.node == engine.home.node and (
+            fault := acceptance.obstacle(now, engine.workspace(now))
+        ):
+            raise WrongState(fault)
+        now.result.accepting = now.work.commit
+        lease.log("A person has accepted the work as it is.")
+
+    if not change(engine, run.id, engine.runs.ticket(run.id), edit):
+        raise WrongState(f"Run {run.id} is working. `superloop pause {run.id}` first.")
+
+
+def accept_ended(engine: Engine, run: Run) -> None:
+    """The status stays. A COMPLETED run needs this only to be excused from other runs' checks."""
+    if run.is_done and (not run.clashes or run.result.evidence is Evidence.ACCEPTED):
+        raise WrongState(f"Run {run.id} needs no accepting: its evidence is {run.result.evidence}.")
+    if not (run.has_branch_with_work or (run.settings.in_place and run.work.changed)):
+        raise WrongState(f"Run {run.id} has no branch with any work, so there is nothing to accept.")
+    if run.update:
+        with published.mirror(run.target) as git:
+            if fault := acceptance.markers_left(
+                run, git, published.tip(git, run.work.branch) or run.work.commit
+            ):
+                raise WrongState(fault)
+
+    def edit(lease: Lease) -> None:
+        result = lease.run.result
+        result.evidence, result.merge = Evidence.ACCEPTED, None
+        result.answer = result.answer or result.last_words or None
+        lease.log("A person has accepted the work as it is.")
+
+    change_ended(engine, run.id, edit)

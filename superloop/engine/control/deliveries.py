@@ -1,0 +1,124 @@
+"""Works out the delivery state of ended runs from their targets as they are now.
+
+A state is kept in Redis, and worked out again only when one of the two branches has moved.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+
+from superloop.engine.control.needs import needed_by, refs_of
+from superloop.engine.engine import Engine
+from superloop.model.delivery import Delivery, DeliveryState
+from superloop.model.errors import Problem
+from superloop.model.run import Run
+from superloop.model.text import one_line
+from superloop.workspace import candidate, delivery, published, repository
+from superloop.workspace.git import Git
+
+PATIENCE_SECONDS = 10
+MERGED = DeliveryState.MERGED
+
+
+def of_run(engine: Engine, run: Run, *, exact: bool = False) -> Delivery | None:
+    return of_runs(engine, [run], exact=exact).get(run.id)
+
+
+def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict[str, Delivery]:
+    """Returns the states by run id. A run that has nothing to deliver has none.
+
+    Unless `exact`, what was merged into a remote is taken to stay merged, which saves cloning that again.
+    """
+    found, by_target = {}, defaultdict(list)
+    for run in runs:
+        if run.successor and not (run.result.merge and run.result.merge.commit):
+            detail = f"Run {run.successor} has taken its place."
+            found[run.id] = Delivery(state=DeliveryState.SUPERSEDED, detail=detail)
+        elif run.status.final and run.has_branch_with_work:
+            by_target[run.target.location].append(run)
+    with ThreadPoolExecutor(8) as pool:
+        for part in pool.map(partial(_of_one_target, engine, exact=exact), by_target.values()):
+            found |= part
+    return found
+
+
+def _of_one_target(engine: Engine, runs: list[Run], *, exact: bool) -> dict[str, Delivery]:
+    target, git = runs[0].target, Git(Path(os.sep), stall=PATIENCE_SECONDS)
+    with ExitStack() as cleanup:
+        mirror = cache(lambda: cleanup.enter_context(published.mirror(target, git)))
+        try:
+            tips = delivery.branches_of(git, target.location)
+            found = {run.id: _current(engine, run, tips, mirror, exact=exact) for run in runs}
+        except Problem as error:
+            unknown = Delivery(
+                state=DeliveryState.UNKNOWN, detail=one_line(f"The target cannot be read: {error}")
+            )
+            found = {run.id: unknown for run in runs}
+    return {
+        run.id: _with_record(run, found[run.id])
+        for run in runs
+        if run.is_done or found[run.id].state is MERGED
+    }
+
+
+def _current(
+    engine: Engine, run: Run, tips: dict[str, str], mirror: Callable[[], Git], *, exact: bool
+) -> Delivery:
+    tip, base_tip, known = (
+        tips.get(run.work.branch or ""),
+        tips.get(run.into or ""),
+        engine.runs.delivery(run.id),
+    )
+    if known and (known.tip, known.base_tip) == (tip, base_tip):
+        return known
+    was_merged = known and known.state is MERGED and tip in (known.tip, None)
+    if known and was_merged and run.target.is_url and not exact:
+        return known
+    state, detail = _examined(engine, run, tip, base_tip, mirror)
+    is_gone = state is DeliveryState.BRANCH_GONE
+    if known and was_merged and is_gone and not repository.has_commit(mirror(), run.work.commit):
+        state, detail = known.state, known.detail  # a squash leaves nothing else to go by
+    found = Delivery(state=state, detail=detail, tip=tip, base_tip=base_tip)
+    engine.runs.note_delivery(run.id, found)
+    return found
+
+
+def _examined(
+    engine: Engine, run: Run, tip: str | None, base_tip: str | None, mirror: Callable[[], Git]
+) -> tuple[DeliveryState, str]:
+    gone = DeliveryState.BRANCH_GONE, f"{run.work.branch} has been deleted. It was at {run.work.commit[:12]}."
+    if not (run.into and base_tip):
+        lack = f"The target has no branch {run.into}." if run.into else "It did not start from a branch."
+        return (DeliveryState.UNKNOWN, lack) if tip else gone
+    git, record, merged = mirror(), run.result.merge, (MERGED, f"{run.into} has its work.")
+    if (
+        record
+        and record.commit
+        and tip in (record.tip, None)
+        and repository.is_ancestor(git, record.commit, base_tip)
+    ):
+        return merged
+    if not (tip or repository.has_commit(git, run.work.commit)):
+        return gone
+    found = candidate.examine(
+        git, run, tip or run.work.commit, run.into, base_tip, refs_of(needed_by(engine, run))
+    )
+    if found.tree is None:
+        return merged
+    if not tip:
+        return gone
+    if found.obstacle:
+        return DeliveryState.CONFLICTS, found.obstacle
+    return DeliveryState.READY, f"It merges cleanly into {run.into}."
+
+
+def _with_record(run: Run, found: Delivery) -> Delivery:
+    """A branch that merges cleanly is still not ready if `merge` has set it aside."""
+    record = run.result.merge
+    if found.state is DeliveryState.READY and record and record.failure and record.tip == found.tip:
+        return found.model_copy(update={"state": DeliveryState.CONFLICTS, "detail": record.failure})
+    return found

@@ -1,0 +1,197 @@
+"""Drafts the runs that take an ended run's place: a retry, a revision or an update."""
+
+import glob
+from dataclasses import replace
+from typing import Any
+
+from superloop.config.caller import Caller
+from superloop.config.load import amended
+from superloop.engine.control import deliveries
+from superloop.engine.engine import Engine
+from superloop.engine.submit.draft import Draft
+from superloop.engine.submit.drafter import require_valid_checks
+from superloop.model.agent import Agent
+from superloop.model.delivery import DeliveryState
+from superloop.model.errors import BadInput, WrongState
+from superloop.model.rounds import Round, RoundKind
+from superloop.model.run import Run
+from superloop.model.settings import Settings, valid_note
+from superloop.model.status import Evidence
+from superloop.model.text import listing
+from superloop.process import variables
+from superloop.process.environment import allowed
+from superloop.store.runs import only_readable
+from superloop.workflow import registry
+from superloop.workflow.rounds import REVIEWER, REVISER
+from superloop.workspace import published, target
+from superloop.workspace.target import StartPoint
+
+MAX_FEEDBACK_BYTES = 100_000
+
+
+def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, options: dict[str, Any]) -> Draft:
+    """It starts from the old run's work, and is measured from that run's start."""
+    if old.update and not old.is_done:
+        draft = draft_update(engine, old, caller)
+        draft = replace(draft, settings=amended(draft.settings, options))
+    else:
+        draft = _from_its_work(engine, old, caller, amended(old.settings, options))
+        draft = replace(draft, round=None if old.is_done else old.round)
+    if len(draft.needs) < len(old.needs) and not draft.round:
+        raise WrongState(
+            f"A run that {old.id} needs has been cleaned away. Use `superloop revise`, or start anew."
+        )
+    require_valid_checks(draft.settings, caller.path)
+    return replace(draft, notes=[*draft.notes, *([valid_note(note)] if note else [])])
+
+
+def draft_revision(engine: Engine, old: Run, feedback: str, caller: Caller, checks: list[str]) -> Draft:
+    """`checks` are added to the old run's."""
+    if not feedback.strip() or len(feedback.encode(errors="replace")) > MAX_FEEDBACK_BYTES:
+        raise BadInput("The feedback must hold some text, and at most 100 KB.")
+    old = _before_failed_updates(engine, old)
+    settings = amended(old.settings, {"check": [*dict.fromkeys([*old.settings.check, *checks])]})
+    require_valid_checks(settings, caller.path)
+    draft = _from_its_work(engine, old, caller, settings)
+    if not (old.work.changed or old.result.answer):
+        raise WrongState(
+            f"Run {old.id} left nothing to revise. `superloop retry {old.id} --note` starts again."
+        )
+    if _is_merged(engine, old):
+        draft = replace(draft, start=_base_now(old), inherited=None, needs=[])
+    round = Round(kind=RoundKind.REVISION, feedback=feedback.strip(), **_handed_on(old))
+    return replace(draft, round=round, agents=_agents_of_rounds(old))
+
+
+def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
+    """It starts from the base branch as it is now, and its first step merges the old run's work with that."""
+    old = _before_failed_updates(engine, old)
+    draft = _from_its_work(engine, old, caller, old.settings)
+    if not old.is_done:
+        raise WrongState(f"Run {old.id} is {old.status}. Only a COMPLETED or accepted run is updated.")
+    if not (draft.inherited and old.target.branch):
+        lack = "did not start from a branch" if draft.inherited else "has no branch with any work"
+        raise BadInput(f"Run {old.id} {lack}, so there is nothing to update.")
+    others = [run for run in only_readable(engine.runs.many(old.clashes)) if run.target == old.target]
+    round = Round(
+        kind=RoundKind.UPDATE,
+        evidence=old.result.evidence,
+        old_base=old.work.base,
+        old_tip=draft.inherited,
+        clashes=old.clashes,
+        their_checks=[check for run in others for check in [*run.settings.check, *run.proposed_checks]],
+        **_handed_on(old),
+    )
+    newest = only_readable(engine.runs.many([*map(engine.runs.latest_try, draft.needs)]))
+    needs = [need.id for need in newest if not _is_merged(engine, need)]
+    settings = _with_what_was_accepted(old)
+    return replace(
+        draft,
+        start=_base_now(old),
+        inherited=None,
+        round=round,
+        needs=needs,
+        settings=settings,
+        agents=_agents_of_rounds(old),
+    )
+
+
+def _from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) -> Draft:
+    replaces = _place_to_take(engine, old)
+    registry.get(old.settings.workflow)
+    work, inherited, first_base = old.work, None, None
+    if settings.in_place:
+        target.resolve(settings.model_copy(update={"target": old.target.location}))
+        # The folder keeps the last run's changes, so those to guarded files are left for a person to accept.
+        unaccepted, base = _unaccepted(old), ""
+        settings = settings.model_copy(update={"protect": [*settings.protect, *map(glob.escape, unaccepted)]})
+        if engine.workspace(old).exists:
+            first_base = work.first_base or work.base
+        elif unaccepted:
+            raise WrongState(f"Run {old.id} changed {listing(unaccepted)}, and its history has been cleaned.")
+    else:
+        inherited = published.work_to_take_over(old)
+        base = work.origin if old.needs and not inherited else work.base
+    return Draft(
+        goal=old.goal,
+        settings=settings,
+        start=StartPoint(old.target, base),
+        agents=old.agents,
+        fallback=old.fallback,
+        max_calls=old.spending.max_calls,
+        path=caller.path,
+        variables=variables.read(old.placement.variables_file) | allowed(settings.pass_env, caller.variables),
+        inherited=inherited,
+        notes=engine.runs.notes(old.id),
+        retry_of=old.id,
+        replaces=replaces,
+        first_base=first_base,
+        batch=old.batch,
+        needs=[need for need in old.needs if engine.runs.many([engine.runs.latest_try(need)])],
+    )
+
+
+def _place_to_take(engine: Engine, old: Run) -> str:
+    """Returns the newest run of the lineage. If that is a later one, it must have come to nothing."""
+    if not old.status.final:
+        raise WrongState(f"Run {old.id} has not ended. `superloop continue {old.id} --note` resumes it.")
+    *_, newest = only_readable(engine.runs.many(engine.runs.with_successors(old.id)))
+    if newest.id != old.id and (newest.is_done or not newest.status.final):
+        raise WrongState(
+            f"Run {newest.id} has taken the place of {old.id}, and is {newest.status}. Name that one."
+        )
+    return newest.id
+
+
+def _before_failed_updates(engine: Engine, run: Run) -> Run:
+    """An update that did not complete may hold conflict markers, so nothing is built on it."""
+    for earlier in reversed(engine.runs.with_forerunners(run)):
+        if not (earlier.update and earlier.status.final and not earlier.is_done):
+            return earlier
+    raise WrongState(
+        f"Run {run.id} is an update that did not complete, and its forerunner has been cleaned away."
+    )
+
+
+def _is_merged(engine: Engine, run: Run) -> bool:
+    delivery = deliveries.of_run(engine, run)
+    return bool(delivery and delivery.state is DeliveryState.MERGED)
+
+
+def _base_now(old: Run) -> StartPoint:
+    return StartPoint(old.target, published.base_tip(old))
+
+
+def _handed_on(old: Run) -> dict[str, Any]:
+    gate = old.result.gate
+    failed = {result.command for result in gate.failed} if gate else set()
+    account = old.round.account if old.round and old.update else old.result.answer
+    return {"checks": [each for each in old.proposed_checks if each not in failed], "account": account or ""}
+
+
+def _with_what_was_accepted(old: Run) -> Settings:
+    """An update mends only what its merge breaks. So changed tests and failing checks stay accepted."""
+    settings, gate = old.settings, old.result.gate
+    changes: dict[str, object] = {
+        "may_edit": [*settings.may_edit, *map(glob.escape, old.result.changed_tests)]
+    }
+    if old.result.evidence is Evidence.ACCEPTED:
+        gate = gate if gate and gate.commit == old.work.commit else None
+        passed = {result.command for result in gate.results if result.passed} if gate else set()
+        changes["check"] = kept = [check for check in settings.check if check in passed]
+        changes["must_pass"] = settings.must_pass if kept == settings.check else []
+        changes["hidden_check"] = settings.hidden_check if gate and gate.hidden_passed else []
+    return settings.model_copy(update=changes)
+
+
+def _agents_of_rounds(old: Run) -> dict[str, Agent]:
+    """The agent that wrote the work goes on with it, and the one that reviewed it does so again."""
+    roles = registry.get(old.settings.workflow).roles
+    writer = next(old.agents[role.name] for role in roles if role.writes)
+    reviewer = next((old.agents[role.name] for role in roles if role.reviews), writer)
+    return {REVISER.name: writer, REVIEWER.name: reviewer} | old.agents
+
+
+def _unaccepted(run: Run) -> list[str]:
+    gate = run.result.gate
+    return gate.guarded.files if gate and gate.guarded and not run.result.evidence else []

@@ -1,0 +1,77 @@
+"""Words the commits that superloop makes: a subject that says what changed, an account and the evidence."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from superloop.model.run import Run
+from superloop.model.status import EVIDENCE, Evidence
+from superloop.model.text import clip, listing, one_line, plain
+
+WIDTH = 72
+ACCOUNT_BYTES = 3000
+# A line with one of these is about the run, and not about the change.
+CHATTER = re.compile(
+    r"\b(done|pass(es|ed|ing)?|complete[d]?|finished|success\w*|summary|here(?:'s| is)|let me|nothing)\b"
+    r"|^(question|dispute|fixup|squash|amend|i)\b|[:?]$",
+    re.IGNORECASE,
+)
+VERBS = {"added": "add", "deleted": "delete", "changed": "change"}
+STEP = re.compile(r"^superloop run (\w+), step (\S+)$", re.MULTILINE)
+
+
+def step_line(run: Run) -> str:
+    """Returns the last line of a commit that superloop makes, by which it knows its own."""
+    return f"superloop run {run.id}, step {run.job.step}"
+
+
+def subject_of(texts: Iterable[str], files: Mapping[str, str]) -> str:
+    """Takes the first text whose first line can serve, or else names the files, given how each changed."""
+    for line in map(_first_line, texts):
+        if len(line) <= WIDTH and (len(line.split()) > 2 or not line.isascii()) and not CHATTER.search(line):
+            return line
+    for most in (3, 1):
+        by_verb = {verb: [name for name in files if files[name] == how] for how, verb in VERBS.items()}
+        line = "; ".join(f"{verb} {listing(names, most)}" for verb, names in by_verb.items() if names)
+        if 0 < len(line) <= WIDTH:
+            return line[0].upper() + line[1:]
+    return f"Change {len(files)} file{'' if len(files) == 1 else 's'}"
+
+
+def message_of(subject: str, *paragraphs: str) -> str:
+    subject = one_line(subject, WIDTH)
+    return "\n\n".join(filter(None, [subject, *(account_of(text, subject) for text in paragraphs)]))
+
+
+def account_of(answer: str, subject: str) -> str:
+    """Makes a text fit for the body of a commit, which does not repeat the subject."""
+    text = clip(plain(answer), ACCOUNT_BYTES).strip()
+    return text.partition("\n")[2].strip() if _first_line(text) == subject else text
+
+
+def evidence_lines(run: Run, evidence: Evidence) -> str:
+    gate = run.result.gate
+    lines = [f"Evidence: {evidence} ({EVIDENCE[evidence]})"]
+    if gate and gate.commit in (run.work.commit, run.work.checked):
+        if changed := [name for each in (gate.guarded, gate.allowed) if each for name in each.names]:
+            lines.insert(0, f"Changed tests: {listing(changed)}")
+        lines += [f"Check: {one_line(result.summary, 300)}" for result in gate.results]
+        lines += ["Check: the hidden checks passed"] if gate.hidden_passed else []
+    return "\n".join(lines)
+
+
+def squash_message(lineage: list[Run], files: Mapping[str, str]) -> str:
+    """Words the one commit for a run and its forerunners, which come first."""
+    run, accounts = lineage[-1], accounts_of(lineage)
+    # After a revision, no single account is of the whole change.
+    subject = subject_of([*accounts, run.goal] if len(accounts) == 1 else [run.goal, *accounts[:1]], files)
+    evidence = evidence_lines(run, run.result.evidence) if run.result.evidence else ""
+    return message_of(subject, *accounts, evidence, f"superloop run {run.id}")
+
+
+def accounts_of(lineage: list[Run]) -> list[str]:
+    """Returns what the agents said of the work. What they said of merging its base is left out."""
+    return [run.result.answer for run in lineage if run.result.answer and run.work.changed and not run.update]
+
+
+def _first_line(text: str) -> str:
+    return one_line(text.strip().partition("\n")[0]).strip("#* ").removesuffix(".")

@@ -1,0 +1,33 @@
+"""Defines a round: a run that revises an ended run's work, or brings it up to date with its base branch."""
+
+from enum import StrEnum, auto
+
+from superloop.model.status import Evidence
+from superloop.model.stored import StoredValue
+
+
+class RoundKind(StrEnum):
+    REVISION = auto()
+    UPDATE = auto()
+
+
+class Round(StoredValue, frozen=True):
+    kind: RoundKind
+    checks: list[str] = []
+    """The checks that the forerunner passed, beyond the user's."""
+    account: str = ""
+    """The forerunner's final answer."""
+    feedback: str = ""
+    """What a revision is to do. The fields below are an update's."""
+
+    evidence: Evidence | None = None
+    """The forerunner's evidence. A merge that needs no agent keeps it, and none gains a stronger one."""
+    old_base: str = ""
+    old_tip: str = ""
+    clashes: list[str] = []
+    """The merged runs whose checks the forerunner broke, which are `their_checks`."""
+    their_checks: list[str] = []
+    parents: list[str] = []
+    """The parents of the merge commit, once the merge has been made."""
+    conflicts: list[str] = []
+    git_said: str = ""

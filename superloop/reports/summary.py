@@ -1,0 +1,100 @@
+"""Writes `superloop summary`: Markdown for a pull request. No agent's text is read as Markdown."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from superloop.model.agent import Usage
+from superloop.model.messages import accounts_of, squash_message
+from superloop.model.run import Run
+from superloop.model.status import EVIDENCE
+from superloop.model.text import clip, one_line
+from superloop.reports import wording
+
+MOST_FILES = 100
+SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!]")
+ASSUMPTION = re.compile(r"\bassum(e|ed|es|ing|ptions?)\b", re.IGNORECASE)
+
+
+def markdown(lineage: list[Run], files: Mapping[str, str], notes: list[str]) -> str:
+    """`lineage` ends with the run, after its forerunners. `notes` are what the user added on the way."""
+    run, accounts = lineage[-1], accounts_of(lineage)
+    feedback = [each.round.feedback for each in lineage if each.round and each.round.feedback]
+    listed = [f"- {_code(name)} ({how})" for name, how in [*files.items()][:MOST_FILES]]
+    if len(files) > MOST_FILES:
+        listed.append(f"- and {len(files) - MOST_FILES} more")
+    usage = sum((each.spending.usage for each in lineage), Usage())
+    unpriced = [name for each in lineage for name in each.spending.unpriced]
+    sections = {
+        "Changed tests": _bullets(f"{', '.join(each.names)}. {each.finding}" for each in run.result.accepted),
+        "Goal": _quoted(run.goal),
+        "Feedback and instructions": _bullets(dict.fromkeys([*feedback, *notes])),
+        "Changes": "\n\n".join(["\n".join(listed) or "No file changed.", *map(_quoted, accounts)]),
+        "Evidence": _evidence(run),
+        "Assumptions": _bullets(_assumptions(accounts)) or "The agent named none.",
+        "Cost": f"{wording.spent(usage, unpriced)}, in run {', '.join(each.id for each in lineage)}.",
+    }
+    title = squash_message(lineage, files).partition("\n")[0]
+    return "\n\n".join(
+        [f"# {_text(title)}", *(f"## {name}\n\n{body}" for name, body in sections.items() if body)]
+    )
+
+
+def _evidence(run: Run) -> str:
+    evidence, gate = run.result.evidence, run.result.gate
+    head = (
+        f"**{evidence}**: {EVIDENCE[evidence]}."
+        if evidence
+        else f"**None**: the run is {wording.state(run)}."
+    )
+    lines = []
+    for result in gate.results if gate else []:
+        outcome = wording.check(result).removeprefix(f"`{result.command}`")
+        lines.append(f"- {_code(result.command)} {_text(outcome)}")
+    if gate and gate.commit != run.work.commit:
+        lines.append("- Those checks ran on an earlier commit.")
+    if run.settings.hidden_check:
+        lines.append(f"- The hidden checks {'passed' if gate and gate.hidden_passed else 'did not pass'}.")
+    lines += [f"- Warning: {_text(warning)}" for warning in run.work.warnings]
+    return "\n\n".join(filter(None, [head, "\n".join(lines)]))
+
+
+def _assumptions(accounts: list[str]) -> list[str]:
+    """Returns the sentences that speak of assuming, and the items under a heading that does."""
+    found, is_under_heading = [], False
+    for line in "\n\n".join(accounts).splitlines():
+        item = re.match(r"\s*(?:[-*+]|\d+[.)])\s+(.+)", line)
+        if (
+            re.fullmatch(r"\W*(\w+ ){0,3}assum\w+( \w+){0,2}\W*", line, re.IGNORECASE)
+            and line.rstrip()[-1] != "."
+        ):
+            is_under_heading = True
+        elif is_under_heading and item:
+            found.append(item[1])
+        elif line.strip():
+            is_under_heading = False
+            found += filter(ASSUMPTION.search, re.split(r"(?<=[.!?])\s+", item[1] if item else line))
+    return found
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _quoted(text: str) -> str:
+    fence = "`" * max(3, _longest_ticks(text) + 1)
+    return f"{fence}text\n{clip(text, 8000).strip()}\n{fence}"
+
+
+def _code(text: str) -> str:
+    ticks = "`" * (_longest_ticks(text) + 1)
+    pad = " " * (len(ticks) > 1)
+    return f"{ticks}{pad}{one_line(text, 1000)}{pad}{ticks}"
+
+
+def _text(text: str) -> str:
+    """Escapes Markdown. A word joiner keeps a forge from taking @name for a mention."""
+    return SPECIAL.sub(r"\\\g<0>", one_line(text, 1000)).replace("@", "@&#8288;")
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
