@@ -30,10 +30,13 @@ class Client:
         with self._session() as session:
             return submitting.start(session, goal, _options(options)).info
 
-    def submit_batch(self, file: str | PathLike[str], *, again: bool = False) -> builtins.list[RunInfo]:
-        """Submits a batch file, all or nothing, and returns its runs in the file's order."""
+    def submit_batch(
+        self, file: str | PathLike[str], *, again: bool = False, tag: str | None = None, **options: object
+    ) -> builtins.list[RunInfo]:
+        """Submits a file's open entries, all or nothing, with the options of `start` as their defaults."""
         with self._session() as session:
-            return runs.listing(session, batch=submitting.submit_batch(session, Path(file), again=again).id)
+            batch = submitting.submit_batch(session, Path(file), _options(options), tag=tag, again=again)
+            return runs.listing(session, batch=batch.id) if batch.id else []
 
     def get(self, run: str | RunInfo) -> RunInfo:
         with self._session() as session:

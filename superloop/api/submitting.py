@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from superloop.api.masking import Public
 from superloop.api.session import Session
@@ -67,13 +67,21 @@ def start(session: Session, goal: str, options: dict[str, Any]) -> RunRow:
 
 
 def submit_batch(
-    session: Session, file: Path, *, again: bool = False, dry_run: bool = False
+    session: Session,
+    file: Path | BinaryIO,
+    options: dict[str, Any] | None = None,
+    *,
+    tag: str | None = None,
+    again: bool = False,
+    dry_run: bool = False,
 ) -> SubmittedBatch:
-    asked = read_batch(session.caller.absolute(file), session.home, session.caller)
+    """Queues a file's open entries, with the options of `start` as defaults. With none, there is no batch."""
+    asked = read_batch(file, session.home, session.caller, options, tag)
+    _remark(session, asked.remarks)
     drafted = batches.draft_batch(asked, _drafter(session))
     _remark(session, drafted.remarks(session.config))
     batch, ids = None, []
-    if not dry_run:
+    if drafted.drafts and not dry_run:
         is_local = any(each.needs_this_node for each in drafted.drafts)
         session.ensure_worker(session.home.node if is_local else None)
         submitted = batches.submit_batch(session.engine, drafted, again=again)

@@ -2,14 +2,16 @@
 
 import graphlib
 import os
-import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, BinaryIO, get_origin
 
 from pydantic import BaseModel
 
-from superloop.config.batch_formats import read_tables, read_text
+from superloop.config.batch_formats import read_tables
+from superloop.config.batch_items import names_in
+from superloop.config.batch_source import read_source, read_text
 from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.layers import Layer, keys_of, merged, normalised
@@ -35,29 +37,65 @@ LIST_KEYS = {
 }
 
 
-def read_batch(path: Path, home: Home, caller: Caller) -> BatchFile:
+@dataclass(frozen=True)
+class BatchAsRead(BatchFile):
+    remarks: list[str]
+    """What the submitter should know about the reading, such as what was skipped."""
+
+
+def read_batch(
+    file: Path | BinaryIO,
+    home: Home,
+    caller: Caller,
+    options: dict[str, Any] | None = None,
+    tag: str | None = None,
+) -> BatchAsRead:
+    """Reads a file or stdin. `options` are those of `start`, and stand between an entry and `defaults`."""
     entry_keys = run_keys() | keys_of(_NotSettings) | {"dir"}
-    tables, folder = read_tables(path, LIST_KEYS), str(caller.absolute(path.parent))
-    budget = merged(Budget, [_layer(tables.budget, f"{path}: budget", keys_of(Budget), folder)])
-    defaults = _layer(tables.defaults, f"{path}: defaults", entry_keys - {"name", "needs"}, folder)
-    shared, shared_size = merged(Settings, [defaults]), len(repr(defaults.values))
-    settings_of = settings_reader(home, caller, UNATTENDED | {"target": folder})
+    given, folder = _options(options or {}, caller), caller.folder
+    if isinstance(file, Path):
+        file = caller.absolute(file)
+        folder = file.parent
+    source = read_source(file)
+    tables = read_tables(source, entry_keys, LIST_KEYS, tag)
+    budget = merged(Budget, [_layer(tables.budget, f"{source.name}: budget", keys_of(Budget), folder)])
+    defaults = _layer(tables.defaults, f"{source.name}: defaults", entry_keys - {"name", "needs"}, folder)
+    common = [defaults, _with_lists_of(merged(Settings, [defaults]), given)]
+    shared, shared_size = merged(Settings, common), len(repr(defaults.values | given.values))
+    target = folder
+    if tables.is_foreign and isinstance(file, Path):
+        # Tools keep their lists in folders of their own, and an export lands among the downloads.
+        target = next((above for above in file.parents if (above / ".git").exists()), caller.folder)
+    settings_of = settings_reader(home, caller, UNATTENDED | {"target": str(target)})
     entries, size = [], 0
     for place, table in tables.runs:
-        own = _layer(table, f"{path}: {place}", entry_keys, folder)
-        asked, where = merged(_NotSettings, [defaults, own]), str(own.source)
+        own = _layer(table, f"{source.name}: {place}", entry_keys, folder)
+        asked, where = merged(_NotSettings, [*common, own]), str(own.source)
         goal = _goal(own, asked)
         size += len(goal) + shared_size
         if size > MAX_BYTES:
             raise BadInput(f"{where}: with its defaults and goals, the batch passes the limit of 50 MB here.")
         config = Path(asked.config) if asked.config else None
-        settings = settings_of([defaults, _with_lists_of(shared, defaults, own)], config)
-        entries.append(Entry(goal, settings, _names(own.values.get("needs"), asked.needs), where))
+        settings = settings_of([*common, _with_lists_of(shared, own)], config)
+        entries.append(Entry(goal, settings, names_in(own.values.get("needs", [])), where))
     _refuse_bad_needs(entries)
-    return BatchFile(entries, budget)
+    remarks = tables.remarks
+    if tables.is_foreign and "target" not in given.values and entries:
+        targets = listing([*dict.fromkeys(entry.settings.target for entry in entries)])
+        remarks = [*remarks, f"The target is {targets}. --target names another."]
+    return BatchAsRead(entries, budget, remarks)
 
 
-def _layer(table: Any, where: str, known: Collection[str], folder: str) -> Layer:
+def _options(options: dict[str, Any], caller: Caller) -> Layer:
+    given = {key: value for key, value in options.items() if value not in (None, [], ())}
+    if "name" in given:
+        raise BadInput("--name is for one run. Name a batch's runs in its file.")
+    if "config" in given:
+        given["config"] = str(caller.absolute(given["config"]))
+    return _layer(given, "options", run_keys() | {"config"}, caller.folder)
+
+
+def _layer(table: Any, where: str, known: Collection[str], folder: Path) -> Layer:
     """Turns a table into a layer, dropping its empty keys and making its paths start at `folder`."""
     if not isinstance(table, dict):
         raise BadInput(f"{where}: expected keys with values (got {one_line(repr(table), 60)}).")
@@ -79,8 +117,9 @@ def _layer(table: Any, where: str, known: Collection[str], folder: str) -> Layer
     return Layer(where, values)
 
 
-def _with_lists_of(shared: Settings, defaults: Layer, own: Layer) -> Layer:
-    both = LIST_KEYS.keys() & defaults.values.keys() & own.values.keys()
+def _with_lists_of(shared: Settings, own: Layer) -> Layer:
+    """Puts the items of the lists that `shared` sets before those of the same lists in `own`."""
+    both = [key for key in own.values if LIST_KEYS.get(key) in shared.model_fields_set]
     if not both:
         return own
     added = merged(Settings, [own])
@@ -100,12 +139,6 @@ def _goal(own: Layer, asked: _NotSettings) -> str:
     if len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:
         raise BadInput(f"{where}: goal is longer than 1 MB. Put the material in the target and refer to it.")
     return goal.strip()
-
-
-def _names(written: object, needs: list[str]) -> list[str]:
-    """Lists the names under `needs`. A CSV cell cannot hold a list, so plain text may hold several."""
-    names = re.split(r"[,;\n]", written) if isinstance(written, str) else needs
-    return [*dict.fromkeys(filter(None, map(str.strip, names)))]
 
 
 def _refuse_bad_needs(entries: list[Entry]) -> None:

@@ -1,77 +1,104 @@
-"""Reads a YAML, JSON or CSV batch file into plain tables, without interpreting their keys."""
+"""Reads a batch file of any format into plain tables, without interpreting their settings."""
 
 import io
 import json
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from superloop.config.batch_csv import read_csv
+from superloop.config.batch_fields import GOAL_KEYS, TITLES, Row, word
+from superloop.config.batch_items import Tables, read_items
+from superloop.config.batch_markdown import read_checklist
+from superloop.config.batch_plans import Plan, ralph_plan, tags_of, task_master_plan
+from superloop.config.batch_source import Source
 from superloop.config.batch_yaml import read_yaml
 from superloop.config.layers import Layer, normalised
-from superloop.model.batch import MAX_BYTES, MAX_RUNS, TOO_MANY_RUNS
+from superloop.model.batch import MAX_RUNS, TOO_MANY_RUNS
+from superloop.model.config_table import key_of
 from superloop.model.errors import BadInput
 from superloop.model.text import one_line
 
-
-@dataclass(frozen=True)
-class Tables:
-    runs: list[tuple[str, Any]]
-    """The table of each run, after its place in the file (such as `row 3`)."""
-    defaults: Any = field(default_factory=dict)
-    budget: Any = field(default_factory=dict)
+TOP_KEYS = {"runs", "defaults", "budget"}
 
 
-def read_tables(path: Path, lists: Collection[str]) -> Tables:
-    text, file = read_text(path, MAX_BYTES), str(path)
-    match path.suffix.lower():
+def read_tables(source: Source, keys: Collection[str], lists: Collection[str], tag: str | None) -> Tables:
+    """`keys` are those of an entry, `lists` are those that hold lists, and `tag` is task-master's."""
+    text, file = source.text, source.name
+    match source.suffix:
         case ".yaml" | ".yml":
-            return _document(read_yaml(text, file), file)
+            return _document(read_yaml(text, file), file, keys, tag)
         case ".json":
-            return _document(_json(text, file), file)
+            return _document(_json(text, file), file, keys, tag)
+        case _ if tag:
+            raise _no_tags(file)
         case ".jsonl" | ".ndjson":
-            return Tables(_counted(_json_lines(text, file), file))
+            return _bare_list(_counted(_json_lines(text, file), file), file, keys)
         case ".csv" | ".tsv":
-            return Tables(_counted(read_csv(text, file, lists), file))
-    raise BadInput(f"{file}: a batch file's name ends in .yaml, .json, .jsonl, .csv or .tsv.")
+            return read_items(_counted(read_csv(text, file, keys, lists), file), file, keys)
+        case ".md" | ".markdown":
+            hint = " Write each as `- [ ] What to do`, outside code blocks."
+            return read_items(_counted(read_checklist(text), file, hint), file, keys)
+    raise BadInput(
+        f"{file}: a batch file's name ends in .yaml, .json, .jsonl, .csv, .tsv or .md. "
+        "Save it as one of those, or give it on stdin."
+    )
 
 
-def read_text(path: Path, most: int) -> str:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(most + 1)
-        if len(data) > most:
-            raise BadInput(f"{path} is larger than the limit of {most // 1_000_000} MB.")
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from None
-
-
-def _document(document: Any, file: str) -> Tables:
+def _document(document: Any, file: str, keys: Collection[str], tag: str | None) -> Tables:
+    may_be_plan = isinstance(document, dict) and TOP_KEYS.isdisjoint(map(key_of, document))
+    if may_be_plan and (tags := tags_of(document)):
+        return _planned(task_master_plan(tags, file, tag), file, keys)
+    if tag:
+        raise _no_tags(file)
+    if may_be_plan and (plan := ralph_plan(document)):
+        return _planned(plan, file, keys)
+    if isinstance(document, list):
+        return _bare_list(_numbered(document, file), file, keys)
     top = Layer(file, normalised(document, file) if isinstance(document, dict) else {"runs": document})
-    for key in sorted(top.values.keys() - {"runs", "defaults", "budget"}):
-        raise BadInput(f"{top.spelled(key)} is not one of runs, defaults and budget.")
+    for key in sorted(top.values.keys() - TOP_KEYS):
+        raise BadInput(
+            f"{top.spelled(key)} is not one of runs, defaults and budget, "
+            "and the file has no tasks or userStories."
+        )
     runs = top.values.get("runs") or []
     if not isinstance(runs, list):
         raise BadInput(f"{file}: expected a list of runs, by itself or under `runs:`.")
-    placed = ((f"entry {number}", run) for number, run in enumerate(runs, 1))
-    return Tables(_counted(placed, file), top.values.get("defaults") or {}, top.values.get("budget") or {})
+    return Tables(_numbered(runs, file), top.values.get("defaults") or {}, top.values.get("budget") or {})
 
 
-def _counted(runs: Iterable[tuple[str, Any]], file: str) -> list[tuple[str, Any]]:
+def _no_tags(file: str) -> BadInput:
+    return BadInput(f"--tag is for task-master's tasks.json, and {file} has no tags.")
+
+
+def _planned(plan: Plan, file: str, keys: Collection[str]) -> Tables:
+    tables = read_items(_numbered(plan.items, file), file, keys)
+    return replace(tables, remarks=plan.remarks + tables.remarks)
+
+
+def _bare_list(rows: list[Row], file: str, keys: Collection[str]) -> Tables:
+    """Reads a list with titles and no goals as a tracker's. Any other must have only an entry's keys."""
+    names = {name for _, row in rows if isinstance(row, dict) for name in row}
+    if GOAL_KEYS.isdisjoint(map(key_of, names)) and any(word(name) in TITLES for name in names):
+        return read_items(rows, file, keys)
+    return Tables(rows)
+
+
+def _numbered(runs: list[Any], file: str) -> list[Row]:
+    return _counted(((f"entry {number}", run) for number, run in enumerate(runs, 1)), file)
+
+
+def _counted(runs: Iterable[Row], file: str, hint: str = "") -> list[Row]:
     taken = list(islice(runs, MAX_RUNS + 1))
     if len(taken) > MAX_RUNS:
         raise BadInput(f"{file}: {TOO_MANY_RUNS}.")
     if not taken:
-        raise BadInput(f"{file} has no runs.")
+        raise BadInput(f"{file} has no runs.{hint}")
     return taken
 
 
-def _json_lines(text: str, file: str) -> Iterator[tuple[str, Any]]:
+def _json_lines(text: str, file: str) -> Iterator[Row]:
     for number, line in enumerate(io.StringIO(text), 1):
         if line.strip():
             yield f"line {number}", _json(line.rstrip(), file, number)
