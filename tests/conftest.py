@@ -14,6 +14,7 @@ from superloop.model.errors import BadInput
 from superloop.services import daemon, embedded
 from superloop.store.runs import only_readable
 from tests.harness import runners
+from tests.harness.morning import Morning
 from tests.harness.node import Node, tool_folder
 from tests.harness.repo import Repo
 from tests.harness.script import Script
@@ -145,3 +146,8 @@ def idle(new_node, monkeypatch):
     monkeypatch.setattr("superloop.workspace.git.RETRY_SECONDS", (0.1, 0.1))
     with embedded.using(node.home):
         yield node
+
+
+@pytest.fixture
+def morning(node, repo, script):
+    return Morning(node, repo, script)

@@ -18,6 +18,8 @@ from superloop.record.manual import ManualRun
 
 UNKNOWN = "UNKNOWN"
 """The status of a run that this release cannot read."""
+LIVE_KEYS = {"delivery", "delivery_detail", "files", "successor"}
+"""These are looked up when they are asked for, so a run's `state.json` lacks them."""
 
 
 class Usage(Public, frozen=True):

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from superloop.api.models import RunDetails
+from superloop.api.models import LIVE_KEYS, RunDetails
 from superloop.config.home import Home
 from superloop.config.load import NodeConfig, node_config
 from superloop.engine.engine import Engine
@@ -31,4 +31,4 @@ def this_node() -> Engine:
 
 
 def _write_folder(run: Run, journal: Journal) -> None:
-    write_folder(run, journal, RunDetails.with_steps(run, journal).as_json())
+    write_folder(run, journal, RunDetails.with_steps(run, journal).as_json(exclude=LIVE_KEYS))

@@ -9,7 +9,7 @@ from superloop.model.text import clip, plain
 from superloop.process.disk import write_atomically
 from superloop.workspace import repository
 from superloop.workspace.git import Git, GitFailed, nul_joined
-from superloop.workspace.workspace import DIFF
+from superloop.workspace.workspace import DIFF_OPTIONS
 
 # Only the files that steer a merge are checked out, so its time does not grow with the repository.
 SETTINGS = {
@@ -71,7 +71,7 @@ def has_work_of(git: Git, commit: str, other: str) -> bool:
 def has_patch(git: Git, commit: str, old: str, new: str) -> bool:
     """Returns True if one commit since `old` made the whole change to `new`, whatever came after it."""
     files = git.names("diff", "--name-only", "--no-renames", "-z", old, new, "--")
-    options = *DIFF[1:], "--unified=0", "--no-renames", "--full-index"
+    options = *DIFF_OPTIONS, "--unified=0", "--no-renames", "--full-index"
     whole = git("patch-id", "--stable", stdin=git("diff", *options, old, new, "--") + "\n").split()[:1]
     asked = "\n".join([commit, f"^{old}", "--", *(f":(literal){name}" for name in files)])
     later = git(

@@ -24,10 +24,15 @@ from superloop.workspace import checkout
 from superloop.workspace.excludes import exclude, literal
 from superloop.workspace.git import IDENTITY, Git, nul_joined
 
-DIFF = (
-    *("-c", "core.quotePath=false", "diff", "--no-ext-diff", "--no-textconv", "--no-color"),
-    *("--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"),
+DIFF_OPTIONS = (
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--submodule=short",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
 )
+DIFF = ("-c", "core.quotePath=false", "diff", *DIFF_OPTIONS)
 
 
 def branch_of(run: Run) -> str:

@@ -9,8 +9,8 @@ import pytest
 
 from superloop.config.caller import Caller
 from superloop.engine.submit import schedules
-from superloop.engine.submit.retry import draft_retry
 from superloop.engine.submit.runs import submit
+from superloop.engine.submit.successors import draft_retry
 from superloop.model.errors import BadInput
 from superloop.model.timetable import Timetable
 from superloop.store.schedules import Schedules

@@ -112,9 +112,9 @@ def test_a_damaged_workspace_is_rebuilt_with_what_can_be_saved_and_costs_a_strik
 
 
 def test_a_deleted_run_folder_costs_nothing(idle, repo, script):
-    agent = script('touch done; rm -rf "${SUPERLOOP_PROMPT_FILE%/transcripts/*}"')
+    agent = script('touch done; until rm -rf "${SUPERLOOP_PROMPT_FILE%/transcripts/*}"; do :; done')
     run = idle.complete(repo, agent, check=DONE)
-    assert (run.result.evidence, run.spending.usage.calls) == ("checked", 1)
+    assert (run.result.evidence, run.spending.usage.calls) == ("checked", 1), idle.log(run)
     assert (run.placement.run_dir / "state.json").exists()
 
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from superloop.api.models import LIVE_KEYS
 from tests.harness.repo import Repo
 from tests.harness.script import say
 
@@ -37,7 +38,9 @@ def test_a_failing_check_takes_one_call_and_leaves_only_a_branch(node, repo, scr
     assert shown["commit"] == shown["gate"]["commit"] == repo.git("rev-parse", run.work.branch)
     assert shown["usage"] == {"calls": 1, "input_tokens": None, "output_tokens": None, "cost_usd": None}
     assert [step["name"] for step in shown["steps"]] == ["prepare", "baseline", "work", "gate"]
-    assert json.loads((run.placement.run_dir / "state.json").read_text()) == shown
+    assert json.loads((run.placement.run_dir / "state.json").read_text()) == {
+        key: shown[key] for key in shown.keys() - LIVE_KEYS
+    }
     assert json.loads((run.placement.run_dir / "logs/final-report.json").read_text())["status"] == "completed"
     assert len((run.placement.run_dir / "logs/agent-runs.jsonl").read_text().splitlines()) == 1
     assert "Status: COMPLETED" in (run.placement.run_dir / "CHECKPOINT.md").read_text()

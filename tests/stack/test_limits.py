@@ -106,7 +106,7 @@ def test_cumulative_cost_is_counted_once_and_max_cost_stops_the_run(node, repo, 
     run = node.run(repo, check=DONE, max_cost="$1")
     assert (run.reason, run.spending.usage.cost_usd) == ("budget_spent", 1.1)
     assert agent.calls()[1].arguments[-2:] == ["--max-budget-usd", "0.6000"]
-    assert "--max-cost USD" in node.cli("status", run.id).stdout
+    assert "--max-cost <USD>" in node.cli("status", run.id).stdout
     assert "cost $1.30" in node.cli("continue", run.id, "--max-cost", 2).stdout
 
 

@@ -7,6 +7,9 @@ import os
 
 from tests import surface
 
+WIDENED = {"command superloop merge {RUN}": "command superloop merge [[RUN]...]..."}
+"""These commands take all that they did, and more."""
+
 
 def test_every_released_command_option_name_step_and_key_is_still_there(new_node, openspec):
     node = new_node()
@@ -14,9 +17,9 @@ def test_every_released_command_option_name_step_and_key_is_still_there(new_node
     parts = surface.commands(node), surface.workflows(node), surface.listings(node)
     today = {line for part in (*parts, surface.python(), surface.codes()) for line in part}
     released = set(surface.RELEASED.read_text().splitlines())
-    assert sorted(released - today) == []
+    assert sorted({WIDENED.get(line, line) for line in released} - today) == []
     if os.environ.get("SUPERLOOP_TEST_EXTEND_SURFACE"):
-        surface.RELEASED.write_text("".join(f"{line}\n" for line in sorted(today)))
+        surface.RELEASED.write_text("".join(f"{line}\n" for line in sorted(today | released)))
 
 
 def test_each_exit_code_keeps_its_meaning(node, repo, script):

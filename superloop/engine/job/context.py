@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from superloop.engine.engine import Engine
@@ -37,7 +38,8 @@ class JobContext:
     def poll(self) -> bool:
         """Works like `should_stop` while a command runs, and meanwhile updates the run's folder."""
         if self._folder_is_behind:
-            self.write_folder()
+            with suppress(FileNotFoundError):  # somebody is deleting it just now
+                self.write_folder()
         return self.should_stop()
 
     def cut_short(self) -> Ending:
