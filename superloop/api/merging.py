@@ -66,7 +66,9 @@ def merge_all(
                 result = _try(session, queue, run, unmerged, may_update=may_update)
                 if result.set_aside:
                     unmerged.append(run)
-                if not (result.set_aside and update and not may_update):
+                if result.set_aside and update and not may_update:
+                    session.inform(f"{result.set_aside} It goes after the rest.")
+                else:
                     yield result
             waiting = [session.engine.runs.get(run.id) for run in unmerged]
 

@@ -68,7 +68,9 @@ def test_an_update_has_an_agent_resolve_conflicts_and_leaves_no_markers(morning,
     assert "<<<<<<<" not in repo.git("log", "-p", "-m", new.work.branch)
     assert repo.git("rev-parse", f"{new.work.branch}^@").split() == [conflicting.work.commit, morning.main]
     assert "-<<<<<<<" in morning.cli("diff", new.id, "--since-last").stdout
+    before = morning.main
     morning.cli("merge", new.id)
+    assert repo.git("rev-parse", "main^1") == before
     assert (repo.read("main", "value"), repo.read("main", "list")) == ("2", "a\nmain\nmine")
 
 

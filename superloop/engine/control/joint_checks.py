@@ -29,8 +29,12 @@ def failures(
         groups[repr((same, run.settings.model_dump(include=CHECKOUT_KEYS)))].append(run)
     for group in groups.values():
         for run, report in _in_one_checkout(engine, group, git, commit, say):
-            if not report.passed and not _was_accepted(engine, run, report, git, say):
+            if report.passed:
+                continue
+            if not _was_accepted(engine, run, report, git):
                 yield run, report
+            elif run is runs[0]:
+                say(f"{run.title} fails its checks as it did when it was accepted.")
 
 
 def _in_one_checkout(
@@ -71,17 +75,14 @@ def _known_to_pass(shell: Shell, seen: dict[str, CheckResult]) -> list[CheckResu
     return results if all(result.passed for result in results) else None
 
 
-def _was_accepted(engine: Engine, run: Run, report: CheckReport, git: Git, say: Say) -> bool:
+def _was_accepted(engine: Engine, run: Run, report: CheckReport, git: Git) -> bool:
     """Returns True if a person accepted the run, and its own commit fails in the same ways."""
     if run.result.evidence is not Evidence.ACCEPTED:
         return False
     with shell_of(run, engine.runs.journal(run.id), lambda _: None) as shell:
         own = check_in_mirror(shell, git, run.work.commit)
-    is_same = (
+    return (
         {result.command for result in report.failed} <= {result.command for result in own.failed}
         and {*report.objections} <= {*own.objections}
         and report.count(*FAILING) <= own.count(*FAILING)
     )
-    if is_same:
-        say(f"{run.title} fails its checks as it did when it was accepted.")
-    return is_same

@@ -8,12 +8,13 @@ from superloop.model.text import listing, one_line
 from superloop.workspace.commit_rules import CommitRules
 from superloop.workspace.git import Git, GitFailed
 from superloop.workspace.merging import commit_of
-from superloop.workspace.repository import is_ancestor
 from superloop.workspace.workspace import file_changes
 
 
 def plain(git: Git, run: Run, rules: CommitRules, tree: str, old: str, tip: str) -> str:
-    if is_ancestor(git, old, tip):
+    """It is a fast-forward only if the branch's own commits stay its line of first parents."""
+    length = git("rev-list", "--first-parent", "--count", f"{old}..{tip}")
+    if git.maybe("rev-parse", "--verify", "--quiet", f"{tip}~{length}") == old:
         return tip
     return commit_of(
         git, tree, [old, tip], f"Merge {run.work.branch}: {one_line(run.goal, 60)}", *rules.signing

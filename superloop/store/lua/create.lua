@@ -50,7 +50,8 @@ for _, run in ipairs(runs) do
   if run.batch then
     local batch_key = P .. 'batch:' .. run.batch
     redis.call('HSET', key, 'batch', run.batch)
-    redis.call('ZADD', batch_key .. ':runs', order, id)
+    local place = run.replaces and redis.call('ZSCORE', batch_key .. ':runs', run.replaces)
+    redis.call('ZADD', batch_key .. ':runs', place or order, id)
     redis.call('SADD', batch_key .. ':busy', id)
     redis.call('SADD', batch_key .. ':unfinished', id)
   end
