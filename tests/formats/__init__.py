@@ -55,7 +55,10 @@ def pack(archive, root, keys):
         for file in sorted(wanted):
             info = tar.gettarinfo(file, str(file.relative_to(root)))
             info.uid, info.gid, info.uname, info.gname = 0, 0, "", ""
-            if file.is_dir():
+            if file.is_symlink():
+                info.linkname = info.linkname.replace(str(root), ROOT.decode())
+                tar.addfile(info)
+            elif file.is_dir():
                 tar.addfile(info)
             elif file.suffix not in (".sample", ".pyc") and file.name != "superloop":
                 data = file.read_bytes().replace(bytes(root), ROOT)
@@ -70,6 +73,8 @@ def unpack(archive, root):
             (root / info.name).parent.mkdir(parents=True, exist_ok=True)
             if info.isdir():
                 (root / info.name).mkdir(exist_ok=True)
+            elif info.issym():
+                (root / info.name).symlink_to(info.linkname.replace(ROOT.decode(), str(root)))
             else:
                 (root / info.name).write_bytes(tar.extractfile(info).read().replace(ROOT, bytes(root)))
                 (root / info.name).chmod(info.mode)

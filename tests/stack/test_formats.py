@@ -48,3 +48,7 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     }
     fired = until(lambda: json.loads(node.cli("schedule", "list", "--json").stdout)[0]["last_run"])
     node.cli("wait", fired)
+
+    assert "## Evidence" in node.cli("summary", "spec-finished").stdout
+    node.cli("merge", "task-finished", "--squash")
+    assert json.loads(node.cli("status", "task-finished", "--json").stdout)["delivery"] == "merged"
