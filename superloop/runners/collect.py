@@ -23,6 +23,8 @@ READ_BYTES = 32 << 20
 # pytest expands this variable, which is set only inside a test. So the pytest of a check writes to the pipe,
 # which takes any number of reports, and one that a test starts writes elsewhere.
 PYTEST_PIPE = "pytest-$PYTEST_CURRENT_TEST"
+# A report flag of the user's own displaces ours, so its file is read. pytest also prints that file's path.
+USERS_REPORT_FLAG = re.compile(r"""--(?:junit-?xml|outputFile)[= ]["']?([^\s"';&|)]+)""")
 USERS_PYTEST_REPORT = re.compile(r"generated xml file: (.+?) -+$", re.MULTILINE)
 NOISE = re.compile(
     r"^(=== (RUN|PAUSE|CONT|NAME) .*| *--- PASS: .*"
@@ -33,22 +35,24 @@ NOISE = re.compile(
 
 
 def run_and_read(
-    run: Callable[[ExecEnv], CheckResult], exec_env: ExecEnv, logs: Path, globs: Sequence[str]
+    command: str, run: Callable[[ExecEnv], CheckResult], exec_env: ExecEnv, logs: Path, globs: Sequence[str]
 ) -> CheckResult:
     """Calls `run`, whose transcript is in `logs`, and adds the tests that it reported to its result."""
-    cwd, stale = exec_env.cwd, _files(exec_env.cwd, globs)
+    cwd, flagged = exec_env.cwd, [*map(glob.escape, USERS_REPORT_FLAG.findall(command))]
+    stale = _files(cwd, [*globs, *flagged])
     with tempfile.TemporaryDirectory(prefix="superloop-reports-") as name:
         folder = Path(name)
         with _reading(folder / PYTEST_PIPE) as piped:
             result = run(replace(exec_env, env={**exec_env.env, **_variables(folder, exec_env.env)}))
-        of_node = [node.read(file.read_bytes(), cwd) for file in sorted(folder.glob("*.json"))]
+        reports = [file.read_bytes() for file in sorted(folder.glob("*.json"))]
+    if result.exit_code and f"--junitxml={folder}" in result.output.partition("unrecognized arguments")[2]:
+        result = run(exec_env)  # this project has turned pytest's reports off
     transcript = Transcript(logs, secrets_in(exec_env.env))
     output = plain(transcript.tail(transcript.stdout, READ_BYTES))
 
-    written = [file for file, time in _files(cwd, globs).items() if stale.get(file) != time]
-    redirected = [file for file in map(Path, USERS_PYTEST_REPORT.findall(output)) if file.is_file()]
-    of_pytest = [*map(junit.read, re.split(rb"(?=<\?xml )", piped.result())), *_read_all(redirected)]
-    suites = _read_all(written) or [*filter(None, [*of_pytest, *of_node])] or printed.read(output)
+    printed_paths = [*map(glob.escape, USERS_PYTEST_REPORT.findall(output))]
+    reports += re.split(rb"(?=<\?xml )", piped.result()) + _written(cwd, [*flagged, *printed_paths], stale)
+    suites = _read_all(_written(cwd, globs, stale), cwd) or _read_all(reports, cwd) or printed.read(output)
 
     found: dict[str, object] = {}
     if NOISE.search(result.output):
@@ -90,12 +94,17 @@ def _reading(pipe: Path) -> Iterator[Future[bytes]]:
 
 
 def _files(cwd: Path, globs: Sequence[str]) -> dict[Path, int]:
-    """Returns each file of `--test-report` with the time of its last change."""
+    """Returns each matching file with the time of its last change."""
     names = (
         name for each in globs for name in glob.glob(each, root_dir=cwd, recursive=True, include_hidden=True)
     )
     return {cwd / name: (cwd / name).stat().st_ctime_ns for name in sorted(names) if (cwd / name).is_file()}
 
 
-def _read_all(files: list[Path]) -> list[Suite]:
-    return [*filter(None, (junit.read(file.read_bytes()) for file in files))]
+def _written(cwd: Path, globs: Sequence[str], stale: Mapping[Path, int]) -> list[bytes]:
+    """Returns the contents of the matching files that the check has written."""
+    return [file.read_bytes() for file, time in _files(cwd, globs).items() if stale.get(file) != time]
+
+
+def _read_all(reports: list[bytes], cwd: Path) -> list[Suite]:
+    return [*filter(None, (junit.read(report) or node.read(report, cwd) for report in reports))]

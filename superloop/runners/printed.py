@@ -5,7 +5,7 @@ that a quiet mode, a pipe through `tail` or a test's own output has hidden.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from superloop.model.suite import State, Suite, containers_of
@@ -27,6 +27,9 @@ CARGO_LINE = re.compile(r"^(?:test (.+?) \.\.\. (ok|FAILED|ignored)\b|(.+) --- (
 CARGO_FAILURES = re.compile(r"^failures:\n((?:    .+\n)+)\n\Z", re.MULTILINE)
 GO_END = re.compile(r"^(ok  |FAIL)\t(\S+)[\t ].*$", re.MULTILINE)
 GO_LINE = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", re.MULTILINE)
+GO_EVENT = re.compile(
+    r'^\{.*"Action":"(pass|fail|skip)","Package":"([^"]+)"(?:,"Test":"(.+?)")?[,}]', re.MULTILINE
+)
 TAP_PLAN = re.compile(r"^1\.\.\d+", re.MULTILINE)
 TAP_LINE = re.compile(r"^( *)(not )?ok \d+(?: -)? *(.*?)( # (?i:skip|todo).*)?$", re.MULTILINE)
 TOTALS = re.compile(
@@ -40,7 +43,7 @@ PYTEST_FAILURE = re.compile(r"^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$",
 
 def read(text: str) -> list[Suite]:
     """Totals come first, since a runner that prints them may quote another's output in a failure."""
-    return [*_totals(text)] or [*_unittest(text), *_cargo(text), *_go(text), *_tap(text)]
+    return [*_totals(text)] or [*_unittest(text), *_cargo(text), *_go(text), *_go_json(text), *_tap(text)]
 
 
 def _unittest(text: str) -> Iterator[Suite]:
@@ -84,6 +87,17 @@ def _go(text: str) -> Iterator[Suite]:
         if end[1] == "FAIL":
             tests.append((end[2], FAILED))
         yield Suite.of(innermost(tests))
+
+
+def _go_json(text: str) -> Iterator[Suite]:
+    tests: dict[str, list[tuple[str, State]]] = defaultdict(list)
+    for word, package, name in GO_EVENT.findall(text):
+        if name:
+            tests[package].append((f"{package}.{name}", STATES[word]))
+            continue
+        if word == "fail":
+            tests[package].append((package, FAILED))
+        yield Suite.of(innermost(tests.pop(package, [])))
 
 
 def _tap(text: str) -> Iterator[Suite]:

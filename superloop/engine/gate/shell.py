@@ -109,7 +109,7 @@ class Shell:
         logs, settings = self._next_logs(), self.run.settings
         run = partial(self._run, command, logs)
         if settings.reads_tests:
-            result = collect.run_and_read(run, exec_env, logs, settings.test_report)
+            result = collect.run_and_read(command, run, exec_env, logs, settings.test_report)
         else:
             result = run(exec_env)
         rewrote = map(self.run.target.from_folder, files.restore()[:MOST_REWRITTEN] if files else [])
