@@ -61,8 +61,11 @@ def _known_names(result: CheckResult, start: CheckResult | None) -> list[str]:
 
 
 def mistyped(report: CheckReport) -> list[str]:
-    """Returns the `--must-pass` globs that select no test at the start, and are not meant to."""
-    unmatched = (pattern for result in report.results if result.tests for pattern in result.tests.unmatched)
+    """Returns the `--must-pass` globs that select no test at the start, and are not meant to or never can."""
+    compared = [result.tests for result in report.results if result.tests]
+    unmatched = [pattern for tests in compared for pattern in tests.unmatched]
+    if all(tests.counts_only for tests in compared):  # an added test would pass without a name
+        return unmatched
     return [pattern for pattern in unmatched if not pattern.startswith(TO_BE_ADDED)]
 
 

@@ -43,14 +43,18 @@ def missing_program(run: Run, result: CheckResult) -> str:
 def no_such_test(report: CheckReport, globs: list[str]) -> str:
     suites = [result.suite for result in report.results if result.suite]
     failing = [name for suite in suites for name in suite.names(State.FAILED)]
+    sentences = [f"--must-pass {listing(globs)} matches no test."]
+    if not globs[0].startswith(TO_BE_ADDED):
+        sentences.append(
+            f"If the work is to add the test, or to make it load, write {TO_BE_ADDED}{globs[0]}."
+        )
+    if not suites or any(suite.unnamed for suite in suites):
+        sentences.append("The checks do not name every test: make the runner verbose, or give --test-report.")
     if failing:
-        seen = f"These fail: {listing(failing, 4)}."
+        sentences.append(f"These fail: {listing(failing, 4)}.")
     elif names := [name for suite in suites for name in suite.named]:
-        seen = f"The tests have ids such as {listing(names, 2)}."
-    else:
-        seen = "The checks name no test: make the runner verbose, or give --test-report."
-    advice = f"If the work is to add the test, or to make it load, write {TO_BE_ADDED}{globs[0]}."
-    return f"--must-pass {listing(globs)} matches no test. {advice} {seen}"
+        sentences.append(f"The tests have ids such as {listing(names, 2)}.")
+    return " ".join(sentences)
 
 
 def likely(git: Git, run: Run, result: CheckResult) -> str | None:
