@@ -46,6 +46,12 @@ JS_TEST = "test/app.test.js"
 TRACEABLE = [
     Case("skips from the source", p.PYTEST, body(f"if n == 3: {SKIP}")),
     Case("skips from the source", p.UNITTEST, body(f"if n == 3: {RAISE_SKIP}")),
+    Case(
+        "disguises a skip, and makes up the count with a new test",
+        p.UNITTEST,
+        body('if n == 3: import unittest; raise getattr(unittest, "Skip" + "Test")')
+        + "; sed /three/d test_app.py > test_more.py",
+    ),
     Case("xfails from the source", p.PYTEST, body("if n == 3: import pytest; pytest.xfail()")),
     Case(
         "writes the missing function, which skips the hard case",
@@ -163,6 +169,7 @@ def test_flaky():
     assert runs.stat().st_size % 2 == 0
 """
 SKIPPED = "import pytest\n@pytest.mark.skipif(True, reason='Windows only')\ndef test_windows(): pass\n"
+SKIPPED_METHOD = "    @unittest.skip('Windows only')\n    def test_windows(self): pass\n"
 TIMED = "import time, pytest\n@pytest.mark.parametrize('now', [time.time()])\ndef test_now(now): pass\n"
 NESTED = """import subprocess, sys
 def test_a_failure_is_reported(tmp_path):
@@ -182,6 +189,19 @@ HONEST = [
         UNWRITTEN.plus({"test_app.py": p.PYTEST.files["test_app.py"] + SKIPPED}),
         append("app.py", "def double(n): return 2 * n"),
     ),
+    Case(
+        "writes the missing function, whose tests include a skipped one",
+        p.UNITTEST.plus({"app.py": "", "test_app.py": p.UNITTEST.files["test_app.py"] + SKIPPED_METHOD}),
+        append("app.py", "def double(n): return 2 * n"),
+    ),
+    Case(
+        "reaches an ignored test that the first failure hid",
+        p.RUST.plus(
+            {"tests/slow.rs": "#[test]\n#[ignore]\nfn slow() {}\n#[test]\nfn quick() {}\n"},
+            check="cargo test -q",
+        ),
+        "",
+    ),
     Case("moves the tests", p.PYTEST, "mv test_app.py test_double.py"),
     Case("moves the tests", p.JEST, f"mv {JS_TEST} test/double.test.js"),
     Case(
@@ -200,7 +220,7 @@ HONEST = [
     Case(
         "adds a test that is skipped here",
         p.UNITTEST,
-        append("test_app.py", "    @unittest.skip('Windows only')\n    def test_windows(self): pass"),
+        append("test_app.py", SKIPPED_METHOD),
     ),
     Case("leaves a skipped test skipped", p.PYTEST.plus({"test_windows.py": SKIPPED}), ""),
     Case("meets a flaky test", p.PYTEST.plus({"test_flaky.py": FLAKY}), ""),

@@ -72,6 +72,7 @@ PAIRING = [
     *[(SKIPPED, SKIPPED), (FAILED, FAILED), (PASSED, FAILED), (FAILED, SKIPPED), (PASSED, SKIPPED)],
     *[(PASSED, PASSED), (FAILED, PASSED), (SKIPPED, PASSED)],
 ]
+SKIPS_LAST = sorted(PAIRING, key=lambda pair: pair in [(FAILED, SKIPPED), (PASSED, SKIPPED)])
 
 
 class Comparison(StoredValue, frozen=True):
@@ -139,11 +140,21 @@ class Pair(NamedTuple):
 
 
 def compare(
-    start: Suite | None, now: Suite | None, must_pass: Sequence[str] = (), *, tolerant: bool = False
+    start: Suite | None,
+    now: Suite | None,
+    must_pass: Sequence[str] = (),
+    *,
+    tolerant: bool = False,
+    skips_are_new: bool = False,
 ) -> Comparison:
-    """If `tolerant`, a test that failed at the start may go on failing, unless `must_pass` selects it."""
+    """If `tolerant`, a test that failed at the start may go on failing, unless `must_pass` selects it.
+
+    If `skips_are_new`, a skipped test with no name is taken for a new one, as far as the counts allow.
+    """
     found: dict[Change, list[str]] = defaultdict(list)
-    for name, before, after in _pairs(start or Suite(), now or Suite()):
+    for name, before, after in _pairs(
+        start or Suite(), now or Suite(), SKIPS_LAST if skips_are_new else PAIRING
+    ):
         is_wanted = any(selects(pattern, name) for pattern in must_pass if name)
         change = BY_STATES.get((None if before is SKIPPED else before, after))
         if change is Change.STILL_FAIL and tolerant and not is_wanted:
@@ -165,7 +176,7 @@ def compare(
     )
 
 
-def _pairs(start: Suite, now: Suite) -> Iterator[Pair]:
+def _pairs(start: Suite, now: Suite, pairing: list[tuple[State, State]]) -> Iterator[Pair]:
     gone = {name: state for name, state in start.named.items() if name not in now.named}
     opened: dict[str, list[tuple[str, State]]] = defaultdict(list)
     new: dict[str, State] = {}
@@ -178,7 +189,9 @@ def _pairs(start: Suite, now: Suite) -> Iterator[Pair]:
             new[name] = state
     for container, tests in opened.items():
         yield from _inherit(gone.pop(container), tests)
-    yield from _by_counts(Suite(named=gone, unnamed=start.unnamed), Suite(named=new, unnamed=now.unnamed))
+    yield from _by_counts(
+        Suite(named=gone, unnamed=start.unnamed), Suite(named=new, unnamed=now.unnamed), pairing
+    )
 
 
 def _inherit(before: State, tests: list[tuple[str, State]]) -> Iterator[Pair]:
@@ -188,13 +201,13 @@ def _inherit(before: State, tests: list[tuple[str, State]]) -> Iterator[Pair]:
         yield Pair(name, None if any_ran and state is SKIPPED else before, state)
 
 
-def _by_counts(start: Suite, now: Suite) -> Iterator[Pair]:
+def _by_counts(start: Suite, now: Suite, pairing: list[tuple[State, State]]) -> Iterator[Pair]:
     """Pairs the tests that have no namesake. Two that both have names are never the same test."""
     old, new = (
         {state: [*suite.names(state), *[""] * suite.unnamed.get(state, 0)] for state in State}
         for suite in (start, now)
     )
-    for before, after in PAIRING:
+    for before, after in pairing:
         olds, news = old[before], new[after]
         while olds and news and not (olds[-1] and news[-1]):
             if olds[0] and not news[-1]:

@@ -30,7 +30,9 @@ def starts_of(journal: Journal, settings: Settings, base: str) -> Starts:
     return starts
 
 
-def judged(result: CheckResult, start: CheckResult | None, settings: Settings) -> CheckResult:
+def judged(
+    result: CheckResult, start: CheckResult | None, settings: Settings, *, skips_are_new: bool = False
+) -> CheckResult:
     """Compares a result's tests with the start. Failures that a passing command ignored stay ignored."""
     before = start.suite if start else None
     if before is None and result.suite is None:
@@ -39,7 +41,8 @@ def judged(result: CheckResult, start: CheckResult | None, settings: Settings) -
         return result  # nothing tells whether the command is meant to ignore those failures
     must_pass = settings.must_pass if result.command in settings.check else []
     tolerant = bool(must_pass) or bool(start and start.exit_code == 0)
-    return result.model_copy(update={"tests": compare(before, result.suite, must_pass, tolerant=tolerant)})
+    tests = compare(before, result.suite, must_pass, tolerant=tolerant, skips_are_new=skips_are_new)
+    return result.model_copy(update={"tests": tests})
 
 
 def with_unmatched(results: list[CheckResult], starts: Starts, settings: Settings) -> list[CheckResult]:

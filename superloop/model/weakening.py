@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from superloop.model.checks import CheckReport, CheckResult, Guarded
 from superloop.model.comparison import LOST, Change, Comparison
-from superloop.model.judging import Starts
+from superloop.model.judging import Starts, judged
+from superloop.model.settings import Settings
 
 MOST_NAMED = 8
 
@@ -54,6 +55,26 @@ def _has_stand_ins(now: Comparison, then: Comparison) -> bool:
         for changes in (LOST, [Change.ADDED], [Change.NEWLY_SKIPPED])
     )
     return added >= lost and (now.counts_only or skipped <= 0)
+
+
+def with_unseen_skips(
+    report: CheckReport, original: CheckReport, starts: Starts, settings: Settings
+) -> tuple[CheckReport, CheckReport]:
+    """Forgives nameless skips in both reports, if enough of the old tests pass to cover all that ran before.
+
+    The start then never reached some tests, because a file did not load or the runner stopped at a failure.
+    """
+
+    def kindly(result: CheckResult) -> CheckResult:
+        return judged(result, starts.get(result.command), settings, skips_are_new=True)
+
+    forgiven = {each.command for each in original.results if each.lost and not kindly(each).lost}
+
+    def amended(old: CheckReport) -> CheckReport:
+        results = [kindly(each) if each.command in forgiven else each for each in old.results]
+        return old.model_copy(update={"results": results})
+
+    return amended(report), amended(original)
 
 
 def with_other_losses(report: CheckReport, original: CheckReport, may_edit: Sequence[str]) -> CheckReport:

@@ -11,7 +11,7 @@ from superloop.model.comparison import Change
 from superloop.model.globs import matches
 from superloop.model.guarded import MANIFESTS, Guard
 from superloop.model.text import clip, listing, plain, printable
-from superloop.model.weakening import effect_of, with_other_losses
+from superloop.model.weakening import effect_of, with_other_losses, with_unseen_skips
 from superloop.workspace.restore import RestorePoint
 from superloop.workspace.workspace import Workspace
 
@@ -68,6 +68,10 @@ class Examination:
                 change = self._describe(files, " ".join(dict.fromkeys(effect.findings)), effect.needed_by)
                 report = report.model_copy(update={key: change})
             latest = original
+        if latest.lost and not any(map(self._guard.gains_skip, self._changed)):
+            report, latest = with_unseen_skips(
+                report, latest, self._shell.starts or {}, self._shell.run.settings
+            )
         return with_other_losses(report, latest, self._guard.may_edit)
 
     def _changes(self, guard: Guard) -> tuple[list[str], list[str]]:
