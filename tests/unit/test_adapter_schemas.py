@@ -4,13 +4,14 @@ import pytest
 from pydantic import BaseModel
 
 from superloop.workflow import registry
+from superloop.workflow.audit import AUDITOR
 
 SCHEMAS = {
     f"{name}.{role.name}": role.answer.model_json_schema()
     for name, workflow in registry.every().items()
     for role in workflow.roles
     if issubclass(role.answer, BaseModel)
-}
+} | {AUDITOR.name: AUDITOR.answer.model_json_schema()}
 KEYWORDS = {
     *("type", "title", "description", "enum", "const", "anyOf", "$ref", "$defs"),
     *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),
