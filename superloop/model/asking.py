@@ -12,6 +12,7 @@ MOST_CHOICES = 20
 OWN_WORDS = "answer in your own words, with --note"
 # Models like to put such a marker in a list, a heading or bold type.
 QUESTION = re.compile(r"^[\s>#*_`-]*QUESTION[*_`]*:[*_`]*\s*(?=\S)", re.MULTILINE)
+NO_QUESTION = re.compile(r"\W*(none|n/a)\W*$", re.IGNORECASE | re.MULTILINE)
 CHOICE = re.compile(r"^[ \t>*_`-]*CHOICE(?: \w)?[*_`]*:[*_`]* *(.+)$", re.MULTILINE)
 WANTS_DECISION = re.compile(
     r"\w[)`'\"*]*[?\uff1f](?!\S)|\b(need|needs|await\w*|requires?)\b[^.\n]{0,40}\b(decision|decide)",
@@ -29,7 +30,9 @@ def question_of(text: str, choices: Sequence[str] = ()) -> Question:
 def marked_question(answer: str) -> Question | None:
     """Returns the question that an answer asks with a `QUESTION:` line, and any `CHOICE:` lines after it."""
     *before, rest = QUESTION.split(answer[-8000:])
-    return question_of(CHOICE.sub("", rest), CHOICE.findall(rest)) if before else None
+    if not before or NO_QUESTION.match(rest):
+        return None
+    return question_of(CHOICE.sub("", rest), CHOICE.findall(rest))
 
 
 def implied_question(answer: str) -> Question | None:
