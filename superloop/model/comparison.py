@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple, Self
 
 from superloop.model.stored import StoredValue
-from superloop.model.suite import State, Suite, containers_of, selects
+from superloop.model.suite import SEPARATOR, State, Suite, containers_of, selects
 from superloop.model.text import listing
 
 PASSED, FAILED, SKIPPED = State.PASSED, State.FAILED, State.SKIPPED
@@ -183,7 +183,7 @@ def _pairs(start: Suite, now: Suite, pairing: list[tuple[State, State]]) -> Iter
     for name, state in now.named.items():
         if name in start.named:
             yield Pair(name, start.named[name], state)
-        elif container := next((each for each in containers_of(name) if each in gone), None):
+        elif container := next((each for each in _earlier_ids(name) if each in gone), None):
             opened[container].append((name, state))
         else:
             new[name] = state
@@ -192,6 +192,11 @@ def _pairs(start: Suite, now: Suite, pairing: list[tuple[State, State]]) -> Iter
     yield from _by_counts(
         Suite(named=gone, unnamed=start.unnamed), Suite(named=new, unnamed=now.unnamed), pairing
     )
+
+
+def _earlier_ids(name: str) -> list[str]:
+    """Returns the ids that a test may have had before it loaded. unittest then gives only one part of it."""
+    return [*containers_of(name), *SEPARATOR.split(name)]
 
 
 def _inherit(before: State, tests: list[tuple[str, State]]) -> Iterator[Pair]:

@@ -11,8 +11,12 @@ def read(xml: bytes) -> Suite | None:
         root = ElementTree.fromstring(xml.strip())
     except (ElementTree.ParseError, ValueError, LookupError):  # the last two are for an unknown encoding
         return None
+    tests = [(_id(case), _state(case)) for case in root.iter("testcase")]
+    suite = Suite.of((name, state) for name, state in tests if name)
     # pytest writes a case with no name for a test during which it was told to exit.
-    return Suite.of((name, _state(case)) for case in root.iter("testcase") if (name := _id(case)))
+    if unfinished := len(tests) - len(suite.named):
+        return suite.model_copy(update={"unnamed": {State.FAILED: unfinished}})
+    return suite
 
 
 def _id(case: ElementTree.Element) -> str:

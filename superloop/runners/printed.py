@@ -1,7 +1,8 @@
 """Reads test results from what a runner prints: unittest, cargo test, go test, TAP, or a line of totals.
 
 Each reader yields one suite for every run that got as far as its totals. The totals make up for the names
-that a quiet mode, a pipe through `tail` or a test's own output has hidden.
+that a quiet mode, a pipe through `tail` or a test's own output has hidden. A test that began and never
+ended has failed.
 """
 
 import re
@@ -22,11 +23,13 @@ UNITTEST_LINE = re.compile(
 )
 UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)", re.MULTILINE)
 CARGO_END = re.compile(r"^test result: \w+\. (\d+ passed; \d+ failed; \d+ ignored).*$", re.MULTILINE)
+CARGO_START = re.compile(r"^running \d+ tests?$", re.MULTILINE)
 CARGO_TARGET = re.compile(r"^ +Running (?:unittests )?(\S+) \(", re.MULTILINE)
 CARGO_LINE = re.compile(r"^(?:test (.+?) \.\.\. (ok|FAILED|ignored)\b|(.+) --- (FAILED)$)", re.MULTILINE)
 CARGO_FAILURES = re.compile(r"^failures:\n((?:    .+\n)+)\n\Z", re.MULTILINE)
 GO_END = re.compile(r"^(ok  |FAIL)\t(\S+)[\t ].*$", re.MULTILINE)
-GO_LINE = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", re.MULTILINE)
+GO_START = re.compile(r"^=== RUN +(\S+)$", re.MULTILINE)
+GO_LINE = re.compile(r"(^ +)?--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", re.MULTILINE)
 GO_EVENT = re.compile(
     r'^\{.*"Action":"(pass|fail|skip)","Package":"([^"]+)"(?:,"Test":"(.+?)")?[,}]', re.MULTILINE
 )
@@ -79,11 +82,22 @@ def _cargo(text: str) -> Iterator[Suite]:
         in_order = sorted(bare, key=lambda name: [*map(int, re.findall(r" \(line (\d+)\)$", name))])
         named = ((prefix + re.sub(r" \(line \d+\)$", "", name), bare[name]) for name in in_order)
         yield Suite.of(named, _counts(end[1]))
+    ended = len(CARGO_END.findall(text))
+    if (unfinished := len(CARGO_START.findall(text)) - ended) > 0 and (ended or CARGO_TARGET.search(text)):
+        yield Suite(unnamed={FAILED: unfinished})  # a test ended its whole process
 
 
 def _go(text: str) -> Iterator[Suite]:
     for body, end in _runs(GO_END, text):
-        tests = [(f"{end[2]}.{name}", STATES[word.lower()]) for word, name in GO_LINE.findall(body)]
+        lines, started = GO_LINE.findall(body), GO_START.findall(body)
+        # Only a subtest is indented, so any other such line is quoted by a test.
+        own = {*started, *(name for indent, _, name in lines if not indent)}
+        ended = [(name, STATES[word.lower()]) for _, word, name in lines if name.partition("/")[0] in own]
+        unfinished = Counter(started) - Counter(name for name, _ in ended)
+        tests = [
+            (f"{end[2]}.{name}", state)
+            for name, state in [*ended, *dict.fromkeys(unfinished, FAILED).items()]
+        ]
         if end[1] == "FAIL":
             tests.append((end[2], FAILED))
         yield Suite.of(innermost(tests))
