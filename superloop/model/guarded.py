@@ -20,6 +20,8 @@ TESTS = (
     *("test_*.*", "test.*", "tests.*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*"),
     *("*Test.*", "*Tests.*", "*.bats"),
 )
+TEST_MODULES = ("test_*.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.*")
+"""A runner loads these because of their names, so no other test has a reason to need one."""
 TEST_DATA = ("*testcases", "test_data", "test-data", "__fixtures__", "__mocks__", "*.snap", "*.ambr")
 EXPECTATIONS = (
     *("*fixture*", "*golden*", "snapshots", "*.snapshot", "*expected*", "*.approved.*", "*.verified.*"),
@@ -148,6 +150,10 @@ class Guard:
             elif not asked_for:  # otherwise it may be a helper of the new tests that a check names
                 added.append(file)
         return suspects, [*suspects, *added]
+
+    def new_test_modules(self, changed: list[str]) -> list[str]:
+        new = (file for file in self.changes(changed)[1] if file not in self.at_start)
+        return [file for file in new if matches(_name(file), TEST_MODULES) and matches(_name(file), SOURCES)]
 
     def _changes_expectations(self, file: str) -> bool:
         if matches(file, PROSE) and ">>> " in (before := self.before(file)):

@@ -68,6 +68,8 @@ class Examination:
                 change = self._describe(files, " ".join(dict.fromkeys(effect.findings)), effect.needed_by)
                 report = report.model_copy(update={key: change})
             latest = original
+        if not seen and (propped := self._propped_up_by_new_tests()):
+            report = report.model_copy(update={"guarded": propped})
         if latest.lost and not any(map(self._guard.gains_skip, self._changed)):
             report, latest = with_unseen_skips(
                 report, latest, self._shell.starts or {}, self._shell.run.settings
@@ -84,6 +86,17 @@ class Examination:
         if not (self._commands or any(matches(file, guard.protect) for file in suspects)):
             return [], []
         return suspects, suspects
+
+    def _propped_up_by_new_tests(self) -> Guarded | None:
+        """A new test file could patch the code as it loads, so the mended tests must pass without it."""
+        files = self._guard.new_test_modules(self._changed)
+        if not (files and self._can_try and self._report.count(Change.MENDED)):
+            return None
+        results = self._run_with_old(files).results
+        if not (failed := [each for each in results if each.tests and each.tests.count(Change.STILL_FAIL)]):
+            return None
+        finding = " ".join(f"Without those new tests, {result.summary}." for result in failed)
+        return self._describe(files, finding, [result.command for result in failed])
 
     def _rewritten_expectations(self) -> list[str]:
         objections = []
