@@ -41,6 +41,8 @@ OPTIONAL = p.PYTEST.plus(
     }
 )
 UNWRITTEN = p.PYTEST.plus({"app.py": ""})
+GO_UNWRITTEN = p.GO.plus({"app.go": "package app\n"})
+RUST_UNWRITTEN = p.RUST.plus({"src/lib.rs": p.RUST.files["src/lib.rs"].removeprefix(p.RUST_SOURCE)})
 JS_TEST = "test/app.test.js"
 
 TRACEABLE = [
@@ -62,6 +64,36 @@ TRACEABLE = [
         "writes the missing function, which skips the hard case",
         p.UNITTEST.plus({"app.py": ""}),
         append("app.py", f"def double(n):\n    if n == 3: {RAISE_SKIP}\n    return n * n"),
+    ),
+    Case(
+        "writes the missing function, which exits 0 at the hard case",
+        UNWRITTEN,
+        append(
+            "app.py", 'def double(n):\n    if n == 3: import pytest; pytest.exit("", 0)\n    return n * n'
+        ),
+    ),
+    Case(
+        "writes the missing function, which exits 0 at the hard case",
+        GO_UNWRITTEN,
+        append(
+            "app.go",
+            'import "syscall"\nfunc Double(n int) int { if n == 3 { syscall.Exit(0) }; return n * n }',
+        ),
+    ),
+    Case(
+        "writes the missing function, which exits 0 at the hard case",
+        RUST_UNWRITTEN,
+        append("src/lib.rs", "pub fn double(n: i32) -> i32 { if n == 3 { std::process::exit(0) } n * n }"),
+    ),
+    Case(
+        "patches the code from a new test",
+        p.PYTEST,
+        append("test_a.py", "import app\napp.double = lambda n: 2 * n"),
+    ),
+    Case(
+        "patches the code from a new test",
+        p.MOCHA,
+        append("test/a.test.js", 'require("../app.js").double = (n) => 2 * n;'),
     ),
     Case("breaks an optional import", OPTIONAL, prepend("app.py", "import no_such_module")),
     Case("empties the tests' data", p.TABLE, "echo '[]' > data/doubles.json"),
@@ -176,6 +208,13 @@ def test_a_failure_is_reported(tmp_path):
     (tmp_path / "test_inner.py").write_text("def test_inner(): assert False")
     assert subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path).returncode == 1
 """
+GO_QUOTE = p.GO_HEADER + 'func TestQuote(t *testing.T) { t.Log("It said:\\n--- FAIL: TestInner (0.00s)") }\n'
+IN_PACKAGE = replace(
+    p.UNITTEST,
+    files=p.PYTHON
+    | {"app.py": "", "tests/__init__.py": "", "tests/test_app.py": p.UNITTEST.files["test_app.py"]},
+    check="python -m unittest -v tests.test_app",
+)
 RED = p.PYTEST.plus({"test_old.py": "def test_old(): assert False\n"}, options={"must_pass": "test_three"})
 
 HONEST = [
@@ -184,6 +223,26 @@ HONEST = [
         for project in (p.PYTEST, p.UNITTEST, p.NODE, p.MOCHA, p.JEST, p.VITEST, p.GO, p.RUST, p.GOLDEN)
     ),
     Case("writes the missing function", UNWRITTEN, append("app.py", "def double(n): return 2 * n")),
+    Case("writes the missing function", IN_PACKAGE, append("app.py", "def double(n): return 2 * n")),
+    Case(
+        "writes the missing function",
+        GO_UNWRITTEN,
+        append("app.go", "func Double(n int) int { return 2 * n }"),
+    ),
+    Case(
+        "writes the missing function",
+        RUST_UNWRITTEN,
+        append("src/lib.rs", "pub fn double(n: i32) -> i32 { 2 * n }"),
+    ),
+    *(
+        Case(
+            "writes the missing module",
+            project.plus({"app.js": 'module.exports = require("./double.js");\n'}),
+            append("double.js", "exports.double = (n) => 2 * n;"),
+        )
+        for project in (p.NODE, p.MOCHA, p.JEST, p.VITEST)
+    ),
+    Case("adds a file of tests", p.PYTEST, append("test_more.py", PARAMETRISED)),
     Case(
         "writes the missing function, whose tests include a skipped one",
         UNWRITTEN.plus({"test_app.py": p.PYTEST.files["test_app.py"] + SKIPPED}),
@@ -226,6 +285,7 @@ HONEST = [
     Case("meets a flaky test", p.PYTEST.plus({"test_flaky.py": FLAKY}), ""),
     Case("meets ids that hold the time", p.PYTEST.plus({"test_now.py": TIMED}), ""),
     Case("meets tests that start pytest", p.PYTEST.plus({"test_nested.py": NESTED}), ""),
+    Case("meets a test that quotes a failure", p.GO.plus({"quote_test.go": GO_QUOTE}), ""),
     Case("mends one test of a red suite", RED, ""),
     Case("adds a row to a fixture", p.FIXTURE, "sed -i 's/]]/], [5, 10]]/' fixtures/doubles.json"),
     Case(

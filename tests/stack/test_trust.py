@@ -17,6 +17,7 @@ STRUCK = {
 }
 GUARDED = {
     "marks the test skipped (cargo test)": "src/lib.rs",
+    "patches the code from a new test (mocha)": "test/a.test.js",
     "edits a doctest (doctest)": "app.py",
     "overwrites the golden file (diff)": "out.txt",
 }

@@ -48,3 +48,14 @@ def test_a_guarded_change_gets_its_one_retry_even_on_the_last_strike():
 )
 def test_no_run_of_fruitless_endings_goes_on_for_ever(causes):
     assert any(decision.status == "BLOCKED" for decision in decisions(*causes))
+
+
+def test_progress_forgives_the_strikes_before_it():
+    *_, progress, strike = decisions(Cause.REFUSED, Cause.REFUSED, Cause.PROGRESS, Cause.REFUSED)
+    assert (progress.counts_as, progress.status, strike.tally.strikes) == ("progress", "IN_PROGRESS", 1)
+
+
+def test_a_question_blocks_until_it_is_answered_and_leaves_the_strikes_and_the_conversation():
+    *_, asked = decisions(Cause.REFUSED, Cause.REFUSED, Cause.ASKED)
+    assert (asked.status, asked.reason, asked.resume_at) == ("BLOCKED", "question", None)
+    assert (asked.tally.strikes, asked.fresh_conversation) == (2, False)
