@@ -129,9 +129,12 @@ def _to_correct_checks(run_id: str, gate: CheckReport) -> list[NextStep]:
     if gate.failed:
         return [NextStep("continue", run_id, " --check <COMMAND>", "replace the checks")]
     names = [name for result in gate.results if result.lost for name in names_to_accept(result)]
+    offers = {}
     if names and gate.objections:
-        return [NextStep("continue", run_id, _may_edit(names), "accept that those tests no longer run")]
-    return []
+        offers[_may_edit(names)] = "accept that those tests no longer run"
+    if any(result.tests and result.tests.report_missing for result in gate.results):
+        offers[" --test-report none"] = "if the check is always silent on a pass"
+    return [NextStep("continue", run_id, flags, why) for flags, why in offers.items()]
 
 
 def _may_edit(names: list[str]) -> str:
