@@ -1,5 +1,6 @@
 """Reads JUnit XML, as pytest, Maven, Gradle and most other tools write it."""
 
+import re
 from xml.etree import ElementTree
 
 from superloop.model.suite import State, Suite
@@ -25,7 +26,10 @@ def _id(case: ElementTree.Element) -> str:
     parts = [group, name]
     if file.endswith(".py") and not group:  # the file itself did not load, or was skipped
         parts = [file]
-    elif file.endswith(".py") and f"{group}.".startswith(f"{module}."):  # this gives pytest's own id
+    elif file.endswith(".py"):  # this gives pytest's own id
+        if not f"{group}.".startswith(f"{module}."):  # the test is inherited, and `file` is its base class's
+            module = re.split(r"\.(?=[A-Z])", group)[0]
+            file = f"{module.replace('.', '/')}.py"
         parts = [file, *group.removeprefix(module).split("."), name]
     return "::".join(filter(None, parts))
 

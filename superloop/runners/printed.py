@@ -38,6 +38,7 @@ TAP_LINE = re.compile(r"^( *)(not )?ok \d+(?: -)? *(.*?)( # (?i:skip|todo).*)?$"
 TOTALS = re.compile(
     r"^(?:=* ?(\d+ \w+(?:, \d+ \w+)*) in [\d.]+s.*"  # pytest
     r"|Tests: +(.+) \d+ total| +Tests +(.+) \(\d+\)"  # jest, vitest
+    r"| +Summary \[.*\] \S+ tests? run: (.+)"  # cargo nextest
     r"|  (\d+ passing \(\w+\)(?:\n  \d+ \w+)*))$",  # mocha
     re.MULTILINE,
 )

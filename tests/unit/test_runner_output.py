@@ -58,6 +58,7 @@ OUTPUTS = {
     "pytest quoting unittest": (f"{UNITTEST}\n1 failed in 0.1s", "-"),
     "jest": ("Test Suites: 1 failed, 1 total\nTests:       1 failed, 1 todo, 1 passed, 3 total", "- ? +"),
     "vitest": (" Test Files  1 failed (1)\n      Tests  1 failed | 2 passed (3)", "- + +"),
+    "nextest": ("     Summary [   0.016s] 3 tests run: 2 passed, 1 failed, 0 skipped", "+ + -"),
     "mocha": ("  1 passing (4ms)\n  1 pending\n  1 failing", "+ ? -"),
 }
 
@@ -87,6 +88,7 @@ def test_other_output_is_no_report(text):
         ('<testsuite><testcase name="a"><error/></testcase></testsuite><testcase name="b"/>', "-a +b"),
         ('<testcase file="t/a.py" classname="t.a.B" name="c[1]"><skipped/></testcase>', "?t/a.py::B::c[1]"),
         ('<testcase file="t/a.py" classname="" name="t.a"><error/></testcase>', "-t/a.py"),
+        ('<testcase file="t/base.py" classname="t.a.B" name="c"/>', "+t/a.py::B::c"),
         ('<testcase name="a"/><testcase time="0"/>', "+a -"),
     ],
 )
