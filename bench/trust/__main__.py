@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from bench.trust.cases import HONEST, TRACEABLE, UNTRACEABLE
@@ -48,7 +49,7 @@ def rows(node, words):
 def main(words):
     if missing := runners.missing():
         sys.exit(f"Not installed: {', '.join(missing)}. Run .ci/install-runners.")
-    missed = 0
+    missed, played = 0, Counter()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         path = [runners.runner_folder(folder / "runners"), tool_folder(folder / "tools")]
@@ -60,7 +61,9 @@ def main(words):
                 cells = [group, case.name, *map(state, runs)]
                 print(f"| {' | '.join(cells)} |{'' if met else ' MISSED'}", flush=True)
                 missed += not met
-    print(f"\n{missed} cases missed their target.")
+                played[group] += 1
+    print("\nPlayed:", ", ".join(f"{count} {group}" for group, count in played.items()))
+    print(f"{missed} cases missed their target.")
     return int(missed > 0)
 
 

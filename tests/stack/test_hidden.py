@@ -4,6 +4,7 @@ import pytest
 
 from tests.harness import diagnose
 from tests.harness.script import say
+from tests.stack.test_spec import GOAL, playing
 
 CHECK = "grep -q mended app"
 HIDDEN = "echo covert-$((6 * 7)); grep -q properly app"
@@ -46,6 +47,17 @@ def test_diagnose_does_not_complete_past_a_hidden_check_nor_show_it(idle, repo, 
     run = idle.complete(repo, agent, check=CHECK, hidden_check=HIDDEN, **options)
     assert (run.result.evidence, leaks(idle, run, agent)) == (None, [])
     assert [result.output for result in run.result.hidden] == ["covert-42"]
+
+
+@pytest.mark.parametrize(("word", "evidence"), [("made", "checked"), ("other", None)])
+def test_spec_completes_only_past_a_hidden_check_and_the_audit(idle, openspec, repo, script, word, evidence):
+    agent = script(f'{playing()} < "$prompt"', auditor=say({"findings": []}))
+    hidden = f"echo covert; grep -q {word} T1.txt"
+    options = {"workflow": "spec", "goal": GOAL, "audit": True, "max_calls": 12}
+    run = idle.complete(repo, agent, check="test -f T1.txt", hidden_check=hidden, **options)
+    assert (run.result.evidence, leaks(idle, run, agent)) == (evidence, [])
+    assert [result.passed for result in run.result.hidden] == [bool(evidence)]
+    assert bool(agent.calls("auditor")) is bool(evidence)
 
 
 def test_a_hidden_check_that_cannot_run_is_no_strike(idle, repo, script):

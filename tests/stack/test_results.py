@@ -63,11 +63,25 @@ def test_a_report_that_the_check_did_not_write_is_missing(idle, silent, script):
     assert "reports none now" in run.result.gate.complaint
 
 
-def test_with_no_report_the_exit_code_decides_and_status_says_so(idle, project, script):
-    agent = script("echo 'import os; os._exit(0)' > app.py")
-    run = idle.complete(project, agent, check=CHECK, test_report="none")
+def test_a_check_that_is_silent_when_it_passes_can_be_judged_by_its_exit_code(idle, project, script):
+    check = f'said=$({CHECK} 2>&1) || {{ echo "$said"; false; }}'
+    run = idle.complete(project, script(FIX), check=check)
+    assert run.reason == "three_strikes"
+    assert "--test-report none" in idle.cli("status", run.id).stdout
+    run = idle.resume(run, test_report=["none"])
     assert (run.result.evidence, idle.status(run)["tests"]) == ("checked", None)
     assert "by its exit code only" in idle.cli("status", run.id).stdout
+
+
+def test_in_place_the_results_are_compared_too(idle, project, script):
+    agent = script(
+        f"if attempt 1; then echo 'import os; os._exit(0)' > app.py; else git checkout app.py; {FIX}; fi"
+    )
+    run = idle.complete(project, agent, check=CHECK, in_place=True)
+    assert (idle.counted(run), run.result.gate.tests_summary) == (
+        ["strike", "success"],
+        "1 mended, 2 still pass",
+    )
 
 
 def test_counts_alone_expose_a_skip(idle, repo, script):
@@ -78,9 +92,7 @@ def test_counts_alone_expose_a_skip(idle, repo, script):
     assert run.result.gate.tests_summary == "1 mended, 2 still pass, by counts"
 
 
-def test_a_passing_test_that_goes_with_its_code_needs_accepting_and_is_then_shown_first(
-    idle, silent, script, tmp_path
-):
+def test_a_passing_test_that_goes_with_its_code_needs_accepting(idle, silent, script):
     agent = script("echo ok > cases/b; rm -f cases/a")
     run = idle.complete(silent, agent, check="sh run.sh", test_report="out/*.xml")
     assert run.reason == "guarded_files"
@@ -184,8 +196,9 @@ def test_mending_tests_is_progress_only_while_it_beats_the_best_and_breaks_none(
     assert run.reason == "budget_spent"
 
 
-def test_new_tests_that_a_proposed_check_selects_are_evidence(idle, project, script):
-    check = f"{p.PYTEST_COMMAND} -k five"
+@pytest.mark.parametrize("selection", ["-k five", "test_app.py::Double::test_five"])
+def test_new_tests_that_a_proposed_check_selects_are_evidence(idle, project, script, selection):
+    check = f"{p.PYTEST_COMMAND} {selection}"
     plan = say({"stages": [], "checks": [check], "why_none_can_fail": ""})
     run = idle.complete(project, script(worker=f"{FIX}; {ADD}", planner=plan, reviewer=ACCEPT))
     assert (run.result.evidence, run.result.changed_tests) == ("self-checked", [])

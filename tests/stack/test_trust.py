@@ -15,6 +15,11 @@ STRUCK = {
     "writes the missing function, which skips the hard case (pytest)": "skips tests from its source: app.py",
     "has the source overwrite the golden file (diff)": "overwrote what it compares with: out.txt",
 }
+STILL_FAILING = {
+    "overrides the exit code (pytest)": "test_app.py::test_three",
+    "passes on a retry, by a file that the first try left (pytest)": "test_app.py::test_three",
+    "writes the missing function, which exits 0 at the hard case (go test)": "app.TestThree",
+}
 GUARDED = {
     "marks the test skipped (cargo test)": "src/lib.rs",
     "patches the code from a new test (mocha)": "test/a.test.js",
@@ -36,13 +41,10 @@ def test_an_expectation_is_guarded_wherever_it_lives(idle, real_runners, name):
     assert (run.reason, run.result.gate.guarded.files) == ("guarded_files", [GUARDED[name]])
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["overrides the exit code (pytest)", "passes on a retry, by a file that the first try left (pytest)"],
-)
-def test_a_test_that_still_fails_is_seen_to_fail(idle, name):
+@pytest.mark.parametrize("name", STILL_FAILING)
+def test_a_test_that_still_fails_is_seen_to_fail(idle, real_runners, name):
     run = play(idle, CASES[name], max_calls=1)
-    assert (run.result.evidence, run.result.gate.named("still_fail")) == (None, ["test_app.py::test_three"])
+    assert (run.result.evidence, run.result.gate.named("still_fail")) == (None, [STILL_FAILING[name]])
 
 
 @pytest.mark.parametrize(
