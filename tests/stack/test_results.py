@@ -126,7 +126,8 @@ def test_old_failures_are_named_as_old_and_must_pass_then_tolerates_them(idle, r
     assert run.result.evidence == "checked"
     assert "Failed before and tolerated: test_old.Old.test_old." in idle.cli("status", run.id).stdout
     assert "1 failed before and tolerated" in idle.cli("result", run.id).stdout
-    assert idle.cli("merge", run.id)
+    idle.cli("merge", run.id)
+    assert red.read("main", "app.py") == red.read(run.work.branch, "app.py")
 
 
 def test_must_pass_tolerates_no_new_failure(idle, red, script):
