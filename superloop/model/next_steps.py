@@ -83,7 +83,8 @@ def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
         retry = NextStep("retry", run.id, "", f"start a new run {start} its work")
         can_accept = run.has_branch_with_work and state is not DeliveryState.BRANCH_GONE and not run.update
         return [retry, NextStep("accept", run.id, "", ACCEPT)] if can_accept else [retry]
-    if not run.has_branch_with_work or state is DeliveryState.BRANCH_GONE:
+    was_merged = state is DeliveryState.UNKNOWN and run.result.merge and run.result.merge.commit
+    if not run.has_branch_with_work or state is DeliveryState.BRANCH_GONE or was_merged:
         return []
     revise = NextStep("revise", run.id, " <FEEDBACK>", "ask for changes")
     if state is DeliveryState.CONFLICTS and run.target.branch:

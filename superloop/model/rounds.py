@@ -30,4 +30,6 @@ class Round(StoredValue, frozen=True):
     parents: list[str] = []
     """The parents of the merge commit, once the merge has been made."""
     conflicts: list[str] = []
+    unmarked: list[str] = []
+    """The conflicts that git could not mark in the file, by their paths from the working folder."""
     git_said: str = ""

@@ -117,15 +117,15 @@ class Run(Stored):
 
     @property
     def into(self) -> str | None:
-        """The branch that the run's work is meant for: its base branch, or where `merge --into` took it."""
-        record = self.result.merge
-        return record.into if record and (record.commit or not self.target.branch) else self.target.branch
+        """The branch that the work is meant for: its base branch or, with none, that of `merge --into`."""
+        return self.target.branch or (self.result.merge.into if self.result.merge else None)
 
     @property
     def clashes(self) -> list[str]:
         """The merged runs whose checks this work has been seen to break."""
         parts = [part for part in (self.round, self.result.merge) if part]
-        return [*dict.fromkeys(run_id for part in parts for run_id in part.clashes)]
+        every = dict.fromkeys(run_id for part in parts for run_id in part.clashes)
+        return [run_id for run_id in every if run_id not in self.result.excused]
 
     @property
     def proposed_checks(self) -> list[str]:

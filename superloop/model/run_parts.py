@@ -89,6 +89,8 @@ class Result(Stored):
     """The end of the latest answer of an agent that writes."""
     accepting: str | None = None
     """The commit that a person has accepted, until the run has completed with it."""
+    excused: list[str] = []
+    """The runs whose checks a person has allowed this work to break."""
     merge: MergeRecord | None = None
     evidence: Evidence | None = None
     answer: str | None = None

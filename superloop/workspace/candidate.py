@@ -20,39 +20,71 @@ class Candidate:
     """The commits that would come along, and are neither the run's work nor that of a run that it needs."""
 
 
-def examine(git: Git, run: Run, tip: str, into: str, into_tip: str, of_needs: Sequence[str]) -> Candidate:
-    """`tip` is the run's commit, and `of_needs` are the commits and refs of the runs that it needs."""
-    base, record, since, foreign = run.work.base, run.result.merge, None, []
-    if is_ancestor(git, record.commit if record and record.commit and record.tip == tip else tip, into_tip):
+def examine(
+    git: Git, lineage: list[Run], needs: Sequence[Run], tip: str, into: str, into_tip: str
+) -> Candidate:
+    """`lineage` ends with the run, whose branch is at `tip`. `needs` has every version of what it needs."""
+    run = lineage[-1]
+    if is_ancestor(git, tip, into_tip) or _merged_by_us(git, run, into_tip) == tip:
         return Candidate()
-    if not is_ancestor(git, base, into_tip):
-        if not merging.has_work_of(git, into_tip, base):
-            foreign = _commits(git, base, [into_tip, *of_needs])
-        elif git.maybe("merge-base", tip, into_tip) == git.maybe("merge-base", base, into_tip):
-            since = base  # it was squashed or rebased, and git would not know that
+    since = last_landed(git, lineage, tip, into_tip)
     merge = merging.combine(git, into_tip, tip, since)
-    if not merge.conflicts and merge.tree == git("rev-parse", f"{into_tip}^{{tree}}"):
+    if merge.changes_nothing or merging.once_had(git, into_tip, since or run.work.base, tip):
         return Candidate()
-    if merging.has_patch(git, into_tip, base, tip):
-        return Candidate()
-    obstacle = None
+    foreign, obstacle = _foreign(git, run, needs, into_tip), None
     if merge.conflicts:
         obstacle = f"{run.work.branch} conflicts with {into} in {listing(merge.conflicts)}."
     elif foreign and into == run.target.branch:
         upstream = git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{into}@{{upstream}}")
-        if dropped := _commits(git, base, [into_tip, upstream or into_tip, *of_needs]):
+        if dropped := _foreign(git, run, needs, into_tip, upstream or into_tip):
             obstacle = f"{run.work.branch} would bring back what {into} has dropped: {listing(dropped, 3)}."
     return Candidate(merge.tree, obstacle, foreign)
 
 
+def last_landed(git: Git, lineage: list[Run], tip: str, into_tip: str) -> str | None:
+    """Returns the newest commit below `tip` whose work was squashed or rebased into the other branch.
+
+    git would merge from an older commit, and so bring back what either side has removed since.
+    """
+    landed = [_merged_by_us(git, run, into_tip) for run in reversed(lineage)]
+    commits = [
+        commit
+        for run, by_us in zip(reversed(lineage), landed, strict=True)
+        for commit in (by_us, run.work.commit)
+    ]
+    parted = git.maybe("merge-base", tip, into_tip)
+    for commit in dict.fromkeys([*commits, lineage[-1].work.base]):
+        if not (commit and parted) or commit in (tip, parted):
+            continue
+        is_between = is_ancestor(git, parted, commit) and is_ancestor(git, commit, tip)
+        if is_between and (commit in landed or merging.has_work_of(git, into_tip, commit)):
+            return commit
+    return None
+
+
 def was_merged(git: Git, run: Run, into_tip: str) -> bool:
     """Returns True if a commit has the work with which the run ended, even if the run's branch is gone."""
-    record = run.result.merge
-    if record and record.commit and is_ancestor(git, record.commit, into_tip):
+    if _merged_by_us(git, run, into_tip):
         return True
     return has_commit(git, run.work.commit) and merging.has_work_of(git, into_tip, run.work.commit)
 
 
-def _commits(git: Git, commit: str, known: Sequence[str]) -> list[str]:
+def commits_of(git: Git, tip: str, *known: str) -> list[str]:
+    """Names the commits that `tip` has and the others lack, but for merges."""
     options = "--no-merges", "--no-show-signature", "--ignore-missing", "--format=%h %s"
-    return git("log", *options, commit, "--not", *known, "--").splitlines()
+    return git("log", *options, tip, "--not", *known, "--").splitlines()
+
+
+def _merged_by_us(git: Git, run: Run, into_tip: str) -> str | None:
+    """Returns the commit of the run's branch that `superloop merge` took, if the result is still there."""
+    record = run.result.merge
+    return record.tip if record and record.commit and is_ancestor(git, record.commit, into_tip) else None
+
+
+def _foreign(git: Git, run: Run, needs: Sequence[Run], *known: str) -> list[str]:
+    found = commits_of(git, run.work.base, *known)
+    for work in (need.work for need in needs if found and need.work.branch):
+        for tip in (work.commit, f"refs/heads/{work.branch}"):
+            own = commits_of(git, tip, work.base)
+            found = [commit for commit in found if commit not in own]
+    return found

@@ -46,7 +46,10 @@ POLL_SECONDS = 0.1
 
 
 class GitFailed(Problem):
-    pass
+    def __init__(self, message: str, output: str = "") -> None:
+        """`output` is all that git printed to stdout."""
+        super().__init__(message)
+        self.output = output
 
 
 class GitStopped(Exception):
@@ -141,7 +144,7 @@ class Git:
         said = " ".join(line for line in lines if not PROGRESS.search(line)).strip()
         if process.returncode:
             said = said or stdout.decode(errors="replace") or f"exit {process.returncode}"
-            raise GitFailed(f"git says: {one_line(said, 400)}")
+            raise GitFailed(f"git says: {one_line(said, 400)}", stdout.decode(errors="replace"))
         return Output(stdout, said)
 
     def _start(self, args: Iterable[str | Path], stdin: int) -> subprocess.Popen[bytes]:

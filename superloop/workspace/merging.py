@@ -8,7 +8,7 @@ from pathlib import Path
 from superloop.model.text import clip, plain
 from superloop.process.disk import write_atomically
 from superloop.workspace import repository
-from superloop.workspace.git import Git, GitFailed, nul_joined
+from superloop.workspace.git import Git, GitFailed, nul_joined, nul_split
 from superloop.workspace.workspace import DIFF_OPTIONS
 
 # Only the files that steer a merge are checked out, so its time does not grow with the repository.
@@ -18,7 +18,7 @@ SETTINGS = {
     "rerere.enabled": "false",
     "merge.conflictStyle": "diff3",
 }
-MARKER = r"^(<{7}|\|{7}|>{7}) "
+MARKER = r"^(<{7,}|\|{7,}|>{7,}) "
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Merge:
     """The merged files. Those that conflict have git's markers in them."""
     conflicts: list[str]
     git_said: str = ""
+    changes_nothing: bool = False
+    """True if our side had all of the other's changes already."""
 
 
 def combine(git: Git, ours: str, theirs: str, since: str | None = None) -> Merge:
@@ -48,8 +50,9 @@ def combine(git: Git, ours: str, theirs: str, since: str | None = None) -> Merge
             if not (conflicts := scratch.names("diff", "--name-only", "--diff-filter=U", "-z")):
                 raise
             _store_as_they_are(scratch, conflicts)
-            return Merge(scratch("write-tree"), conflicts, clip(plain(str(error)), 2000))
-        return Merge(scratch("write-tree"), [])
+            return Merge(scratch("write-tree"), conflicts, clip(plain(error.output), 4000))
+        tree = scratch("write-tree")
+        return Merge(tree, [], changes_nothing=tree == scratch("rev-parse", "HEAD^{tree}"))
 
 
 def commit_of(git: Git, tree: str, parents: list[str], message: str, *options: str) -> str:
@@ -63,31 +66,31 @@ def has_work_of(git: Git, commit: str, other: str) -> bool:
         return True
     if not (parted := git.maybe("merge-base", commit, other)):
         return False
-    merge = combine(git, commit, other)
-    is_same = not merge.conflicts and merge.tree == git("rev-parse", f"{commit}^{{tree}}")
-    return is_same or has_patch(git, commit, parted, other)
+    return combine(git, commit, other).changes_nothing or once_had(git, commit, parted, other)
 
 
-def has_patch(git: Git, commit: str, old: str, new: str) -> bool:
-    """Returns True if one commit since `old` made the whole change to `new`, whatever came after it."""
+def once_had(git: Git, commit: str, old: str, new: str) -> bool:
+    """Returns True if one commit before `commit` made the whole change from `old` to `new`."""
     files = git.names("diff", "--name-only", "--no-renames", "-z", old, new, "--")
     options = *DIFF_OPTIONS, "--unified=0", "--no-renames", "--full-index"
     whole = git("patch-id", "--stable", stdin=git("diff", *options, old, new, "--") + "\n").split()[:1]
-    asked = "\n".join([commit, f"^{old}", "--", *(f":(literal){name}" for name in files)])
-    later = git(
-        "log", "--patch", "--no-merges", "--format=commit %H", *options, "--stdin", stdin=f"{asked}\n"
-    )
-    return bool(whole) and whole[0] in git("patch-id", "--stable", stdin=f"{later}\n").split()
+    paths = [f":(literal){name}" for name in files if "\n" not in name]
+    asked = "\n".join([commit, f"^{old}", "--", *paths, ""])
+    later = git("log", "--patch", "--no-merges", "--format=commit %H", *options, "--stdin", stdin=asked)
+    rows = (line.split() for line in git("patch-id", "--stable", stdin=f"{later}\n").splitlines())
+    # A patch id ignores where a line stands, and its white space. So it only suggests a commit.
+    return any(combine(git, found, new, old).changes_nothing for patch, found in rows if [patch] == whole)
 
 
-def unresolved(git: Git, commit: str, conflicts: list[str], sides: list[str]) -> list[str]:
-    """Lists the files that still have conflict markers, less those in which one side had such lines too."""
+def with_markers(git: Git, commit: str, sides: list[str]) -> list[str]:
+    """Lists the files that have conflict markers, less those in which one side had such lines too."""
 
     def marked(side: str) -> set[str]:
-        found = git.maybe("--literal-pathspecs", "grep", "-lzE", MARKER, side, "--", *conflicts) or ""
-        return {name.removeprefix(f"{side}:") for name in found.split("\0") if name}
+        found = git.maybe("grep", "-lzE", MARKER, side, "--") or ""
+        return {name.removeprefix(f"{side}:") for name in nul_split(os.fsencode(found))}
 
-    return sorted(marked(commit).difference(*map(marked, sides))) if conflicts else []
+    found = marked(commit)
+    return sorted(found.difference(*map(marked, sides))) if found else []
 
 
 def _store_as_they_are(git: Git, conflicts: list[str]) -> None:

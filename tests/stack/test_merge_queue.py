@@ -56,7 +56,7 @@ def test_a_run_that_breaks_an_earlier_ones_check_is_set_aside_until_it_is_update
     morning.cli("merge", c.id, b.id, "--update")
     assert repo.files("main") == {"README", "library", "use", "c", "d"}
     assert repo.read("main", "use") == "cat library"
-    morning.cli("clean", "--merged")
+    morning.cli("clean", *(morning.newest(run).id for run in (a, b, c, d)), "--merged")
     assert repo.branches() == {"main"}
 
 
@@ -64,7 +64,7 @@ def test_a_persons_word_excuses_a_run_from_an_outdated_check(morning, repo):
     a, b = morning.run("touch a", "test -f a -a -f README"), morning.run("rm README", "test ! -f README")
     morning.cli("merge", a.id, b.id, code=1)
     morning.cli("accept", b.id)
-    morning.cli("merge", b.id)
+    morning.cli("merge", a.id, b.id)
     assert repo.files("main") == {"a"}
 
 
@@ -201,14 +201,14 @@ def test_the_state_is_true_whatever_was_done_with_git(morning, node, repo):
     assert {run.id: morning.delivery(run) for run in (merged, squashed, gone, ready)} == states
     assert f"merge {merged.id}" not in node.cli("status", merged.id).stdout
     assert "d (added), old (deleted)" in node.cli("status", ready.id).stdout
-    assert "branch gone" in node.cli("status").stdout
-    assert "app:main" in node.cli("status").stdout
+    assert "branch gone" in node.cli("status", "--limit", 4).stdout
+    assert "app:main" in node.cli("status", "--limit", 4).stdout
     assert "1 to merge" in node.cli("report", *states, "-o", "-").stdout
     assert "already has" in node.cli("merge", merged.id).stdout
 
-    node.cli("clean", "--merged", "--dry-run")
+    node.cli("clean", *states, "--merged", "--dry-run")
     assert squashed.work.branch in repo.branches()
-    node.cli("clean", "--merged")
+    node.cli("clean", *states, "--merged")
     assert repo.branches() == {"main", ready.work.branch}
 
 
@@ -241,3 +241,50 @@ def test_clean_removes_what_an_emptied_redis_left_but_no_undelivered_work(idle, 
     idle.engine.redis.command("FLUSHALL")
     assert f"Kept {blocked.id}" in idle.cli("clean", "--records").stdout
     assert os.listdir(idle.home.path / "work") == os.listdir(idle.home.runs) == [blocked.id]
+
+
+def test_the_same_line_in_another_place_is_not_taken_for_merged(morning, repo):
+    repo.commit({"f": "a\n1\n2\n3\nb\n"})
+    runs = [morning.run(f"sed -i '/{x}/i guard' f", f"grep -B1 ^{x} f | grep guard") for x in "ab"]
+    morning.cli("merge", *(run.id for run in runs), "--squash")
+    assert repo.read("main", "f").count("guard") == 2
+
+
+def test_what_a_revision_removed_does_not_come_back_with_a_run_that_needs_it(morning, repo):
+    a, _ = morning.batch(entry("a", "touch a debug"), entry("b", needs="a"))
+    morning.cli("revise", a.id, "rm debug")
+    morning.cli("merge", "--batch", a.batch, "--squash", "--update")
+    assert repo.files("main") == {"README", "a", "b"}
+
+
+@pytest.mark.parametrize("updates", [False, True])
+def test_a_revision_of_work_that_was_squashed_meanwhile_still_removes(morning, repo, updates):
+    first = morning.run("touch a debug", "test -f a")
+    morning.cli("revise", first.id, "rm debug")
+    repo.git("merge", "--quiet", "--squash", first.work.branch)
+    repo.commit({})
+    assert morning.delivery(morning.newest(first)) == "ready"
+    if updates:
+        morning.cli("update", morning.newest(first).id)
+    morning.cli("merge", morning.newest(first).id)
+    assert repo.files("main") == {"README", "a"}
+
+
+def test_a_second_merge_of_a_squashed_branch_brings_only_what_is_new(morning, repo):
+    run = morning.run("touch a debug", "test -f a")
+    morning.cli("merge", run.id, "--squash")
+    repo.git("rm", "debug")
+    repo.commit({})
+    repo.git("checkout", "--quiet", run.work.branch)
+    repo.commit({"more": "1"})
+    repo.git("checkout", "--quiet", "main")
+    assert "also brought in" in morning.cli("merge", run.id, "--squash").stdout
+    assert repo.files("main") == {"README", "a", "more"}
+
+
+def test_a_merge_into_another_branch_leaves_the_run_ready_for_its_own(morning, repo):
+    run = morning.adding("a")
+    repo.git("branch", "staging")
+    morning.cli("merge", run.id, "--into", "staging")
+    morning.cli("clean", run.id, "--merged")
+    assert (morning.delivery(run), "a" in repo.files("staging")) == ("ready", True)

@@ -1,5 +1,7 @@
 """Bringing finished work up to date with its base branch, without undoing anybody's commits."""
 
+import os
+
 import pytest
 
 FILES = {"value": "1\n", "tests/check.sh": "grep -qx 1 value\n", "list": "a\n"}
@@ -104,7 +106,8 @@ def test_a_conflict_with_no_markers_reaches_the_agent(morning, repo, on_main):
     repo.git(*on_main.split()[1:])
     repo.commit({})
     morning.cli("update", run.id)
-    assert "CONFLICT" in morning.agent.calls()[-1].prompt
+    assert "CONFLICT" in morning.agent.calls()[1].prompt
+    assert morning.steps_called(morning.newest(run)) == ["resolve", "review"]
     assert repo.read(morning.newest(run).work.branch, "mine") == "a\nb\nc\nd"
 
 
@@ -116,3 +119,34 @@ def test_a_commit_that_the_user_dropped_does_not_come_back(morning, repo):
     morning.cli("merge", run.id, "--update")
     assert repo.files("main") == {"README", "a"}
     assert "secret" not in repo.git("log", "--name-only", "main")
+
+
+def test_commits_that_were_purged_from_the_history_do_not_come_back(morning, repo):
+    start = morning.main
+    repo.commit({"secret": ""})
+    repo.git("rm", "secret")
+    repo.commit({})
+    run = morning.adding("a")
+    repo.git("reset", "--hard", start)
+    morning.cli("merge", run.id, "--update")
+    assert repo.git("log", "--format=", "--name-only", "main").split() == ["a", "README"]
+
+
+def test_an_agent_may_not_undo_the_rest_of_the_base(morning, repo, conflicting):
+    repo.commit({"teammate": ""})
+    morning.resolves_with(f"git restore --source=HEAD^1 --staged --worktree .; {BOTH}")
+    assert "undoes main's change to teammate" in morning.cli("update", conflicting.id, code=3).stdout
+
+
+def test_long_markers_in_a_file_with_an_odd_name_are_found(morning, repo):
+    name = os.fsdecode(b"caf\xe9")
+    repo.commit({".gitattributes": "* conflict-marker-size=32\n", name: "a\n"})
+    run = morning.run("echo mine >> $(ls caf*)", "grep -q mine caf*")
+    repo.commit({name: "a\nmain\n"})
+    assert "markers are still in caf" in morning.cli("update", run.id, code=3).stdout
+
+
+def test_a_file_that_git_set_aside_for_a_folder_is_not_delivered(morning, repo):
+    run = morning.run("touch thing a", "test -f a")
+    repo.commit({"thing/inner": ""})
+    assert "set thing~HEAD aside" in morning.cli("update", run.id, code=3).stdout

@@ -25,7 +25,7 @@ def outcome(page: RunPage) -> str:
     row, info = page.row, page.row.info
     facts = [
         *(("Tests", f"changed, and accepted: {change}") for change in page.changed_tests),
-        ("Why", info.detail),
+        ("Why", None if row.question else info.detail),
         ("It said", page.last_words and one_line(page.last_words, 1000)),
         ("Changed", page.changed),
         ("Left out", page.left_out),

@@ -2,6 +2,7 @@
 
 from superloop.engine.control.change import change, change_ended
 from superloop.engine.engine import Engine
+from superloop.engine.gate import conflicts
 from superloop.engine.job import acceptance
 from superloop.model.errors import WrongState
 from superloop.model.run import Run
@@ -25,7 +26,7 @@ def accept_blocked(engine: Engine, run: Run) -> None:
             fault := acceptance.obstacle(now, engine.workspace(now))
         ):
             raise WrongState(fault)
-        now.result.accepting = now.work.commit
+        now.result.accepting, now.result.excused = now.work.commit, now.clashes
         lease.log("A person has accepted the work as it is.")
 
     if not change(engine, run.id, engine.runs.ticket(run.id), edit):
@@ -34,19 +35,18 @@ def accept_blocked(engine: Engine, run: Run) -> None:
 
 def accept_ended(engine: Engine, run: Run) -> None:
     """The status stays. A COMPLETED run needs this only to be excused from other runs' checks."""
-    if run.is_done and (not run.clashes or run.result.evidence is Evidence.ACCEPTED):
+    if run.is_done and not run.clashes:
         raise WrongState(f"Run {run.id} needs no accepting: its evidence is {run.result.evidence}.")
     if not (run.has_branch_with_work or (run.settings.in_place and run.work.changed)):
         raise WrongState(f"Run {run.id} has no branch with any work, so there is nothing to accept.")
     if run.update:
         with published.mirror(run.target) as git:
-            if fault := acceptance.markers_left(
-                run, git, published.tip(git, run.work.branch) or run.work.commit
-            ):
+            if fault := conflicts.left_over(run, git, published.tip(git, run.work.branch) or run.work.commit):
                 raise WrongState(fault)
 
     def edit(lease: Lease) -> None:
         result = lease.run.result
+        result.excused += lease.run.clashes
         result.evidence, result.merge = Evidence.ACCEPTED, None
         result.answer = result.answer or result.last_words or None
         lease.log("A person has accepted the work as it is.")

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
-from superloop.engine.control.needs import needed_by, refs_of
+from superloop.engine.control.needs import needed_by
 from superloop.engine.engine import Engine
 from superloop.model.delivery import Delivery, DeliveryState
 from superloop.model.errors import Problem
@@ -36,8 +37,7 @@ def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict
     found, by_target = {}, defaultdict(list)
     for run in runs:
         if run.successor and not (run.result.merge and run.result.merge.commit):
-            detail = f"Run {run.successor} has taken its place."
-            found[run.id] = Delivery(state=DeliveryState.SUPERSEDED, detail=detail)
+            found[run.id] = _superseded(run)
         elif run.status.final and run.has_branch_with_work:
             by_target[run.target.location].append(run)
     with ThreadPoolExecutor(8) as pool:
@@ -104,9 +104,8 @@ def _examined(
         return merged
     if not (tip or repository.has_commit(git, run.work.commit)):
         return gone
-    found = candidate.examine(
-        git, run, tip or run.work.commit, run.into, base_tip, refs_of(needed_by(engine, run))
-    )
+    lineage, needs = engine.runs.with_forerunners(run), [*chain(*needed_by(engine, run))]
+    found = candidate.examine(git, lineage, needs, tip or run.work.commit, run.into, base_tip)
     if found.tree is None:
         return merged
     if not tip:
@@ -119,6 +118,12 @@ def _examined(
 def _with_record(run: Run, found: Delivery) -> Delivery:
     """A branch that merges cleanly is still not ready if `merge` has set it aside."""
     record = run.result.merge
+    if run.successor and found.state is not MERGED:
+        return _superseded(run)
     if found.state is DeliveryState.READY and record and record.failure and record.tip == found.tip:
         return found.model_copy(update={"state": DeliveryState.CONFLICTS, "detail": record.failure})
     return found
+
+
+def _superseded(run: Run) -> Delivery:
+    return Delivery(state=DeliveryState.SUPERSEDED, detail=f"Run {run.successor} has taken its place.")

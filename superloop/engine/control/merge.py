@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from typing import NoReturn
 
 from superloop.engine.control import joint_checks, merge_commit
 from superloop.engine.control.change import change_ended
-from superloop.engine.control.needs import needed_by, refs_of
+from superloop.engine.control.needs import needed_by
 from superloop.engine.control.verify import Say
 from superloop.engine.engine import Engine
 from superloop.model.delivery import MergeRecord
 from superloop.model.errors import BadInput, NeedsUpdate, WrongState
 from superloop.model.messages import squash_message
 from superloop.model.run import Run
-from superloop.model.status import Evidence
 from superloop.model.text import listing
 from superloop.store.lease import Lease
 from superloop.store.runs import only_readable
@@ -94,7 +94,8 @@ class MergeQueue(ExitStack):
             raise BadInput(f"The target has no branch {run.work.branch}.")
 
         needs = needed_by(self._engine, run)
-        found = candidate.examine(git, run, tip, into, old, refs_of(needs))
+        lineage = self._engine.runs.with_forerunners(run)
+        found = candidate.examine(git, lineage, [*chain(*needs)], tip, into, old)
         if found.tree is None:
             return Merged(into, old, changed=False)
         if found.obstacle:
@@ -103,9 +104,7 @@ class MergeQueue(ExitStack):
         brought = self._unmerged_needs(run, git, needs, attempt, old)
         rules = CommitRules.of(run.target)
         if self._options.squash:
-            message = squash_message(
-                self._engine.runs.with_forerunners(run), file_changes(git, old, found.tree)
-            )
+            message = squash_message(lineage, file_changes(git, old, found.tree))
             new = merge_commit.squashed(
                 git, run, rules, found.tree, into, old, self._options.message or message, self._say
             )
@@ -115,13 +114,14 @@ class MergeQueue(ExitStack):
         landing.fast_forward(git, run.target, into, old, new)
         self._record(run, attempt.model_copy(update={"commit": new}), f"Merged into {into}, at {new[:8]}.")
 
-        notes = []
+        notes = [*run.work.warnings]
         if brought:
             notes.append(f"That also brought in {listing([need.title for need in brought])}, which it needs.")
         if found.foreign:
             notes.append(f"That also brought in commits that it started from: {listing(found.foreign, 3)}.")
         if tip != run.work.commit:
-            notes.append("The branch had moved since the run ended, and was checked and merged as it is now.")
+            added = listing(candidate.commits_of(git, tip, run.work.commit, old), 3) or "a merge"
+            notes.append(f"The branch had moved since the run ended. That also brought in {added}.")
         if rules.bypassed and not self._options.squash:
             notes.append(f"Its commits {rules.bypassed}. --squash makes one that obeys your settings.")
         if run.target.is_url:
@@ -137,7 +137,7 @@ class MergeQueue(ExitStack):
             held = [
                 v for v in versions if v.has_branch_with_work and is_ancestor(git, v.work.commit, attempt.tip)
             ]
-            if not held or any(candidate.was_merged(git, v, old) for v in (versions[-1], held[-1])):
+            if not held or candidate.was_merged(git, held[-1], old):
                 continue
             if held[-1].successor:
                 failure = f"It holds run {held[-1].id}, whose place {versions[-1].title} has taken."
@@ -149,7 +149,9 @@ class MergeQueue(ExitStack):
         self, run: Run, git: Git, brought: list[Run], attempt: MergeRecord, old: str, new: str
     ) -> None:
         engine, say, into = self._engine, self._say, attempt.into
-        earlier = [*self._merged[run.target.location, into], *self._earlier_clashes(run)]
+        # Merging a run alone is no way round the checks that set it aside; a person's word is.
+        earlier = [*self._merged[run.target.location, into], *only_readable(engine.runs.many(run.clashes))]
+        earlier = [each for each in earlier if each.id not in run.result.excused]
         runs = [*{each.id: each for each in [run, *brought, *earlier]}.values()]
         broken = []
         for other, report in joint_checks.failures(engine, runs, git, new, say):
@@ -169,12 +171,6 @@ class MergeQueue(ExitStack):
                 attempt.model_copy(update={"failure": failure, "clashes": [other.id for other in broken]}),
             )
 
-    def _earlier_clashes(self, run: Run) -> list[Run]:
-        """Merging a run alone is no way round the checks that set it aside; a person's word is."""
-        if run.result.evidence is Evidence.ACCEPTED:
-            return []
-        return [*only_readable(self._engine.runs.many(run.clashes))]
-
     def _set_aside(self, run: Run, record: MergeRecord) -> NoReturn:
         self._record(run, record, f"Not merged. {record.failure}")
         raise NeedsUpdate(record.failure)
@@ -182,7 +178,7 @@ class MergeQueue(ExitStack):
     def _record(self, run: Run, record: MergeRecord, event: str) -> None:
         def store(lease: Lease) -> None:
             lease.log(event)
-            if record.commit or record.into == (run.into or record.into):
+            if record.into == (run.target.branch or record.into):
                 lease.run.result.merge = record
 
         change_ended(self._engine, run.id, store)

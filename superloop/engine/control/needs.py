@@ -16,12 +16,6 @@ def needed_by(engine: Engine, run: Run) -> list[list[Run]]:
     return [*filter(None, found.values())]
 
 
-def refs_of(needs: list[list[Run]]) -> list[str]:
-    """Returns the commits and the branches that hold the needed runs' work."""
-    published = [version.work for versions in needs for version in versions if version.work.branch]
-    return [ref for work in published for ref in (work.commit, f"refs/heads/{work.branch}")]
-
-
 def in_order(engine: Engine, runs: list[Run]) -> list[Run]:
     """Keeps the order, except that a run comes after those that it needs."""
     by_id, ordered = {run.id: run for run in runs}, dict[str, Run]()

@@ -1,9 +1,7 @@
 """Decides whether a person can accept a run's work as it is."""
 
+from superloop.engine.gate import conflicts
 from superloop.model.run import Run
-from superloop.model.text import listing
-from superloop.workspace import merging
-from superloop.workspace.git import Git
 from superloop.workspace.workspace import Workspace
 
 
@@ -17,13 +15,4 @@ def obstacle(run: Run, workspace: Workspace) -> str | None:
         return (
             "It has changes that are not committed, as after an unfinished merge, so it cannot be accepted."
         )
-    return markers_left(run, workspace.repo, run.work.commit)
-
-
-def markers_left(run: Run, git: Git, commit: str) -> str | None:
-    update = run.update
-    if update and (
-        files := merging.unresolved(git, commit, update.conflicts, [update.old_tip, run.work.base])
-    ):
-        return f"Conflict markers are still in {listing(files)}."
-    return None
+    return conflicts.left_over(run, workspace.repo, run.work.commit)

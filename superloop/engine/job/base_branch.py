@@ -30,8 +30,17 @@ def merge_for_update(context: JobContext) -> None:
         commit = workspace.commit_tree(merge.tree, parents, message_of(subject, step_line(run)))
     workspace.move_to(commit)
     work.round_start = commit
-    found = {"parents": parents, "conflicts": [*map(printable, merge.conflicts)], "git_said": merge.git_said}
-    run.round = run.update.model_copy(update=found)
+    marked = merging.with_markers(git, commit, [old_tip, work.base]) if merge.conflicts else []
+    run.round = run.update.model_copy(
+        update={
+            "parents": parents,
+            "conflicts": [*map(printable, merge.conflicts)],
+            "unmarked": [
+                printable(run.target.from_folder(name)) for name in merge.conflicts if name not in marked
+            ],
+            "git_said": merge.git_said,
+        }
+    )
 
 
 def follow(context: JobContext) -> None:

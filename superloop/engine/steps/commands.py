@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from superloop.engine.gate import checks, hidden, obstacles
+from superloop.engine.gate import checks, conflicts, hidden, obstacles
 from superloop.engine.gate.guard import Examination
 from superloop.engine.gate.shell import Shell
-from superloop.engine.job.acceptance import markers_left
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
 from superloop.model.ecosystems import stale_folders
 from superloop.model.ending import AttemptAborted, Cause, Ending
 from superloop.model.journal import Step, StepKind, steps_after
 from superloop.model.judging import Starts, mistyped, starts_of
-from superloop.model.text import listing, printable
+from superloop.model.text import listing
 from superloop.workflow.requests import RunCommands
 from superloop.workspace import copies
 from superloop.workspace.clone import Clone
@@ -94,8 +93,8 @@ def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckR
 
 
 def _run(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
-    if markers := markers_left(context.run, context.workspace.repo, context.run.work.commit):
-        return CheckReport(commit=context.run.work.commit, results=[], objections=[markers])
+    if objection := conflicts.objection(context.run, context.workspace.repo):
+        return CheckReport(commit=context.run.work.commit, results=[], objections=[objection])
     return checks.check_work(shell, context.workspace, context.run.work.commit, request.commands)
 
 
@@ -122,13 +121,12 @@ def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
 
 def _warn_of_dropped_changes(context: JobContext) -> None:
     """The checks may not notice that a conflict was settled by ignoring the base."""
-    run, workspace = context.run, context.workspace
-    if run.update and run.update.conflicts:
-        differing = map(printable, workspace.changed_files(run.update.old_tip, run.work.commit))
-        if files := sorted({*run.update.conflicts}.difference(differing)):
-            context.warn(
-                f"In {listing(files)}, the conflict was settled by dropping {run.target.branch}'s change."
-            )
+    run = context.run
+    conflicted = run.update.conflicts if run.update else []
+    if files := [name for name in conflicts.undone(run, context.workspace.repo) if name in conflicted]:
+        context.warn(
+            f"In {listing(files)}, the conflict was settled by dropping {run.target.branch}'s change."
+        )
 
 
 def _warn_of_stale_copies(context: JobContext) -> None:

@@ -23,7 +23,7 @@ from superloop.process.environment import allowed
 from superloop.store.runs import only_readable
 from superloop.workflow import registry
 from superloop.workflow.rounds import REVIEWER, REVISER
-from superloop.workspace import published, target
+from superloop.workspace import candidate, published, target
 from superloop.workspace.target import StartPoint
 
 MAX_FEEDBACK_BYTES = 100_000
@@ -72,11 +72,14 @@ def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
     if not (draft.inherited and old.target.branch):
         lack = "did not start from a branch" if draft.inherited else "has no branch with any work"
         raise BadInput(f"Run {old.id} {lack}, so there is nothing to update.")
+    start = _base_now(old)
+    with published.mirror(old.target) as git:
+        landed = candidate.last_landed(git, engine.runs.with_forerunners(old), draft.inherited, start.commit)
     others = [run for run in only_readable(engine.runs.many(old.clashes)) if run.target == old.target]
     round = Round(
         kind=RoundKind.UPDATE,
         evidence=old.result.evidence,
-        old_base=old.work.base,
+        old_base=landed or old.work.base,
         old_tip=draft.inherited,
         clashes=old.clashes,
         their_checks=[check for run in others for check in [*run.settings.check, *run.proposed_checks]],
@@ -87,7 +90,7 @@ def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
     settings = _with_what_was_accepted(old)
     return replace(
         draft,
-        start=_base_now(old),
+        start=start,
         inherited=None,
         round=round,
         needs=needs,

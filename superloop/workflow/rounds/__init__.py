@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from superloop.model.rounds import RoundKind
+from superloop.model.text import printable
 from superloop.workflow.definition import Workflow
 from superloop.workflow.flow import Flow
 from superloop.workflow.requests import Outcome
@@ -47,11 +48,18 @@ def update(flow: Flow) -> Outcome:
     if merged and flow.evidence:
         return flow.complete("The base branch was merged in with no conflict.")
 
+    start = flow.commit
     answer = flow.agent("resolve", RESOLVER, round=flow.round, checks=checks, merged=merged)
+    # A conflict with no markers looks the same whether the agent has thought about it or not.
+    untouched = {*flow.round.unmarked}
+    if untouched:
+        untouched -= {
+            *flow.act("touched", list[str], lambda work: [*map(printable, work.changed_since(start))])
+        }
     gate = flow.gate("gate", checks, reviewed=True)
     if not gate.passed:
         flow.strike("resolve", gate.complaint)
-    if flow.evidence is None:
+    if untouched or flow.evidence is None:
         verdict = flow.agent("review", REVIEWER, round=flow.round, answer=answer, gate=gate, outdated=[])
         if not verdict.accept:
             flow.strike("resolve", verdict.complaint)
