@@ -1,4 +1,4 @@
-"""Archives a finished, a blocked and a working run of each workflow, and a schedule."""
+"""Archives a finished, a blocked and a working run of each workflow, a blocked update and a schedule."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from superloop.demo.stories import STORIES
 from superloop.services import embedded
 from tests import formats
 from tests.harness.node import Node, tool_folder
+from tests.harness.repo import Repo
 from tests.harness.waiting import until
 
 CHECK = "python3 -m unittest -q"
@@ -23,6 +24,17 @@ def start(node, workflow, state):
     return node.start(
         root / "shop", f"{root}/agent {workflow} {state}", story.goal, workflow=workflow, **options
     )
+
+
+def block_an_update(node):
+    shop, root = Repo.at(node.folder / "shop"), node.folder
+    shop.git("checkout", "--quiet", "-b", "side")
+    agent, options = f"{root}/agent update blocked", {"name": "update-blocked", "revive_after": [3600]}
+    node.settled(node.start(shop, agent, check="grep -qx mine note", **options))
+    shop.commit({"note": "theirs\n"})
+    shop.git("checkout", "--quiet", "-")
+    (root / "update-blocked").write_text("resolve")
+    node.cli("update", "update-blocked", code=3)
 
 
 def record(archive, root):
@@ -44,6 +56,7 @@ def record(archive, root):
             assert node.settled(start(node, workflow, "blocked")).reason == "three_strikes"
             node.when(start(node, workflow, "working"), lambda run: run.record.checkpoints)
             until((root / f"{workflow}-hangs").exists)
+        block_an_update(node)
         node.cli("clean")
         agent = f"{root}/agent task scheduled"
         node.cli(

@@ -21,7 +21,10 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     commands = formats.unpack(archive, node.folder)
     node.files = StackFiles(node.home)
     with embedded.using(node.home):
-        node.engine.redis.commands(commands)
+        redis = node.engine.redis
+        redis.commands(commands)
+        # However new the archive is, its blocked runs are to be overdue.
+        redis.command("ZUNIONSTORE", "superloop:due", 1, "superloop:due", "WEIGHTS", 0)
     with tarfile.open(tmp_path / "backup.tar", "w") as backup:
         backup.add(node.home.path, ".")
     shutil.rmtree(node.home.path)
@@ -32,12 +35,15 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
             (node.folder / "bin" / program.name).symlink_to(program.path)
     formats.write_agent(node.folder)
 
-    stored = {run["name"]: run for run in json.loads(node.cli("status", "--json").stdout)}
+    listed = json.loads(node.cli("status", "--json").stdout)
+    stored = {run["name"]: run for run in listed if not run["successor"]}
     states = dict(zip(formats.STATES, ("COMPLETED", "BLOCKED", "IN_PROGRESS"), strict=True))
     wanted = {f"{workflow}-{state}": states[state] for workflow in formats.WORKFLOWS for state in states}
+    if archive.name != "1.tar.xz":
+        wanted["update-blocked"] = "BLOCKED"
     assert {name: run["status"] for name, run in stored.items()} == wanted
     assert "Criteria" in node.cli("status", "spec-finished").stdout
-    # This starts the stack, whose watchdog revives the other blocked runs: they are long overdue.
+    # This starts the stack, whose watchdog revives the other blocked runs.
     node.cli("continue", "task-blocked", "--detach")
     node.cli("wait", *stored)
     assert "spec-finished" in node.cli("report", "--output", "-").stdout
