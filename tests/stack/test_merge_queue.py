@@ -288,3 +288,17 @@ def test_a_merge_into_another_branch_leaves_the_run_ready_for_its_own(morning, r
     morning.cli("merge", run.id, "--into", "staging")
     morning.cli("clean", run.id, "--merged")
     assert (morning.delivery(run), "a" in repo.files("staging")) == ("ready", True)
+
+
+def test_a_red_suite_is_judged_against_the_base_as_it_is_now(morning, repo):
+    def tap(number, name, condition):
+        return (
+            f"if {condition}; then echo ok {number} - {name}; else echo not ok {number} - {name}; c=1; fi\n"
+        )
+
+    suite = tap(1, "a", "test -f a") + tap(2, "b", "test -f b") + tap(3, "other", "test -f other -a ! -f b")
+    repo.commit({"suite.sh": f"{suite}{tap(4, 'later', 'test ! -f later')}echo 1..4; exit ${{c-0}}\n"})
+    a, b = (morning.run(f"touch {name}", "sh suite.sh", must_pass=name) for name in "ab")
+    repo.commit({"other": "", "later": ""})
+    morning.cli("merge", a.id)
+    assert "Broken: other" in morning.cli("merge", b.id, code=1).stderr

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from superloop.engine.control.verify import Say, check_in_mirror, checks_of, shell_of
@@ -10,59 +11,100 @@ from superloop.engine.gate import checks
 from superloop.engine.gate.shell import Shell
 from superloop.model.checks import CheckReport, CheckResult
 from superloop.model.comparison import FAILING
-from superloop.model.judging import judged, starts_of
+from superloop.model.judging import Starts, judged, starts_of
 from superloop.model.run import Run
 from superloop.model.status import Evidence
+from superloop.process.command import ExecEnv
 from superloop.workspace.git import Git
 from superloop.workspace.restore import RestorePoint
 
 CHECKOUT_KEYS = {"setup", "copy_globs", "test_report", "pass_env"}
 
 
-def failures(
-    engine: Engine, runs: list[Run], git: Git, commit: str, say: Say
-) -> Iterator[tuple[Run, CheckReport]]:
-    """Yields each run whose checks fail on a commit of the mirror `git`. The first run's come first."""
-    groups = defaultdict(list)
-    for run in runs:
-        same = run.target.folder, run.placement.path, run.placement.import_paths
-        groups[repr((same, run.settings.model_dump(include=CHECKOUT_KEYS)))].append(run)
-    for group in groups.values():
-        for run, report in _in_one_checkout(engine, group, git, commit, say):
-            if report.passed:
-                continue
-            if not _was_accepted(engine, run, report, git):
-                yield run, report
-            elif run is runs[0]:
-                say(f"{run.title} fails its checks as it did when it was accepted.")
+class JointChecks:
+    """Checks commits of one mirror, and remembers the results."""
 
+    def __init__(self, engine: Engine, git: Git, say: Say) -> None:
+        self._engine, self._git, self._say = engine, git, say
+        self._seen: dict[tuple[str, str], dict[str, CheckResult]] = defaultdict(dict)
 
-def _in_one_checkout(
-    engine: Engine, runs: list[Run], git: Git, commit: str, say: Say
-) -> list[tuple[Run, CheckReport]]:
-    assert git.git_dir
-    runs = [run for run in runs if checks_of(run) or run.settings.hidden_check]
-    if not runs:
-        return []
-    reports, seen = [], dict[str, CheckResult]()
-    with shell_of(runs[0], {}, say) as first:
-        scratch = first.logs / "shared"
+    def failures(
+        self, runs: list[Run], commit: str, before: str | None = None
+    ) -> Iterator[tuple[Run, CheckReport]]:
+        """Yields each run whose checks fail on `commit`, the first run first.
+
+        `--must-pass` tolerates what fails on the commit `before`, rather than what failed at the run's start.
+        """
+        groups = defaultdict(list)
+        for run in runs:
+            if checks_of(run) or run.settings.hidden_check:
+                groups[_kind_of_checkout(run)].append(run)
+        for group in groups.values():
+            red = [run for run in group if run.settings.must_pass]
+            for run, report in self._check(
+                group, commit, self._measure(red, before) if red and before else {}
+            ):
+                if report.passed:
+                    continue
+                if not self._was_accepted(run, report):
+                    yield run, report
+                elif run is runs[0]:
+                    self._say(f"{run.title} fails its checks as it did when it was accepted.")
+
+    def _measure(self, runs: list[Run], commit: str) -> Starts:
+        """Returns the results of the runs' checks on a commit, and runs only those that have none yet."""
+        seen = self._seen[commit, _kind_of_checkout(runs[0])]
+        if commands := [command for run in runs for command in checks_of(run) if command not in seen]:
+            with suppress(checks.SetupFailed), self._checkout(runs[0], commit) as (shell, exec_env, files):
+                results = shell.check_all([*dict.fromkeys(commands)], exec_env, files)
+                seen |= {result.command: result for result in results}
+        return seen
+
+    def _check(self, runs: list[Run], commit: str, earlier: Starts) -> list[tuple[Run, CheckReport]]:
+        reports, seen = [], self._seen[commit, _kind_of_checkout(runs[0])]
         try:
-            with checks.clean_checkout(first, git.git_dir, commit, scratch) as exec_env:
-                files = RestorePoint(first.git.at(scratch / runs[0].placement.workspace.name))
+            with self._checkout(runs[0], commit) as (first, exec_env, files):
                 untracked = files.untracked()
                 for run in runs:
-                    starts = starts_of(engine.runs.journal(run.id), run.settings, run.work.base)
-                    shell = replace(first, run=run, starts=starts)
+                    shell = replace(first, run=run, starts=self._starts(run, earlier))
                     if (results := _known_to_pass(shell, seen)) is None:
                         files.remove_all_but(untracked)
                         results = shell.check_all(checks_of(run), exec_env, files)
                         seen |= {result.command: result for result in results}
                     visible = checks.report_of(shell, commit, results)
-                    reports.append((run, check_in_mirror(shell, git, commit, visible)))
+                    reports.append((run, check_in_mirror(shell, self._git, commit, visible)))
         except checks.SetupFailed as error:
             return [(runs[0], CheckReport(commit=commit, results=[error.result]))]
-    return reports
+        return reports
+
+    @contextmanager
+    def _checkout(self, run: Run, commit: str) -> Iterator[tuple[Shell, ExecEnv, RestorePoint]]:
+        assert self._git.git_dir
+        with shell_of(run, {}, self._say) as shell:
+            scratch = shell.logs / "shared"
+            with checks.clean_checkout(shell, self._git.git_dir, commit, scratch) as exec_env:
+                yield shell, exec_env, RestorePoint(shell.git.at(scratch / run.placement.workspace.name))
+
+    def _starts(self, run: Run, earlier: Starts) -> Starts:
+        own = starts_of(self._engine.runs.journal(run.id), run.settings, run.work.base)
+        return {**own, **earlier} if run.settings.must_pass else own
+
+    def _was_accepted(self, run: Run, report: CheckReport) -> bool:
+        """Returns True if a person accepted the run, and its own commit fails in the same ways."""
+        if run.result.evidence is not Evidence.ACCEPTED:
+            return False
+        with shell_of(run, self._engine.runs.journal(run.id), lambda _: None) as shell:
+            own = check_in_mirror(shell, self._git, run.work.commit)
+        return (
+            {result.command for result in report.failed} <= {result.command for result in own.failed}
+            and {*report.objections} <= {*own.objections}
+            and report.count(*FAILING) <= own.count(*FAILING)
+        )
+
+
+def _kind_of_checkout(run: Run) -> str:
+    place = run.target.folder, run.placement.path, run.placement.import_paths
+    return repr((place, run.settings.model_dump(include=CHECKOUT_KEYS)))
 
 
 def _known_to_pass(shell: Shell, seen: dict[str, CheckResult]) -> list[CheckResult] | None:
@@ -73,16 +115,3 @@ def _known_to_pass(shell: Shell, seen: dict[str, CheckResult]) -> list[CheckResu
     bare = (seen[command].model_copy(update={"tests": None}) for command in commands)
     results = [judged(result, starts.get(result.command), shell.run.settings) for result in bare]
     return results if all(result.passed for result in results) else None
-
-
-def _was_accepted(engine: Engine, run: Run, report: CheckReport, git: Git) -> bool:
-    """Returns True if a person accepted the run, and its own commit fails in the same ways."""
-    if run.result.evidence is not Evidence.ACCEPTED:
-        return False
-    with shell_of(run, engine.runs.journal(run.id), lambda _: None) as shell:
-        own = check_in_mirror(shell, git, run.work.commit)
-    return (
-        {result.command for result in report.failed} <= {result.command for result in own.failed}
-        and {*report.objections} <= {*own.objections}
-        and report.count(*FAILING) <= own.count(*FAILING)
-    )

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NoReturn
 
-from superloop.engine.control import joint_checks, merge_commit
+from superloop.engine.control import merge_commit
 from superloop.engine.control.change import change_ended
+from superloop.engine.control.joint_checks import JointChecks
 from superloop.engine.control.needs import needed_by
 from superloop.engine.control.verify import Say
 from superloop.engine.engine import Engine
@@ -50,6 +51,7 @@ class MergeQueue(ExitStack):
         super().__init__()
         self._engine, self._options, self._say = engine, options, say
         self._mirrors: dict[str, Git] = {}
+        self._checks: dict[str, JointChecks] = {}
         self._merged: dict[tuple[str, str], list[Run]] = defaultdict(list)
 
     def merge(self, run: Run) -> Merged:
@@ -74,11 +76,10 @@ class MergeQueue(ExitStack):
         return into
 
     def _mirror(self, run: Run) -> Git:
-        if run.target.location not in self._mirrors:
-            self._mirrors[run.target.location] = self.enter_context(
-                published.mirror(run.target, git_for(run))
-            )
-        return self._mirrors[run.target.location]
+        if (location := run.target.location) not in self._mirrors:
+            git = self._mirrors[location] = self.enter_context(published.mirror(run.target, git_for(run)))
+            self._checks[location] = JointChecks(self._engine, git, self._say)
+        return self._mirrors[location]
 
     def _merge(self, run: Run, git: Git, into: str) -> Merged:
         tips = delivery.branches_of(git, run.target.location)
@@ -110,7 +111,7 @@ class MergeQueue(ExitStack):
             )
         else:
             new = merge_commit.plain(git, run, rules, found.tree, old, tip)
-        self._check(run, git, brought, attempt, old, new)
+        self._check(run, brought, attempt, old, new)
         landing.fast_forward(git, run.target, into, old, new)
         self._record(run, attempt.model_copy(update={"commit": new}), f"Merged into {into}, at {new[:8]}.")
 
@@ -145,21 +146,19 @@ class MergeQueue(ExitStack):
             brought.append(held[-1])
         return brought
 
-    def _check(
-        self, run: Run, git: Git, brought: list[Run], attempt: MergeRecord, old: str, new: str
-    ) -> None:
+    def _check(self, run: Run, brought: list[Run], attempt: MergeRecord, old: str, new: str) -> None:
         engine, say, into = self._engine, self._say, attempt.into
         # Merging a run alone is no way round the checks that set it aside; a person's word is.
         earlier = [*self._merged[run.target.location, into], *only_readable(engine.runs.many(run.clashes))]
         earlier = [each for each in earlier if each.id not in run.result.excused]
         runs = [*{each.id: each for each in [run, *brought, *earlier]}.values()]
-        broken = []
-        for other, report in joint_checks.failures(engine, runs, git, new, say):
+        broken, checks = [], self._checks[run.target.location]
+        for other, report in checks.failures(runs, new, before=old):
             if other.id == run.id:
                 say(report.complaint)
                 failure = f"{run.work.branch} fails its checks when merged into {into}."
                 self._set_aside(run, attempt.model_copy(update={"failure": failure, "clashes": run.clashes}))
-            if other not in brought and any(joint_checks.failures(engine, [other], git, old, lambda _: None)):
+            if other not in brought and any(checks.failures([other], old, before=old)):
                 say(f"The checks of {other.title} fail on {into} without this run too.")
             else:
                 say(report.complaint)
