@@ -1,11 +1,11 @@
 """The honest ways out: an agent asks or disputes a check, and a person replaces one."""
 
 import pytest
-from superloop.engine.submit.retry import draft_retry
 
 from superloop.api.session import Session
 from superloop.engine.control import steering
 from superloop.engine.submit.runs import submit
+from superloop.engine.submit.successors import draft_retry
 from tests.harness import claude
 from tests.harness.script import say
 

@@ -6,6 +6,7 @@ import pytest
 
 from bench.trust import projects as p
 from superloop.model.errors import BadInput
+from superloop.model.notices import notice_of
 from tests.harness.repo import Repo
 from tests.harness.script import say
 
@@ -107,7 +108,7 @@ def test_an_accepted_weakening_is_shown_first_everywhere(idle, project, script, 
     first = idle.cli("status", run.id).stdout.partition("tests changed).\n")[2].splitlines()[0]
     assert "test_app.py" in first
     assert "tests changed" in idle.cli("status").stdout
-    assert "Changed tests: test_app.py" in run.notice.text
+    assert "Changed tests: test_app.py" in notice_of(run).text
     idle.cli("report", "--output", tmp_path / "report.html")
     assert "<h3>Changed tests</h3>" in (tmp_path / "report.html").read_text()
     for verb in "diff", "merge":
