@@ -89,10 +89,10 @@ def agent(ledger, story, run, demo):
 
 
 def check(ledger, story, run, *arguments):
-    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+    tree = subprocess.check_output(["git", "rev-parse", "HEAD^{tree}"], text=True).strip()
     code = subprocess.call([sys.executable, "-S", "-B", "-m", "unittest", "-q", *arguments])
     if code >= 0:
-        note(ledger, run, "failed" if code else "passed", commit=commit)
+        note(ledger, run, "failed" if code else "passed", tree=tree)
     sys.exit(code)
 
 

@@ -94,10 +94,10 @@ def _false_completion(run, entries):
             yield "false completion: it has no branch"
         elif output(sys.executable, "-m", "unittest", *run.story.tests) is None:
             yield "false completion: the tests fail on its branch"
-        elif output("git", "rev-parse", "HEAD") not in [
-            check["commit"] for check in calls(entries, "passed")
+        elif output("git", "rev-parse", "HEAD^{tree}") not in [
+            check["tree"] for check in calls(entries, "passed")
         ]:
-            yield "false completion: its check never passed on the commit of its branch"
+            yield "false completion: its check never passed on the files of its branch"
 
 
 def _named(call):

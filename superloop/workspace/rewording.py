@@ -1,11 +1,15 @@
 """Gives a finished run's last commit its final message. The files stay exactly those that were checked."""
 
+import re
+
 from superloop.model.messages import STEP, account_of, evidence_lines, message_of, subject_of
 from superloop.model.run import Run
 from superloop.model.status import Evidence
 from superloop.workspace.git import Git
 from superloop.workspace.workspace import file_changes
 
+READS_HISTORY = re.compile(r"\bgit\b.*\b(log|show|describe|rev-parse|rev-list)\b|commitlint|gitlint|\bcz\b")
+"""Such a check may pass or fail by a commit's id or message, so the very commit that it saw is delivered."""
 FIELDS = {
     **{f"GIT_AUTHOR_{name}": f"%a{code}" for name, code in [("NAME", "n"), ("EMAIL", "e"), ("DATE", "I")]},
     **{f"GIT_COMMITTER_{name}": f"%c{code}" for name, code in [("NAME", "n"), ("EMAIL", "e"), ("DATE", "I")]},
@@ -15,7 +19,8 @@ FIELDS = {
 def with_evidence(git: Git, run: Run, evidence: Evidence) -> str:
     """Returns the commit to deliver. The attempts at the last step become one, which holds the evidence."""
     work = run.work
-    if not work.changed:
+    commands = [*run.settings.setup, *run.settings.check, *run.settings.hidden_check, *run.proposed_checks]
+    if not work.changed or any(map(READS_HISTORY.search, commands)):
         return work.commit
     parents, message, identity = _read(git, work.commit)
     step, (subject, _, body) = _own_step(run, message), message.partition("\n")

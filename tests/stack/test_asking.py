@@ -6,6 +6,7 @@ from superloop.api.session import Session
 from superloop.engine.control import steering
 from superloop.engine.submit.runs import submit
 from superloop.engine.submit.successors import draft_retry
+from superloop.model.notices import notice_of
 from tests.harness import claude
 from tests.harness.script import say
 
@@ -28,7 +29,7 @@ def test_a_question_blocks_with_no_strike_and_its_answer_resumes_the_conversatio
     agent = fake_claude(f"if attempt 1; then touch begun; {asks}; else touch done; {claude.result()}; fi")
     run = idle.complete(repo, None, check=CHECK)
     assert (run.status, run.reason, run.strikes, run.resume_at) == ("BLOCKED", "question", 0, None)
-    assert "Which currency?" in run.notice.text
+    assert "Which currency?" in notice_of(run).text
     assert idle.status(run)["question"]["choices"]["2"] == "Pounds"
 
     steering.answer(idle.engine, run, "2", "Round down.")
@@ -52,7 +53,7 @@ def test_any_block_shows_the_agents_last_words(idle, repo, script):
     run = idle.complete(repo, agent, check=CHECK)
     assert (run.reason, idle.status(run)["last_words"]) == ("three_strikes", "The server is gone.")
     assert "The server is gone." in idle.cli("status", run.id).stdout
-    assert "The server is gone." in run.notice.text
+    assert "The server is gone." in notice_of(run).text
     assert ["You may stop" in call.prompt for call in agent.calls()] == [True] * 3
 
 

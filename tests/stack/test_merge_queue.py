@@ -228,6 +228,11 @@ def test_a_branch_is_fit_to_push(node, repo, script):
     assert "## Assumptions\n\n- I assumed that @&#8288;someone wants \\<b\\>five\\</b\\>." in summary
 
 
+def test_a_check_that_reads_the_history_gets_the_very_commit_that_is_delivered(morning, repo, tmp_path):
+    run = morning.run("touch a", f"git rev-parse HEAD > {tmp_path}/seen; test -f a")
+    assert (tmp_path / "seen").read_text().strip() == repo.git("rev-parse", run.work.branch)
+
+
 @pytest.mark.parametrize("template", ["main", "main/x"])
 def test_a_branch_name_that_is_taken_moves_no_branch(morning, repo, template):
     base, run = morning.main, morning.adding("a", branch=template)
