@@ -1,8 +1,15 @@
 """Bringing finished work up to date with its base branch, without undoing anybody's commits."""
 
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+
+from superloop.config.caller import Caller
+from superloop.engine.submit.runs import submit
+from superloop.engine.submit.successors import draft_update
 
 FILES = {"value": "1\n", "tests/check.sh": "grep -qx 1 value\n", "list": "a\n"}
 MOVED = {"value": "2\n", "tests/check.sh": "grep -qx 2 value\n", "list": "a\nmain\n"}
@@ -150,3 +157,19 @@ def test_a_file_that_git_set_aside_for_a_folder_is_not_delivered(morning, repo):
     run = morning.run("touch thing a", "test -f a")
     repo.commit({"thing/inner": ""})
     assert "set thing~HEAD aside" in morning.cli("update", run.id, code=3).stdout
+
+
+def test_an_update_that_is_killed_at_every_step_delivers_one_branch(idle, repo, script, tmp_path):
+    repo.commit(FILES)
+    agent = script(f"step resolve && {BOTH} || echo mine >> list")
+    first = idle.complete(repo, agent, check=CHECK, branch="fix/{slug}")
+    main = repo.commit(MOVED)
+    run = submit(idle.engine, draft_update(idle.engine, first, Caller.this_process()))
+    (kills := tmp_path / "kills").mkdir()
+    command = [sys.executable, "-m", "tests.harness.dying", run.id, kills]
+    subprocess.run(command, cwd=Path(__file__).parents[2], env=idle.env, check=True)
+    run = idle.get(run)
+    assert {note.name for note in kills.iterdir()} == {*idle.journal(run), "published"}
+    assert (run.result.evidence, len(agent.calls())) == ("checked", 2), idle.log(run)
+    assert repo.branches() == {"main", "fix/do-the-work", f"fix/do-the-work-{run.id}"}
+    assert repo.git("rev-parse", f"{run.work.branch}^@").split() == [first.work.commit, main]
