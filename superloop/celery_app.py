@@ -10,6 +10,7 @@ from kombu.transport.redis import Channel, QoS
 
 from superloop.model.lanes import RANKS, SEPARATOR, node_queues
 from superloop.model.run import Message
+from superloop.store.broker import broker_settings
 
 STEP_TASK = "superloop.step"
 WATCHDOG_TASK = "superloop.watchdog"
@@ -25,8 +26,9 @@ Channel.max_priority = max(RANKS)
 
 @cache
 def celery_app(redis_url: str, node: str) -> Celery:
-    app = Celery("superloop", broker=redis_url.replace("unix://", "redis+socket://", 1))
+    app = Celery("superloop")
     app.conf.update(
+        **broker_settings(redis_url),
         task_queues=[Queue(name, routing_key=name) for name in node_queues(node)],
         task_default_queue=node_queues(node)[-1],
         broker_transport_options={"priority_steps": [*RANKS], "sep": SEPARATOR, "socket_connect_timeout": 3},
