@@ -1,6 +1,7 @@
 """superloop from Python: the verbs of the command line, over the same application layer."""
 
 import builtins
+import logging
 import time
 from os import PathLike, fspath
 from pathlib import Path
@@ -89,15 +90,18 @@ class Client:
         with self._session() as session:
             return successors.retry(session, _name(run), note, _options(options)).info
 
-    def revise(self, run: str | RunInfo, feedback: str, *, check: str | None = None) -> RunInfo:
+    def revise(
+        self, run: str | RunInfo, feedback: str, *, check: str | builtins.list[str] | None = None
+    ) -> RunInfo:
         """Returns the new run. `check` is added to the old run's checks."""
         with self._session() as session:
-            return successors.revise(session, _name(run), feedback, [check] if check else []).info
+            checks = [check] if isinstance(check, str) else check or []
+            return successors.revise(session, _name(run), feedback, checks).info
 
     def update(self, run: str | RunInfo) -> RunInfo:
         """Returns the new run, or the same one if it needs no update."""
         with self._session() as session:
-            return next(successors.update(session, [_name(run)])).info
+            return runs.info(session, next(successors.update(session, [_name(run)])).info.id)
 
     def accept(self, run: str | RunInfo) -> RunInfo:
         with self._session() as session:
@@ -113,7 +117,7 @@ class Client:
             return merging.merge(session, _name(run), into, squash=squash).commit
 
     def _session(self) -> Session:
-        return Session(self._home, redis_url=self._redis_url)
+        return Session(self._home, warn=logging.getLogger("superloop").warning, redis_url=self._redis_url)
 
 
 def _name(run: str | RunInfo) -> str:

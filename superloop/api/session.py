@@ -29,12 +29,16 @@ class Session(ExitStack):
         home: Home | None = None,
         caller: Caller | None = None,
         inform: Callable[[str], None] = lambda text: None,
+        warn: Callable[[str], None] | None = None,
         **node_options: object,
     ) -> None:
-        """The defaults are this process's home, folder and variables. `inform` gets remarks and progress."""
+        """The defaults are this process's home, folder and variables.
+
+        `inform` gets remarks and progress, and also warnings if there is no `warn`.
+        """
         super().__init__()
         self.home = home or Home.from_environment()
-        self._warned: set[str] = set()
+        self._warn, self._warned = warn or inform, set[str]()
         self._caller, self._inform, self._node_options = caller, inform, node_options
 
     @cached_property
@@ -59,7 +63,7 @@ class Session(ExitStack):
         if run.successor and run.id not in self._warned:
             self._warned.add(run.id)
             newest = self.engine.runs.latest_try(run.id)
-            self.inform(f"Warning: run {run.id} is superseded. Run {newest} has taken its place.")
+            self._warn(f"Warning: run {run.id} is superseded. Run {newest} has taken its place.")
         return run
 
     def inform(self, text: str) -> None:

@@ -26,7 +26,9 @@ def step_line(run: Run) -> str:
 
 def subject_of(texts: Iterable[str], files: Mapping[str, str]) -> str:
     """Takes the first text whose first line can serve, or else names the files, given how each changed."""
-    for line in map(_first_line, texts):
+    for whole in map(_first_line, texts):
+        line = whole if len(whole) <= WIDTH else whole.partition(". ")[0]
+        line = re.sub(r"^Goal: *(.)", lambda found: found[1].upper(), line)
         if len(line) <= WIDTH and (len(line.split()) > 2 or not line.isascii()) and not CHATTER.search(line):
             return line
     for most in (3, 1):
@@ -63,14 +65,16 @@ def squash_message(lineage: list[Run], files: Mapping[str, str]) -> str:
     """Words the one commit for a run and its forerunners, which come first."""
     run, accounts = lineage[-1], accounts_of(lineage)
     # After a revision, no single account is of the whole change.
-    subject = subject_of([*accounts, run.goal] if len(accounts) == 1 else [run.goal, *accounts[:1]], files)
+    first = [] if lineage[0].result.spoke_in_json else accounts[:1]
+    subject = subject_of([*first, run.goal] if len(accounts) == 1 else [run.goal, *first], files)
     evidence = evidence_lines(run, run.result.evidence) if run.result.evidence else ""
     return message_of(subject, *accounts, evidence, f"superloop run {run.id}")
 
 
 def accounts_of(lineage: list[Run]) -> list[str]:
     """Returns what the agents said of the work. What they said of merging its base is left out."""
-    return [run.result.answer for run in lineage if run.result.answer and run.work.changed and not run.update]
+    runs = (run for run in lineage if (run.is_done or run is lineage[-1]) and not run.update)
+    return [run.result.answer for run in runs if run.result.answer]
 
 
 def _first_line(text: str) -> str:

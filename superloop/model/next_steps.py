@@ -88,7 +88,9 @@ def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
         return []
     revise = NextStep("revise", run.id, " <FEEDBACK>", "ask for changes")
     if state is DeliveryState.CONFLICTS and run.target.branch:
-        return [NextStep("update", run.id, "", f"bring it up to date with {run.target.branch}"), revise]
+        update = NextStep("update", run.id, "", f"bring it up to date with {run.target.branch}")
+        excuse = NextStep("accept", run.id, "", "let it break those checks, if they are out of date")
+        return [update, revise, excuse] if run.clashes else [update, revise]
     into = "" if run.target.branch else " --into <BRANCH>"
     return [NextStep("merge", run.id, into, "check the merged commit, then merge"), revise]
 

@@ -24,9 +24,8 @@ class Round(StoredValue, frozen=True):
     """The forerunner's evidence. A merge that needs no agent keeps it, and none gains a stronger one."""
     old_base: str = ""
     old_tip: str = ""
-    clashes: list[str] = []
-    """The merged runs whose checks the forerunner broke, which are `their_checks`."""
     their_checks: list[str] = []
+    """The checks of the merged runs that the work clashes with."""
     parents: list[str] = []
     """The parents of the merge commit, once the merge has been made."""
     conflicts: list[str] = []

@@ -123,7 +123,7 @@ class Run(Stored):
     @property
     def clashes(self) -> list[str]:
         """The merged runs whose checks this work has been seen to break."""
-        parts = [part for part in (self.round, self.result.merge) if part]
+        parts = [part for part in (self.work, self.result.merge) if part]
         every = dict.fromkeys(run_id for part in parts for run_id in part.clashes)
         return [run_id for run_id in every if run_id not in self.result.excused]
 

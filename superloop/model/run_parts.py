@@ -52,6 +52,8 @@ class Work(Stored):
     changed: bool = False
     round_start: str | None = None
     """The earlier run's work that this run began with. In an update, the base is merged into that."""
+    clashes: list[str] = []
+    """The merged runs whose checks a forerunner broke."""
     adds_nothing: bool = False
     """True if the run has ended with the same files as at `round_start`."""
     branch: str | None = None
@@ -87,6 +89,8 @@ class Result(Stored):
     """The latest results of the hidden checks. They go into no prompt, log, JSON or file."""
     last_words: str = ""
     """The end of the latest answer of an agent that writes."""
+    spoke_in_json: bool = False
+    """True if that answer was JSON for the workflow, and so no account for a person."""
     accepting: str | None = None
     """The commit that a person has accepted, until the run has completed with it."""
     excused: list[str] = []
@@ -96,6 +100,10 @@ class Result(Stored):
     answer: str | None = None
     reason: str | None = None
     detail: str | None = None
+
+    @property
+    def last_account(self) -> str:
+        return "" if self.spoke_in_json else self.last_words
 
     @property
     def accepted(self) -> list[Guarded]:

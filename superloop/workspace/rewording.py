@@ -35,7 +35,10 @@ def with_evidence(git: Git, run: Run, evidence: Evidence) -> str:
     answer = run.result.answer or ""
     if step and subject == subject_of([], last_files):  # nothing better was known then
         asked = run.round.feedback if run.round else run.goal
-        subject = subject_of([answer, asked], file_changes(git, parents[0], work.commit))
+        subject = subject_of(
+            [asked] if run.result.spoke_in_json else [answer, asked],
+            file_changes(git, parents[0], work.commit),
+        )
     if step:
         message = message_of(subject, body.rstrip().removesuffix(step).strip() or answer)
     elif answer:  # the agent's own message stays whole

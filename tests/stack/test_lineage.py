@@ -101,7 +101,7 @@ def test_a_revision_of_another_workflow_may_overrule_a_proposed_check(morning, n
     node.cli("revise", first.id, "echo v2 > f")
     assert "grep -q v1 f" in agent.calls()[-1].prompt
     assert morning.newest(first).proposed_checks == ["test -f f"]
-    node.cli("merge", morning.newest(first).id)
+    assert "`grep -q v1 f` passed before" in node.cli("merge", morning.newest(first).id).stdout
 
 
 def test_accept_completes_a_blocked_run_and_frees_those_that_need_it(morning, node, repo):
@@ -134,6 +134,7 @@ def test_accept_makes_an_ended_run_mergeable(morning, node, repo):
     assert [status[key] for key in ("status", "evidence", "delivery")] == ["CANCELLED", "accepted", "ready"]
     assert "as it did when it was accepted" in node.cli("merge", run.id).stderr
     assert "a" in repo.files("main")
+    assert "`false` is not run" in node.cli("revise", run.id, "touch b").stdout
 
 
 def test_accept_refuses_a_working_run_and_work_that_is_not_committed(node, repo, script):

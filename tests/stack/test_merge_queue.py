@@ -68,6 +68,25 @@ def test_a_persons_word_excuses_a_run_from_an_outdated_check(morning, repo):
     assert repo.files("main") == {"a"}
 
 
+def test_a_clash_follows_the_work_through_a_retry_and_a_hidden_one_is_mended(morning, repo):
+    a, b = morning.adding("a", hidden_check="test ! -f poison"), morning.run("touch b poison", "test -f b")
+    morning.cli("merge", a.id, b.id, code=1)
+    morning.cli("retry", b.id)
+    assert "breaks the checks" in morning.cli("merge", morning.newest(b).id, code=1).stderr
+    morning.resolves_with("rm poison")
+    morning.cli("merge", morning.newest(b).id, "--update")
+    assert repo.files("main") == {"README", "a", "b"}
+    assert "test ! -f" not in morning.agent.calls()[-1].prompt
+
+
+def test_merge_says_when_merged_work_has_been_reverted(morning, repo):
+    run = morning.adding("a")
+    morning.cli("merge", run.id, "--squash")
+    assert "undone" not in morning.cli("merge", run.id).stdout
+    repo.git("revert", "--no-edit", "HEAD")
+    assert "undone" in morning.cli("merge", run.id).stdout
+
+
 def test_a_check_that_runs_share_is_run_once_for_each_candidate(morning, tmp_path):
     count = f"echo >> {tmp_path}/count"
     runs = [morning.run(f"touch {name}", count, trust_checks=True) for name in "abc"]

@@ -145,6 +145,15 @@ def test_an_agent_may_not_undo_the_rest_of_the_base(morning, repo, conflicting):
     assert "undoes main's change to teammate" in morning.cli("update", conflicting.id, code=3).stdout
 
 
+def test_an_agent_may_rename_what_the_base_added(morning, repo):
+    repo.commit({"a.js": "a\n"})
+    run = morning.run("mv a.js a.ts", "! ls *.js")
+    repo.commit({"b.js": "b\n"})
+    morning.resolves_with("mv b.js b.ts")
+    morning.cli("merge", run.id, "--update")
+    assert repo.files("main") == {"README", "a.ts", "b.ts"}
+
+
 def test_long_markers_in_a_file_with_an_odd_name_are_found(morning, repo):
     name = os.fsdecode(b"caf\xe9")
     repo.commit({".gitattributes": "* conflict-marker-size=32\n", name: "a\n"})

@@ -41,6 +41,7 @@ def run_of(goal="Mend it", settings=None, **fields):
     [
         ("Cap the retries at five.\n\nMore words.", "Cap the retries at five"),
         ("## **Cap the retries**", "Cap the retries"),
+        (f"Goal: cap the retries. Constraints: {'none ' * 20}", "Cap the retries"),
         ("修复分页错误", "修复分页错误"),
         ("All done! Every test passes.", "Add b.py; change a.py"),
         ("Here is what I changed:", "Add b.py; change a.py"),

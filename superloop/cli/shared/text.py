@@ -70,7 +70,7 @@ def asked(question: Question) -> str:
 def merged(result: MergeResult) -> str:
     if result.set_aside:
         return f"Set aside {result.title}: {result.set_aside}"
-    if not result.changed:
-        return f"{result.into} already has all of {result.branch}."
     head = f"Merged {result.branch} into {result.into}, which is now at {result.commit[:8]}."
+    if not result.changed:
+        head = f"{result.into} already has all of {result.branch}."
     return "\n  ".join([head, *result.notes])

@@ -48,7 +48,7 @@ def accept_ended(engine: Engine, run: Run) -> None:
         result = lease.run.result
         result.excused += lease.run.clashes
         result.evidence, result.merge = Evidence.ACCEPTED, None
-        result.answer = result.answer or result.last_words or None
+        result.answer = result.answer or result.last_account or None
         lease.log("A person has accepted the work as it is.")
 
     change_ended(engine, run.id, edit)

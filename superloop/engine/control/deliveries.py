@@ -94,7 +94,7 @@ def _examined(
     if not (run.into and base_tip):
         lack = f"The target has no branch {run.into}." if run.into else "It did not start from a branch."
         return (DeliveryState.UNKNOWN, lack) if tip else gone
-    git, record, merged = mirror(), run.result.merge, (MERGED, f"{run.into} has its work.")
+    git, record, merged = mirror(), run.result.merge, (MERGED, f"It has been merged into {run.into}.")
     if (
         record
         and record.commit

@@ -20,7 +20,7 @@ from superloop.model.run import Run
 from superloop.model.text import listing
 from superloop.store.lease import Lease
 from superloop.store.runs import only_readable
-from superloop.workspace import candidate, delivery, history, landing, published
+from superloop.workspace import candidate, delivery, history, landing, merging, published
 from superloop.workspace.commit_rules import CommitRules
 from superloop.workspace.git import Git
 from superloop.workspace.repository import is_ancestor
@@ -98,7 +98,13 @@ class MergeQueue(ExitStack):
         lineage = self._engine.runs.with_forerunners(run)
         found = candidate.examine(git, lineage, [*chain(*needs)], tip, into, old)
         if found.tree is None:
-            return Merged(into, old, changed=False)
+            again = merging.combine(git, old, tip, run.work.base)
+            undone = (
+                "Some of it has been undone since. `git revert` the commit that did that, to have it back."
+            )
+            return Merged(
+                into, old, changed=False, notes=[] if again.changes_nothing or again.conflicts else [undone]
+            )
         if found.obstacle:
             raise NeedsUpdate(found.obstacle)
         attempt = MergeRecord(into=into, tip=tip)

@@ -11,6 +11,7 @@ from superloop.workspace.workspace import file_changes
 
 SET_ASIDE = re.compile(r".*~(HEAD|[0-9a-f]{40,})")
 """git gives a file such a name when the other side has a folder in its place."""
+PUT_BACK = "Put that back; or, if the goal needs it, the user can allow it with --may-edit."
 
 
 def left_over(run: Run, git: Git, commit: str) -> str | None:
@@ -39,7 +40,8 @@ def objection(run: Run, git: Git) -> str | None:
     """A conflict may be settled in the branch's favour, but no other change of the base's may be lost."""
     if not run.update:
         return None
-    merged = file_changes(git, run.work.round_start or run.work.commit, run.work.commit)
+    asked = "diff-tree", "-r", "-z", "--name-only", "--find-renames", "--diff-filter=r"
+    merged = {*map(printable, git.names(*asked, run.work.round_start or run.work.commit, run.work.commit))}
     lost = [
         name
         for name in undone(run, git)
@@ -47,5 +49,5 @@ def objection(run: Run, git: Git) -> str | None:
         if not matches(run.target.from_folder(name), run.settings.may_edit)
     ]
     if lost:
-        return f"The work undoes {run.target.branch}'s change to {listing(lost)}. Put that back."
+        return f"The work undoes {run.target.branch}'s change to {listing(lost)}. {PUT_BACK}"
     return left_over(run, git, run.work.commit)

@@ -3,9 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from superloop.engine.job import acceptance, backup
+from superloop.engine.job import acceptance, backup, surprises
 from superloop.engine.job.context import JobContext
-from superloop.model.branches import names_for
 from superloop.model.errors import Problem
 from superloop.model.run import Job
 from superloop.model.status import Evidence, Reason, Status, Stop
@@ -68,7 +67,7 @@ def accept(context: JobContext) -> None:
             context.lease, Wait(reason=Reason.PAUSED, detail=fault or "It has changed since it was accepted.")
         )
     else:
-        end(context, Complete(run.result.last_words), Evidence.ACCEPTED, workspace)
+        end(context, Complete(run.result.last_account), Evidence.ACCEPTED, workspace)
 
 
 def stop(context: JobContext, asked: Stop) -> None:
@@ -111,19 +110,8 @@ def _publish(context: JobContext, workspace: Workspace, evidence: Evidence | Non
         has_work = True
     if has_work:
         workspace.publish(evidence)
-        _note_surprises(context, workspace)
+        surprises.note(context, workspace, evidence)
         backup.discard(context, workspace)
-
-
-def _note_surprises(context: JobContext, workspace: Workspace) -> None:
-    run, work = context.run, context.run.work
-    if work.changed and work.round_start and run.retry_of and not run.update:
-        began = workspace.repo.maybe("rev-parse", "--verify", "--quiet", f"{work.round_start}^{{tree}}")
-        work.adds_nothing = began == workspace.tree_of(work.commit)
-    if work.adds_nothing:
-        context.warn(f"Nothing changed in this run: its files are those of run {run.retry_of}.")
-    if work.branch and work.branch != (wanted := names_for(run)[0]):
-        context.warn(f"The name {wanted} was taken, so the branch is {work.branch}.")
 
 
 def _next_try(context: JobContext) -> float | None:

@@ -60,6 +60,7 @@ def conclude(
     if attempt.writes and reply.cause is Cause.FINISHED:
         attempt.question = attempt.question or marked_question(reply.text)
         context.run.result.last_words = clip(plain(reply.text), 1000).strip()
+        context.run.result.spoke_in_json = bool(role and role.answer is not str)
     if attempt.writes and attempt.question and ending.cause not in UNPAID:
         ending = Ending(cause=Cause.ASKED, detail=attempt.question.text)
     if fault and ending.cause not in (Cause.FINISHED, Cause.ERROR):

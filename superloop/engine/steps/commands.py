@@ -110,23 +110,11 @@ def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
     report = report.model_copy(update={"unchanged": not run.work.changed})
     run.result.gate = report.brief
     _warn_of_stale_copies(context)
-    if report.passed:
-        _warn_of_dropped_changes(context)
     for result in report.results:
         if result.passed and result.rewrote:
             files = listing(result.rewrote)
             context.warn(f"`{result.command}` changed files as it ran, and the branch lacks that: {files}.")
     return report
-
-
-def _warn_of_dropped_changes(context: JobContext) -> None:
-    """The checks may not notice that a conflict was settled by ignoring the base."""
-    run = context.run
-    conflicted = run.update.conflicts if run.update else []
-    if files := [name for name in conflicts.undone(run, context.workspace.repo) if name in conflicted]:
-        context.warn(
-            f"In {listing(files)}, the conflict was settled by dropping {run.target.branch}'s change."
-        )
 
 
 def _warn_of_stale_copies(context: JobContext) -> None:

@@ -31,6 +31,8 @@ class Draft:
     replaces: str | None = None
     """The newest run of that one's lineage, which is itself unless it has had a successor that failed."""
     round: Round | None = None
+    clashes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     first_base: str | None = None
     batch: str | None = None
     needs: Sequence[str] = ()

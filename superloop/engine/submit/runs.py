@@ -58,6 +58,7 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
     run_dir, workspace = engine.home.folders_of(run_id, settings, start.target)
     placement = Placement(node=engine.home.node, path=draft.path, run_dir=run_dir, workspace=workspace)
     work = Work(origin=start.commit, base=start.commit, commit=start.commit, first_base=draft.first_base)
+    work.clashes, work.warnings = [*draft.clashes], [*draft.warnings]
     if draft.inherited:
         work.commit, work.round_start, work.changed = draft.inherited, draft.inherited, True
     if settings.pass_env:

@@ -10,6 +10,7 @@ from superloop.engine.control import deliveries
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.drafter import require_valid_checks
+from superloop.engine.submit.takeover import from_its_work
 from superloop.model.agent import Agent
 from superloop.model.delivery import DeliveryState
 from superloop.model.errors import BadInput, WrongState
@@ -17,13 +18,11 @@ from superloop.model.rounds import Round, RoundKind
 from superloop.model.run import Run
 from superloop.model.settings import Settings, valid_note
 from superloop.model.status import Evidence
-from superloop.model.text import listing
-from superloop.process import variables
-from superloop.process.environment import allowed
+from superloop.model.text import one_line
 from superloop.store.runs import only_readable
 from superloop.workflow import registry
 from superloop.workflow.rounds import REVIEWER, REVISER
-from superloop.workspace import candidate, published, target
+from superloop.workspace import candidate, published
 from superloop.workspace.target import StartPoint
 
 MAX_FEEDBACK_BYTES = 100_000
@@ -35,7 +34,7 @@ def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, opti
         draft = draft_update(engine, old, caller)
         draft = replace(draft, settings=amended(draft.settings, options))
     else:
-        draft = _from_its_work(engine, old, caller, amended(old.settings, options))
+        draft = from_its_work(engine, old, caller, amended(old.settings, options))
         draft = replace(draft, round=None if old.is_done else old.round)
     if len(draft.needs) < len(old.needs) and not draft.round:
         raise WrongState(
@@ -50,23 +49,26 @@ def draft_revision(engine: Engine, old: Run, feedback: str, caller: Caller, chec
     if not feedback.strip() or len(feedback.encode(errors="replace")) > MAX_FEEDBACK_BYTES:
         raise BadInput("The feedback must hold some text, and at most 100 KB.")
     old = _before_failed_updates(engine, old)
-    settings = amended(old.settings, {"check": [*dict.fromkeys([*old.settings.check, *checks])]})
+    waived = _failed_checks(old) if old.result.evidence is Evidence.ACCEPTED else set()
+    kept = [check for check in old.settings.check if check not in waived]
+    settings = amended(old.settings, {"check": checks})
+    every = [*dict.fromkeys([*kept, *(settings.check if checks else [])])]
+    must_pass = settings.must_pass if {*old.settings.check} <= {*every} else []
+    settings = settings.model_copy(update={"check": every, "must_pass": must_pass})
     require_valid_checks(settings, caller.path)
-    draft = _from_its_work(engine, old, caller, settings)
+    draft = from_its_work(engine, old, caller, settings)
     if not (old.work.changed or old.result.answer):
-        raise WrongState(
-            f"Run {old.id} left nothing to revise. `superloop retry {old.id} --note` starts again."
-        )
+        raise WrongState(f"Run {old.id} left nothing to revise. `superloop retry {old.id}` starts again.")
     if _is_merged(engine, old):
-        draft = replace(draft, start=_base_now(old), inherited=None, needs=[])
-    round = Round(kind=RoundKind.REVISION, feedback=feedback.strip(), **_handed_on(old))
-    return replace(draft, round=round, agents=_agents_of_rounds(old))
+        draft = replace(draft, start=_base_now(old), inherited=None, needs=[], clashes=[])
+    round = Round(kind=RoundKind.REVISION, feedback=feedback.strip(), **_handed_on(engine, old))
+    return replace(draft, round=round, agents=_agents_of_rounds(old), warnings=_unchecked(old, settings))
 
 
 def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
     """It starts from the base branch as it is now, and its first step merges the old run's work with that."""
     old = _before_failed_updates(engine, old)
-    draft = _from_its_work(engine, old, caller, old.settings)
+    draft = from_its_work(engine, old, caller, old.settings)
     if not old.is_done:
         raise WrongState(f"Run {old.id} is {old.status}. Only a COMPLETED or accepted run is updated.")
     if not (draft.inherited and old.target.branch):
@@ -81,69 +83,24 @@ def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
         evidence=old.result.evidence,
         old_base=landed or old.work.base,
         old_tip=draft.inherited,
-        clashes=old.clashes,
         their_checks=[check for run in others for check in [*run.settings.check, *run.proposed_checks]],
-        **_handed_on(old),
+        **_handed_on(engine, old),
     )
     newest = only_readable(engine.runs.many([*map(engine.runs.latest_try, draft.needs)]))
     needs = [need.id for need in newest if not _is_merged(engine, need)]
     settings = _with_what_was_accepted(old)
+    hidden = [*settings.hidden_check, *(check for run in others for check in run.settings.hidden_check)]
+    settings = settings.model_copy(update={"hidden_check": [*dict.fromkeys(hidden)]})
     return replace(
         draft,
         start=start,
         inherited=None,
         round=round,
         needs=needs,
+        warnings=_unchecked(old, settings),
         settings=settings,
         agents=_agents_of_rounds(old),
     )
-
-
-def _from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) -> Draft:
-    replaces = _place_to_take(engine, old)
-    registry.get(old.settings.workflow)
-    work, inherited, first_base = old.work, None, None
-    if settings.in_place:
-        target.resolve(settings.model_copy(update={"target": old.target.location}))
-        # The folder keeps the last run's changes, so those to guarded files are left for a person to accept.
-        unaccepted, base = _unaccepted(old), ""
-        settings = settings.model_copy(update={"protect": [*settings.protect, *map(glob.escape, unaccepted)]})
-        if engine.workspace(old).exists:
-            first_base = work.first_base or work.base
-        elif unaccepted:
-            raise WrongState(f"Run {old.id} changed {listing(unaccepted)}, and its history has been cleaned.")
-    else:
-        inherited = published.work_to_take_over(old)
-        base = work.origin if old.needs and not inherited else work.base
-    return Draft(
-        goal=old.goal,
-        settings=settings,
-        start=StartPoint(old.target, base),
-        agents=old.agents,
-        fallback=old.fallback,
-        max_calls=old.spending.max_calls,
-        path=caller.path,
-        variables=variables.read(old.placement.variables_file) | allowed(settings.pass_env, caller.variables),
-        inherited=inherited,
-        notes=engine.runs.notes(old.id),
-        retry_of=old.id,
-        replaces=replaces,
-        first_base=first_base,
-        batch=old.batch,
-        needs=[need for need in old.needs if engine.runs.many([engine.runs.latest_try(need)])],
-    )
-
-
-def _place_to_take(engine: Engine, old: Run) -> str:
-    """Returns the newest run of the lineage. If that is a later one, it must have come to nothing."""
-    if not old.status.final:
-        raise WrongState(f"Run {old.id} has not ended. `superloop continue {old.id} --note` resumes it.")
-    *_, newest = only_readable(engine.runs.many(engine.runs.with_successors(old.id)))
-    if newest.id != old.id and (newest.is_done or not newest.status.final):
-        raise WrongState(
-            f"Run {newest.id} has taken the place of {old.id}, and is {newest.status}. Name that one."
-        )
-    return newest.id
 
 
 def _before_failed_updates(engine: Engine, run: Run) -> Run:
@@ -165,11 +122,25 @@ def _base_now(old: Run) -> StartPoint:
     return StartPoint(old.target, published.base_tip(old))
 
 
-def _handed_on(old: Run) -> dict[str, Any]:
-    gate = old.result.gate
-    failed = {result.command for result in gate.failed} if gate else set()
+def _handed_on(engine: Engine, old: Run) -> dict[str, Any]:
+    """A run that did not complete may never have reached its forerunner's checks, so those are kept too."""
+    checks = []
+    for run in reversed(engine.runs.with_forerunners(old)):
+        failed = _failed_checks(run)
+        checks += [check for check in run.proposed_checks if check not in failed]
+        if run.is_done:
+            break
     account = old.round.account if old.round and old.update else old.result.answer
-    return {"checks": [each for each in old.proposed_checks if each not in failed], "account": account or ""}
+    return {"checks": [*dict.fromkeys(checks)], "account": account or ""}
+
+
+def _failed_checks(run: Run) -> set[str]:
+    return {result.command for result in run.result.gate.failed} if run.result.gate else set()
+
+
+def _unchecked(old: Run, settings: Settings) -> list[str]:
+    dropped = [check for check in old.settings.check if check not in settings.check]
+    return [f"`{one_line(check)}` is not run, because the work was accepted without it." for check in dropped]
 
 
 def _with_what_was_accepted(old: Run) -> Settings:
@@ -193,8 +164,3 @@ def _agents_of_rounds(old: Run) -> dict[str, Agent]:
     writer = next(old.agents[role.name] for role in roles if role.writes)
     reviewer = next((old.agents[role.name] for role in roles if role.reviews), writer)
     return {REVISER.name: writer, REVIEWER.name: reviewer} | old.agents
-
-
-def _unaccepted(run: Run) -> list[str]:
-    gate = run.result.gate
-    return gate.guarded.files if gate and gate.guarded and not run.result.evidence else []

@@ -1,0 +1,70 @@
+"""Drafts what every successor takes over from an ended run: its work, its settings and its place."""
+
+import glob
+
+from superloop.config.caller import Caller
+from superloop.engine.engine import Engine
+from superloop.engine.submit.draft import Draft
+from superloop.model.errors import WrongState
+from superloop.model.run import Run
+from superloop.model.settings import Settings
+from superloop.model.text import listing
+from superloop.process import variables
+from superloop.process.environment import allowed
+from superloop.store.runs import only_readable
+from superloop.workflow import registry
+from superloop.workspace import published, target
+from superloop.workspace.target import StartPoint
+
+
+def from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) -> Draft:
+    replaces = _place_to_take(engine, old)
+    registry.get(old.settings.workflow)
+    work, inherited, first_base = old.work, None, None
+    if settings.in_place:
+        target.resolve(settings.model_copy(update={"target": old.target.location}))
+        # The folder keeps the last run's changes, so those to guarded files are left for a person to accept.
+        unaccepted, base = _unaccepted(old), ""
+        settings = settings.model_copy(update={"protect": [*settings.protect, *map(glob.escape, unaccepted)]})
+        if engine.workspace(old).exists:
+            first_base = work.first_base or work.base
+        elif unaccepted:
+            raise WrongState(f"Run {old.id} changed {listing(unaccepted)}, and its history has been cleaned.")
+    else:
+        inherited = published.work_to_take_over(old)
+        base = work.origin if old.needs and not inherited else work.base
+    return Draft(
+        goal=old.goal,
+        settings=settings,
+        start=StartPoint(old.target, base),
+        agents=old.agents,
+        fallback=old.fallback,
+        max_calls=old.spending.max_calls,
+        path=caller.path,
+        variables=variables.read(old.placement.variables_file) | allowed(settings.pass_env, caller.variables),
+        inherited=inherited,
+        notes=engine.runs.notes(old.id),
+        retry_of=old.id,
+        replaces=replaces,
+        clashes=old.clashes,
+        first_base=first_base,
+        batch=old.batch,
+        needs=[need for need in old.needs if engine.runs.many([engine.runs.latest_try(need)])],
+    )
+
+
+def _place_to_take(engine: Engine, old: Run) -> str:
+    """Returns the newest run of the lineage. If that is a later one, it must have come to nothing."""
+    if not old.status.final:
+        raise WrongState(f"Run {old.id} has not ended. `superloop status {old.id}` says what it needs.")
+    *_, newest = only_readable(engine.runs.many(engine.runs.with_successors(old.id)))
+    if newest.id != old.id and (newest.is_done or not newest.status.final):
+        raise WrongState(
+            f"Run {newest.id} has taken the place of {old.id}, and is {newest.status}. Name that one."
+        )
+    return newest.id
+
+
+def _unaccepted(run: Run) -> list[str]:
+    gate = run.result.gate
+    return gate.guarded.files if gate and gate.guarded and not run.result.evidence else []
