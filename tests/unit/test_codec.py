@@ -8,7 +8,7 @@ import pytest
 from superloop.store.codec import FORMAT, decode_journal, decode_run, encode
 from tests import formats
 
-OPEN_TABLES = {"agents", "credentials", "roles", "choices", "result"}
+OPEN_TABLES = {"agents", "credentials", "roles", "choices", "result", "counts", "names"}
 
 
 def stored_runs():
