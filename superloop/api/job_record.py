@@ -8,14 +8,18 @@ from superloop.model.record import Entry
 from superloop.record import inbox
 
 
-def run_of(variables: Mapping[str, str]) -> str | None:
-    """Returns the id of the run whose job gave the caller these variables, if one did."""
-    return variables["SUPERLOOP_RUN"] if variables.get(inbox.VARIABLE) else None
+def is_in_job(variables: Mapping[str, str]) -> bool:
+    return bool(variables.get(inbox.VARIABLE))
+
+
+def run_of(variables: Mapping[str, str]) -> str:
+    """Returns the id of the job's run. A sandbox may not have passed it on."""
+    return variables.get("SUPERLOOP_RUN", "")
 
 
 def add(variables: Mapping[str, str], name: str | None, entry: Entry) -> str:
     """Returns what to tell the agent."""
-    run_id = variables["SUPERLOOP_RUN"]
-    if name and not run_id.startswith(name):
+    run_id = run_of(variables)
+    if name and run_id and not run_id.startswith(name):
         raise BadInput(f"This job is of run {run_id}, not {name}. Leave the id out.")
     return inbox.Inbox(Path(variables[inbox.VARIABLE])).add(entry)

@@ -34,9 +34,9 @@ def init(
     if len(stage or []) > MOST_STAGES:
         raise BadInput(f"A record has at most {MOST_STAGES} stages.")
     entry = Begin(time=time.time(), condition=condition, stages=stage or [])
-    if run_id := job_record.run_of(os.environ):
+    if job_record.is_in_job(os.environ):
         job_record.add(os.environ, None, entry)
-        show(run_id)
+        show(job_record.run_of(os.environ))
     else:
         from superloop.api import manual_runs, session  # in a job, these would double the command's time
 
@@ -97,7 +97,7 @@ def ask(
     choice: Annotated[Many, option("--choice", metavar="TEXT", help="A possible answer. Repeatable.")] = None,
 ) -> None:
     """Stop a queued run with a question for its user. That is no strike."""
-    if not job_record.run_of(os.environ):
+    if not job_record.is_in_job(os.environ):
         raise BadInput("Only the agent of a queued run asks this way. Ask the person who started you.")
     if not question.strip():
         raise BadInput("--question is empty. Say what a person must decide.")
@@ -105,7 +105,7 @@ def ask(
 
 
 def _add(run: str | None, entry: Entry, status: Status | None = None, evidence: str = "") -> None:
-    if not job_record.run_of(os.environ):
+    if not job_record.is_in_job(os.environ):
         from superloop.api import manual_runs, session  # in a job, these would double the command's time
 
         with session.Session(inform=inform) as own:

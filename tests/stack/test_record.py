@@ -222,3 +222,8 @@ def test_on_a_terminal_a_question_is_asked_inline(node, repo):
     os.close(own)
     assert process.wait() == 3
     assert all(text in shown for text in (b"is not an answer", b"with care", b"budget_spent"))
+
+
+def test_the_file_of_its_job_is_all_that_an_agent_needs(node, repo, script):
+    agent = script("env -u SUPERLOOP_RUN superloop state checkpoint --summary Half && touch done")
+    assert node.run(repo, agent, check="test -f done").record.checkpoints[0].summary == "Half"
