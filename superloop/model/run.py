@@ -45,6 +45,8 @@ class Run(Stored):
     successor: str | None = Field(default=None, exclude=True)
     """The run that has taken this one's place. Redis keeps it beside the record."""
     round: Round | None = None
+    workflow_version: int = 1
+    """The version that its workflow had when the run took its first step."""
 
     status: Status = Status.PENDING
     wait: Wait | None = None

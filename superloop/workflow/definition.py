@@ -60,6 +60,8 @@ class Workflow:
     reasons: Collection[str] = ()
     """The codes with which the workflow may fail."""
     on_start: Callable[[str, Settings], StartPlan] = lambda goal, settings: StartPlan()
+    version: int = 1
+    """Raise this to change the steps, and keep the earlier ones for runs with a lower `Flow.version`."""
 
     def roles_in(self, settings: Settings) -> list[Role[Any]]:
         return [*self.roles, AUDITOR] if settings.audit else [*self.roles]

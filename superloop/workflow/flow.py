@@ -48,6 +48,8 @@ class Flow:
         self.base = self.commit = run.work.base
         """`commit` is the work as the steps so far have left it."""
         self.round = run.round
+        self.version = run.workflow_version
+        """The version of the workflow with which the run began, and which it follows to its end."""
         self._carried = run.round.evidence if run.round else None
         self._journal, self._trace = journal, trace
         self._visited: list[str] = []

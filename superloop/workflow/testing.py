@@ -143,8 +143,13 @@ class Simulation:
             spending=Spending(max_calls=0),
         )
 
-    def play(self, workflow: Workflow) -> Replay:
-        """Runs the workflow to its end and returns the last replay. Raises where the engine would block."""
+    def play(self, workflow: Workflow, version: int | None = None) -> Replay:
+        """Runs the workflow to its end and returns the last replay. Raises where the engine would block.
+
+        With `version`, a new run follows that earlier version of the workflow.
+        """
+        if not self.journal:
+            self.run.workflow_version = version or workflow.version
         while True:
             replay = workflow.replay(self.run, self.journal)
             instruction = replay.instruction

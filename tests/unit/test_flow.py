@@ -156,3 +156,19 @@ def test_once_a_baseline_has_changed_no_stored_result_is_taken_for_a_step_that_c
         played.journal[name].in_doubt = True
     assert played.play(workflow_of(roles, "baseline work more run gate")).evidence == "checked"
     assert [len(played.journal[name].attempts) for name in ("work", "run", "gate")] == [1, 2, 2]
+
+
+def test_a_run_keeps_to_the_version_with_which_it_began(roles, simulate):
+    def body(flow):
+        flow.baseline("baseline", [DONE])
+        if flow.version >= 2:
+            flow.run("added", ["true"])
+        flow.agent("work", roles[0])
+        flow.gate("gate", [DONE])
+        return flow.complete("Done.")
+
+    old, new = simulate(check=[DONE]), simulate(check=[DONE])
+    old.play(Workflow(body, roles))
+    assert old.play(Workflow(body, roles, version=2)).evidence
+    assert new.play(Workflow(body, roles, version=2)).evidence
+    assert {*new.journal} - {*old.journal} == {"added"}

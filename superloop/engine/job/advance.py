@@ -89,12 +89,16 @@ def _notice_missing_workspace(context: JobContext) -> None:
 def _replay(context: JobContext) -> Replay | None:
     """Replays the run's workflow. If that cannot be done, blocks the run and returns None."""
     run, name = context.run, context.run.settings.workflow
-    if name not in registry.names():
-        detail = f"This node has no workflow {name!r}. Install the superloop that has it, or cancel the run."
+    workflow = registry.of(run) if name in registry.names() else None
+    if workflow is None or workflow.version < run.workflow_version:
+        lacks = f"version {run.workflow_version} of the workflow" if workflow else "workflow"
+        detail = f"This node has no {lacks} {name!r}. Install the superloop that has it, or cancel the run."
         finish.block(context.lease, Wait(reason=Reason.UNKNOWN_WORKFLOW, detail=detail))
         return None
+    if not context.journal:
+        run.workflow_version = workflow.version
     try:
-        replay = registry.of(run).replay(run, context.journal)
+        replay = workflow.replay(run, context.journal)
     except ReplayFailed as error:
         log.exception("Run %s does not replay", run.id)
         finish.block(context.lease, Wait(reason=Reason.REPLAY_FAILED, detail=str(error), redo=error.step))
