@@ -46,7 +46,9 @@ def summary(session: Session, name: str) -> str:
     if files is None:
         with published.mirror(run.target) as git:
             files = file_changes(git, run.work.base, run.work.commit)
-    return plain(markdown(engine.runs.with_forerunners(run), files, engine.runs.notes(run.id)))
+    lineage = engine.runs.with_forerunners(run)
+    displays = [engine.display(each) for each in lineage if each.is_done or each.id == run.id]
+    return plain(markdown(lineage, files, engine.runs.notes(run.id), displays))
 
 
 def discard(session: Session, name: str) -> None:

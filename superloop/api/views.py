@@ -75,6 +75,7 @@ class RunPage(Public, frozen=True):
     changed: str
     left_out: str
     warnings: list[str]
+    remarks: dict[str, list[str]]
     evidence: str | None
     changed_tests: list[str]
     checks: list[str]
@@ -103,6 +104,7 @@ class RunPage(Public, frozen=True):
             follows=wording.follows(run),
             left_out=listing(run.work.left_out),
             warnings=run.work.warnings,
+            remarks=display.remarks,
             changed=_changed(engine, run, display),
             evidence=evidence and f"{evidence}: {EVIDENCE[evidence]}",
             changed_tests=[f"{listing(each.names)}. {each.finding}" for each in run.result.accepted],
@@ -134,13 +136,7 @@ def _changed(engine: Engine, run: Run, display: Display) -> str:
         return f"nothing since run {run.retry_of}"
     if (files := changed_files(run, engine.workspace(run))) is None:
         return f"see commit {run.work.commit}"
-    shown = []
-    for file, how in files.items():
-        name = file
-        for folder in display.folded:
-            name = "".join(name.partition(folder)[:2])
-        shown.append(name if how == "changed" or name != file else f"{name} ({how})")
-    return listing([*dict.fromkeys(shown)])
+    return wording.changes(files, display.folded)
 
 
 def _record_rows(record: AgentRecord) -> list[list[str]]:

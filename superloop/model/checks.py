@@ -23,6 +23,8 @@ class CheckResult(StoredValue, frozen=True):
     """Every test that the command reported. It is kept only where later runs are compared with it."""
     tests: Comparison | None = None
     """What became of the tests since the start, or None if there is only the exit code."""
+    tolerant: bool = False
+    """True for a project's suite, in which only the tests that passed at the start must pass."""
     rewrote: list[str] = []
     """The commit's files that the command changed as it ran."""
 
@@ -36,15 +38,30 @@ class CheckResult(StoredValue, frozen=True):
         return self.exit_code == 0 or bool((self.exit_code or 0) > 0 and self.tests.count(Change.TOLERATED))
 
     @property
+    def is_still_red(self) -> bool:
+        """True if a project's suite does not exit 0, so that it shows at most that nothing broke."""
+        return self.tolerant and self.exit_code != 0
+
+    @property
     def outcome(self) -> str:
         if self.passed:
             return f"`{self.command}` passed" + (" on a retry, so it is flaky" if self.flaky else "")
+        return self._failure
+
+    @property
+    def _failure(self) -> str:
         how = "ran out of time" if self.exit_code is None else f"exited with {self.exit_code}"
         return f"`{self.command}` {how}"
 
     @property
     def summary(self) -> str:
         return f"{self.outcome} ({self.tests.summary})" if self.tests else self.outcome
+
+    @property
+    def cause(self) -> str:
+        """Says how a command ended, with the last line that it printed."""
+        last_line = self.output.rpartition("\n")[2]
+        return f"{self._failure}: {last_line or 'it printed nothing'}"
 
     def listed(self, *changes: Change) -> list[str]:
         return self.tests.listed(*changes) if self.tests else []

@@ -16,7 +16,7 @@ Starts = Mapping[str, CheckResult]
 def starts_of(journal: Journal, settings: Settings, base: str) -> Starts:
     """Returns each command's latest baseline or, if it has none, its first run.
 
-    A user's check is compared only with the unmodified base.
+    A user's check is compared only with the unmodified base, and a project's suite keeps its own baseline.
     """
     starts: dict[str, CheckResult] = {}
     for step in sorted(journal.values(), key=lambda step: step.position):
@@ -24,7 +24,8 @@ def starts_of(journal: Journal, settings: Settings, base: str) -> Starts:
             continue
         report = CheckReport.model_validate(step.result)
         for result in report.results:
-            replaces = step.kind is StepKind.BASELINE or result.command not in starts
+            known = starts.get(result.command)
+            replaces = not known or (step.kind is StepKind.BASELINE and result.tolerant >= known.tolerant)
             if replaces and (report.commit == base or result.command not in settings.check):
                 starts[result.command] = result
     return starts
@@ -35,12 +36,14 @@ def judged(
 ) -> CheckResult:
     """Compares a result's tests with the start. Failures that a passing command ignored stay ignored."""
     before = start.suite if start else None
+    if start and start.tolerant:
+        result = result.model_copy(update={"tolerant": True})
     if before is None and result.suite is None:
         return result
     if start is None and result.exit_code == 0 and result.suite and result.suite.names(State.FAILED):
         return result  # nothing tells whether the command is meant to ignore those failures
     must_pass = settings.must_pass if result.command in settings.check else []
-    tolerant = bool(must_pass) or bool(start and start.exit_code == 0)
+    tolerant = result.tolerant or bool(must_pass) or bool(start and start.exit_code == 0)
     tests = compare(before, result.suite, must_pass, tolerant=tolerant, skips_are_new=skips_are_new)
     return result.model_copy(update={"tests": tests})
 

@@ -15,6 +15,8 @@ class Round(StoredValue, frozen=True):
     kind: RoundKind
     checks: list[str] = []
     """The checks that the forerunner passed, beyond the user's."""
+    suites: list[str] = []
+    """The project's own tests, of which those that pass without the work must pass with it."""
     account: str = ""
     """The forerunner's final answer."""
     feedback: str = ""

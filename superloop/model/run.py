@@ -136,6 +136,12 @@ class Run(Stored):
         return [result.command for result in gate.results if result.command not in own] if gate else []
 
     @property
+    def suites(self) -> list[str]:
+        """Those of the proposed checks that are the project's own tests, of which some may fail."""
+        gate = self.result.gate
+        return [result.command for result in gate.results if result.tolerant] if gate else []
+
+    @property
     def reason(self) -> str | None:
         """The code for why the run waits, or why it ended."""
         return (self.wait or self.result).reason

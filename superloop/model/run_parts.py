@@ -72,6 +72,10 @@ class Spending(Stored):
     max_calls: int
     deadline_at: float | None = None
     usage: Usage = Usage()
+    seconds: float | None = None
+    """How long the attempts that have ended took. Time spent queued or blocked is no part of it."""
+    busy_since: float | None = None
+    """When the attempt that has not ended began."""
     unpriced: list[str] = []
     """The agents that were called, and whose cost is not in `usage`."""
     credentials: dict[str, str] = {}

@@ -1,9 +1,10 @@
 """Writes `superloop summary`: Markdown for a pull request. No agent's text is read as Markdown."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from superloop.model.agent import Usage
+from superloop.model.display import Display, Remark
 from superloop.model.messages import accounts_of, squash_message
 from superloop.model.run import Run
 from superloop.model.status import EVIDENCE
@@ -15,8 +16,14 @@ SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!]")
 ASSUMPTION = re.compile(r"\bassum(e|ed|es|ing|ptions?)\b", re.IGNORECASE)
 
 
-def markdown(lineage: list[Run], files: Mapping[str, str], notes: list[str]) -> str:
+def markdown(
+    lineage: list[Run], files: Mapping[str, str], notes: list[str], displays: Sequence[Display] = ()
+) -> str:
     """`lineage` ends with the run, after its forerunners. `notes` are what the user added on the way."""
+
+    def remarks(kind: Remark) -> list[str]:
+        return [*dict.fromkeys(text for display in displays for text in display.remarks.get(kind, []))]
+
     run, accounts = lineage[-1], accounts_of(lineage)
     feedback = [each.round.feedback for each in lineage if each.round and each.round.feedback]
     listed = [f"- {_code(name)} ({how})" for name, how in [*files.items()][:MOST_FILES]]
@@ -24,13 +31,17 @@ def markdown(lineage: list[Run], files: Mapping[str, str], notes: list[str]) -> 
         listed.append(f"- and {len(files) - MOST_FILES} more")
     usage = sum((each.spending.usage for each in lineage), Usage())
     unpriced = [name for each in lineage for name in each.spending.unpriced]
+    assumptions = [*remarks(Remark.ASSUMPTION), *_assumptions(accounts)]
     sections = {
         "Changed tests": _bullets(f"{', '.join(each.names)}. {each.finding}" for each in run.result.accepted),
         "Goal": _quoted(run.goal),
         "Feedback and instructions": _bullets(dict.fromkeys([*feedback, *notes])),
         "Changes": "\n\n".join(["\n".join(listed) or "No file changed.", *map(_quoted, accounts)]),
         "Evidence": _evidence(run),
-        "Assumptions": _bullets(_assumptions(accounts)) or "The agent named none.",
+        "Untested": _bullets(remarks(Remark.UNCHECKED)),
+        "Assumptions": _bullets(assumptions) or "The agent named none.",
+        "Risks": _bullets(remarks(Remark.RISK)),
+        "Advice": _bullets(remarks(Remark.SUGGESTION)),
         "Cost": f"{wording.spent(usage, unpriced)}, in run {', '.join(each.id for each in lineage)}.",
     }
     title = squash_message(lineage, files).partition("\n")[0]

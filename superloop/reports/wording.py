@@ -1,7 +1,7 @@
 """Describes a run in words, so that the terminal and the HTML report say the same."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from superloop.model.agent import Usage
@@ -9,7 +9,8 @@ from superloop.model.checks import CheckResult
 from superloop.model.comparison import FAILING, LOST, Change
 from superloop.model.durations import format_duration
 from superloop.model.run import Run
-from superloop.model.text import one_line
+from superloop.model.status import Status
+from superloop.model.text import listing, one_line
 
 
 def agents(run: Run) -> str:
@@ -64,7 +65,25 @@ def spent(usage: Usage, unpriced: Sequence[str] = ()) -> str:
 
 
 def elapsed(run: Run) -> str:
-    return format_duration((run.ended_at or time.time()) - run.started_at) if run.started_at else "-"
+    """Says how long the run has worked. Of an older run, only the time from start to end is known."""
+    spending = run.spending
+    if run.started_at is None:
+        return "-"
+    if spending.seconds is None:
+        return format_duration((run.ended_at or time.time()) - run.started_at)
+    is_busy = spending.busy_since and run.status is Status.IN_PROGRESS
+    return format_duration(spending.seconds + (time.time() - (spending.busy_since or 0) if is_busy else 0))
+
+
+def changes(files: Mapping[str, str], folded: Sequence[str]) -> str:
+    """Lists changed files: the source first, then hidden files, then each folded folder as one entry."""
+    ranks = {}
+    for file, how in files.items():
+        if folder := next((folder for folder in folded if f"/{folder}" in f"/{file}"), None):
+            ranks["".join(file.partition(folder)[:2])] = 2
+        else:
+            ranks[file if how == "changed" else f"{file} ({how})"] = int("/." in f"/{file}")
+    return listing(sorted(ranks, key=ranks.__getitem__))
 
 
 def check(result: CheckResult) -> str:

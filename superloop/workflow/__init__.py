@@ -2,7 +2,7 @@
 
 from superloop.model.checks import CheckReport
 from superloop.model.config_table import ConfigTable
-from superloop.model.display import Table
+from superloop.model.display import Remark, Table
 from superloop.model.errors import Problem
 from superloop.model.globs import matches
 from superloop.model.guarded import SAYS_CHECK, TESTS
@@ -14,7 +14,7 @@ from superloop.workflow.definition import StartPlan, Workflow
 from superloop.workflow.flow import Flow
 from superloop.workflow.options import Flag, Options
 from superloop.workflow.requests import Outcome
-from superloop.workflow.role import Answer, Role
+from superloop.workflow.role import Answer, Role, Unasked
 from superloop.workflow.verdict import Verdict
 from superloop.workflow.view import Artifact, Judge, Route, Subtask
 from superloop.workflow.workdir import Workdir
@@ -35,12 +35,14 @@ __all__ = [
     "Outcome",
     "Problem",
     "Question",
+    "Remark",
     "Role",
     "Route",
     "Settings",
     "StartPlan",
     "Subtask",
     "Table",
+    "Unasked",
     "Verdict",
     "Word",
     "Workdir",

@@ -54,7 +54,7 @@ def awaits_audit(trace: Trace, settings: Settings, gate: CheckReport) -> bool:
 def _grade(
     gate: CheckReport, failed_before: set[str], settings: Settings, *, approved: bool
 ) -> Evidence | None:
-    mended = failed_before.intersection(result.command for result in gate.results)
+    mended = failed_before.intersection(result.command for result in gate.results if not result.is_still_red)
     if gate.guarded:
         if gate.guarded.protected or not approved:
             return None

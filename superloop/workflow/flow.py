@@ -5,6 +5,7 @@ is in the journal returns its stored result; the first that is not suspends the 
 no I/O, reads no clock, and holds no retry or resume code. Step names are part of the stored format.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NoReturn, TypeVar
@@ -12,11 +13,14 @@ from typing import NoReturn, TypeVar
 from pydantic import JsonValue
 
 from superloop.model.checks import CheckReport
+from superloop.model.comparison import Change
+from superloop.model.display import Remark
 from superloop.model.ending import Cause
 from superloop.model.journal import Journal, Step, StepKind
 from superloop.model.question import Choice, Question
 from superloop.model.run import Run
 from superloop.model.status import Evidence
+from superloop.model.text import one_line
 from superloop.workflow import requests
 from superloop.workflow.audit import AUDITOR
 from superloop.workflow.evidence import awaits_audit, evidence_of
@@ -26,6 +30,8 @@ from superloop.workflow.view import Route, View
 from superloop.workflow.workdir import Workdir
 
 A = TypeVar("A")
+MOST_REMARKS, REMARK_CHARACTERS = 30, 500
+SAYS_NOTHING = re.compile(r"\W*((none|n/a|nothing)( \w+)?\W*)?", re.IGNORECASE)
 
 
 class Suspend(BaseException):
@@ -94,6 +100,28 @@ class Flow:
         request = RunCommands(name, StepKind.BASELINE, [*commands], repeats, commit, overlay)
         return self._report(replace(request, confirms_failures=not flaky_counts))
 
+    def suite(self, name: str, commands: Sequence[str]) -> list[str]:
+        """Runs the project's own tests at the base, and returns the commands that a gate can hold it to.
+
+        There, each test that passed must still pass, and one that failed may go on failing. A command in
+        which nothing passes is left out, with a remark.
+        """
+        own = [each for each in dict.fromkeys(commands) if each.strip() and each not in self.settings.check]
+        if not own:
+            return []
+        request = RunCommands(name, StepKind.BASELINE, own, at=self.base, tolerant=True)
+        usable = []
+        for result in self._report(request).results:
+            if result.exit_code == 0 or (
+                result.passed and result.tests and result.tests.count(Change.STILL_PASS)
+            ):
+                usable.append(result.command)
+            else:
+                why = f"The project's tests were not used, because before the work {result.cause}"
+                self.remark(Remark.UNCHECKED, why)
+                self.announce(why)
+        return usable
+
     def run(self, name: str, commands: Sequence[str], *, repeats: int = 1) -> CheckReport:
         """Runs commands on a clean checkout of the work. With `repeats`, each must pass every time."""
         return self._report(RunCommands(name, StepKind.RUN, [*commands], repeats))
@@ -147,6 +175,17 @@ class Flow:
     def route(self, route: Route) -> None:
         """Notes a decision for the route log. It is not a step."""
         self.view.routes.setdefault(self._visited[-1], []).append(route)
+
+    def announce(self, text: str) -> None:
+        """Puts a line into the run's log, after the latest step. It is not a step."""
+        self.view.announcements.setdefault(self._visited[-1], []).append(text)
+
+    def remark(self, kind: Remark, *texts: str) -> None:
+        """Adds remarks to `status`, `summary` and `report`. It is not a step."""
+        remarks = self.view.display.remarks
+        lines = (one_line(text, REMARK_CHARACTERS) for text in texts if not SAYS_NOTHING.fullmatch(text))
+        if every := [*dict.fromkeys([*remarks.get(kind, []), *lines])]:
+            remarks[kind.value] = every[:MOST_REMARKS]
 
     def strike(self, step: str, why: str) -> NoReturn:
         """Counts a strike against a finished step, which is done again with all that followed it."""

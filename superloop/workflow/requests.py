@@ -40,6 +40,8 @@ class RunCommands:
     overlay: Sequence[str] = ()
     message: str = ""
     confirms_failures: bool = False
+    tolerant: bool = False
+    """True for the baseline of a project's suite, whose failing tests may go on failing."""
     final: bool = False
     """True for a gate on work that is meant to be whole, so that the hidden checks run."""
     terms: Sequence[Sequence[str]] = ()

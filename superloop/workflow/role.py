@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
+from pydantic.json_schema import SkipJsonSchema
 
 A = TypeVar("A")
 
@@ -17,6 +18,11 @@ def _make_strict(schema: dict[str, Any]) -> None:
     schema |= {"additionalProperties": False, "required": [*schema["properties"]]}
     for field in schema["properties"].values():
         field.pop("default", None)
+        field.pop("title", None)  # it only repeats the key
+
+
+Unasked = Annotated[A, SkipJsonSchema()]
+"""Marks a field that is accepted from agents written for an earlier schema, and is no longer asked for."""
 
 
 class Answer(BaseModel):

@@ -190,6 +190,7 @@ class Simulation:
             settings=run.settings,
             options=workflow.options.of(run.settings),
             earlier=[],
+            programs=lambda: ["sh"],
             diff=lambda since=run.work.base, files=None: " ".join(self.workdir.changed_since(since)),
         )
         self.calls.append(AgentCall(step.name, role, prompt, self.workdir.folder))
@@ -212,5 +213,6 @@ class Simulation:
             script = self._shell(request, command)
             done = subprocess.run(script, shell=True, cwd=folder, capture_output=True, text=True)
             output = (done.stdout + done.stderr).strip()
-            results.append(CheckResult(command=command, exit_code=done.returncode, output=output, seconds=1))
+            result = CheckResult(command=command, exit_code=done.returncode, output=output, seconds=1)
+            results.append(result.model_copy(update={"tolerant": request.tolerant}))
         return CheckReport(commit=commit, results=results, unchanged=commit == self.run.work.base)

@@ -8,6 +8,14 @@ from superloop.workflow.role import Answer
 class Verdict(Answer):
     accept: bool = Field(description="True only if the whole goal is met.")
     issues: list[str] = Field(description="What must change before you would accept.")
+    suggestions: list[str] = Field(
+        default_factory=list, description="What the user should know, or could improve later."
+    )
+
+    @property
+    def advice(self) -> list[str]:
+        """What an approval leaves for the user to think about."""
+        return [*self.issues, *self.suggestions]
 
     @property
     def complaint(self) -> str:

@@ -69,6 +69,8 @@ class View:
     """The logs give this in place of the run's status."""
     routes: dict[str, list[Route]] = field(default_factory=dict)
     """The routes, keyed by the name of the step that they follow."""
+    announcements: dict[str, list[str]] = field(default_factory=dict)
+    """Lines for the run's log, keyed in the same way."""
     artifacts: list[Artifact] = field(default_factory=list)
     subtasks: list[Subtask] | None = None
     summaries: dict[str, JsonValue] = field(default_factory=dict)

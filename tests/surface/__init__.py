@@ -50,7 +50,7 @@ def codes():
 
 
 def workflows(node):
-    """Runs each workflow's demo, and yields its steps, its roles' schemas and the keys of its JSON."""
+    """Runs each workflow's demo, and yields its steps, the keys of its answers and those of its JSON."""
     formats.write_agent(node.folder)
     shop, started = stage._repository(node.folder / "shop"), {}
     for name in formats.WORKFLOWS:
@@ -68,9 +68,9 @@ def workflows(node):
             value = [*map(json.loads, text.splitlines())] if file.suffix == ".jsonl" else json.loads(text)
             if file.name != "state.json":
                 yield from keys(f"json {name} {file.name}", value, depth=2)
-        for file in folder.glob("transcripts/*/schema.json"):
-            schema = json.loads(file.read_text())
-            yield from (f"answer {name} {schema['title']}.{key}" for key in schema["properties"])
+        for answer in (role.answer for role in registry.get(name).roles if role.answer is not str):
+            accepted = (field.alias or key for key, field in answer.model_fields.items())
+            yield from (f"answer {name} {answer.__name__}.{key}" for key in accepted)
 
 
 def listings(node):

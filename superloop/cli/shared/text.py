@@ -37,6 +37,7 @@ def outcome(page: RunPage) -> str:
     if "SUPERLOOP_RUN" not in os.environ:  # otherwise an agent, or code that it wrote, is asking
         facts += [("Hidden", check) for check in page.hidden_checks]
     facts += [("Warning", warning) for warning in page.warnings]
+    facts += [(kind, text) for kind, texts in page.remarks.items() for text in texts]
     facts.append(("Spent", f"{row.elapsed}, {row.spent}"))
     if info.resume_at and info.status == Status.BLOCKED:
         wakes = info.resume_at.timestamp()

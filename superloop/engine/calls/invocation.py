@@ -34,7 +34,9 @@ def time_limit(settings: Settings, role: Role[Any]) -> float:
 
 
 def schema_of(role: Role[Any]) -> str | None:
-    return json.dumps(role.answer.model_json_schema()) if issubclass(role.answer, BaseModel) else None
+    if not issubclass(role.answer, BaseModel):
+        return None
+    return json.dumps(role.answer.model_json_schema(), separators=(",", ":"))
 
 
 @dataclass(frozen=True)

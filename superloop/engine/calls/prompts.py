@@ -1,5 +1,6 @@
 """Writes a call's prompt: the role's template, the ground rules and, on a retry, the resume prompt."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,11 @@ from superloop.workflow.view import Judge
 from superloop.workspace.workspace import Workspace
 
 DIFF_BYTES = 60_000
+USUAL_PROGRAMS = [
+    *("python", "python3", "pytest", "tox", "uv", "poetry", "node", "npm", "pnpm", "yarn", "bun", "deno"),
+    *("go", "cargo", "java", "mvn", "gradle", "dotnet", "ruby", "bundle", "php", "composer", "swift"),
+    *("make", "just", "cmake", "cc", "git", "curl", "jq"),
+]
 
 
 def for_step(
@@ -66,7 +72,14 @@ def for_successor(run: ManualRun, folder: Path) -> str:
 def _call(run: Run, role: Role[Any], /, **inputs: object) -> str:
     options = registry.get(run.settings.workflow).options.of(run.settings)
     template = _template("call.md.j2", role.template.parent)
-    return template.render(**inputs, role=role, goal=run.goal, settings=run.settings, options=options)
+    return template.render(
+        **inputs,
+        role=role,
+        goal=run.goal,
+        settings=run.settings,
+        options=options,
+        programs=lambda: [name for name in USUAL_PROGRAMS if shutil.which(name, path=run.placement.path)],
+    )
 
 
 def _template(name: str, *folders: Path) -> jinja2.Template:

@@ -33,14 +33,15 @@ class JointChecks:
     ) -> Iterator[tuple[Run, CheckReport]]:
         """Yields each run whose checks fail on `commit`, the first run first.
 
-        `--must-pass` tolerates what fails on the commit `before`, rather than what failed at the run's start.
+        `--must-pass` and a project's suite tolerate what fails on the commit `before`, rather than what
+        failed at the run's start.
         """
         groups = defaultdict(list)
         for run in runs:
             if checks_of(run) or run.settings.hidden_check:
                 groups[_kind_of_checkout(run)].append(run)
         for group in groups.values():
-            red = [run for run in group if run.settings.must_pass]
+            red = [run for run in group if _tolerant_checks(run)]
             for run, report in self._check(
                 group, commit, self._measure(red, before) if red and before else {}
             ):
@@ -52,9 +53,9 @@ class JointChecks:
                     self._say(f"{run.title} fails its checks as it did when it was accepted.")
 
     def _measure(self, runs: list[Run], commit: str) -> Starts:
-        """Returns the results of the runs' checks on a commit, and runs only those that have none yet."""
+        """Returns the results of the runs' tolerant checks on a commit, and runs those that have none yet."""
         seen = self._seen[commit, _kind_of_checkout(runs[0])]
-        if commands := [command for run in runs for command in checks_of(run) if command not in seen]:
+        if commands := [command for run in runs for command in _tolerant_checks(run) if command not in seen]:
             with suppress(checks.SetupFailed), self._checkout(runs[0], commit) as (shell, exec_env, files):
                 results = shell.check_all([*dict.fromkeys(commands)], exec_env, files)
                 seen |= {result.command: result for result in results}
@@ -87,7 +88,11 @@ class JointChecks:
 
     def _starts(self, run: Run, earlier: Starts) -> Starts:
         own = starts_of(self._engine.runs.journal(run.id), run.settings, run.work.base)
-        return {**own, **earlier} if run.settings.must_pass else own
+        return {**own} | {
+            command: earlier[command].model_copy(update={"tolerant": command in run.suites})
+            for command in _tolerant_checks(run)
+            if command in earlier
+        }
 
     def _was_accepted(self, run: Run, report: CheckReport) -> bool:
         """Returns True if a person accepted the run, and its own commit fails in the same ways."""
@@ -102,6 +107,10 @@ class JointChecks:
         )
 
 
+def _tolerant_checks(run: Run) -> list[str]:
+    return checks_of(run) if run.settings.must_pass else run.suites
+
+
 def _kind_of_checkout(run: Run) -> str:
     place = run.target.folder, run.placement.path, run.placement.import_paths
     return repr((place, run.settings.model_dump(include=CHECKOUT_KEYS)))
@@ -112,6 +121,6 @@ def _known_to_pass(shell: Shell, seen: dict[str, CheckResult]) -> list[CheckResu
     commands, starts = checks_of(shell.run), shell.starts or {}
     if not seen.keys() >= {*commands}:
         return None
-    bare = (seen[command].model_copy(update={"tests": None}) for command in commands)
+    bare = (seen[command].model_copy(update={"tests": None, "tolerant": False}) for command in commands)
     results = [judged(result, starts.get(result.command), shell.run.settings) for result in bare]
     return results if all(result.passed for result in results) else None

@@ -50,6 +50,8 @@ class Shell:
     """The results that checks are compared with, or None if this shell measures the start."""
     confirms_failures: bool = False
     """If true, a check that fails is tried once more even without `--check-retries`."""
+    tolerant: bool = False
+    """If true, this shell measures the start of a project's suite."""
     _numbers: Iterator[int] = field(default_factory=lambda: count(1))
 
     @property
@@ -113,7 +115,7 @@ class Shell:
         else:
             result = run(exec_env)
         rewrote = map(self.run.target.from_folder, files.restore()[:MOST_REWRITTEN] if files else [])
-        return result.model_copy(update={"rewrote": [*map(printable, rewrote)]})
+        return result.model_copy(update={"rewrote": [*map(printable, rewrote)], "tolerant": self.tolerant})
 
     def _run(self, command: str, logs: Path, exec_env: ExecEnv) -> CheckResult:
         # Without CI, many test runners watch for changes and never end.

@@ -113,4 +113,6 @@ def _log_routes(context: JobContext, replay: Replay, done_before: set[str]) -> s
     for name in done - done_before:
         for route in replay.view.routes.get(name, []):
             context.lease.log(f"{route.source} -> {route.to}. {one_line(route.why, 600)}")
+        for text in replay.view.announcements.get(name, []):
+            context.lease.log(one_line(text, 600))
     return done

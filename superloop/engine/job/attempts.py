@@ -33,6 +33,7 @@ def make(context: JobContext, request: WorkerStep) -> str | None:
             agent=agent,
         )
     )
+    _note_time(context)
     try:
         ending = steps.perform(context, request, step)
     except AttemptAborted as aborted:
@@ -75,6 +76,13 @@ def strike(context: JobContext, request: Strike) -> str | None:
     return failure
 
 
+def _note_time(context: JobContext) -> None:
+    spending = context.run.spending
+    attempts = [attempt for step in context.journal.values() for attempt in step.attempts]
+    spending.seconds = round(sum(each.ended_at - each.started_at for each in attempts if each.ended_at), 3)
+    spending.busy_since = next((each.started_at for each in attempts if each.ending is None), None)
+
+
 def _refusal(context: JobContext, step: Step, request: Strike) -> Ending:
     """Work that fails the gate is no strike if it is the best so far, or if its agent only asked."""
     run, attempt, refuser = context.run, step.attempts[-1], context.journal[request.steps[-1]]
@@ -98,6 +106,7 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
     holds_agent_slot = attempt.ending is None  # an attempt that is struck later has given it up
     attempt.ending = ending.model_copy(update={"detail": clip(ending.detail, DETAIL_BYTES)})
     attempt.ended_at, attempt.counted_as = attempt.ended_at or now, decision.counts_as
+    _note_time(context)
     step.tally, step.done = decision.tally, ending.cause is Cause.FINISHED
     # A step that is done again for a new workspace must not change what the workflow saw.
     if step.done and not (step.commit and step.kind in (StepKind.PREPARE, StepKind.BASELINE)):

@@ -88,7 +88,9 @@ def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckR
     if request.overlay:
         work = context.journal[request.name].commit or run.work.commit
         commit = context.workspace.mixed_commit(commit, work, [*map(run.target.from_root, request.overlay)])
-    shell = replace(shell, starts=None, confirms_failures=request.confirms_failures)
+    shell = replace(
+        shell, starts=None, confirms_failures=request.confirms_failures, tolerant=request.tolerant
+    )
     return checks.check(shell, context.workspace, commit, request.commands)
 
 

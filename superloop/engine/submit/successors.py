@@ -7,6 +7,7 @@ from typing import Any
 from superloop.config.caller import Caller
 from superloop.config.load import amended
 from superloop.engine.control import deliveries
+from superloop.engine.control.verify import checks_of
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.drafter import require_valid_checks
@@ -83,8 +84,8 @@ def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
         evidence=old.result.evidence,
         old_base=landed or old.work.base,
         old_tip=draft.inherited,
-        their_checks=[check for run in others for check in [*run.settings.check, *run.proposed_checks]],
-        **_handed_on(engine, old),
+        their_checks=[check for run in others for check in checks_of(run) if check not in run.suites],
+        **_handed_on(engine, old, *others),
     )
     newest = only_readable(engine.runs.many([*map(engine.runs.latest_try, draft.needs)]))
     needs = [need.id for need in newest if not _is_merged(engine, need)]
@@ -122,16 +123,18 @@ def _base_now(old: Run) -> StartPoint:
     return StartPoint(old.target, published.base_tip(old))
 
 
-def _handed_on(engine: Engine, old: Run) -> dict[str, Any]:
+def _handed_on(engine: Engine, old: Run, *clashing: Run) -> dict[str, Any]:
     """A run that did not complete may never have reached its forerunner's checks, so those are kept too."""
-    checks = []
+    checks, suites = [], [suite for run in clashing for suite in run.suites]
     for run in reversed(engine.runs.with_forerunners(old)):
         failed = _failed_checks(run)
+        suites += run.suites
         checks += [check for check in run.proposed_checks if check not in failed]
         if run.is_done:
             break
     account = old.round.account if old.round and old.update else old.result.answer
-    return {"checks": [*dict.fromkeys(checks)], "account": account or ""}
+    checks = [check for check in dict.fromkeys(checks) if check not in suites]
+    return {"checks": checks, "suites": [*dict.fromkeys(suites)], "account": account or ""}
 
 
 def _failed_checks(run: Run) -> set[str]:

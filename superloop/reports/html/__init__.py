@@ -9,7 +9,7 @@ from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
 from superloop.model.checks import Guarded
 from superloop.model.delivery import Delivery, DeliveryState
-from superloop.model.display import Table
+from superloop.model.display import Display
 from superloop.model.durations import format_duration
 from superloop.model.next_steps import NextStep, next_steps
 from superloop.model.run import Run, UnreadableRun
@@ -41,7 +41,7 @@ class Row:
     group: str
     change: Change
     spans: list[Span]
-    tables: dict[str, Table]
+    display: Display
     has_worker: bool
     delivery: Delivery | None
 
@@ -79,9 +79,9 @@ def page(
     for run in runs:
         journal, change = engine.runs.journal(run.id), change_of[run.id]
         group = _group(run, delivery_of.get(run.id), retried=run.id in retried)
-        tables, has_worker = engine.display(run).tables, run.id not in workers.missing_for
+        display, has_worker = engine.display(run), run.id not in workers.missing_for
         rows.append(
-            Row(run, group, change, spans(run, journal, now), tables, has_worker, delivery_of.get(run.id))
+            Row(run, group, change, spans(run, journal, now), display, has_worker, delivery_of.get(run.id))
         )
     return (
         _templates(Filters(launcher, passwords))

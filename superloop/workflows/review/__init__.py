@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from superloop.workflow import Flow, Options, Outcome, Table, Workflow
+from superloop.workflow import Flow, Options, Outcome, Remark, Table, Workflow
 from superloop.workflows.review.roles import EXECUTOR, REVIEWER, Round
 
 ROUNDS = 3
@@ -28,8 +28,10 @@ def review(flow: Flow) -> Outcome:
         verdict = flow.agent(f"round-{n}/review", reviewer, answer=answer, gate=gate, rounds=rounds)
         rounds.append(now := Round(n, answer, gate, verdict))
         table.rows.append(now.row)
+        flow.announce(now.headline(pass_score))
 
         if gate.passed and verdict.score >= pass_score:
+            flow.remark(Remark.SUGGESTION, *verdict.issues, *verdict.suggestions)
             return flow.complete(answer)
         if last and now.repeats(last):
             why = f"Round {n} changed nothing, and got the same findings. {now.shortfall(pass_score)}"

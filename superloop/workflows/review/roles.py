@@ -37,6 +37,10 @@ class Round:
         checks = "fail" if not self.gate.passed else "pass" if self.gate.results else "none"
         return [str(self.number), f"{self.verdict.score:g}/10", checks, "; ".join(self.verdict.issues)]
 
+    def headline(self, pass_score: int) -> str:
+        issues = f" Issues: {'; '.join(self.verdict.issues)}" if self.verdict.issues else ""
+        return f"Round {self.number} scores {self.verdict.score:g}/10, and {pass_score} passes.{issues}"
+
     def repeats(self, last: "Round") -> bool:
         """Tells whether this round made no progress on the last.
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from superloop.workflow import CheckReport, Flow, Outcome, Workflow
+from superloop.workflow import CheckReport, Flow, Outcome, Remark, Workflow
 from superloop.workflows.task.roles import PLANNER, REVIEWER, WORKER, Plan
 
 MOST_PLANS = 3
@@ -23,15 +23,17 @@ def task(flow: Flow) -> Outcome:
     before = flow.baseline("baseline", flow.settings.check)
     # Checks that pass already cannot tell done from not done.
     needs_plan = not (before.failed or flow.settings.trust_checks)
-    dispute = None
+    dispute, test_commands = None, []
     for number in range(1, MOST_PLANS + 1):
         suffix = f"-{number}" if dispute else ""
         work = f"work{suffix}"
         plan = planned(flow, before, suffix, dispute) if needs_plan else None
-        worker = replace(WORKER, stages=plan.stages if plan else ())
-        answer = flow.agent(work, worker, before=before, plan=plan, dispute=dispute)
         checks = [*flow.settings.check, *(plan.checks if plan else [])]
-        gate = flow.gate(f"gate{suffix}", checks, reviewed=plan is not None)
+        test_commands += plan.test_commands if plan else []  # so a later plan cannot drop one
+        suite = flow.suite(f"suite{suffix}", [each for each in test_commands if each not in checks])
+        worker = replace(WORKER, stages=plan.stages if plan else ())
+        answer = flow.agent(work, worker, before=before, plan=plan, suite=suite, dispute=dispute)
+        gate = flow.gate(f"gate{suffix}", [*checks, *suite], reviewed=plan is not None)
         if not (plan and is_disputed(flow, work, answer, gate, first_plan=dispute is None)):
             break
         dispute = Dispute(plan, answer, gate)
@@ -43,6 +45,9 @@ def task(flow: Flow) -> Outcome:
         verdict = flow.agent(f"review{suffix}", REVIEWER, plan=plan, answer=answer, gate=gate)
         if not verdict.accept:
             flow.strike(work, verdict.complaint)
+        flow.remark(Remark.SUGGESTION, *verdict.advice)
+    if plan:
+        flow.remark(Remark.ASSUMPTION, *plan.assumptions)
     return flow.complete(answer)
 
 
@@ -63,7 +68,9 @@ def is_disputed(flow: Flow, work: str, answer: str, gate: CheckReport, *, first_
 
     A worker that has made a change, and stands by it after a strike, is heard once without saying the word.
     """
-    if not gate.failed or any(result.command in flow.settings.check for result in gate.failed):
+    if not gate.failed or any(
+        result.tolerant or result.command in flow.settings.check for result in gate.failed
+    ):
         return False
     return bool(DISPUTE.search(answer)) or (first_plan and not gate.unchanged and flow.stood_firm(work))
 

@@ -17,6 +17,12 @@ class Plan(Answer):
         max_length=20, description="Shell commands that exit 0 once the goal is met."
     )
     why_none_can_fail: str = Field(description="Empty, unless no command can fail before the work.")
+    test_commands: list[Command] = Field(
+        default_factory=list, max_length=5, description="What runs the tests that the project has already."
+    )
+    assumptions: list[str] = Field(
+        default_factory=list, description="What the goal left open, and you chose."
+    )
 
 
 PLANNER = Role("planner", HERE / "planner.md.j2", Plan)
