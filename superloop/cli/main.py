@@ -32,6 +32,7 @@ COMMANDS = {
     "summary": "Print Markdown about a finished run, for a pull request.",
     "result": "Check a finished run again, on its branch as it is now.",
     "merge": "Merge finished runs in turn, each if the result passes the checks.",
+    "browse": "Serve this folder, and check a page in Chromium. Use it as a check.",
     "clean": "Remove ended runs' workspaces. Unpublished work stays.",
     "report": "Write one HTML page: what needs you, a timeline, and each run's evidence.",
     "resume-scan": "List this folder's unfinished hand-kept runs.",
@@ -66,11 +67,13 @@ def _app(wanted: str) -> typer.Typer:
             app.command(name, help=summary)(lambda: None)
         return app
     module = wanted.replace("-", "_") + ("_" if keyword.iskeyword(wanted) else "")
-    command = importlib.import_module(f"superloop.cli.{module}").command
+    loaded = importlib.import_module(f"superloop.cli.{module}")
+    command = loaded.command
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=wanted, help=COMMANDS[wanted])
     else:
-        app.command(wanted, help=COMMANDS[wanted])(command)
+        settings = getattr(loaded, "CONTEXT_SETTINGS", None)
+        app.command(wanted, help=COMMANDS[wanted], context_settings=settings)(command)
     return app
 
 

@@ -3,6 +3,7 @@
 from typing import Self
 
 from superloop.model.comparison import FAILING, LOST, Change, Comparison
+from superloop.model.page import Visit
 from superloop.model.stored import StoredValue
 from superloop.model.suite import Suite
 from superloop.model.text import listing
@@ -25,17 +26,25 @@ class CheckResult(StoredValue, frozen=True):
     """What became of the tests since the start, or None if there is only the exit code."""
     tolerant: bool = False
     """True for a project's suite, in which only the tests that passed at the start must pass."""
+    visits: list[Visit] = []
+    """What the command saw with `superloop browse`."""
     rewrote: list[str] = []
     """The commit's files that the command changed as it ran."""
 
     @property
     def passed(self) -> bool:
         """True if nothing failed that may not. Whether tests were lost is for the gate to judge."""
+        if self.new_errors:
+            return False
         if self.tests is None:
             return self.exit_code == 0
         if self.tests.count(*FAILING) or self.tests.unmatched:
             return False
         return self.exit_code == 0 or bool((self.exit_code or 0) > 0 and self.tests.count(Change.TOLERATED))
+
+    @property
+    def new_errors(self) -> list[str]:
+        return [error for visit in self.visits for error in visit.new_errors]
 
     @property
     def is_still_red(self) -> bool:
@@ -50,6 +59,8 @@ class CheckResult(StoredValue, frozen=True):
 
     @property
     def _failure(self) -> str:
+        if self.exit_code == 0 and self.new_errors:
+            return f"`{self.command}` met new errors in the page ({listing(self.new_errors, 5)})"
         how = "ran out of time" if self.exit_code is None else f"exited with {self.exit_code}"
         return f"`{self.command}` {how}"
 

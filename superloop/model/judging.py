@@ -36,8 +36,8 @@ def judged(
 ) -> CheckResult:
     """Compares a result's tests with the start. Failures that a passing command ignored stay ignored."""
     before = start.suite if start else None
-    if start and start.tolerant:
-        result = result.model_copy(update={"tolerant": True})
+    visits = [visit.compared_with(start.visits if start else []) for visit in result.visits]
+    result = result.model_copy(update={"visits": visits, "tolerant": bool(start and start.tolerant)})
     if before is None and result.suite is None:
         return result
     if start is None and result.exit_code == 0 and result.suite and result.suite.names(State.FAILED):

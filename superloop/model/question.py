@@ -1,6 +1,6 @@
 """Defines a question that a run asks a person, and the answer."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from superloop.model.errors import BadInput
 from superloop.model.stored import StoredValue
@@ -19,6 +19,8 @@ class Question(StoredValue, frozen=True):
     choices: dict[str, str]
     """The meaning of each choice, by its one-word key."""
     recommended: str | None = None
+    needs_note: list[str] = Field(default=[], exclude_if=lambda keys: not keys)
+    """The choices that mean nothing without the person's own words."""
 
     @property
     def explained(self) -> dict[str, str]:
@@ -32,6 +34,8 @@ class Question(StoredValue, frozen=True):
         """Returns the choice that `typed` names, by its key in any letter case or by its number."""
         for number, key in enumerate(self.choices, 1):
             if typed.strip().casefold() in (key.casefold(), str(number)):
+                if key in self.needs_note and not (note or "").strip():
+                    raise BadInput('That choice needs your words. Add --note "TEXT".')
                 return Choice(key=key, note=note or "")
         raise BadInput(
             f"{typed!r} is not an answer to this question. Choose from: {', '.join(self.choices)}."

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -65,3 +65,10 @@ def listing(names: list[str], most: int = 8, *, total: int = 0) -> str:
     rest = max(total, len(names)) - len(names[:most])
     more = f" and {rest} more" if rest else ""
     return ", ".join(one_line(name, 120) for name in names[:most]) + more
+
+
+def worth_saying(items: Iterable[str]) -> list[str]:
+    """Tidies an agent's list: each item once and on one line, without those that only say "None"."""
+    lines = (one_line(item, 500) for item in items)
+    says_nothing = re.compile(r"\W*((none|n/a|nothing)( \w+)?\W*)?", re.IGNORECASE)
+    return [line for line in dict.fromkeys(lines) if not says_nothing.fullmatch(line)]

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from superloop.model.agent import Usage
 from superloop.model.checks import CheckResult
 from superloop.model.comparison import FAILING, LOST, Change
 from superloop.model.durations import format_duration
+from superloop.model.page import Visit
 from superloop.model.run import Run
 from superloop.model.status import Status
 from superloop.model.text import listing, one_line
@@ -88,7 +89,17 @@ def changes(files: Mapping[str, str], folded: Sequence[str]) -> str:
 
 def check(result: CheckResult) -> str:
     """Says how a check ended, and on what that rests."""
+    if result.visits:
+        return " ".join([f"{result.summary}.", *map(_visit, result.visits)])
     if result.tests is None:
         return f"{result.summary} (by its exit code only)"
     notable = result.listed(*FAILING, *LOST, Change.TOLERATED)
     return " ".join([f"{result.summary}.", *notable]) if notable else result.summary
+
+
+def _visit(visit: Visit) -> str:
+    old = [error for error in visit.errors if error not in visit.new_errors]
+    parts = [f"At {step.step}: {step.fault}" for step in visit.steps if step.fault]
+    parts += [f"Errors that were there before: {listing(old, 3)}."] if old else []
+    parts += [f"Screenshot: {visit.screenshot}"] if Path(visit.screenshot).is_file() else []
+    return " ".join(parts)

@@ -5,7 +5,6 @@ is in the journal returns its stored result; the first that is not suspends the 
 no I/O, reads no clock, and holds no retry or resume code. Step names are part of the stored format.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NoReturn, TypeVar
@@ -20,7 +19,7 @@ from superloop.model.journal import Journal, Step, StepKind
 from superloop.model.question import Choice, Question
 from superloop.model.run import Run
 from superloop.model.status import Evidence
-from superloop.model.text import one_line
+from superloop.model.text import worth_saying
 from superloop.workflow import requests
 from superloop.workflow.audit import AUDITOR
 from superloop.workflow.evidence import awaits_audit, evidence_of
@@ -30,8 +29,7 @@ from superloop.workflow.view import Route, View
 from superloop.workflow.workdir import Workdir
 
 A = TypeVar("A")
-MOST_REMARKS, REMARK_CHARACTERS = 30, 500
-SAYS_NOTHING = re.compile(r"\W*((none|n/a|nothing)( \w+)?\W*)?", re.IGNORECASE)
+MOST_REMARKS = 30
 
 
 class Suspend(BaseException):
@@ -183,8 +181,7 @@ class Flow:
     def remark(self, kind: Remark, *texts: str) -> None:
         """Adds remarks to `status`, `summary` and `report`. It is not a step."""
         remarks = self.view.display.remarks
-        lines = (one_line(text, REMARK_CHARACTERS) for text in texts if not SAYS_NOTHING.fullmatch(text))
-        if every := [*dict.fromkeys([*remarks.get(kind, []), *lines])]:
+        if every := worth_saying([*remarks.get(kind, []), *texts]):
             remarks[kind.value] = every[:MOST_REMARKS]
 
     def strike(self, step: str, why: str) -> NoReturn:

@@ -101,8 +101,8 @@ class FakeWorkdir:
 class Simulation:
     """One run of a workflow, in a new folder inside `home`.
 
-    `agent` returns each call's answer. `choices` holds a person's answers, by step. `shell` may put
-    another command in place of one that a step asks for.
+    `agent` returns each call's answer. `choices` holds a person's choice and any note, by step. `shell` may
+    put another command in place of one that a step asks for.
     """
 
     def __init__(
@@ -176,7 +176,8 @@ class Simulation:
             case Act():
                 step.result = request.action(self.workdir)
             case AskPerson():
-                step.result = request.question.choose(self._choices[request.name]).model_dump()
+                typed, _, note = self._choices[request.name].partition(" ")
+                step.result = request.question.choose(typed, note).model_dump()
         step.done = True
         step.commit = work.commit = self.workdir.commit()
 
@@ -190,6 +191,7 @@ class Simulation:
             settings=run.settings,
             options=workflow.options.of(run.settings),
             earlier=[],
+            has_browser=lambda: False,
             programs=lambda: ["sh"],
             diff=lambda since=run.work.base, files=None: " ".join(self.workdir.changed_since(since)),
         )

@@ -7,6 +7,8 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 PROGRAM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATH = os.environ["PATH"]
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -28,6 +30,13 @@ function measure(frame) {
   });
 }
 </script><iframe style="border:0" width="WIDTH" onload="measure(this)" srcdoc="PAGE"></iframe>"""
+
+
+def require():
+    """Skips the test where there is no Chromium, unless the real programs are required."""
+    if not PROGRAM:
+        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
+        (pytest.fail if required else pytest.skip)("Not installed: chromium. Run .ci/install-browser.")
 
 
 def layout(page, width, folder, *flags):

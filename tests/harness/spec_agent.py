@@ -33,6 +33,8 @@ The project SHALL have {0}.txt.
 - **WHEN** the project is checked out
 - **THEN** {0}.txt exists
 """
+SINGLE = {"subject": "Make T1.txt", "openspec_scenarios": ["T1 is there"]}
+SMALL = SINGLE | {"feasibility_score": 90, "completeness_score": 90}
 
 
 def task(name, *needs, criteria=("AC-1",), **fields):

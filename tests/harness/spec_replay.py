@@ -24,13 +24,15 @@ OPENSPEC = {
 class Replay:
     """`cli` changes what OpenSpec does, by step."""
 
-    def __init__(self, home, goal=GOAL, *, tasks=None, twists=None, files=None, cli=None, **settings):
+    def __init__(
+        self, home, goal=GOAL, *, tasks=None, twists=None, files=None, cli=None, version=None, **settings
+    ):
         self._play, self._cli = {"tasks": tasks, "twists": twists or {}}, cli or {}
         files = files or {"README": "Hi"}
         played = Simulation(
             home, goal, self._agent, files=files, shell=self._shell, workflow="spec", **settings
         )
-        replay = played.play(registry.get("spec"))
+        replay = played.play(registry.get("spec"), version)
         self.outcome, self.evidence, self.view = replay.instruction, replay.evidence, replay.view
         self.journal, self.artifacts = played.journal, played.workdir.artifacts
         self.files = played.workdir.commits[played.run.work.commit]

@@ -216,9 +216,7 @@ def test_with_the_stack_down_the_page_says_that_nothing_is_working(idle, repo, s
 
 
 def test_nothing_is_cut_off_or_squeezed_on_a_phone_or_a_desktop(idle, repo, script, tmp_path):
-    if not browser.PROGRAM:
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)("Not installed: chromium. Run .ci/install-browser.")
+    browser.require()
     word = "a_very_long_name" * 10
     long = f"{word} {'and some more words ' * 35}"
     verdict = say({"score": 3, "issues": [long], "suggestions": []})

@@ -58,13 +58,16 @@ INTAKES = [
     ),
     (
         "写一个计算器功能。要求能在网页运行，并给出验收证据。",
-        {"primary_goal": "写一个计算器功能", "criteria": ["要求能在网页运行，并给出验收证据"]},
+        {
+            "primary_goal": "写一个计算器功能",
+            "criteria": ["写一个计算器功能。要求能在网页运行，并给出验收证据"],
+        },
     ),
     (
         "Write a calculator. It must run in a web page. Do not use React. I know that CI is green.",
         {
             "primary_goal": "Write a calculator",
-            "criteria": ["It must run in a web page"],
+            "criteria": ["Write a calculator. It must run in a web page"],
             "constraints": ["Do not use React"],
             "user_assertions": ["I know that CI is green"],
         },

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from superloop.browser import chromium
 from superloop.model.checks import CheckReport
 from superloop.model.ending import Cause
 from superloop.model.journal import Journal, Step
@@ -78,6 +79,7 @@ def _call(run: Run, role: Role[Any], /, **inputs: object) -> str:
         goal=run.goal,
         settings=run.settings,
         options=options,
+        has_browser=lambda: chromium.is_installed(run.placement.path),
         programs=lambda: [name for name in USUAL_PROGRAMS if shutil.which(name, path=run.placement.path)],
     )
 

@@ -3,15 +3,13 @@
 Each attempt has an inbox file of its own, and only the current attempt's file is ever read.
 """
 
-import os
-import shlex
-import sys
 from itertools import islice
 
 from superloop.engine.job.context import JobContext
 from superloop.model.asking import question_of
 from superloop.model.ending import Cause, Ending
 from superloop.model.journal import Step
+from superloop.process import own_program
 from superloop.process.command import Transcript
 from superloop.record import inbox
 from superloop.record.inbox import Inbox
@@ -27,11 +25,10 @@ def inbox_of(context: JobContext, step: Step) -> Inbox:
 def open_inbox(context: JobContext, step: Step, path: str) -> dict[str, str]:
     """Returns the variables with which `superloop state` works, however superloop was installed."""
     (own := inbox_of(context, step)).open(context.run.record)
-    program = context.workspace.folder / "bin" / "superloop"
-    program.parent.mkdir(exist_ok=True)
-    program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m superloop "$@"\n')
-    program.chmod(0o755)
-    return {inbox.VARIABLE: str(own.file), "PATH": f"{program.parent}{os.pathsep}{path}"}
+    return {
+        inbox.VARIABLE: str(own.file),
+        "PATH": own_program.first_on(path, context.workspace.folder / "bin"),
+    }
 
 
 def catch_up(context: JobContext, step: Step, transcript: Transcript) -> None:

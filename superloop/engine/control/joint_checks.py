@@ -121,6 +121,6 @@ def _known_to_pass(shell: Shell, seen: dict[str, CheckResult]) -> list[CheckResu
     commands, starts = checks_of(shell.run), shell.starts or {}
     if not seen.keys() >= {*commands}:
         return None
-    bare = (seen[command].model_copy(update={"tests": None, "tolerant": False}) for command in commands)
+    bare = (seen[command].model_copy(update={"tests": None}) for command in commands)
     results = [judged(result, starts.get(result.command), shell.run.settings) for result in bare]
     return results if all(result.passed for result in results) else None

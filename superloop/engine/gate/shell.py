@@ -6,14 +6,16 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from superloop.browser import evidence
 from superloop.model.checks import CheckResult
 from superloop.model.judging import Starts, judged, without_flaky_failures
+from superloop.model.page import BROWSE
 from superloop.model.run import Run
 from superloop.model.text import one_line, printable
-from superloop.process import variables
+from superloop.process import own_program, variables
 from superloop.process.check import run_check
-from superloop.process.command import ExecEnv
-from superloop.process.environment import ALWAYS, allowed
+from superloop.process.command import ExecEnv, Transcript
+from superloop.process.environment import ALWAYS, allowed, secrets_in
 from superloop.process.sweep import MARK
 from superloop.runners import collect
 from superloop.workspace import python
@@ -120,7 +122,12 @@ class Shell:
     def _run(self, command: str, logs: Path, exec_env: ExecEnv) -> CheckResult:
         # Without CI, many test runners watch for changes and never end.
         exec_env, run = replace(exec_env, env={"CI": "true", **exec_env.env}), self.run
-        return run_check(command, run.goal, exec_env, logs, run.settings.check_timeout, self.should_stop)
+        if BROWSE.search(command):
+            path = own_program.first_on(exec_env.env["PATH"], logs / "bin")
+            exec_env = replace(exec_env, env={**exec_env.env, "PATH": path, evidence.VARIABLE: str(logs)})
+        result = run_check(command, run.goal, exec_env, logs, run.settings.check_timeout, self.should_stop)
+        visits = evidence.visits_in(Transcript(logs, secrets_in(exec_env.env)))
+        return result.model_copy(update={"visits": visits})
 
     def _next_logs(self) -> Path:
         return self.logs / f"command-{next(self._numbers)}"

@@ -1,7 +1,7 @@
 """The `spec` workflow: turns a goal into an archived OpenSpec change, with evidence for each criterion."""
 
 from superloop.workflow import Flow, Judge, Outcome, StartPlan, Workflow, one_line
-from superloop.workflows.spec import planning
+from superloop.workflows.spec import opening, planning
 from superloop.workflows.spec.delivery import Delivery
 from superloop.workflows.spec.fault import Fault, Marker
 from superloop.workflows.spec.intake import intake_of
@@ -12,11 +12,11 @@ from superloop.workflows.spec.state import Progress, SpecState
 
 def spec(flow: Flow) -> Outcome:
     state = SpecState(flow)
+    flow.view.display.folded = ["openspec/"]
     try:
-        intake = planning.take_in(flow, state)
-        brief = planning.open_change(flow, state, intake)
-        brief = planning.evaluate(flow, state, brief)
-        state.subtasks = [*map(Progress, planning.split(flow, state, brief))]
+        intake = opening.take_in(flow, state)
+        brief, subtasks = planning.plan(flow, state, opening.open_change(flow, state, intake))
+        state.subtasks = [*map(Progress, subtasks)]
         flow.view.judge = Judge(RESULT_AGAIN, {"brief": brief, "subtasks": state.subtasks}, state.objections)
 
         delivery = Delivery(flow, state, brief)
@@ -52,4 +52,5 @@ WORKFLOW = Workflow(
     options=SpecOptions,
     reasons=[*Marker],
     on_start=lambda goal, settings: StartPlan(target=intake_of(goal).target),
+    version=2,
 )

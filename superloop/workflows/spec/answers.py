@@ -1,11 +1,12 @@
 """Defines each role's JSON answer. A field that only describes may be left out; one that decides may not."""
 
 import posixpath
+from functools import cache
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, create_model
 
-from superloop.workflow import Answer
+from superloop.workflow import Answer, Unasked
 from superloop.workflows.spec.artifact_type import ArtifactType
 
 
@@ -26,19 +27,23 @@ class Declared(Answer):
     artifact_type: ArtifactType
     path: str
     summary: str = ""
-    evidence: Notes
+    evidence: Unasked[Notes]
 
 
 class Scored(Answer):
-    completion_score: Score = Field(
-        description="From 0 to 100: how much of your own job in this call you did."
-    )
-    artifacts: list[Declared] = Field(default_factory=list)
+    completion_score: Score = Field(description="How much of your own job you did.")
+    artifacts: Unasked[list[Declared]] = Field(default_factory=list)
+
+
+@cache
+def declaring(answer: type[Scored]) -> type[Scored]:
+    """Returns the same answer with `artifacts` in its schema, for a role that must declare some."""
+    return create_model(answer.__name__, __base__=answer, artifacts=(list[Declared], []))
 
 
 class Attempted(Scored):
-    task_id: str = ""
-    attempt: int = 1
+    task_id: Unasked[str] = ""
+    attempt: Unasked[int] = 1
 
 
 class Profile(Answer):
@@ -68,9 +73,19 @@ class Autonomy(Answer):
     require_user_handoff: bool = False
 
 
+class SingleSubtask(Answer):
+    subject: str
+    openspec_scenarios: list[str]
+
+
+class SmallTask(SingleSubtask):
+    feasibility_score: Score
+    completeness_score: Score
+
+
 class Project(Attempted):
-    project_profile: Annotated[Profile, Field(default_factory=Profile)]
-    openspec_status: Annotated[OpenSpecStatus, Field(default_factory=OpenSpecStatus)]
+    project_profile: Unasked[Annotated[Profile, Field(default_factory=Profile)]]
+    openspec_status: Unasked[Annotated[OpenSpecStatus, Field(default_factory=OpenSpecStatus)]]
     change_id: str = ""
     project_instructions: Notes
     dev_commands: Notes
@@ -78,15 +93,16 @@ class Project(Attempted):
     run_commands: Notes
     browser_verification_plan: Annotated[BrowserPlan, Field(default_factory=BrowserPlan)]
     write_scope: WriteScope
-    autonomy_policy: Annotated[Autonomy, Field(default_factory=Autonomy)]
+    autonomy_policy: Unasked[Annotated[Autonomy, Field(default_factory=Autonomy)]]
     risks: Notes
-    created_or_updated_files: Notes
-    evidence: Notes
+    small_task: SmallTask | None = None
+    created_or_updated_files: Unasked[Notes]
+    evidence: Unasked[Notes]
 
 
 class Perspective(Answer):
     perspective: str
-    score: Score
+    score: Unasked[Score | None] = None
     finding: str
     recommendation: str = ""
 
@@ -94,23 +110,24 @@ class Perspective(Answer):
 class Evaluation(Scored):
     feasibility_score: Score
     completeness_score: Score
-    requirement_completeness_score: Score | None = None
-    evidence_quality_score: Score | None = None
-    acceptance_testability_score: Score | None = None
-    risk_score: Score | None = None
-    project_fit_score: Score | None = None
-    codebase_robustness_score: Score | None = None
-    autonomy_readiness_score: Score | None = None
+    requirement_completeness_score: Unasked[Score | None] = None
+    evidence_quality_score: Unasked[Score | None] = None
+    acceptance_testability_score: Unasked[Score | None] = None
+    risk_score: Unasked[Score | None] = None
+    project_fit_score: Unasked[Score | None] = None
+    codebase_robustness_score: Unasked[Score | None] = None
+    autonomy_readiness_score: Unasked[Score | None] = None
     missing_fields: Notes
     blocking_unknowns: Notes
     risk_reasons: Notes
-    next_decision_options: Notes
+    next_decision_options: Unasked[Notes]
     perspective_reviews: list[Perspective] = Field(default_factory=list)
     suggestions: Notes
-    needs_perfecting: bool = Field(default=False, alias="needs_taskPerfect")
-    allow_execution: bool = False
-    passes: bool = Field(default=False, alias="pass")
+    needs_perfecting: Unasked[bool] = Field(default=False, alias="needs_taskPerfect")
+    allow_execution: Unasked[bool] = False
+    passes: Unasked[bool] = Field(default=False, alias="pass")
     reason: str = ""
+    single_subtask: SingleSubtask | None = None
 
 
 class Synthesis(Answer):
@@ -122,19 +139,19 @@ class Synthesis(Answer):
 
 class Plan(Scored):
     task_description: str
-    user_intent: str = ""
+    user_intent: Unasked[str] = ""
     technical_feasibility: str = ""
     acceptance_criteria: list[str]
     boundary_conditions: Notes
-    dependencies: Notes
+    dependencies: Unasked[Notes]
     rejected_paths_to_avoid: Notes
     risk_notes: Notes
     research_evidence: Notes
     assumption_register: Notes
     autonomous_decisions: Notes
     fallback_plan: Notes
-    no_user_handoff_reason: str = ""
-    perspective_synthesis: Annotated[Synthesis, Field(default_factory=Synthesis)]
+    no_user_handoff_reason: Unasked[str] = ""
+    perspective_synthesis: Unasked[Annotated[Synthesis, Field(default_factory=Synthesis)]]
 
 
 class Task(Answer):
@@ -157,8 +174,9 @@ class SelfReview(Answer):
 
 class Development(Attempted):
     implementation_summary: str
-    changed_artifacts: Notes
+    changed_artifacts: Unasked[Notes]
     test_notes: Notes
+    assumptions: Notes
     known_risks: Notes
     self_review: SelfReview
     status: Literal["completed", "incomplete"]
@@ -191,19 +209,19 @@ class Acceptance(Answer):
 
 class Inspection(Attempted):
     passes: bool = Field(alias="pass")
-    verification_plan: Annotated[VerificationPlan, Field(default_factory=VerificationPlan)]
-    commands_run: list[CommandRun] = Field(default_factory=list)
-    browser_runs: list[BrowserRun] = Field(default_factory=list)
-    console_errors: Notes
-    network_failures: Notes
-    dom_or_visual_evidence: Notes
+    verification_plan: Unasked[Annotated[VerificationPlan, Field(default_factory=VerificationPlan)]]
+    commands_run: Unasked[list[CommandRun]] = Field(default_factory=list)
+    browser_runs: Unasked[list[BrowserRun]] = Field(default_factory=list)
+    console_errors: Unasked[Notes]
+    network_failures: Unasked[Notes]
+    dom_or_visual_evidence: Unasked[Notes]
     acceptance_results: list[Acceptance]
-    output_contract_results: Notes
+    output_contract_results: Unasked[Notes]
     failed_cases: Notes
     suggestion: str = ""
-    positive_feedback: Notes
-    negative_feedback: Notes
-    verification_confidence_score: Score | None = None
+    positive_feedback: Unasked[Notes]
+    negative_feedback: Unasked[Notes]
+    verification_confidence_score: Unasked[Score | None] = None
     fallbacks_used: Notes
 
     @property
@@ -222,10 +240,18 @@ class Result(Attempted):
     rejection_targets: Notes
     required_rework: Notes
     final_acceptance_score: Score
-    positive_feedback: Notes
-    negative_feedback: Notes
+    positive_feedback: Unasked[Notes]
+    negative_feedback: Unasked[Notes]
 
     @property
     def complaint(self) -> str:
-        said = self.required_rework or self.negative_feedback
-        return f"result-agent decided on {self.decision}: {'; '.join(said) or 'it gave no reason'}"
+        said = (
+            self.required_rework or self.negative_feedback or [*self.advice, *self.production_risk_findings]
+        )
+        where = f" (in {', '.join(self.rejection_targets)})" if self.rejection_targets else ""
+        return f"result-agent decided on {self.decision}: {'; '.join(said) or 'it gave no reason'}{where}"
+
+    @property
+    def advice(self) -> list[str]:
+        findings = [*self.user_perspective_findings, *self.maintainer_findings, *self.usability_findings]
+        return [*findings, *self.required_rework, *self.negative_feedback]

@@ -1,5 +1,6 @@
 """Defines `Brief`, the facts about the change that every role after execute-init is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from superloop.workflow import CheckReport, matches
@@ -16,7 +17,13 @@ class Brief:
     project: Project
     change: Change
     specs_were_valid: bool
+    suite: Sequence[str] = ()
+    """The commands of the project's own tests, of which those that passed must go on passing."""
     plan: Plan | None = None
+    settled: Sequence[tuple[list[str], str]] = ()
+    """The unknowns that the user was asked about, each time with the answer."""
+    unsettled: Sequence[str] = ()
+    """The unknowns that are left to the agents."""
 
     @property
     def criteria(self) -> list[Criterion]:

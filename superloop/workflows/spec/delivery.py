@@ -24,8 +24,9 @@ class Delivery:
 
     @property
     def kept(self) -> list[str]:
-        """Lists the commands that must go on passing: the user's checks and accepted subtasks' evidence."""
-        return [result.command for result in (self.accepted or self.brief.before).results if result.passed]
+        """Lists what must go on passing: the user's checks, accepted subtasks' evidence, and the suite."""
+        passed = [result.command for result in (self.accepted or self.brief.before).results if result.passed]
+        return [*dict.fromkeys([*passed, *self.brief.suite])]
 
     def carry_out(self, subtasks: list[Progress]) -> None:
         """Does the subtasks, skipping those that need a failed one. Then raises the first failure's Fault."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from superloop.workflow import CheckReport, one_line
+from superloop.workflow import BROWSE, CheckReport, CheckResult, one_line
 from superloop.workflows.spec.answers import Acceptance, Inspection
 from superloop.workflows.spec.commands import cannot_fail
 from superloop.workflows.spec.intake import Criterion, named
@@ -63,21 +63,26 @@ class Offer:
         ]
 
     def verify(
-        self, report: CheckReport, before: CheckReport, unfit: Mapping[str, str], *, needs_browser: bool
+        self, report: CheckReport, had_failed: set[str], unfit: Mapping[str, str], *, needs_browser: bool
     ) -> Verification:
-        """Judges each criterion by its evidence. `unfit` says what is wrong with each unusable file."""
-        findings = [self._finding(criterion, report, before, unfit) for criterion in self.criteria]
+        """Judges each criterion by its evidence.
+
+        `had_failed` has the commands that fail without the work. `unfit` says what is wrong with each file.
+        """
+        findings = [self._finding(criterion, report, had_failed, unfit) for criterion in self.criteria]
+        has_browsed = any(result.visits for result in report.results if result.command in self.commands)
         missing = [
             *(f"{finding.criterion.id}: {lack}." for finding in findings for lack in finding.lacks),
             *(f"{r.summary}, and must pass." for r in report.failed if r.command not in self.commands),
             *report.objections,
-            *self._browser_gaps(needs_browser),
+            *self._browser_gaps(needs_browser and not has_browsed),
         ]
-        sources = [name for name, used in (("commands", self.commands), ("files", self.files)) if used]
+        used = {"commands": self.commands, "files": self.files, "browser": has_browsed}
+        sources = [name for name in used if used[name]]
         return Verification(findings, report, missing, sources, self.inspection.fallbacks_used)
 
     def _finding(
-        self, criterion: Criterion, report: CheckReport, before: CheckReport, unfit: Mapping[str, str]
+        self, criterion: Criterion, report: CheckReport, had_failed: set[str], unfit: Mapping[str, str]
     ) -> Finding:
         results = self._results(criterion)
         if not results:
@@ -85,12 +90,12 @@ class Offer:
         commands = [*dict.fromkeys(command for result in results for command in result.commands)]
         files = [file for result in results for file in result.files]
         ran = [result for result in report.results if result.command in commands]
-        had_failed = {result.command for result in before.failed}
+        shows_nothing = {result.command: why for result in ran if (why := _shows_nothing(result))}
         evidence = [
             *(
                 r.summary + (", and failed before" if r.command in had_failed else "")
                 for r in ran
-                if r.passed
+                if r.passed and r.command not in shows_nothing
             ),
             *(f"{file} (not rerun)" for file in files if file not in unfit),
         ]
@@ -100,8 +105,10 @@ class Offer:
             *(f"the file {file!r} {unfit[file]}" for file in files if file in unfit),
         ]
         if not evidence and not lacks:
-            lacks = [f"`{c}` {why}" for c in commands if (why := self._worthless(c))] or ["nothing shows it"]
-        return Finding(criterion, evidence, lacks, failed_before=not had_failed.isdisjoint(commands))
+            lacks = [f"`{c}` {why}" for c in commands if (why := self._worthless(c) or shows_nothing.get(c))]
+            lacks = lacks or ["nothing shows it"]
+        failed_before = not had_failed.isdisjoint({*commands} - {*shows_nothing})
+        return Finding(criterion, evidence, lacks, failed_before)
 
     def _browser_gaps(self, needed: bool) -> Iterator[str]:
         runs = self.inspection.browser_runs
@@ -119,3 +126,10 @@ class Offer:
         if self.change.is_needed_by(command):
             return "looks at the OpenSpec change, not at the work"
         return "cannot fail, so it shows nothing" if cannot_fail(command) else None
+
+
+def _shows_nothing(result: CheckResult) -> str | None:
+    """Says why a command that the gate let pass is still no evidence for a criterion."""
+    if result.is_still_red:
+        return "has tests that fail before and after the work, so select those of the criterion"
+    return "opened no page" if BROWSE.search(result.command) and not result.visits else None

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
-from superloop.workflows.spec.answers import Task
+from superloop.workflows.spec.answers import SingleSubtask, Task
 from superloop.workflows.spec.fault import Fault, Marker, refuse
 from superloop.workflows.spec.intake import Criterion, named, numbered
 
@@ -30,6 +30,14 @@ def subtasks_of(tasks: list[Task], criteria: list[Criterion]) -> list[Subtask]:
     subtasks = [_subtask(n, task, criteria) for n, task in enumerate(_ordered(tasks), 1)]
     refuse(Marker.OPENSPEC_TASK_TRACE_MISSING, _untraced(subtasks, criteria))
     return subtasks
+
+
+def whole(single: SingleSubtask, criteria: list[Criterion]) -> Subtask | None:
+    """Returns the whole task as one subtask, or None if the answer lacks a subject or a scenario."""
+    scenarios = [name.strip() for name in single.openspec_scenarios if name.strip()]
+    if not (scenarios and single.subject.strip()):
+        return None
+    return Subtask(1, "T1", single.subject, [], criteria, "1.1", scenarios)
 
 
 def _ordered(tasks: list[Task]) -> list[Task]:

@@ -2,34 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
 from pydantic import BaseModel
 
-LABELS = {
-    "folder": "target (?:directory|folder|dir)|目标目录",
-    "target": "target",
-    "goal": "goal|objective|目标|任务",
-    "constraints": "constraints?|约束条件|约束|限制",
-    "criteria": "acceptance criteria|acceptance|requirements?|done when|验收标准|验收条件|验收|要求",
-    "assertions": "user assertions?|assertions?|assumptions?|用户断言|断言|已知",
-    "evidence": "evidence plan|evidence|证据计划|证据",
-    "openspec": "openspec change|openspec",
-}
-WIDE = "\N{FULLWIDTH COLON}", "\N{FULLWIDTH SEMICOLON}", "\N{FULLWIDTH COMMA}"
-COLON, SEMICOLON, COMMA = (narrow + wide for narrow, wide in zip(":;,", WIDE, strict=True))
-STOPS = "。\N{FULLWIDTH EXCLAMATION MARK}\N{FULLWIDTH QUESTION MARK}"
-LABEL = re.compile(
-    # It opens a line or a sentence; or it follows a space, and is capitalised or Chinese.
-    rf"(?:^(?P<heading>#+ *)?(?:[ \t]*[-*] +)?|(?<=[.!?{STOPS}{SEMICOLON}{COMMA}])|(?<= )(?-i:(?![a-z])))"
-    rf"[ \t]{{0,8}}\**(?:{'|'.join(f'(?P<{part}>{words})' for part, words in LABELS.items())})\**"
-    rf"(?: ?[{COLON}]\**|(?(heading) *$|(?(folder)(?:是|为| is )|(?!))))",
-    re.IGNORECASE | re.MULTILINE,
-)
-CODE = re.compile(r"```.*?```|`[^`\n]*`|\"[^\"\n]*\"|“[^“”\n]*”", re.DOTALL)
-BULLET = r"^[ \t]*(?:[-*•] +(?:\[.\] +)?|\d+[.)] +|\d+、)"
-SENTENCE_END = rf"[{STOPS}]|(?<!e\.g)(?<!i\.e)(?<=[^\s.])\.(?=\s+[^\sa-z]|\s*$)"
+from superloop.workflows.spec import labels, outline
+
 # In a goal with no labels, a sentence after the first goes by its words.
 UNLABELLED = {
     "constraints": r"^(?:do not|don't|never|no |without |不[能得要许]|禁止)|\b(?:must|should) not\b",
@@ -63,22 +42,32 @@ class Intake(BaseModel, frozen=True):
 
 
 @lru_cache(maxsize=8)  # every replay asks, and a goal may be a megabyte
-def intake_of(text: str) -> Intake:
-    parts = _labelled(text.replace("\r\n", "\n"))
+def intake_of(text: str, *, as_markdown: bool = True) -> Intake:
+    """Takes a goal apart. Version 1 of the workflow reads no Markdown, and its runs keep their criteria."""
+    text = text.replace("\r\n", "\n")
+    parts = outline.parts_of(text) if as_markdown else labels.labelled(text)
+    items_of = outline.items if as_markdown else labels.items
+    items = defaultdict(list, {part: items_of(texts) for part, texts in parts.items() if part != "goal"})
+    has_criteria = as_markdown and bool(items["criteria"])
     goal: list[str] = []
-    items = defaultdict(list, {part: _items(texts) for part, texts in parts.items()})
-    for sentence in _pieces("\n\n".join(parts["goal"]), SENTENCE_END):
+    for sentence in labels.pieces("\n\n".join(parts["goal"]), labels.SENTENCE_END):
         part = next((part for part, words in UNLABELLED.items() if re.search(words, sentence, re.I)), None)
-        (items[part] if part and goal else goal).append(sentence)
+        if part and goal and not (part == "criteria" and has_criteria):
+            items[part].append(sentence)
+        else:
+            goal.append(sentence)
     criteria = [*dict.fromkeys(items["criteria"])]
-    joint = "。" if re.search(f"[{STOPS}]", text) else ". "
+    evidence_plan = [*items["evidence"], *filter(NAMES_EVIDENCE.search, criteria)]
+    joint = "。" if re.search(f"[{labels.STOPS}]", text) else ". "
+    if as_markdown and criteria and not has_criteria:  # such a sentence adds to the goal, and refers to it
+        criteria[0] = joint.join([*goal, criteria[0]])
     return Intake(
         primary_goal=joint.join(goal),
         target=next(iter(parts["folder"]), None),
         constraints=items["constraints"],
         criteria=numbered([], criteria),
         user_assertions=items["assertions"],
-        evidence_plan=[*items["evidence"], *filter(NAMES_EVIDENCE.search, criteria)],
+        evidence_plan=evidence_plan,
         openspec_intent=next(iter(items["openspec"]), "").strip("`") or None,
     )
 
@@ -95,43 +84,3 @@ def numbered(known: list[Criterion], texts: Iterable[str], prefix: str = "AC-") 
 
 def named(criteria: list[Criterion], name: str) -> Criterion | None:
     return next((criterion for criterion in criteria if name.strip().casefold() in criterion.names), None)
-
-
-def _labelled(text: str) -> dict[str, list[str]]:
-    """Splits the text at its labels. What comes before the first label belongs to the goal."""
-    labels = [*LABEL.finditer(_masked(text))]
-    ends = [*(label.start() for label in labels), len(text)]
-    parts = defaultdict(list, goal=[text[: ends[0]]])
-    for label, end in zip(labels, ends[1:], strict=True):
-        part, body = next(part for part in LABELS if label[part]), text[label.end() : end].strip()
-        if part in ("folder", "target"):
-            path, *rest = [*_pieces(body, rf"{SENTENCE_END}|\n|[{SEMICOLON}{COMMA}]", most=1)] or [""]
-            if part == "folder" or re.fullmatch(r"[`\"]?(?:[.~/]|\w:[/\\]).*|\w+://\S+", path):
-                parts["folder"] += filter(None, [path.strip('`"“”')])
-                parts["goal"] += rest
-            else:  # as in "Target: 95% coverage"
-                parts["goal"].append(text[label.start() : end])
-        else:
-            parts[part].append(body)
-    return parts
-
-
-def _items(texts: list[str]) -> list[str]:
-    """Splits texts into items: a list at its bullets, and other text at lines, sentences and semicolons."""
-    plain = rf"\n|[{SEMICOLON}]|{SENTENCE_END}"
-    found = (
-        piece for text in texts for piece in _pieces(text, BULLET if re.search(BULLET, text, re.M) else plain)
-    )
-    return [item.removesuffix("。") for item in found]
-
-
-def _pieces(text: str, separator: str, most: int | None = None) -> Iterator[str]:
-    cuts = [found.span() for found in re.finditer(separator, _masked(text), re.MULTILINE)][:most]
-    for (_, start), (end, _) in zip([(0, 0), *cuts], [*cuts, (len(text), 0)], strict=True):
-        if piece := text[start:end].strip().strip(f"{COMMA}{SEMICOLON} "):
-            yield piece
-
-
-def _masked(text: str) -> str:
-    """Blanks out code and quotations, so that nothing in them is taken for a label or a separator."""
-    return CODE.sub(lambda found: "_" * len(found[0]), text)

@@ -19,6 +19,8 @@ LOCATE = "command -v openspec || command -v npx || exit 1"
 QUIET = "OPENSPEC_TELEMETRY=0 OPENSPEC_NO_UPDATE_CHECK=1"
 STRICTLY = "--strict --no-interactive"
 CHANGES, SPECS, ARCHIVED = "openspec/changes/", "openspec/specs/", "openspec/changes/archive/"
+CONFIGS = ("openspec/config.yaml", "openspec/config.yml")
+"""OpenSpec reads the first of these that exists."""
 SHORTEST_PURPOSE = 50
 
 
@@ -45,9 +47,10 @@ class Contents(BaseModel, frozen=True):
 def survey(workdir: Workdir, base: str) -> Survey:
     folder, touched = workdir.folder, workdir.changed_since(base)
     active = sorted(found.name for found in folder.glob(f"{CHANGES}*/") if found.name != "archive")
+    config = next((folder / name for name in CONFIGS if (folder / name).exists()), None)
     return Survey(
-        initialised=any((folder / part).exists() for part in (CHANGES, SPECS, "openspec/config.yaml")),
-        in_a_store=bool(re.search(r"^store:", _text(folder / "openspec/config.yaml"), re.MULTILINE)),
+        initialised=bool(config) or any((folder / part).exists() for part in (CHANGES, SPECS)),
+        in_a_store=bool(config and re.search(r"^store:", _text(config), re.MULTILINE)),
         specs=_capabilities(folder / SPECS),
         active=active,
         archived=sorted(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from superloop.workflows.spec.answers import Evaluation, Inspection, Plan
+from superloop.workflows.spec.answers import Evaluation, Inspection, Plan, SmallTask
 from superloop.workflows.spec.brief import Brief
 from superloop.workflows.spec.fault import Marker
 from superloop.workflows.spec.gate import Verification
@@ -30,8 +30,8 @@ def context(brief: Brief) -> Json:
     }
 
 
-def evaluation(judged: Evaluation, loops: int, *, passed: bool) -> Json:
-    scores = judged.model_dump(include={"feasibility_score", "completeness_score", "reason"})
+def evaluation(judged: Evaluation | SmallTask, loops: int, *, passed: bool) -> Json:
+    scores = {"reason": ""} | judged.model_dump(include={"feasibility_score", "completeness_score", "reason"})
     return {"status": "passed" if passed else "failed", "allow_execution": passed, "loops": loops, **scores}
 
 

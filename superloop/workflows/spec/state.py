@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from superloop import workflow
-from superloop.workflow import Artifact, Flow, Role, Route, Table
+from superloop.workflow import Artifact, CheckReport, Flow, Role, Route, Table
 from superloop.workflows.spec import artifacts
-from superloop.workflows.spec.answers import Result, Scored
+from superloop.workflows.spec.answers import Result, Scored, declaring
 from superloop.workflows.spec.artifact_type import ArtifactType as Type
 from superloop.workflows.spec.fault import Fault, Marker, refuse
 from superloop.workflows.spec.gate import Finding
@@ -18,6 +18,7 @@ from superloop.workflows.spec.intake import Criterion
 from superloop.workflows.spec.options import SpecOptions
 from superloop.workflows.spec.reports import Json
 
+A = TypeVar("A", bound=Scored)
 COLUMNS = ("id", "criterion", "subtask", "result", "evidence")
 
 
@@ -72,6 +73,15 @@ class SpecState:
             Artifact(kind, f"artifacts/{name}", step, summary, subtask=self._subtask)
         )
 
+    def call(self, step: str, role: Role[A], /, **inputs: object) -> A:
+        """Calls a role. Its schema asks for artifacts only if it must declare some."""
+        owed = [
+            kind for kind in self.limits.required_artifacts.of(role.name) if kind not in artifacts.REPORTS
+        ]
+        if owed:
+            role = replace(role, answer=cast(type[A], declaring(role.answer)))
+        return self.flow.agent(step, role, owed=owed, **inputs)
+
     def admit(self, step: str, role: Role[Any], answer: Scored) -> None:
         """Refuses an answer that lacks an artifact, declares a false one, or says that it is unfinished."""
         flow = self.flow
@@ -95,6 +105,13 @@ class SpecState:
         if answer.completion_score < (least := self.limits.min_agent_completion_score):
             why = f"{role.name} scores its own job {answer.completion_score:g}, and {least} is needed."
             raise Fault(Marker.INCOMPLETE_ROUTING_INPUT, why)
+
+    def note_screenshots(self, step: str, report: CheckReport) -> None:
+        for visit in (visit for result in report.results for visit in result.visits if visit.screenshot):
+            shown = [*(each.fault or each.step for each in visit.steps), *visit.errors]
+            self.flow.view.artifacts.append(
+                Artifact(Type.AUXILIARY_VALIDATION, visit.screenshot, step, visit.url, shown, self._subtask)
+            )
 
     def moved(self, old: str, new: str) -> None:
         """Keeps the artifacts' paths true when their folder is archived."""

@@ -5,9 +5,20 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from superloop.workflow import SAYS_CHECK, TESTS, CheckReport, Flow, Workdir, listing, matches, one_line
+from superloop.workflow import (
+    BROWSE,
+    SAYS_CHECK,
+    TESTS,
+    CheckReport,
+    Flow,
+    Remark,
+    Workdir,
+    listing,
+    matches,
+    one_line,
+)
 from superloop.workflows.spec import artifacts, openspec, reports
-from superloop.workflows.spec.answers import Development, Inspection
+from superloop.workflows.spec.answers import Development, Inspection, Result
 from superloop.workflows.spec.artifact_type import ArtifactType as Type
 from superloop.workflows.spec.brief import Brief
 from superloop.workflows.spec.fault import Fault, Marker, refuse
@@ -43,7 +54,13 @@ class Try:
         self.state.route(GATE, "execute-test passes the work.")
         verified = self.verify(inspection)
         self.state.route(RESULT.name, "Every criterion has evidence.")
-        self.judge(built, verified)
+        result = self.judge(built, verified)
+        self.flow.remark(Remark.UNCHECKED, *verified.fallbacks)
+        self.flow.remark(Remark.ASSUMPTION, *built.assumptions)
+        self.flow.remark(Remark.RISK, *built.known_risks, *result.production_risk_findings)
+        self.flow.remark(
+            Remark.SUGGESTION, *built.self_review.findings, inspection.suggestion, *result.advice
+        )
         return verified.report
 
     def develop(self) -> Development:
@@ -52,7 +69,7 @@ class Try:
         role = replace(
             DEV, scope=brief.may_develop, message=subtask.description, time_limit=DEV.time_limit + self.slack
         )
-        built = flow.agent(step, role, **self.inputs, fault=self.progress.fault, last=self.is_last)
+        built = self.state.call(step, role, **self.inputs, fault=self.progress.fault, last=self.is_last)
 
         if any(map(openspec.is_merged, flow.strayed(step))):
             flow.act(
@@ -80,7 +97,7 @@ class Try:
         role = replace(
             TEST, scope=self.brief.is_evidence, message=message, time_limit=TEST.time_limit + self.slack
         )
-        inspection = flow.agent(step, role, **self.inputs, built=built, fault=self.progress.fault)
+        inspection = self.state.call(step, role, **self.inputs, built=built, fault=self.progress.fault)
         self.state.report(
             step, Type.INSPECTION_REPORT, inspection.model_dump(mode="json"), "execute-test's claims."
         )
@@ -102,15 +119,21 @@ class Try:
             tuple[dict[str, str], list[str]],
             lambda workdir: self._evidence(workdir, offer.files),
         )
+        # A page is seen first as it was, so that the gate knows which of its errors are new.
+        pages = [*filter(BROWSE.search, offer.commands)]
+        seen = flow.baseline(self.step("pages-before"), pages, at=self.start, overlay=tests)
         commands = [*subtask.checks, *self.kept, *offer.commands]
         report = flow.gate(step, commands, reviewed=True, author=self.step(DEV.name), final=False)
+        self.state.note_screenshots(step, report)
         # With the new tests, or a test would seem to fail only because it did not exist.
-        before = flow.baseline(
-            self.step("before"), offer.commands if report.passed else [], at=self.start, overlay=tests
-        )
+        others = [command for command in offer.commands if report.passed and command not in pages]
+        before = [
+            *seen.failed,
+            *flow.baseline(self.step("before"), others, at=self.start, overlay=tests).failed,
+        ]
 
         needs_browser = self.brief.project.browser_verification_plan.required
-        verified = offer.verify(report, before, unfit, needs_browser=needs_browser)
+        verified = offer.verify(report, {each.command for each in before}, unfit, needs_browser=needs_browser)
         self.progress.findings = verified.findings
         content = reports.verification(flow.run_id, subtask.id, verified)
         self.state.report(step, Type.VERIFICATION_REPORT, content, "Each criterion against its evidence.")
@@ -118,9 +141,9 @@ class Try:
             raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, verified.complaint)
         return verified
 
-    def judge(self, built: Development, verified: Verification) -> None:
+    def judge(self, built: Development, verified: Verification) -> Result:
         step, shown = self.step(RESULT.name), {"built": built, "verified": verified, "gate": verified.report}
-        result = self.flow.agent(step, RESULT, **self.inputs, **shown, last=self.is_last)
+        result = self.state.call(step, RESULT, **self.inputs, **shown, last=self.is_last)
         self.progress.result = result
         self.state.report(
             step, Type.RESULT_REPORT, result.model_dump(mode="json"), f"Decision: {result.decision}."
@@ -128,6 +151,7 @@ class Try:
         if result.decision != "accept":
             raise Fault(Marker.RESULT_REJECTED, result.complaint)
         self.state.admit(step, RESULT, result)
+        return result
 
     def step(self, name: str) -> str:
         return f"subtask-{self.progress.subtask.number}/try-{self.progress.tries}/{name}"
