@@ -59,7 +59,7 @@ def test_the_suite_follows_the_work_into_a_revision_and_a_merge(node, project, s
     added = "import os, unittest\nclass New(unittest.TestCase):\n    def test_own(self): self.fail()\n"
     project.commit({"test_new.py": f"{added}    def test_clash(self): assert not os.path.exists('more')\n"})
     with pytest.raises(Problem, match="fails its checks when merged"):
-        Client(home=node.home.folder).merge(revised.id)
+        Client(node.home.path).merge(revised.id)
     project.commit({"test_new.py": added})
     node.cli("merge", revised.id)
     assert (project.path / "more").exists()
