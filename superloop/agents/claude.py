@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from superloop.agents import accounts
 from superloop.agents.adapter import Adapter
 from superloop.agents.parsing import parsed, tool_summary
 from superloop.model.agent import Call, Output, Reply, Usage, Window
@@ -160,7 +161,7 @@ def _cause(result: Line, error: object) -> Cause:
         return Cause.USAGE_LIMIT
     if any(text.startswith("No conversation found") for text in result.errors):
         return Cause.CONVERSATION_LOST
-    return Cause.ERROR
+    return accounts.cause_of(result.result or "") if status else Cause.ERROR
 
 
 ADAPTER = Adapter(

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from superloop.agents import accounts
 from superloop.agents.adapter import Adapter
 from superloop.agents.parsing import parsed, tool_summary
 from superloop.agents.resets import reset_time
@@ -35,7 +36,7 @@ REFUSED = re.compile(
     re.I,
 )
 BUSY = re.compile(
-    r"status:? (429|5\d\d)\b|usage limit|rate limit|out of credits|high demand|at capacity"
+    r"status:? (429|5\d\d)\b|rate limit|high demand|at capacity"
     r"|^Connection failed|^stream disconnected|timed out",
     re.I,
 )
@@ -144,9 +145,10 @@ def _without_result(output: Output, *, began: bool) -> Reply:
 def _failure(text: str, now: float) -> Reply:
     if REFUSED.search(text):
         return Reply(Cause.UNAVAILABLE, text)
-    if BUSY.search(text):
-        return Reply(Cause.USAGE_LIMIT, text, reset_time(text, now))
-    return Reply(Cause.ERROR, text, forget_conversation="context window" in text)
+    cause = Cause.USAGE_LIMIT if BUSY.search(text) else accounts.cause_of(text)
+    if cause is Cause.USAGE_LIMIT:
+        return Reply(cause, text, reset_time(text, now))
+    return Reply(cause, text, forget_conversation="context window" in text)
 
 
 ADAPTER = Adapter(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from superloop.agents import accounts
 from superloop.agents.adapter import Adapter
 from superloop.agents.parsing import parsed, tool_summary
 from superloop.agents.resets import reset_time
@@ -146,7 +147,8 @@ def _failure(text: str, output: Output) -> Reply:
         # A daily quota's delay is only in the last error's trace.
         _, found, trace = output.stderr_tail.rpartition("Error when talking to Gemini API")
         return Reply(Cause.USAGE_LIMIT, text, reset_time(f"{text}\n{trace if found else ''}", output.now))
-    return Reply(Cause.ERROR, text, forget_conversation="exceeds the maximum number of tokens" in text)
+    is_full = "exceeds the maximum number of tokens" in text
+    return Reply(accounts.cause_of(text), text, forget_conversation=is_full)
 
 
 ADAPTER = Adapter(

@@ -20,10 +20,13 @@ ENDINGS = {
             "success preassigned_id resume structured structured_never_called dontask window_use_warning "
             "background_two_results run_in_background"
         ),
-        Cause.UNAVAILABLE: "no_credentials capped_auth auth_oauth error_billing",
+        Cause.UNAVAILABLE: (
+            "no_credentials capped_auth auth_oauth error_billing organization_disabled "
+            "organization_disabled_oauth"
+        ),
         Cause.USAGE_LIMIT: (
             "usage_limit_oauth usage_limit_mid_run capped_rate_limit capped_overloaded capped_server "
-            "capped_conn_refused server_hangs"
+            "capped_conn_refused server_hangs spend_limit"
         ),
         Cause.CONVERSATION_LOST: "resume_missing",
         Cause.ERROR: (
@@ -35,7 +38,9 @@ ENDINGS = {
     },
     "gemini": {
         Cause.FINISHED: "success resume text_between_tools readonly",
-        Cause.UNAVAILABLE: "no_credentials no_auth_type_selected error_auth error_bad_key untrusted",
+        Cause.UNAVAILABLE: (
+            "no_credentials no_auth_type_selected error_auth error_bad_key untrusted unsupported_location"
+        ),
         Cause.USAGE_LIMIT: (
             "error_usage_limit error_rate_limit capped_overloaded capped_server capped_conn_refused"
         ),
@@ -49,10 +54,10 @@ ENDINGS = {
     },
     "codex": {
         Cause.FINISHED: "success before_resume resume structured readonly",
-        Cause.UNAVAILABLE: "no_credentials builtin_no_credentials error_auth error_billing",
+        Cause.UNAVAILABLE: "no_credentials builtin_no_credentials error_auth error_billing not_in_plan",
         Cause.USAGE_LIMIT: (
             "error_usage_limit builtin_usage_limit_days error_rate_limit rate_limit_in_stream "
-            "error_overloaded error_server conn_refused_bounded conn_refused"
+            "error_overloaded error_server conn_refused_bounded conn_refused spend_limit"
         ),
         Cause.CONVERSATION_LOST: "resume_missing resume_while_orphan_runs",
         Cause.ERROR: "error_bad_model error_context context_in_stream huge_prompt not_git_repo",
@@ -115,6 +120,30 @@ def test_every_recording_is_classified():
 )
 def test_a_failure_names_its_cause(cli, name, words):
     assert words in ending(cli, recorded(cli, name)).detail
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("You have reached your specified workspace API usage limits.", Cause.USAGE_LIMIT),
+        ("You're out of extra usage.", Cause.USAGE_LIMIT),
+        ("Billing hard limit has been reached", Cause.USAGE_LIMIT),
+        ("Please enable billing on your project.", Cause.UNAVAILABLE),
+        ("We've updated our Consumer Terms and Privacy Policy.", Cause.UNAVAILABLE),
+        ("max_tokens is above the limit for this model.", Cause.ERROR),
+    ],
+)
+@pytest.mark.parametrize(
+    ("cli", "name", "recorded_words"),
+    [
+        ("claude", "organization_disabled_oauth", "This organization has been disabled."),
+        ("gemini", "unsupported_location", "User location is not supported for the API use."),
+        ("codex", "spend_limit", "Your API project has reached its spend limit."),
+    ],
+)
+def test_a_refusal_of_the_account_is_a_wait_whichever_cli_brings_it(cli, name, recorded_words, words, cause):
+    stdout = stream(cli, name, "stdout").replace(recorded_words, words)
+    assert ending(cli, recorded(cli, name, stdout=stdout)).cause is cause
 
 
 def test_only_a_full_or_looping_conversation_is_given_up():
@@ -181,6 +210,7 @@ def test_a_time_limit_spent_in_the_clis_own_retries_is_a_wait(cli, name):
         pytest.param("gemini", "error_usage_limit", NOW + 10800, id="duration-on-stderr"),
         pytest.param("gemini", "error_rate_limit", NOW + 2, id="duration"),
         pytest.param("claude", "capped_overloaded", None, id="none-from-claude"),
+        pytest.param("claude", "spend_limit", None, id="a-spend-limit-may-be-raised-sooner"),
         pytest.param("gemini", "capped_server", None, id="none-from-gemini"),
         pytest.param("codex", "error_rate_limit", None, id="none-from-codex"),
     ],
