@@ -68,6 +68,7 @@ services:
       CLAUDE_CODE_OAUTH_TOKEN:
       GEMINI_API_KEY:
       CODEX_API_KEY:
+      CODEX_ACCESS_TOKEN:
     healthcheck:
       <<: *health
       test: [CMD, superloop, health, worker]

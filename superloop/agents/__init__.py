@@ -2,7 +2,6 @@
 
 from superloop.agents import claude, codex, command, gemini
 from superloop.agents.adapter import Adapter
-from superloop.model.agent import Agent
 
 ADAPTERS: dict[str, Adapter] = {
     "claude": claude.ADAPTER,
@@ -10,9 +9,3 @@ ADAPTERS: dict[str, Adapter] = {
     "codex": codex.ADAPTER,
     "command": command.ADAPTER,
 }
-
-
-def without_withheld_keys(agent: Agent, env: dict[str, str]) -> dict[str, str]:
-    """Removes the API keys of an agent on a subscription, because a key would be billed instead."""
-    withheld = ADAPTERS[agent.kind].keys if agent.auth == "subscription" else ()
-    return {name: value for name, value in env.items() if name not in withheld}

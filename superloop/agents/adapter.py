@@ -29,6 +29,8 @@ class Adapter:
     """The name patterns of the worker's environment variables that the agent needs."""
     keys: tuple[str, ...] = ()
     """The variables that hold an API key, which is billed by use."""
+    clouds: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The variables that switch the CLI to a cloud provider, each with the name patterns that it needs."""
     reports_cost: bool = False
     sets: Mapping[str, str] = field(default_factory=dict)
     install: str = ""

@@ -17,6 +17,22 @@ WRITE = ("--permission-mode", "acceptEdits", "--allowedTools", "Bash")
 RESTRICTED = ("--permission-mode", "dontAsk", "--strict-mcp-config", "--setting-sources", "user")
 READ_ONLY = (*RESTRICTED, "--tools", "Read,Grep,Glob")
 NO_TOOLS = (*RESTRICTED, "--tools", "")
+REFUSED = ("authentication_failed", "cloud_credential_error", "oauth_org_not_allowed", "billing_error")
+
+AWS = ("AWS_*",)
+GOOGLE = (
+    *("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*", "GOOGLE_EXTERNAL_ACCOUNT_*", "GCLOUD_PROJECT"),
+    *("CLOUDSDK_*", "GCE_METADATA_*", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
+)
+AZURE = ("AZURE_*", "IDENTITY_ENDPOINT", "IDENTITY_HEADER", "MSI_ENDPOINT", "MSI_SECRET")
+CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": AWS,
+    "CLAUDE_CODE_USE_MANTLE": AWS,
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": AWS,
+    "CLAUDE_CODE_USE_VERTEX": GOOGLE,
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": GOOGLE,
+    "CLAUDE_CODE_USE_FOUNDRY": AZURE,
+}
 
 
 class Block(BaseModel):
@@ -155,7 +171,7 @@ def _cause(result: Line, error: object) -> Cause:
         return Cause.FINISHED
     if (result.terminal_reason or "").startswith("aborted"):
         return Cause.KILLED
-    if error in ("authentication_failed", "billing_error") or status in (401, 402, 403):
+    if error in REFUSED or status in (401, 402, 403):
         return Cause.UNAVAILABLE
     if error in ("rate_limit", "server_error") or status == 429 or status >= 500:
         return Cause.USAGE_LIMIT
@@ -171,8 +187,10 @@ ADAPTER = Adapter(
     inherits=(
         *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "API_TIMEOUT_MS", "DISABLE_*"),
         *("CLAUDE_CODE_USE_*", "CLAUDE_CODE_MAX_*", "CLAUDE_CODE_DISABLE_*"),
+        *("CLAUDE_CODE_SKIP_*_AUTH", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY*"),
     ),
     keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    clouds=CLOUDS,
     reports_cost=True,
     sets={
         # A background task would keep it alive after its result.

@@ -163,6 +163,7 @@ ADAPTER = Adapter(
         "GOOGLE_*_BASE_URL",
     ),
     keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    clouds={"GOOGLE_GENAI_USE_VERTEXAI": ("GOOGLE_EXTERNAL_ACCOUNT_*", "CLOUDSDK_*", "GCE_METADATA_*")},
     # Otherwise it starts a second copy of itself, only to raise Node's memory limit.
     sets={"GEMINI_CLI_NO_RELAUNCH": "true"},
     install="npm install -g @google/gemini-cli",

@@ -1,18 +1,21 @@
 """Looks at everything that a run needs, and names the mend for what is wrong."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from superloop.agents import ADAPTERS, without_withheld_keys
+from superloop.agents import ADAPTERS
 from superloop.api.session import Session
 from superloop.config.load import run_settings
+from superloop.engine.calls import agent_env
 from superloop.engine.engine import Engine
 from superloop.engine.submit.agent_selection import CLIS, is_in_target, main_agent, named
 from superloop.model.agent import Agent
 from superloop.model.errors import NoRoom, Problem
+from superloop.model.settings import AgentSettings
 from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
 from superloop.services import stack
@@ -30,9 +33,11 @@ class Finding:
 
 def examine(session: Session) -> Iterator[Finding]:
     home, defined, main = session.home, [], None
+    definitions: dict[str, AgentSettings] = {}
     try:
         settings = run_settings(home, session.caller, {})
         defined, main = [named(name, settings.agents) for name in settings.agents], main_agent(settings)
+        definitions = settings.agents
         yield Finding("config", "ok", str(home.config) if home.config.exists() else f"none at {home.config}")
     except Problem as error:
         yield Finding("config", "problem", str(error))
@@ -48,7 +53,10 @@ def examine(session: Session) -> Iterator[Finding]:
         yield Finding("git", "problem", str(error))
     agents = [*(named(kind, {}) for kind in CLIS), *defined, *filter(None, [main])]
     for agent in {agent.name: agent for agent in agents}.values():
-        yield (_cli if agent.command == [agent.kind] else _program)(agent, needed=agent is main)
+        if agent.command == [agent.kind]:
+            yield _cli(agent, definitions.get(agent.name, AgentSettings()), needed=agent is main)
+        else:
+            yield _program(agent, needed=agent is main)
 
 
 def _services(engine: Engine) -> Iterator[Finding]:
@@ -74,14 +82,14 @@ def _services(engine: Engine) -> Iterator[Finding]:
             yield Finding(service, "problem", f"None is alive. Run `superloop up` or `superloop {command}`.")
 
 
-def _cli(agent: Agent, *, needed: bool) -> Finding:
+def _cli(agent: Agent, definition: AgentSettings, *, needed: bool) -> Finding:
     name, kind, adapter = agent.name, agent.kind, ADAPTERS[agent.kind]
     bad: State = "problem" if needed else "note"
-    env = without_withheld_keys(agent, allowed([*ALWAYS, "PATH", *adapter.inherits]))
+    env = agent_env.for_agent(agent, os.environ, allowed([*ALWAYS, "PATH"]) | definition.env)
     if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
         return Finding(name, bad, f"Not installed. Run `{adapter.install}`.")
-    if key := next((key for key in adapter.keys if env.get(key)), None):
-        return Finding(name, "ok", f"{version}, with {key} set (billed by use)")
+    if account := agent_env.billed_to(agent, env):
+        return Finding(name, "ok", f"{version}, on {account} (billed by use)")
     if not adapter.login_probe:
         return Finding(
             name, "note", f"{version} cannot tell whether it is logged in. If not, {adapter.login}."

@@ -22,7 +22,7 @@ ENDINGS = {
         ),
         Cause.UNAVAILABLE: (
             "no_credentials capped_auth auth_oauth error_billing organization_disabled "
-            "organization_disabled_oauth"
+            "organization_disabled_oauth no_cloud_credentials"
         ),
         Cause.USAGE_LIMIT: (
             "usage_limit_oauth usage_limit_mid_run capped_rate_limit capped_overloaded capped_server "

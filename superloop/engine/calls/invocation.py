@@ -1,6 +1,7 @@
 """Starts an agent's program for one call, and reads its output. Jobs and `superloop result` use it."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,10 +11,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from superloop.agents import ADAPTERS, without_withheld_keys
+from superloop.agents import ADAPTERS
 from superloop.agents.adapter import Adapter
 from superloop.config.home import Home
 from superloop.config.load import defined_agents
+from superloop.engine.calls import agent_env
 from superloop.model.agent import Agent, Call, Output
 from superloop.model.ending import AttemptAborted, Cause, Exit
 from superloop.model.errors import BadInput
@@ -21,7 +23,7 @@ from superloop.model.run import Run
 from superloop.model.settings import Settings
 from superloop.process import command as supervised
 from superloop.process.command import ExecEnv, Transcript
-from superloop.process.environment import allowed, secrets_in
+from superloop.process.environment import secrets_in
 from superloop.process.variables import of_run
 from superloop.workflow.role import Role
 
@@ -58,10 +60,10 @@ class Invocation:
 
     @cached_property
     def transcript(self) -> Transcript:
-        variables = allowed(self.adapter.inherits) | of_run(self.run)
+        given = of_run(self.run)
         with suppress(AttemptAborted):  # a finished call can be read even while the config is broken
-            variables |= self._own_variables()
-        return Transcript(self.folder, secrets_in(variables))
+            given |= self._own_variables()
+        return Transcript(self.folder, secrets_in(agent_env.for_agent(self.agent, os.environ, given)))
 
     def environment(self, of_checks: ExecEnv, call: Call, *, step: str, role: str, attempt: int) -> ExecEnv:
         """Adds the variables that an agent gets and a check does not."""
@@ -73,21 +75,15 @@ class Invocation:
         }
         if call.schema:
             protocol["SUPERLOOP_SCHEMA_FILE"] = str(self.schema_file)
-        env = {
-            **allowed(self.adapter.inherits),
-            **of_checks.env,
-            **self.adapter.sets,
-            **self._own_variables(),
-            **protocol,
-        }
-        return replace(of_checks, env=without_withheld_keys(self.agent, env))
+        given = {**of_checks.env, **self.adapter.sets, **self._own_variables(), **protocol}
+        return replace(of_checks, env=agent_env.for_agent(self.agent, os.environ, given))
 
     def credential(self, env: Mapping[str, str]) -> str | None:
         """Says what the call will be billed to, unless the agent has no credential that we know of."""
         if not (keys := self.adapter.keys):
             return None
-        if key := next((key for key in keys if env.get(key)), None):
-            return f"the API key in {key}"
+        if account := agent_env.billed_to(self.agent, env):
+            return account
         if self.agent.auth == "api-key":
             raise AttemptAborted(
                 Cause.UNAVAILABLE, f'{self.agent.label} has auth = "api-key", but {keys[0]} is not set.'
