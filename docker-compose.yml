@@ -18,6 +18,7 @@ x-service: &service
   volumes:
     # Unnamed, so that each container is a node of its own. Containers must never share a home.
     - /var/lib/superloop
+    # Codex works here only with `sandbox = false`, as in deploy/config.toml.
     - ${SUPERLOOP_CONFIG_FILE:-./deploy/config.toml}:/var/lib/superloop/config.toml:ro
     # git's credentials and the agents' logins.
     - logins:/home/superloop

@@ -1,14 +1,25 @@
 """Defines an adapter, which tells superloop how to drive one agent CLI. All its functions are pure."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from superloop.model.agent import Call, Output, Reply
+from superloop.model.agent import Agent, Call, Output, Reply
 from superloop.model.events import Event, Kind
 
 
 def verbatim(line: str) -> list[Event]:
     return [Event(Kind.SAID, line)] if line.strip() else []
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """Tells how to try the sandbox in which a CLI runs its tools."""
+
+    trial: Callable[[Agent, bool], list[str]]
+    """Returns the arguments that start it at no cost, for a role that writes or not. It may return none."""
+    complaint: re.Pattern[str]
+    """Finds the line of a failed trial's stderr that blames the sandbox."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,7 @@ class Adapter:
     clouds: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The variables that switch the CLI to a cloud provider, each with the name patterns that it needs."""
     reports_cost: bool = False
+    sandbox: Sandbox | None = None
     sets: Mapping[str, str] = field(default_factory=dict)
     install: str = ""
     login: str = ""

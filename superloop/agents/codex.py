@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from pydantic import BaseModel
 
 from superloop.agents import accounts
-from superloop.agents.adapter import Adapter
+from superloop.agents.adapter import Adapter, Sandbox
 from superloop.agents.parsing import parsed, tool_summary
 from superloop.agents.resets import reset_time
-from superloop.model.agent import Call, Output, Reply, Usage
+from superloop.model.agent import Agent, Call, Output, Reply, Usage
 from superloop.model.ending import Cause
 from superloop.model.events import Event, Kind
 from superloop.model.text import one_line
@@ -19,7 +20,9 @@ BASE = (
     *("--disable", "unbounded_connection_retries"),
     *("--config", "allow_login_shell=false"),  # /etc/profile would replace the run's PATH
 )
-WRITE = ("--sandbox", "workspace-write", "--config", "sandbox_workspace_write.network_access=true")
+NETWORK = ("--config", "sandbox_workspace_write.network_access=true")
+WRITE = ("--sandbox", "workspace-write", *NETWORK)
+UNCONFINED = ("--sandbox", "danger-full-access")
 READ_ONLY = ("--sandbox", "read-only")
 # No one switch takes all its tools away. These leave `apply_patch`, which the sandbox refuses.
 TOOL_FEATURES = ("shell_tool", "view_image", "image_generation", "apps", "plugins", "goals")
@@ -29,6 +32,8 @@ NO_TOOLS = (
     *("--config", 'web_search="disabled"', "--config", "agents.enabled=false"),
 )
 TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
+BYPASSES = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
+CONFIGURING = ("--config", "-c", "--enable", "--disable", "--profile", "-p")
 
 # A failed turn has a message and nothing else to go by.
 REFUSED = re.compile(
@@ -53,6 +58,7 @@ class Item(BaseModel):
     status: str = ""
     text: str = ""
     command: str = ""
+    aggregated_output: str = ""
     changes: list[Change] = []
     tool: str = ""
     query: str = ""
@@ -63,6 +69,12 @@ class Item(BaseModel):
             return one_line(f"edit {' '.join(change.path for change in self.changes)}")
         name = "shell" if self.command else self.tool or self.type
         return tool_summary(name, {"command": self.command or self.query})
+
+    @property
+    def sandbox_failure(self) -> str:
+        """What bubblewrap said, if it failed before the command could start."""
+        said = self.aggregated_output.strip()
+        return said if self.status == "failed" and said.startswith("bwrap: ") else ""
 
 
 class Fault(BaseModel):
@@ -84,16 +96,33 @@ class Line(BaseModel):
 
 
 def argv(call: Call) -> list[str]:
-    folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
     return [
         *BASE,
-        *(NO_TOOLS if not call.tools else [*WRITE, *folders] if call.writes else READ_ONLY),
+        *_mode(call),
         *(["--model", call.agent.model] if call.agent.model else []),
         *(["--output-schema", str(call.schema_file)] if call.schema else []),
         *call.agent.arguments,
         *(["resume", call.conversation] if call.resume else []),  # it takes no --sandbox after this
         "-",
     ]
+
+
+def _mode(call: Call) -> tuple[str, ...]:
+    if not call.tools:
+        return NO_TOOLS  # it runs no command, so the sandbox never starts
+    if not call.sandbox:
+        return UNCONFINED
+    folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
+    return (*WRITE, *folders) if call.writes else READ_ONLY
+
+
+def sandbox_trial(agent: Agent, writes: bool) -> list[str]:
+    """Runs `true` in the sandbox. The modes differ: only read-only needs a network namespace."""
+    if any(flag in agent.arguments for flag in BYPASSES):
+        return []
+    mode = "workspace-write" if writes else "read-only"
+    own = [word for pair in pairwise(agent.arguments) if pair[0] in CONFIGURING for word in pair]
+    return ["sandbox", *own, "--config", f'sandbox_mode="{mode}"', *NETWORK, "--", "true"]
 
 
 def events(text: str) -> list[Event]:
@@ -113,14 +142,20 @@ def events(text: str) -> list[Event]:
 
 def reply(output: Output) -> Reply:
     thread, end, answer, denied = None, None, "", REJECTED.findall(output.stderr_tail)
+    sandbox_failure = ""
     for line in filter(None, (parsed(Line, text) for text in output.lines())):
         match line:
             case Line(type="thread.started"):
                 thread = line.thread_id
             case Line(type="item.completed", item=Item(type="agent_message", text=said)):
                 answer = said
-            case Line(type="item.completed", item=Item(status="declined") as item):
+            case Line(
+                type="item.completed",
+                item=Item(status="declined") | Item(type="file_change", status="failed") as item,
+            ):
                 denied.append(item.summary)
+            case Line(type="item.completed", item=Item(type="command_execution") as item):
+                sandbox_failure = item.sandbox_failure
             case Line(type="turn.completed" | "turn.failed"):
                 end = line
 
@@ -128,6 +163,9 @@ def reply(output: Output) -> Reply:
         verdict = _without_result(output, began=thread is not None)
     elif end.type == "turn.failed":
         verdict = _failure(end.error.message if end.error else "", output.now)
+    elif sandbox_failure:
+        # A command could print the same, so this is no free wait. The next call's trial tells them apart.
+        verdict = Reply(Cause.ERROR, f"Its sandbox failed to start its last command ({sandbox_failure}).")
     else:
         verdict = Reply(Cause.FINISHED, answer)
     totals = Usage(**end.usage.model_dump()) if end and end.usage else Usage()
@@ -157,6 +195,7 @@ ADAPTER = Adapter(
     reply=reply,
     inherits=("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_HOME", "CODEX_CA_CERTIFICATE"),
     keys=("CODEX_API_KEY",),
+    sandbox=Sandbox(sandbox_trial, re.compile(r"^.*\b(bwrap|bubblewrap)\b.*", re.M)),
     install="npm install -g @openai/codex",
     login="run `codex login`, or set CODEX_API_KEY",
     login_probe=("login", "status"),

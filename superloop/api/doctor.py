@@ -5,12 +5,13 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from superloop.agents import ADAPTERS
 from superloop.api.session import Session
 from superloop.config.load import run_settings
-from superloop.engine.calls import agent_env
+from superloop.engine.calls import agent_env, sandbox
 from superloop.engine.engine import Engine
 from superloop.engine.submit.agent_selection import CLIS, is_in_target, main_agent, named
 from superloop.model.agent import Agent
@@ -88,6 +89,10 @@ def _cli(agent: Agent, definition: AgentSettings, *, needed: bool) -> Finding:
     env = agent_env.for_agent(agent, os.environ, allowed([*ALWAYS, "PATH"]) | definition.env)
     if not shutil.which(kind) or not (version := _output([kind, "--version"], env)):
         return Finding(name, bad, f"Not installed. Run `{adapter.install}`.")
+    if definition.sandbox is False:
+        version += " (sandbox off)"
+    elif fault := sandbox.fault(agent, partial(_stderr_if_failed, env=env), writes=False):
+        return Finding(name, bad, f"{version}: {fault}")
     if account := agent_env.billed_to(agent, env):
         return Finding(name, "ok", f"{version}, on {account} (billed by use)")
     if not adapter.login_probe:
@@ -111,8 +116,19 @@ def _program(agent: Agent, *, needed: bool) -> Finding:
 
 
 def _output(argv: list[str], env: dict[str, str]) -> str | None:
+    done = _run(argv, env)
+    return one_line(done.stdout) if done and not done.returncode else None
+
+
+def _stderr_if_failed(argv: list[str], env: dict[str, str]) -> str:
+    done = _run(argv, env)
+    return done.stderr if done and done.returncode else ""
+
+
+def _run(argv: list[str], env: dict[str, str]) -> subprocess.CompletedProcess[str] | None:
     try:
-        done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+        return subprocess.run(
+            argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=30
+        )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return None if done.returncode else one_line(done.stdout.decode(errors="replace"))

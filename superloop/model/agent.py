@@ -33,9 +33,14 @@ class Agent(StoredValue, frozen=True):
     """True if a config file defines the agent. Its environment may be secret, so it stays in that file."""
 
     @property
+    def is_ad_hoc(self) -> bool:
+        """True if the agent is only a command line, from `--adapter-command`."""
+        return self.kind == "command" and not self.defined
+
+    @property
     def key(self) -> str:
         """The key for the agent's pauses, call counts and queues. Ad hoc commands may share a name."""
-        if self.kind != "command" or self.defined:
+        if not self.is_ad_hoc:
             return self.name
         return re.sub(r"[^\w-]", "-", self.name) + f"-{zlib.crc32(ascii(self.command).encode()):08x}"
 
@@ -108,6 +113,8 @@ class Call:
     tools: bool = True
     budget: float | None = None
     """The dollars that are left for the run."""
+    sandbox: bool = True
+    """False if this node has turned the CLI's own sandbox off."""
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,7 @@ class AgentSettings(ConfigTable):
     args: Words = []
     env: dict[Annotated[str, StringConstraints(pattern=r"^\w+$")], Annotated[str, BeforeValidator(str)]] = {}
     auth: Auth = "auto"
+    sandbox: bool | None = None
     max_parallel: int | None = Field(default=None, ge=1)
     reserve: float = Field(default=0, ge=0, lt=1)
 

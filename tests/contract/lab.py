@@ -22,6 +22,12 @@ from tests.harness.waiting import until
 CLIS = ("claude", "gemini", "codex")
 INSTALLED = Path(__file__).parents[2] / ".agent-clis" / "node_modules" / ".bin"
 COMMAND_SECONDS = 120
+# These limits belong to the new user namespace, so they hold only for the command and what it starts.
+NO_NAMESPACES = (
+    *("unshare", "--user", "--map-root-user", "sh", "-ec"),
+    'for kind in user mnt; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec "$@"',
+    "sh",
+)
 
 GEMINI_SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -75,6 +81,8 @@ class Lab:
             "CODEX_API_KEY": "dummy",
         }
         """All that a command gets. The stack keeps what the first command had."""
+        self.prefix = ()
+        """The words that go before every command."""
 
     def _furnish(self, node):
         self._write("bin/superloop", f'#!/bin/sh\nexec "{sys.executable}" -I -m superloop "$@"\n').chmod(
@@ -93,7 +101,7 @@ class Lab:
 
     def run(self, *argv, code=0):
         """Runs a command inside, in the repository, and returns its stdout. `code=None` takes any."""
-        done = self._isolation.run(argv, self.repo, self.env, COMMAND_SECONDS)
+        done = self._isolation.run([*self.prefix, *argv], self.repo, self.env, COMMAND_SECONDS)
         assert code in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done.stdout
 

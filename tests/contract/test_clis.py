@@ -4,11 +4,12 @@ import json
 import shutil
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
 from superloop.agents.parsing import last_json_object
-from tests.contract.lab import CLIS
+from tests.contract.lab import CLIS, NO_NAMESPACES
 from tests.contract.turns import INPUT_TOKENS, OUTPUT_TOKENS, Answer, Refuse, Say, Shell, Tool, Write
 from tests.harness.waiting import until
 
@@ -21,6 +22,7 @@ READ = {
 CONVERSATIONS = {"claude": ".claude/projects", "gemini": ".gemini/tmp", "codex": ".codex/sessions"}
 WORKSPACE = "work/*/clone/*"
 HOURS = 3600
+COMPOSE_CONFIG = Path(__file__).parents[2] / "deploy/config.toml"
 
 
 def tries(status):
@@ -121,6 +123,27 @@ def test_with_no_tools_it_answers_but_can_neither_read_nor_write(lab, cli):
     assert json.loads(last_json_object(reply.text)) == {"score": 3}
     assert "A project." not in lab.model.requests[cli][-1].text
     assert lab.repo.git("status", "--porcelain") == ""
+
+
+def test_where_codexs_sandbox_cannot_start_nothing_is_paid_until_the_compose_config_turns_it_off(lab):
+    lab.prefix, lab.env["COLUMNS"] = NO_NAMESPACES, "500"
+    mend = "`sandbox = false` under [agents.codex]"
+    lab.model.script("codex", Write("edited", "Text\n"), Answer({"score": 3}))
+    assert lab.call("codex", "Score it", '{"type": "object"}', writes=False, tools=False, sandbox=False).text
+    assert lab.repo.git("status", "--porcelain") == ""
+    lab.model.requests.clear()
+
+    lab.model.script("codex", Shell("touch done"), Write("edited", "Text\n"), Say("Done."))
+    run = lab.start("Go", "--agent", "codex", "--check", "test -f done")
+    status = lab.settled(run)
+    assert (status["reason"], tries(status)["work"]) == ("agent_unavailable", (1, 0)), lab.log(run)
+    assert (status["usage"]["calls"], lab.model.requests["codex"]) == (0, [])
+    assert mend in status["detail"]
+    assert mend in lab.run("superloop", "doctor")
+
+    shutil.copy(COMPOSE_CONFIG, lab.state / "config.toml")
+    lab.run("superloop", "continue", run)
+    assert lab.repo.changed("main", lab.settled(run)["branch"]) == {"done", "edited"}
 
 
 def test_doctor_claims_no_login_that_it_has_not_seen(lab):

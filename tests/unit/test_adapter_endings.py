@@ -60,7 +60,9 @@ ENDINGS = {
             "error_overloaded error_server conn_refused_bounded conn_refused spend_limit"
         ),
         Cause.CONVERSATION_LOST: "resume_missing resume_while_orphan_runs",
-        Cause.ERROR: "error_bad_model error_context context_in_stream huge_prompt not_git_repo",
+        Cause.ERROR: (
+            "error_bad_model error_context context_in_stream huge_prompt not_git_repo sandbox_failed"
+        ),
         Cause.KILLED: "sigint_group sigterm_group sigkill_group",
         Cause.TIME_LIMIT: "stdin_open",
     },
@@ -116,6 +118,7 @@ def test_every_recording_is_classified():
         ("gemini", "safety_block", "safety settings"),
         ("codex", "error_bad_model", "The model does not exist"),
         ("codex", "huge_prompt", "1048576"),
+        ("codex", "sandbox_failed", "bwrap: Creating new namespace failed"),
     ],
 )
 def test_a_failure_names_its_cause(cli, name, words):

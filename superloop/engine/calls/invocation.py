@@ -15,12 +15,12 @@ from superloop.agents import ADAPTERS
 from superloop.agents.adapter import Adapter
 from superloop.config.home import Home
 from superloop.config.load import defined_agents
-from superloop.engine.calls import agent_env
+from superloop.engine.calls import agent_env, sandbox
 from superloop.model.agent import Agent, Call, Output
 from superloop.model.ending import AttemptAborted, Cause, Exit
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
-from superloop.model.settings import Settings
+from superloop.model.settings import AgentSettings, Settings
 from superloop.process import command as supervised
 from superloop.process.command import ExecEnv, Transcript
 from superloop.process.environment import secrets_in
@@ -28,6 +28,7 @@ from superloop.process.variables import of_run
 from superloop.workflow.role import Role
 
 ANSWER_BYTES = 256_000
+TRIAL_SECONDS = 30
 
 
 def time_limit(settings: Settings, role: Role[Any]) -> float:
@@ -62,7 +63,7 @@ class Invocation:
     def transcript(self) -> Transcript:
         given = of_run(self.run)
         with suppress(AttemptAborted):  # a finished call can be read even while the config is broken
-            given |= self._own_variables()
+            given |= self._definition.env
         return Transcript(self.folder, secrets_in(agent_env.for_agent(self.agent, os.environ, given)))
 
     def environment(self, of_checks: ExecEnv, call: Call, *, step: str, role: str, attempt: int) -> ExecEnv:
@@ -75,7 +76,7 @@ class Invocation:
         }
         if call.schema:
             protocol["SUPERLOOP_SCHEMA_FILE"] = str(self.schema_file)
-        given = {**of_checks.env, **self.adapter.sets, **self._own_variables(), **protocol}
+        given = {**of_checks.env, **self.adapter.sets, **self._definition.env, **protocol}
         return replace(of_checks, env=agent_env.for_agent(self.agent, os.environ, given))
 
     def credential(self, env: Mapping[str, str]) -> str | None:
@@ -89,6 +90,23 @@ class Invocation:
                 Cause.UNAVAILABLE, f'{self.agent.label} has auth = "api-key", but {keys[0]} is not set.'
             )
         return "its own login"
+
+    @property
+    def uses_sandbox(self) -> bool:
+        return self._definition.sandbox is not False
+
+    def require_sandbox(self, call: Call, exec_env: ExecEnv, should_stop: Callable[[], bool]) -> None:
+        """Ends the attempt before anything is paid for, if the call needs a sandbox that cannot start."""
+        trial = replace(self.transcript, folder=self.folder / "sandbox")
+
+        def stderr_if_failed(argv: list[str]) -> str:
+            trial.begin()
+            ended = supervised.run(argv, exec_env, trial, TRIAL_SECONDS, should_stop)
+            return trial.tail(trial.stderr, 8000) if ended.code else ""
+
+        is_needed = call.tools and call.sandbox
+        if is_needed and (fault := sandbox.fault(self.agent, stderr_if_failed, writes=call.writes)):
+            raise AttemptAborted(Cause.UNAVAILABLE, f"{self.agent.label}: {fault}")
 
     def begin(self, call: Call, prompt: str) -> None:
         self.transcript.begin(self.adapter.prompt(prompt))
@@ -111,12 +129,17 @@ class Invocation:
             now,
         )
 
-    def _own_variables(self) -> dict[str, str]:
-        """Reads the agent's variables from the config on each call. They may be secret, so none is stored."""
+    @cached_property
+    def _definition(self) -> AgentSettings:
+        """Reads the agent's table in this node's config, for its `env` and its `sandbox`.
+
+        Neither is stored with the run: the one may be secret, and the other differs between nodes.
+        """
         try:
-            defined = defined_agents(self.home, self.run.settings.config) if self.agent.defined else {}
+            defined = {} if self.agent.is_ad_hoc else defined_agents(self.home, self.run.settings.config)
         except BadInput as error:
-            raise AttemptAborted(
-                Cause.UNAVAILABLE, f"{self.agent.label} cannot be started: {error}"
-            ) from None
-        return defined[self.agent.name].env if self.agent.name in defined else {}
+            if self.agent.defined:
+                detail = f"{self.agent.label} cannot be started: {error}"
+                raise AttemptAborted(Cause.UNAVAILABLE, detail) from None
+            defined = {}
+        return defined.get(self.agent.name, AgentSettings())

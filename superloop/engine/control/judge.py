@@ -31,7 +31,15 @@ def opinion(
     folder = run.placement.run_dir / "transcripts" / f"result-{engine.redis.now():.0f}-{uuid.uuid4().hex[:4]}"
     agent = run.agents[role.name]
     invocation = Invocation(engine.home, run, agent, folder)
-    call = Call(agent, False, str(uuid.uuid4()), False, schema_of(role), invocation.schema_file)
+    call = Call(
+        agent,
+        False,
+        str(uuid.uuid4()),
+        False,
+        schema_of(role),
+        invocation.schema_file,
+        sandbox=invocation.uses_sandbox,
+    )
 
     patch = b""
     with suppress(Problem):  # the history of an in-place run may have been cleaned
@@ -41,6 +49,7 @@ def opinion(
     )
     of_checks = exec_env_of(run, root, shell.logs / "venv", shell.mark)
     exec_env = invocation.environment(of_checks, call, step="result", role=role.name, attempt=1)
+    invocation.require_sandbox(call, exec_env, shell.should_stop)
     shell.log(f"Calling {agent.label} as {role.name}.")
     exit_status = invocation.execute(call, exec_env, time_limit(run.settings, role), shell.should_stop)
 

@@ -31,6 +31,7 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
     exec_env = _environment(context, invocation, call, step)
     if credential := invocation.credential(exec_env.env):
         run.spending.credentials[agent.label] = credential
+    invocation.require_sandbox(call, exec_env, context.should_stop)
 
     notes = context.with_redis(lambda: context.engine.runs.notes(run.id))
     attempt.tree, attempt.writes = workspace.before_call(writes=role.writes), role.writes
@@ -95,6 +96,7 @@ def _call(context: JobContext, invocation: Invocation, role: Role[Any], step: St
         writable=(context.workspace.agents_git_dir, relay.inbox_of(context, step).file.parent),
         tools=role.tools,
         budget=run.settings.max_cost and run.settings.max_cost - (run.spending.usage.cost_usd or 0),
+        sandbox=invocation.uses_sandbox,
     )
 
 

@@ -24,7 +24,7 @@ def select(workflow: Workflow, settings: Settings, path: str) -> tuple[dict[str,
     defined, main = settings.agents, main_agent(settings)
     agents = {}
     for role in workflow.roles_in(settings):
-        own = None if _is_ad_hoc(main) else settings.roles.get(role.name.lower())
+        own = None if main.is_ad_hoc else settings.roles.get(role.name.lower())
         chosen = (own and own.agent) or (settings.reviewer if role.reviews else None)
         preferred = [] if main.kind == "command" else [named(name, defined) for name in role.prefers]
         installed = (agent for agent in preferred if _is_installed(agent, path))
@@ -49,6 +49,8 @@ def named(text: str, defined: Mapping[str, AgentSettings]) -> Agent:
     kind = own.kind or (name if name in CLIS else "command")
     if kind not in ADAPTERS or (kind == "command" and not own.command):
         raise BadInput(f"The agent {name} needs a `kind` ({', '.join(CLIS)}) or a `command` in the config.")
+    if own.sandbox and not ADAPTERS[kind].sandbox:
+        raise BadInput(f"The agent {name} has `sandbox = true`, but no sandbox of its own. Use `wrapper`.")
     return Agent(
         name=name,
         kind=kind,
@@ -70,7 +72,7 @@ def available(home: Home) -> list[str]:
 
 def has(agent: Agent, names: list[str]) -> bool:
     """Tells whether this node can call `agent`, given the `names` that `available` returned."""
-    return is_in_target(agent) or (_is_installed(agent) and (_is_ad_hoc(agent) or agent.name in names))
+    return is_in_target(agent) or (_is_installed(agent) and (agent.is_ad_hoc or agent.name in names))
 
 
 def require_installed(agent: Agent, target: Target, path: str) -> None:
@@ -90,10 +92,6 @@ def _command_agent(command: str) -> Agent:
     except ValueError as error:
         raise BadInput(f"--adapter-command cannot be split into words: {error}.") from None
     return Agent(name=Path(words[0]).name, kind="command", command=words)
-
-
-def _is_ad_hoc(agent: Agent) -> bool:
-    return agent.kind == "command" and not agent.defined
 
 
 def is_in_target(agent: Agent) -> bool:
