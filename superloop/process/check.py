@@ -10,10 +10,10 @@ from pathlib import Path
 
 from superloop.model.checks import CheckResult
 from superloop.model.ending import AttemptAborted, Cause
+from superloop.model.secrets import secrets_in
 from superloop.model.text import one_line, plain
 from superloop.process import command as supervised
 from superloop.process.command import ExecEnv, Transcript
-from superloop.process.environment import secrets_in
 
 OUTPUT_BYTES = 3000
 NOT_RUNNABLE = (126, 127)

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from superloop.model.ending import Exit
 from superloop.model.errors import Problem
+from superloop.model.secrets import Secret, hidden
 from superloop.process.disk import is_full, require_room
 from superloop.process.sweep import MARK, sweep
 
@@ -24,7 +25,7 @@ EXIT = TypeAdapter(Exit)
 @dataclass(frozen=True)
 class Transcript:
     folder: Path
-    secrets: Sequence[str] = ()
+    secrets: Sequence[Secret] = ()
     """The values that are masked in all output that is read through the transcript."""
 
     @property
@@ -119,11 +120,8 @@ def run(
     return Exit("flooded") if transcript.size > exec_env.most_output else transcript.exit()
 
 
-def _masked(output: bytes, secrets: Sequence[str]) -> str:
-    text = output.decode(errors="replace")
-    for secret in secrets:
-        text = text.replace(secret, "***")
-    return text
+def _masked(output: bytes, secrets: Sequence[Secret]) -> str:
+    return hidden(output.decode(errors="replace"), secrets)
 
 
 @dataclass
@@ -131,7 +129,7 @@ class Lines:
     """Reads a growing file a line at a time. A line of over 8 MB comes in pieces."""
 
     file: Path
-    secrets: Sequence[str] = ()
+    secrets: Sequence[Secret] = ()
     offset: int = 0
 
     def read(self, *, to_end: bool = False) -> Iterator[str]:

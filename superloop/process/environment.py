@@ -1,7 +1,6 @@
-"""Picks the environment variables that reach an agent or a check, and finds the secrets among them."""
+"""Picks the environment variables that reach an agent or a check."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
@@ -21,14 +20,6 @@ ALWAYS = (
     *("PYENV_*", "JAVA_HOME", "GOPATH", "GOROOT", "CARGO_HOME", "RUSTUP_HOME", "DO_NOT_TRACK"),
     "PLAYWRIGHT_BROWSERS_PATH",
 )
-
-
-SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
-
-
-def secrets_in(variables: Mapping[str, str]) -> list[str]:
-    """Lists the secrets of 8 characters or more. A shorter one would be masked where it merely occurs."""
-    return [value for name, value in variables.items() if SECRET_NAME.search(name) and len(value) >= 8]
 
 
 def allowed(patterns: Iterable[str], variables: Mapping[str, str] = os.environ) -> dict[str, str]:

@@ -12,11 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from superloop.model.checks import CheckResult
+from superloop.model.secrets import secrets_in
 from superloop.model.suite import Suite
 from superloop.model.text import plain
 from superloop.process.check import OUTPUT_BYTES
 from superloop.process.command import ExecEnv, Transcript
-from superloop.process.environment import secrets_in
 from superloop.runners import junit, node, printed
 
 READ_BYTES = 32 << 20

@@ -16,14 +16,14 @@ from superloop.agents.adapter import Adapter
 from superloop.config.home import Home
 from superloop.config.load import defined_agents
 from superloop.engine.calls import agent_env, sandbox
-from superloop.model.agent import Agent, Call, Output
+from superloop.model.agent import Agent, Call, Output, Reply
 from superloop.model.ending import AttemptAborted, Cause, Exit
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
+from superloop.model.secrets import hidden, secrets_in
 from superloop.model.settings import AgentSettings, Settings
 from superloop.process import command as supervised
 from superloop.process.command import ExecEnv, Transcript
-from superloop.process.environment import secrets_in
 from superloop.process.variables import of_run
 from superloop.workflow.role import Role
 
@@ -128,6 +128,11 @@ class Invocation:
             exit_status,
             now,
         )
+
+    def reply(self, output: Output) -> Reply:
+        """Reads the reply, and masks it again: a CLI that streams its answer may split a secret in two."""
+        reply = self.adapter.reply(output)
+        return replace(reply, text=hidden(reply.text, self.transcript.secrets))
 
     @cached_property
     def _definition(self) -> AgentSettings:

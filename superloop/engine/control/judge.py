@@ -54,7 +54,7 @@ def opinion(
     exit_status = invocation.execute(call, exec_env, time_limit(run.settings, role), shell.should_stop)
 
     output = invocation.output(exit_status, time.time())
-    reply = invocation.adapter.reply(output)
+    reply = invocation.reply(output)
     ending = ending_of(agent, reply, output, activity_of(invocation.adapter, output), stalled=False)
     answer = None
     if ending and ending.cause is Cause.FINISHED:

@@ -45,7 +45,7 @@ def conclude(
     agent, adapter = invocation.agent, invocation.adapter
     output = invocation.output(exit_status or invocation.transcript.exit(), context.now())
     relay.catch_up(context, step, invocation.transcript)
-    reply, activity = adapter.reply(output), activity_of(adapter, output)
+    reply, activity = invocation.reply(output), activity_of(adapter, output)
     context.save()  # this raises if another job holds the lease, so that this one commits nothing
     fault = context.workspace.after_call(writes=attempt.writes)
     changed = (fault is None or fault.has_work) and _keep_or_undo(context, role, step, reply)
