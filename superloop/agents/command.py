@@ -1,7 +1,9 @@
 """Adapts any program as an agent. It reads the prompt on stdin, answers on stdout, and exits 0 if done."""
 
 import re
+from dataclasses import replace
 
+from superloop.agents import result_file
 from superloop.agents.adapter import Adapter, verbatim
 from superloop.model.agent import Output, Reply
 from superloop.model.ending import Cause
@@ -10,6 +12,21 @@ OUT_OF_QUOTA = 75
 
 
 def reply(output: Output) -> Reply:
+    """The exit code says how the call ended. A result file may give the answer, and what any call used."""
+    plain = _by_exit_code(output)
+    if output.result_file is None:
+        return plain
+    is_finished = plain.cause is Cause.FINISHED
+    try:
+        result = result_file.read(output.result_file)
+    except result_file.Invalid as why:
+        # A call that did not finish may have left half a file, and its own ending matters more.
+        return Reply(Cause.ERROR, f"Its SUPERLOOP_RESULT_FILE is invalid: {why}.") if is_finished else plain
+    text = result.text if is_finished and result.text is not None else plain.text
+    return replace(plain, text=text, usage=result.usage)
+
+
+def _by_exit_code(output: Output) -> Reply:
     if output.exit.how != "exited" or output.exit.code not in (0, OUT_OF_QUOTA):
         return Reply()
     if output.exit.code == 0:

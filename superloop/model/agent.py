@@ -135,6 +135,8 @@ class Output:
     stderr_tail: str
     exit: Exit
     now: float
+    result_file: str | None = None
+    """The text of the file that a command agent may write, or None if there is no such file."""
 
 
 @dataclass(frozen=True)

@@ -131,6 +131,17 @@ def test_a_deadline_ends_the_call_without_a_strike(node, repo, script):
     assert "cost unknown" in done.stdout
 
 
+def test_a_command_agents_result_file_gives_its_answer_and_counts_against_the_cap(node, repo, script):
+    result = say({"answer": "I made it.", "input_tokens": 7, "cost_usd": 0.6})
+    agent = script(f'echo Chatter; {result} > "$SUPERLOOP_RESULT_FILE"; attempt 3 && touch done')
+    run = node.run(repo, agent, check=DONE, max_cost=1)
+    assert (run.reason, len(agent.calls())) == ("budget_spent", 2)
+    assert "cost $1.80" in node.cli("continue", run.id, "--max-cost", 2).stdout
+    run = node.get(run)
+    assert (run.result.last_words, run.spending.usage.input_tokens) == ("I made it.", 21)
+    assert run.spending.unpriced == []
+
+
 def test_a_cost_cap_on_an_agent_that_reports_none_says_so(node, repo, script):
     done = node.cli("start", "Go", "-d", repo, "--adapter-command", script(), "--max-cost", 1, "--detach")
     assert "reports no cost" in done.stderr

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from superloop.agents import ADAPTERS
+from superloop.agents import ADAPTERS, result_file
 from superloop.agents.adapter import Adapter
 from superloop.config.home import Home
 from superloop.config.load import defined_agents
@@ -59,6 +59,10 @@ class Invocation:
     def schema_file(self) -> Path:
         return self.folder / "schema.json"
 
+    @property
+    def result_path(self) -> Path:
+        return self.folder / "result.json"
+
     @cached_property
     def transcript(self) -> Transcript:
         given = of_run(self.run)
@@ -73,6 +77,7 @@ class Invocation:
             "SUPERLOOP_ROLE": role,
             "SUPERLOOP_ATTEMPT": str(attempt),
             "SUPERLOOP_PROMPT_FILE": str(self.transcript.stdin),
+            "SUPERLOOP_RESULT_FILE": str(self.result_path),
         }
         if call.schema:
             protocol["SUPERLOOP_SCHEMA_FILE"] = str(self.schema_file)
@@ -110,6 +115,7 @@ class Invocation:
 
     def begin(self, call: Call, prompt: str) -> None:
         self.transcript.begin(self.adapter.prompt(prompt))
+        self.result_path.unlink(missing_ok=True)
         if call.schema:
             self.schema_file.write_text(call.schema)
 
@@ -127,12 +133,21 @@ class Invocation:
             transcript.tail(transcript.stderr, 8000),
             exit_status,
             now,
+            self._result_text(),
         )
 
     def reply(self, output: Output) -> Reply:
         """Reads the reply, and masks it again: a CLI that streams its answer may split a secret in two."""
         reply = self.adapter.reply(output)
         return replace(reply, text=hidden(reply.text, self.transcript.secrets))
+
+    def _result_text(self) -> str | None:
+        if not self.result_path.is_file():
+            return None
+        with self.result_path.open("rb") as stream:
+            text = stream.read(result_file.MOST_BYTES + 1).decode(errors="replace")
+        # Masking could shorten a file that is too long, which would then pass for a damaged one.
+        return text if len(text.encode()) > result_file.MOST_BYTES else self.transcript.masked(text)
 
     @cached_property
     def _definition(self) -> AgentSettings:

@@ -120,7 +120,7 @@ def _add_usage(spending: Spending, step: Step, agent: Agent, reply: Reply, *, pa
             conversation.totals = reply.totals
     if reply.forget_conversation:
         step.conversation = None
-    if paid and not ADAPTERS[agent.kind].reports_cost:
+    if paid and not ADAPTERS[agent.kind].reports_cost and reply.usage.cost_usd is None:
         spending.unpriced = sorted({*spending.unpriced, agent.name})
     step.attempts[-1].usage = usage
     spending.usage += usage

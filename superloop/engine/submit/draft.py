@@ -46,12 +46,14 @@ class Draft:
     def remarks(self, config: NodeConfig) -> list[str]:
         """Lists the warnings and notes that the submitter should see."""
         agents = filter(None, [*self.agents.values(), self.fallback])
-        silent = sorted({agent.name for agent in agents if not ADAPTERS[agent.kind].reports_cost})
+        silent = {agent.name: agent.kind for agent in agents if not ADAPTERS[agent.kind].reports_cost}
         found = [self.remark] if self.remark else []
         if self.start.dirty:
             found.append("The target has uncommitted changes. The run starts from its last commit.")
         if silent and (self.settings.max_cost or config.daily_cost):
             found.append(
-                f"{listing(silent)} reports no cost, so a cost cap cannot count it. Use --max-calls."
+                f"{listing(sorted(silent))} reports no cost, so a cost cap cannot count it. Use --max-calls."
             )
+            if "command" in silent.values():
+                found[-1] += " A command agent is counted if it writes its cost to SUPERLOOP_RESULT_FILE."
         return found
