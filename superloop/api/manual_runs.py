@@ -99,8 +99,11 @@ def resume_prompt(session: Session, *, everywhere: bool) -> str | None:
     return next((masked(for_successor(run, folder)) for run, folder in found if run.wants_an_agent), None)
 
 
-def skill_text() -> str:
-    return (resources.files("superloop.record") / "SKILL.md").read_text("utf-8")
+def skill_pages() -> dict[str, str]:
+    """Returns the text of each page of the skill, by its path in the skill's folder."""
+    folder = resources.files("superloop.record")
+    names = ["SKILL.md", *(f"references/{page.name}" for page in (folder / "references").iterdir())]
+    return {name: (folder / name).read_text("utf-8") for name in names}
 
 
 def _unfinished(session: Session, *, everywhere: bool) -> list[tuple[ManualRun, Path]]:

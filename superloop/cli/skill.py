@@ -19,11 +19,11 @@ def install(
 ) -> None:
     """Write the skill that teaches `state`, and print the line for AGENTS.md."""
     uses_only_claude = Path(".claude").is_dir() and not Path(".agents").is_dir()
-    file = Path(".claude" if claude or uses_only_claude else ".agents", "skills", "superloop", "SKILL.md")
+    folder = Path(".claude" if claude or uses_only_claude else ".agents", "skills", "superloop")
     program = launcher(absolute=True)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(
-        re.sub(r"superloop (?=state|resume-scan)", lambda _: f"{program} ", manual_runs.skill_text()), "utf-8"
-    )
-    inform(f"Wrote {file}. Add this line to AGENTS.md:")
+    for name, text in manual_runs.skill_pages().items():
+        file = folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(re.sub(r"superloop (?=state|resume-scan)", lambda _: f"{program} ", text), "utf-8")
+    inform(f"Wrote {folder / 'SKILL.md'}, and its reference pages. Add this line to AGENTS.md:")
     show(f"Before you start, run `{program} resume-scan`, and offer to resume what it lists.")
