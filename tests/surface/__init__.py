@@ -15,7 +15,7 @@ from tests import formats
 
 RELEASED = Path(__file__).with_name("released.txt")
 # The keys below these depend on the run, not on the release.
-OPEN_TABLES = {"credentials", "roles"}
+OPEN_TABLES = {"credentials", "files", "roles"}
 
 
 def commands(node, words=()):
