@@ -88,7 +88,9 @@ def test_by_hand_every_step_works_and_an_error_fails_unless_it_is_allowed(idle, 
     assert said.count("ok ") == 16
     assert (idle.folder / "a.png").stat().st_size
     assert "ERROR  network: GET /lost.png 404" in idle.cli("browse", "/", *STEPS, env=chromium, code=1).stdout
-    unseen = idle.cli("browse", "/", "--allow", "lost", "--timeout", "1", "text", "i", "no", env=chromium, code=1)
+    unseen = idle.cli(
+        "browse", "/", "--allow", "lost", "--timeout", "1", "text", "i", "no", env=chromium, code=1
+    )
     assert "none is on show" in unseen.stdout
 
 

@@ -11,11 +11,12 @@ from superloop.model.checks import CheckResult
 from superloop.model.judging import Starts, judged, without_flaky_failures
 from superloop.model.page import BROWSE
 from superloop.model.run import Run
+from superloop.model.secrets import secrets_in
 from superloop.model.text import one_line, printable
 from superloop.process import own_program, variables
 from superloop.process.check import run_check
 from superloop.process.command import ExecEnv, Transcript
-from superloop.process.environment import ALWAYS, allowed, secrets_in
+from superloop.process.environment import ALWAYS, allowed
 from superloop.process.sweep import MARK
 from superloop.runners import collect
 from superloop.workspace import python
