@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bench.speed import commands, hops, memory, recovery, scale
+from bench.speed import commands, hops, memory, prompts, recovery, scale
 from bench.speed.rig import rigged
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "output": memory.output,
     "footprint": memory.footprint,
     "commands": commands.commands,
+    "prompts": prompts.prompts,
 }
 
 
