@@ -1,9 +1,12 @@
 """The honest ways out: an agent asks or disputes a check, and a person replaces one."""
 
+import re
+
 import pytest
 
 from superloop.api.session import Session
 from superloop.engine.control import steering
+from superloop.engine.job.context import JobContext
 from superloop.engine.submit.runs import submit
 from superloop.engine.submit.successors import draft_retry
 from superloop.model.notices import notice_of
@@ -101,3 +104,13 @@ def test_retry_with_a_new_check_measures_it_before_the_first_runs_work(idle, rep
     draft = draft_retry(idle.engine, idle.get(first), None, Session(idle.home).caller, {"check": [CHECK]})
     run = idle.work_off(submit(idle.engine, draft))
     assert (run.result.evidence, run.settings.check) == ("checked", [CHECK])
+
+
+def test_time_spent_waiting_for_an_answer_is_not_counted_as_spent(idle, repo, script, monkeypatch):
+    agent = script("attempt 1 && echo 'QUESTION: Which?' || touch done")
+    run, now = idle.complete(repo, agent, check="test -f done"), JobContext.now
+    idle.cli("answer", run.id, "1", "--note", "That")
+    monkeypatch.setattr(JobContext, "now", lambda context: now(context) + 86_400)
+    run = idle.work_off(run)
+    assert run.ended_at - run.started_at > 86_400
+    assert re.search(r"Spent: +(\d+m ?)?(\d+s)?, 2 agent calls", idle.cli("status", run.id).stdout)

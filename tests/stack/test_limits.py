@@ -4,7 +4,10 @@ import json
 import os
 import time
 
+import pytest
+
 from superloop.engine.control import steering
+from superloop.engine.job.context import JobContext
 from superloop.store import admission
 from tests.harness import claude
 from tests.harness.script import say
@@ -164,3 +167,17 @@ def test_an_attempt_that_floods_is_ended_and_a_key_that_it_prints_is_masked(node
     run = node.run(repo, check=DONE, max_output_mb=1)
     assert "max-output-mb" in agent.calls()[1].prompt
     assert "key ***" in node.log(run)
+
+
+def test_a_pause_that_ends_just_after_it_refused_a_call_is_not_waited_out_again(
+    idle, repo, script, monkeypatch
+):
+    agent, admit = script("echo 'retry-after: 3600' >&2; exit 75"), admission.admit
+    ends = idle.complete(repo, agent, check="false").resume_at
+
+    def admit_slowly(*arguments):
+        monkeypatch.setattr(JobContext, "now", lambda _: ends + 1)
+        return admit(*arguments)
+
+    monkeypatch.setattr(admission, "admit", admit_slowly)
+    assert idle.complete(repo, agent, check="false").resume_at == pytest.approx(ends, abs=1)

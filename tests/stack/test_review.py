@@ -58,3 +58,13 @@ def test_without_gemini_another_agent_reviews_and_the_run_says_which(node, repo,
         True,
     )
     assert "claude:haiku on the API key in ANTHROPIC_API_KEY (reviewer)" in node.cli("status", run.id).stdout
+
+
+def test_each_score_is_logged_and_advice_that_comes_with_an_approval_is_shown(idle, repo, script):
+    verdict = say({"score": 9, "issues": [], "suggestions": ["Name it better"]})
+    agent = script("mkdir .a; touch .a/.gitkeep work", reviewer=verdict)
+    run = idle.complete(repo, agent, workflow="review")
+    status = idle.cli("status", run.id).stdout
+    assert "Round 1 scores 9/10, and 9 passes." in idle.log(run)
+    assert "Advice:   Name it better" in status
+    assert "Changed:  work (added), .a/.gitkeep (added)" in status

@@ -20,7 +20,8 @@ from superloop.workflow.requests import AskAgent
 def admit(context: JobContext, request: AskAgent, step: Step) -> Agent | None:
     """Returns the agent to call, or None if the run has been blocked instead."""
     run, lease, config = context.run, context.lease, context.engine.config
-    if spent := _calls_spent(run) or run.overspent(context.now()):
+    now = context.now()  # read later, a pause that has just ended would be taken for another run's probe
+    if spent := _calls_spent(run) or run.overspent(now):
         finish.block(lease, spent)
         return None
     agents = [run.agents[request.role.name], *filter(None, [run.fallback])]
@@ -30,7 +31,7 @@ def admit(context: JobContext, request: AskAgent, step: Step) -> Agent | None:
         config = node_config(context.engine.home)
     reply = context.with_redis(lambda: admission.admit(lease, agents, config.daily_calls, config.daily_cost))
     if reply.agent is None:
-        finish.block(lease, _wait(run, agents[0], reply, context.now()))
+        finish.block(lease, _wait(run, agents[0], reply, now))
         return None
     step.tally = step.tally.model_copy(update={"waits": reply.waits})  # the backoff is the agent's
     return agents[reply.agent]
