@@ -109,7 +109,7 @@ def test_retry_with_a_new_check_measures_it_before_the_first_runs_work(idle, rep
 def test_time_spent_waiting_for_an_answer_is_not_counted_as_spent(idle, repo, script, monkeypatch):
     agent = script("attempt 1 && echo 'QUESTION: Which?' || touch done")
     run, now = idle.complete(repo, agent, check="test -f done"), JobContext.now
-    idle.cli("answer", run.id, "1", "--note", "That")
+    steering.answer(idle.engine, run, "1", "That")
     monkeypatch.setattr(JobContext, "now", lambda context: now(context) + 86_400)
     run = idle.work_off(run)
     assert run.ended_at - run.started_at > 86_400
