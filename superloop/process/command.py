@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from superloop.model.ending import Exit
 from superloop.model.errors import Problem
 from superloop.model.secrets import Secret, hidden
 from superloop.process.disk import is_full, require_room
+from superloop.process.family import Family
 from superloop.process.sweep import MARK, sweep
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
@@ -109,6 +111,8 @@ def run(
             pass
     finally:
         _, crash = supervisor.communicate()
+        if supervisor.returncode != 0:
+            Family(supervisor.pid).signal(signal.SIGKILL)  # macOS hides the mark of its own programs
         if supervisor.returncode != 0 or sys.platform != "linux":
             sweep(exec_env.env[MARK])
         if is_full(exec_env.cwd) or is_full(transcript.folder):

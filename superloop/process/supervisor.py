@@ -14,15 +14,19 @@ import select
 import sys
 import time
 
+TYPE_CHECKING = False  # `typing` is slow to import
+if TYPE_CHECKING:
+    from superloop.process.family import Family
+
 PR_SET_CHILD_SUBREAPER = 36
 GRACE_SECONDS = 2.0
+LOOK_SECONDS = 1.0
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def main(folder: str, seconds: str, *argv: str) -> None:
-    if sys.platform == "linux":
-        # Orphans become our children instead of init's, whatever session they have moved to.
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # With no subreaper, the command's processes must be followed while their parents live.
+    followed = None if adopt_orphans() else own_family()
     signals = listen_for_signals()
     try:
         child = spawn(folder, argv)
@@ -32,9 +36,25 @@ def main(folder: str, seconds: str, *argv: str) -> None:
         record(folder, "missing 127")
         return
     try:
-        record(folder, wait(child, time.monotonic() + float(seconds), signals))
+        record(folder, wait(child, time.monotonic() + float(seconds), signals, followed))
     finally:
-        end_descendants()
+        if followed or has_children():
+            end(followed or own_family())
+
+
+def adopt_orphans() -> bool:
+    """Makes orphans our children, whatever session they have moved to. Only Linux can."""
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def own_family() -> "Family":
+    """Imports the installed packages, which most commands on Linux never need."""
+    import site
+
+    site.main()
+    from superloop.process.family import Family
+
+    return Family(os.getpid())
 
 
 def listen_for_signals() -> int:
@@ -60,27 +80,35 @@ def spawn(folder: str, argv: tuple[str, ...]) -> int:
     )
 
 
-def wait(child: int, deadline: float, signals: int) -> str:
+def wait(child: int, deadline: float, signals: int, followed: "Family | None") -> str:
     while (left := deadline - time.monotonic()) > 0:
-        ready = select.select([0, signals], [], [], left)[0]
+        ready = select.select([0, signals], [], [], min(left, LOOK_SECONDS))[0]
         received = os.read(signals, 4096) if signals in ready else b""
         if child in (ended := reap()):
             return f"exited {ended[child]}"
         if 0 in ready or any(number in received for number in STOP_SIGNALS):
             return "stopped -1"
+        if followed:
+            followed.look()
     return "timeout -1"
 
 
 def reap() -> dict[int, int]:
+    """Returns the exit codes of the children that have ended, by pid."""
     ended = {}
-    while has_children() and (found := os.waitpid(-1, os.WNOHANG))[0]:
-        ended[found[0]] = os.waitstatus_to_exitcode(found[1])
+    try:
+        while (found := os.waitpid(-1, os.WNOHANG))[0]:
+            ended[found[0]] = os.waitstatus_to_exitcode(found[1])
+    except ChildProcessError:
+        pass
     return ended
 
 
 def has_children() -> bool:
+    """Reaps the children that have ended, and returns True if any is left."""
     try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
     except ChildProcessError:
         return False
     return True
@@ -93,35 +121,15 @@ def record(folder: str, how: str) -> None:
     os.replace(f"{folder}/exit.new", f"{folder}/exit")
 
 
-def end_descendants() -> None:
-    if not has_children() or sys.platform != "linux":
+def end(family: "Family") -> None:
+    if not family.signal(signal.SIGTERM) and not has_children():
         return
-    signal_descendants(signal.SIGTERM)
     kill_at = time.monotonic() + GRACE_SECONDS
     # The second bound is for a process that we may not kill, such as one started by sudo.
-    while has_children() and time.monotonic() < kill_at + GRACE_SECONDS:
+    while (has_children() or family.look()) and time.monotonic() < kill_at + GRACE_SECONDS:
         if time.monotonic() > kill_at:
-            signal_descendants(signal.SIGKILL)
+            family.signal(signal.SIGKILL)
         time.sleep(0.005)
-        reap()
-
-
-def signal_descendants(number: int) -> None:
-    children: dict[int, list[int]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{name}/stat", "rb") as stat:
-                parent = int(stat.read().rpartition(b")")[2].split()[1])
-        except (OSError, IndexError):
-            continue
-        children.setdefault(parent, []).append(int(name))
-    pending = children.get(os.getpid(), [])
-    for pid in pending:
-        pending.extend(children.get(pid, []))
-        try:
-            os.kill(pid, number)
-        except OSError:
-            continue
 
 
 if __name__ == "__main__":

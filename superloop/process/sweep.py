@@ -1,9 +1,13 @@
 """Finds and ends processes by a mark that we put in their environment."""
 
+import os
+import signal
 import time
 from contextlib import suppress
 
 import psutil
+
+from superloop.process.family import Family
 
 MARK = "SUPERLOOP_MARK"
 PATIENCE_SECONDS = 10
@@ -13,7 +17,7 @@ def mark_of(process: psutil.Process) -> str:
     """Returns the mark in a process's environment, or an empty string once the process has ended."""
     try:
         return process.environ().get(MARK, "")
-    except psutil.Error:
+    except (psutil.Error, OSError):  # on macOS, psutil lets some refusals through as they are
         return ""
 
 
@@ -36,11 +40,13 @@ def sweep(mark: str) -> None:
 
 
 def kill_with_descendants(found: list[psutil.Process]) -> None:
-    """Kills the processes and their descendants, which may have cleared our mark from their environment."""
+    """Kills the processes and all that they started, whose mark may have been cleared or may be hidden."""
     to_kill = set(found)
     for process in found:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             to_kill.update(process.children(recursive=True))
+            if os.getsid(process.pid) == process.pid:
+                Family(process.pid).signal(signal.SIGKILL)
     for process in to_kill:
         with suppress(psutil.Error):
             process.kill()

@@ -18,6 +18,8 @@ from superloop.model.errors import BadInput
 from superloop.services.state import StackFiles
 
 DEFAULT_FLOWER_PORT = 5555
+MOST_OPEN_FILES = 10240
+"""macOS may refuse a higher limit, and would then leave a worker with 256."""
 
 
 def worker(engine: Engine) -> None:
@@ -25,7 +27,7 @@ def worker(engine: Engine) -> None:
     app.conf.include = ["superloop.tasks.step", "superloop.tasks.worker"]
     with suppress(ValueError):  # each slot takes about six descriptors
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 16384), hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, MOST_OPEN_FILES), hard))
     with StackFiles(engine.home).workers.open("w") as workers:
         fcntl.flock(workers, fcntl.LOCK_SH)
         _run_worker(

@@ -1,19 +1,40 @@
 """Tells a job to checkpoint and return, so that a warm shutdown does not wait out an hour's call."""
 
-import mmap
+import os
 import signal
+import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from threading import Thread
 
+import psutil
 from celery import signals
 
-# Made before the pool is forked, so the worker and all its pool processes share this byte.
-_worker_is_stopping = mmap.mmap(-1, 1)
 SOFT_TIME_LIMIT = signal.SIGUSR1
+WORKER_IS_STOPPING = signal.SIGURG
+"""A pool process that is still starting ignores this signal, where most others would kill it."""
+POLL_SECONDS = 0.2
+
+_from_the_worker: set[int] = set()
 
 
-def _note_shutdown(**_: object) -> None:
-    _worker_is_stopping[0] = 1
+def _tell_the_pool(**_: object) -> None:
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            child.send_signal(WORKER_IS_STOPPING)
+
+
+def _listen_to_the_worker(**_: object) -> None:
+    signal.signal(WORKER_IS_STOPPING, lambda number, _: _from_the_worker.add(number))
+    if sys.platform != "linux":  # there Celery has the kernel do this
+        Thread(target=_die_with, args=[os.getppid()], daemon=True).start()
+
+
+def _die_with(worker: int) -> None:
+    while os.getppid() == worker:
+        time.sleep(POLL_SECONDS)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 @contextmanager
@@ -22,7 +43,7 @@ def defer_shutdown_signals() -> Iterator[Callable[[], bool]]:
     received: set[int] = set()
     held = {n: signal.signal(n, lambda n, _: received.add(n)) for n in (signal.SIGTERM, SOFT_TIME_LIMIT)}
     try:
-        yield lambda: bool(received or _worker_is_stopping[0])
+        yield lambda: bool(received or _from_the_worker)
     finally:
         for number, handler in held.items():
             signal.signal(number, handler)
@@ -30,4 +51,5 @@ def defer_shutdown_signals() -> Iterator[Callable[[], bool]]:
             signal.raise_signal(got)
 
 
-signals.worker_shutting_down.connect(_note_shutdown)
+signals.worker_shutting_down.connect(_tell_the_pool)
+signals.worker_process_init.connect(_listen_to_the_worker)

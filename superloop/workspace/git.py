@@ -186,7 +186,7 @@ class Git:
 def _end(process: subprocess.Popen[bytes]) -> None:
     """Ends git and all that it started. SIGTERM comes first, so that it can remove its lock files."""
     for number in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
             os.killpg(process.pid, number)
         with suppress(subprocess.TimeoutExpired):
             process.communicate(timeout=1)
