@@ -46,10 +46,8 @@ def report_alive(**_: object) -> None:
     try:
         for consumer in _consumers:
             agents = agent_selection.available(home)
-            host = socket.gethostname()
-            engine.nodes.announce(
-                Node(id=home.node, host=host, slots=engine.config.concurrency, agents=agents, format=FORMAT)
-            )
+            host, slots = socket.gethostname(), consumer.pool.num_processes
+            engine.nodes.announce(Node(id=home.node, host=host, slots=slots, agents=agents, format=FORMAT))
             for queue, needed in engine.nodes.shared().items():
                 if all(agent_selection.has(agent, agents) for agent in needed):
                     consumer.add_task_queue(queue)

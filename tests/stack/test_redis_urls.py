@@ -61,7 +61,8 @@ def test_a_run_completes_over_tls_and_no_other_certificate_is_taken(new_node, re
             with pytest.raises(redis.ConnectionError, match="CERTIFICATE_VERIFY_FAILED"):
                 write_through_celery(unproven)
         node = new_node(f'redis-url = "{url}"')
-        node.cli("up")
+        node.cli("up", "--concurrency", 1)
+        assert [each.slots for each in node.engine.nodes.known().values()] == [1]
         assert node.run(repo, script("touch done"), check="test -f done").status == "COMPLETED"
         assert node.flower("/api/queues/length")["active_queues"]
         node.close()
