@@ -70,6 +70,7 @@ def flower(engine: Engine) -> None:
     if login and not re.fullmatch(r"[^:]+:.+", login):
         raise BadInput("SUPERLOOP_FLOWER_LOGIN must be a user and a password, as USER:PASSWORD.")
     options.address, options.basic_auth, options.max_tasks = str(address), [files.flower_login(login)], 10_000
+    options.tasks_columns = "name,args,state,exception,received,runtime,worker,uuid"  # args: run and step
     server = Flower(capp=celery_app(engine.redis.url, engine.home.node), options=options, **settings)
     for port in [DEFAULT_FLOWER_PORT, 0] if wanted is None else [wanted]:
         options.port = port

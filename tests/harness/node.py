@@ -174,12 +174,12 @@ class Node:
         sweep(f"{self.home.node}/")
         assert not self.processes()
 
-    def flower(self, path, method="GET", login=None):
+    def flower(self, path, method="GET", login=None, read=json.load):
         request = urllib.request.Request(until(self.files.flower).url + path, method=method)
         secret = base64.b64encode((login or self.files.flower_login()).encode()).decode()
         request.add_header("Authorization", f"Basic {secret}")
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as reply:
-            return json.load(reply)
+            return read(reply)
 
     def close(self):
         try:

@@ -60,6 +60,13 @@ def test_flower_lists_the_jobs_and_shows_a_failed_attempt_as_failed(node, repo, 
     assert not any("watchdog" in (job["name"] or "") for job in node.flower("/api/tasks").values())
 
 
+def test_flower_shows_a_failed_publish_as_failed_with_its_run_and_step(node, repo, script):
+    run = node.run(repo, script(f"touch done; git -C {repo} branch superloop"), check=DONE)
+    (failed,) = until(lambda: [job for job in jobs(node, run) if job["state"] == "FAILURE"])
+    assert (failed["args"], "publish_failed" in failed["exception"]) == (f"{run.id} gate", True)
+    assert 'data-column="args"' in node.flower("/tasks", read=lambda page: page.read().decode())
+
+
 def test_flowers_terminate_pauses_the_run(node, repo, script):
     agent = script("touch done; attempt 1 && hang; true")
     run = node.start(repo, agent, check=DONE)

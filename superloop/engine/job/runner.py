@@ -10,6 +10,7 @@ from superloop.engine.job.advance import advance
 from superloop.engine.job.context import JobContext
 from superloop.engine.job.heartbeat import renewing
 from superloop.model.errors import Problem, Unreachable
+from superloop.model.run import Run
 from superloop.model.status import Reason, Status, Stop
 from superloop.model.text import one_line
 from superloop.process import disk
@@ -22,6 +23,7 @@ from superloop.workspace.git import GitFailed, GitStopped
 log = logging.getLogger(__name__)
 WOKEN_AT_ONCE = 10
 """A job sends messages for this many of the runs that it has woken. The watchdog sends the rest."""
+INTENDED_WAITS = {Reason.QUESTION, Reason.PAUSED, Reason.BUDGET_SPENT, Reason.DAILY_CAP}
 
 
 def run_job(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
@@ -47,7 +49,14 @@ def run_job(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[]
         engine.send(message)
     with suppress(Unreachable):
         engine.dispatch(WOKEN_AT_ONCE)
-    return failure
+    return failure or _fault_in(context.run)
+
+
+def _fault_in(run: Run) -> str | None:
+    """Says why a run has failed or is stuck, unless it only waits as it was told to."""
+    if run.status is Status.FAILED or (run.needs_attention and run.reason not in INTENDED_WAITS):
+        return one_line(f"{run.status} ({run.reason}). {run.detail}", 500)
+    return None
 
 
 def _block_as_stored(context: JobContext, error: Exception) -> None:
