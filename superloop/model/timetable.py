@@ -3,8 +3,9 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from croniter import CroniterError, croniter
+from croniter import CroniterError
 
+from superloop.model.cron import Cron
 from superloop.model.durations import YEAR, seconds
 from superloop.model.errors import BadInput
 from superloop.model.stored import StoredValue
@@ -22,17 +23,12 @@ class Timetable(StoredValue, frozen=True):
         zone = self.zone()
         if interval := self._interval():
             return last + interval * ((now - last) // interval + 1)
-        if len(self.when.split()) != 5 and not self.when.startswith("@"):
+        if len(self.when.split()) != (1 if self.when.startswith("@") else 5):
             raise BadInput(f"{one_line(self.when, 60)!r} is not a time. {FORMS}")
         try:
-            cron = croniter(self.when, datetime.fromtimestamp(now, zone))
-            every_hour = cron.expanded[1] == ["*"]
-            # When the clocks go back, an hour is repeated. A named hour means the first of the two.
-            while self.local(time := cron.get_next(float)).fold and not every_hour:
-                pass
+            return Cron(self.when).after(now, zone)
         except CroniterError as error:
             raise BadInput(f"{one_line(self.when, 60)!r} never comes: {error}. {FORMS}") from None
-        return time
 
     def local(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, self.zone())

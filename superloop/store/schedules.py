@@ -2,7 +2,7 @@
 
 import secrets
 
-from superloop.model.errors import Unreadable
+from superloop.model.errors import BadInput, Unreadable
 from superloop.model.schedule import Schedule
 from superloop.store.codec import DAMAGE, describe
 from superloop.store.connection import PREFIX, Connection
@@ -31,8 +31,10 @@ class Schedules:
                 raise Unreadable(
                     f"Schedule {name} was stored by a newer superloop (format {version}). Upgrade."
                 )
-            return Schedule.model_validate_json(record)
-        except DAMAGE as error:
+            schedule = Schedule.model_validate_json(record)
+            schedule.timetable.after(schedule.due_at, schedule.due_at)  # an older release may have misread it
+            return schedule
+        except (*DAMAGE, BadInput) as error:
             raise Unreadable(
                 f"Schedule {name} is damaged ({describe(error)}). Remove it, and add it again."
             ) from None
