@@ -11,6 +11,7 @@ from superloop.model.errors import BadInput
 from superloop.model.stored import StoredValue
 from superloop.model.text import one_line
 
+CORRECTION_SECONDS = 3 * 3600
 FORMS = "Give five cron fields in quotes, such as '30 2 * * 1-5', or an interval such as 10m, 2h or 1d."
 
 
@@ -29,6 +30,14 @@ class Timetable(StoredValue, frozen=True):
             return Cron(self.when).after(now, zone)
         except CroniterError as error:
             raise BadInput(f"{one_line(self.when, 60)!r} never comes: {error}. {FORMS}") from None
+
+    def brought_forward(self, due: float, now: float) -> float:
+        """Returns what becomes of a due time if the clock has been set back to `now`.
+
+        As in cron, a named time does not come again, unless the step was so long that it is a correction.
+        """
+        is_named = not self._interval() and Cron(self.when).names_a_time
+        return min(due, self.after(now + CORRECTION_SECONDS if is_named else now, due))
 
     def local(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, self.zone())

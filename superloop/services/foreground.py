@@ -15,6 +15,7 @@ from celery import beat as celery_beat
 from superloop.celery_app import WATCHDOG_TASK, celery_app
 from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput
+from superloop.services.scheduler import ENTRY, SteadyScheduler
 from superloop.services.state import StackFiles
 
 DEFAULT_FLOWER_PORT = 5555
@@ -48,13 +49,13 @@ def beat(engine: Engine) -> None:
     app.conf.include = ["superloop.beat.watchdog"]
     app.conf.worker_enable_remote_control = False  # or Flower would turn its events on
     options = {"queue": queue, "expires": engine.config.lease}
-    app.conf.beat_schedule = {"watchdog": {"task": WATCHDOG_TASK, "schedule": interval, "options": options}}
+    app.conf.beat_schedule = {ENTRY: {"task": WATCHDOG_TASK, "schedule": interval, "options": options}}
     if engine.config.notify:
         from superloop.services import notify  # Apprise is large
 
         notify.start_sending(engine)
     celery_beat.EmbeddedService(
-        app, thread=True, max_interval=interval, scheduler_cls=celery_beat.Scheduler
+        app, thread=True, max_interval=interval, scheduler_cls=SteadyScheduler
     ).start()
     _run_worker(app, "watchdog", pool_cls="solo", without_heartbeat=True, queues=[queue], loglevel="WARNING")
 

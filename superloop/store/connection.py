@@ -22,7 +22,7 @@ PREFIX = "superloop:"
 @cache
 def _source(name: str) -> str:
     folder = resources.files(__package__) / "lua"
-    files = (folder / "common.lua", folder / f"{name}.lua")
+    files = (folder / f"{part}.lua" for part in ("clock", "common", name))
     return f"local FORMAT = {FORMAT}\n" + "".join(file.read_text("utf-8") for file in files)
 
 

@@ -67,6 +67,21 @@ def test_a_time_with_a_wildcard_goes_by_the_clocks_when_they_change():
     assert times("*/30 2 * * *", "2026-03-07T12:00-08:00", 1) == ["09 02:00 PDT"]
 
 
+@pytest.mark.parametrize(
+    ("when", "now", "due"),
+    [
+        ("*/10 * * * *", "10T01:35", "10T01:40"),
+        ("10m", "10T01:35", "10T01:40"),
+        ("30 2 * * *", "10T01:35", "11T02:30"),
+        ("30 2 * * *", "03T12:00", "04T02:30"),
+    ],
+)
+def test_after_the_clock_is_set_back_only_a_named_time_is_not_repeated(when, now, due):
+    fired, now, due = (datetime.fromisoformat(f"2027-01-{t}Z").timestamp() for t in ("10T02:30", now, due))
+    timetable = Timetable(when=when, timezone="UTC")
+    assert timetable.brought_forward(timetable.after(fired, fired), now) == due
+
+
 def test_an_interval_keeps_in_step_after_downtime():
     assert Timetable(when="10m", timezone="UTC").after(now=10_000, last=100) == 10_300
 

@@ -59,7 +59,11 @@ def forget_variables(schedule: Schedule) -> None:
 def fire(engine: Engine, name: str) -> None:
     schedules = Schedules(engine.redis)
     schedule = schedules.get(name)
-    if schedule is None or schedule.due_at > engine.redis.now():
+    if schedule is None:
+        return
+    if schedule.due_at > (now := engine.redis.now()):  # another beat has fired it, or the clock was set back
+        schedule.due_at = schedule.timetable.brought_forward(schedule.due_at, now)
+        schedules.save(schedule)
         return
     if schedule.firing is None:
         if schedule.last_run and engine.runs.is_unfinished(schedule.last_run):

@@ -1,9 +1,6 @@
--- Defines the helpers that all scripts share. It is put before each one, after a line that sets FORMAT.
+-- Defines the helpers that all scripts share. It is put before each one, after FORMAT is set and clock.lua.
 -- Times are seconds on the Redis clock. A run's holder is the worker that has its lease. A run's token rises
 -- at every claim and release, and a ticket is the token that a Celery message carries.
-local P = 'superloop:'
-local clock = redis.call('TIME')
-local now = tonumber(clock[1]) + math.floor(clock[2] / 1000) / 1000
 
 local function run_key(id) return P .. 'run:' .. id end
 

@@ -4,6 +4,7 @@
 local key = P .. 'services'
 if ARGV[1] then
   redis.call('ZADD', key, now + ARGV[2], ARGV[1])
+  redis.call('SET', P .. 'clock', now)
   redis.call('ZREMRANGEBYSCORE', key, 0, now)
 end
 return redis.call('ZRANGEBYSCORE', key, now, '+inf')

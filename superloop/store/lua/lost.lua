@@ -6,7 +6,11 @@
 local lost = {}
 for _, lane in ipairs(redis.call('SMEMBERS', P .. 'lanes')) do
   local before, head = now - ARGV[1], redis.call('LINDEX', lane, -1)
-  if head then before = math.min(before, cjson.decode(head).headers.sent_at or 0) end
+  if head then
+    local sent_at = cjson.decode(head).headers.sent_at or 0
+    -- A head from before the clock was set back tells nothing of the others.
+    before = sent_at > now and 0 or math.min(before, sent_at)
+  end
   local bound = string.format('%.4f', before - 0.0005)
   for _, id in ipairs(first_runs(P .. 'queued:' .. lane, bound, ARGV[2])) do
     lost[#lost + 1] = await_message(id)
