@@ -72,7 +72,10 @@ def flower(engine: Engine) -> None:
         raise BadInput("SUPERLOOP_FLOWER_LOGIN must be a user and a password, as USER:PASSWORD.")
     options.address, options.basic_auth, options.max_tasks = str(address), [files.flower_login(login)], 10_000
     options.tasks_columns = "name,args,state,exception,received,runtime,worker,uuid"  # args: run and step
-    server = Flower(capp=celery_app(engine.redis.url, engine.home.node), options=options, **settings)
+    app = celery_app(engine.redis.url, engine.home.node)
+    # A former primary still takes a PUBLISH, such as that of Terminate, but passes it to no worker.
+    app.conf.broker_pool_limit = 0
+    server = Flower(capp=app, options=options, **settings)
     for port in [DEFAULT_FLOWER_PORT, 0] if wanted is None else [wanted]:
         options.port = port
         with suppress(OSError):

@@ -45,8 +45,8 @@ class Connection:
                 decode_responses=True,
                 socket_connect_timeout=3,
                 socket_timeout=30,
-                # One more try replaces a connection that went stale when the server restarted.
-                retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
+                # One more try replaces a connection that went stale in a restart or a failover.
+                retry=Retry(NoBackoff(), 1, (redis.ConnectionError, redis.ReadOnlyError)),
             )
         except ValueError:  # its text can quote the password
             advice = "Check its port, and percent-encode any / # ? or @ in its password."
@@ -98,4 +98,6 @@ class Connection:
                 "Raise its maxmemory, or run `superloop clean --records`."
             ) from error
         except redis.RedisError as error:
+            # A former primary has several ways to refuse. The address may lead to its successor by now.
+            self._client.connection_pool.disconnect(inuse_connections=False)
             raise Unreachable(f"Redis at {self.shown} cannot be used: {error}") from error

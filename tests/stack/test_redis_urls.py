@@ -1,35 +1,16 @@
 """Celery and the store reach the same Redis, and both verify its certificate."""
 
-import socket
 import subprocess
-from contextlib import contextmanager
 from shutil import which
 
 import pytest
 import redis
 
 from superloop.celery_app import celery_app
-from superloop.services.valkey import server_program
 from superloop.store.connection import Connection
-from tests.harness.waiting import until
+from tests.harness.redis_server import free_port, serving
 
 OPENSSL = which("openssl")
-
-
-@contextmanager
-def serving(url, *options):
-    command = [server_program(), "--port", "0", "--save", "", *map(str, options)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            until(Connection(url).answers, "Redis")
-            yield
-        finally:
-            server.terminate()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def write_through_celery(url):
@@ -43,7 +24,7 @@ def write_through_celery(url):
 def test_celery_uses_the_database_and_the_password_that_the_store_does(tmp_path_factory, form):
     port, path = free_port(), tmp_path_factory.mktemp("s") / "s"
     url = form.format(port=port, path=path)
-    with serving(url, "--port", port, "--bind", "127.0.0.1", "--unixsocket", path, "--requirepass", "a;b/c"):
+    with serving(url, "--port", port, "--unixsocket", path, "--requirepass", "a;b/c"):
         write_through_celery(url)
         assert Connection(url).command("GET", "seen") == "1"
 
@@ -56,7 +37,7 @@ def test_a_run_completes_over_tls_and_no_other_certificate_is_taken(new_node, re
     subprocess.run(make, check=True, capture_output=True)
     url = f"rediss://127.0.0.1:{port}?ssl_ca_certs={cert}"
     tls = "--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no"
-    with serving(url, *tls, "--bind", "127.0.0.1"):
+    with serving(url, *tls):
         for unproven in url.partition("?")[0], url.replace("127.0.0.1", "localhost"):
             with pytest.raises(redis.ConnectionError, match="CERTIFICATE_VERIFY_FAILED"):
                 write_through_celery(unproven)
