@@ -15,11 +15,12 @@ from superloop.engine.calls import agent_env, sandbox
 from superloop.engine.engine import Engine
 from superloop.engine.submit.agent_selection import CLIS, is_in_target, main_agent, named
 from superloop.model.agent import Agent
-from superloop.model.errors import NoRoom, Problem
+from superloop.model.errors import NoRoom, Problem, Unfit
 from superloop.model.settings import AgentSettings
 from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
 from superloop.services import stack
+from superloop.store import needs
 from superloop.workspace.git import GitFailed, supported_version
 
 State = Literal["ok", "note", "problem"]
@@ -46,7 +47,8 @@ def examine(session: Session) -> Iterator[Finding]:
         with Session(home) as own:  # only on leaving it does a full disk show as the cause
             yield from _services(own.engine)
     except Problem as error:
-        mend = "" if isinstance(error, NoRoom) else " Start it, or mend SUPERLOOP_REDIS_URL."
+        names_mend = isinstance(error, NoRoom | Unfit)
+        mend = "" if names_mend else " Start it, or mend SUPERLOOP_REDIS_URL."
         yield Finding("redis", "problem", f"{error}{mend}")
     try:
         yield Finding("git", "ok", supported_version())
@@ -61,6 +63,7 @@ def examine(session: Session) -> Iterator[Finding]:
 
 
 def _services(engine: Engine) -> Iterator[Finding]:
+    needs.require_all(engine.redis, engine.home.node)
     engine.redis.require_writable()
     yield Finding("redis", "ok", engine.redis.shown if engine.config.redis_url else "embedded")
     found = engine.redis.setting("appendonly"), engine.redis.setting("maxmemory-policy")

@@ -57,3 +57,7 @@ class Unreachable(Problem):
 
 class NoRoom(Unreachable):
     """Redis is out of memory, or out of disk."""
+
+
+class Unfit(Unreachable):
+    """Redis is too old, or does not let our user do what is needed."""

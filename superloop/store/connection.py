@@ -10,13 +10,17 @@ from typing import Any
 import redis
 from redis.backoff import NoBackoff
 from redis.commands.core import Script
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
-from superloop.model.errors import BadInput, NoRoom, Unreachable
+from superloop.model.errors import BadInput, NoRoom, Unfit, Unreachable
 from superloop.model.text import plain
 from superloop.store.codec import FORMAT
 
 PREFIX = "superloop:"
+GRANT = "Grant it with `ACL SETUSER <USER> ~* &* +@all -@admin -flushall -flushdb +config|get`."
+
+Request = tuple[str, ...]
 
 
 @cache
@@ -89,6 +93,36 @@ class Connection:
         except (Unreachable, KeyError):
             return None
 
+    def version(self) -> tuple[int, ...] | None:
+        """Returns the version of Redis that the server is, or is like. It may not tell."""
+        try:
+            return tuple(map(int, re.findall(r"\d+", str(self.command("INFO", "server")["redis_version"]))))
+        except (Unreachable, KeyError):
+            return None
+
+    def forbidden(self, requests: list[Request]) -> list[Request]:
+        """Returns the requests that our user may not make. None of them is carried out."""
+        return list(self._guarded(self._forbidden, requests))
+
+    def _forbidden(self, requests: list[Request]) -> list[Request]:
+        """Redis checks a request as it joins a transaction, which is dropped with its connection."""
+        found = []
+        connection: Any = self._client.connection_pool.make_connection()
+        try:
+            connection.send_command("MULTI")
+            connection.read_response()
+            for request in requests:
+                connection.send_command(*request, check_health=False)
+                try:
+                    connection.read_response()
+                except NoPermissionError:
+                    found.append(request)
+                except redis.ResponseError:  # it is allowed, and the server is full, old or a replica
+                    continue
+        finally:
+            connection.disconnect()
+        return found
+
     def _guarded(self, function: Any, *args: object) -> Any:
         try:
             return function(*args)
@@ -97,6 +131,8 @@ class Connection:
                 f"Redis at {self.shown} is at its memory limit, and stores nothing new. "
                 "Raise its maxmemory, or run `superloop clean --records`."
             ) from error
+        except NoPermissionError as error:
+            raise Unfit(f"Redis at {self.shown} refuses its user: {error}. {GRANT}") from error
         except redis.RedisError as error:
             # A former primary has several ways to refuse. The address may lead to its successor by now.
             self._client.connection_pool.disconnect(inuse_connections=False)
