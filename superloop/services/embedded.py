@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 
 from superloop.config.home import Home
 from superloop.model.errors import NoRoom, Unreachable
-from superloop.process.disk import is_full
+from superloop.process.disk import is_full, write_atomically
 from superloop.process.locks import is_locked, try_lock
 from superloop.process.sweep import MARK, sweep
-from superloop.services.valkey import server_program
+from superloop.services.valkey import is_usable, server_program
 from superloop.store.connection import Connection
 
 PATIENCE_SECONDS = 60
@@ -48,13 +48,25 @@ def using(home: Home) -> Iterator[None]:
 
 def ensure(home: Home) -> None:
     """Starts the server if need be, and returns once it answers."""
-    redis, deadline, server = Connection(home.redis_url), time.monotonic() + PATIENCE_SECONDS, None
+    redis, noted = Connection(home.redis_url), home.folder("redis") / "program"
     _make_socket_folder(home)
+    if redis.answers():
+        return
+    # Another program, which another shell's PATH may lead to, may not read the data or may overlook it.
+    program = os.fsdecode(noted.read_bytes()) if noted.exists() else ""
+    if not is_usable(program):
+        program = server_program()  # this may be a long download, so the deadline is set afterwards
+    deadline, server = time.monotonic() + PATIENCE_SECONDS, None
     while not redis.answers():
-        server = server or _start(home)
+        server = server or _start(home, program)
         if time.monotonic() > deadline or (server and server.poll() is not None):
-            raise Unreachable(f"The embedded Redis server did not start. See {home.log('redis')}.")
+            raise Unreachable(
+                f"The embedded Redis server ({program}) did not start. See {home.log('redis')}."
+            )
         time.sleep(0.02)
+    if server:
+        with suppress(OSError):  # the disk may be full
+            write_atomically(noted, os.fsencode(program))
 
 
 def stop_if_unused(home: Home) -> None:
@@ -76,7 +88,7 @@ def _make_socket_folder(home: Home) -> None:
         raise Unreachable(f"{folder} holds the Redis socket, so it must be yours alone (mode 700).")
 
 
-def _start(home: Home) -> subprocess.Popen[bytes] | None:
+def _start(home: Home, program: str) -> subprocess.Popen[bytes] | None:
     """Starts a server, or returns None if one is running. It inherits the lock, so two never share data."""
     folder = home.folder("redis")
     with (folder / "server.lock").open("w") as lock, home.log("redis").open("a") as log:
@@ -84,7 +96,7 @@ def _start(home: Home) -> subprocess.Popen[bytes] | None:
             return None
         settings = SETTINGS | {"unixsocket": str(home.socket)}
         return subprocess.Popen(
-            [server_program(), *(word for key, value in settings.items() for word in (f"--{key}", value))],
+            [program, *(word for key, value in settings.items() for word in (f"--{key}", value))],
             cwd=folder,
             env={MARK: f"{home.node}/redis"},
             stdin=subprocess.DEVNULL,
