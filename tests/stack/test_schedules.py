@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -197,3 +198,12 @@ def test_a_clock_deadline_is_that_of_the_schedules_zone(beatless, repo):
     schedules.fire(beatless.engine, "zoned")
     (run,) = runs_of(beatless, "zoned")
     assert run.spending.deadline_at % (24 * HOUR) == 1.5 * HOUR
+
+
+def test_a_stored_time_that_never_comes_is_listed_with_the_mend(beatless, repo):
+    add(beatless, "misread", repo)
+    schedule = stored(beatless, "misread")
+    schedule.timetable = Timetable(when="0 2 30-30 2 *", timezone="UTC")
+    Schedules(beatless.engine.redis).save(schedule)
+    assert re.search("never comes.*add it again", listed(beatless, "misread")["problem"])
+    beatless.cli("schedule", "remove", "misread")
