@@ -18,7 +18,15 @@ ON_A_KEY = {
     "* 1 1": "XADD",
 }
 OTHERS = ("PING", "TIME", "SCRIPT LOAD return", "EVALSHA 0 0", "PUNSUBSCRIBE")
-CELERY_KEYS = ("_kombu.binding.celeryev", "unacked", "unacked_index", "any.agent", "0.reply.celery.pidbox")
+CELERY_KEYS = (
+    "_kombu.binding.celeryev",
+    "unacked",
+    "unacked_index",
+    "any.agent",
+    "worker-1@host.celery.pidbox",
+    "0.reply.celery.pidbox",
+    "celeryev.0",
+)
 CELERY_CHANNELS = ("celery.pidbox", "celeryev/*")
 
 

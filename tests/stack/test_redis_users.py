@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from superloop.model.errors import Unfit
 from superloop.store import needs
 from tests.harness.redis_server import free_port, serving
 from tests.harness.waiting import until
@@ -54,7 +55,14 @@ def test_the_documented_user_is_refused_nothing(admin, restricted, repo, script)
     until(lambda: restricted.flower("/api/workers?refresh=1"))
     assert re.search(r"^ok +redis", restricted.cli("doctor", code=1).stdout, re.MULTILINE)
     restricted.close()
-    assert [entry["object"] for entry in admin.command("ACL LOG")] == []
+    # redis-py tells the server its name if it may, which Redis 6.2 counts as administration.
+    assert {entry["object"] for entry in admin.command("ACL LOG")} <= {"client"}
+
+
+def test_a_server_that_is_too_old_is_named(admin, monkeypatch):
+    monkeypatch.setattr(needs, "OLDEST_VERSION", (99, 0))
+    with pytest.raises(Unfit, match=r"is version \d.* Upgrade it to 99\.0"):
+        needs.require_all(admin, "node")
 
 
 def test_doctor_tries_every_command_that_the_store_uses():
