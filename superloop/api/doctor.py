@@ -10,6 +10,7 @@ from typing import Literal
 
 from superloop.agents import ADAPTERS
 from superloop.api.session import Session
+from superloop.browser import chromium
 from superloop.config.load import run_settings
 from superloop.engine.calls import agent_env, sandbox
 from superloop.engine.engine import Engine
@@ -54,6 +55,10 @@ def examine(session: Session) -> Iterator[Finding]:
         yield Finding("git", "ok", supported_version())
     except GitFailed as error:
         yield Finding("git", "problem", str(error))
+    try:
+        yield Finding("browser", "ok", chromium.locate())
+    except chromium.NoBrowser as error:
+        yield Finding("browser", "note", str(error))
     agents = [*(named(kind, {}) for kind in CLIS), *defined, *filter(None, [main])]
     for agent in {agent.name: agent for agent in agents}.values():
         if agent.command == [agent.kind]:
