@@ -1,11 +1,12 @@
 """Defines the JSON answers of the three roles of the `diagnose` workflow."""
 
 import math
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
-from superloop.workflow import Answer
+from superloop.workflows.diagnose.tolerant import TolerantAnswer
 
 Level = Literal["high", "medium", "low"]
 Cost = Literal["wide_refactor", "design_change", "irreversible", "risk", "new_dependency", "long_work"]
@@ -26,7 +27,16 @@ LUCK = 0.01
 MOST_REPEATS = 100
 
 
-class Triage(Answer):
+def _as_on_the_board(id: str) -> str:
+    """Spells an id such as `h2` as `H02`."""
+    number = re.fullmatch(r"[Hh](\d{1,3})", id.strip())
+    return f"H{int(number[1]):02}" if number else id.strip()
+
+
+Id = Annotated[str, AfterValidator(_as_on_the_board)]
+
+
+class Triage(TolerantAnswer):
     digest: Digest
     error: str = Field(description="The error or wrong behaviour, exactly as seen.")
     reproduction: str = Field(description="How to bring it about, and how often that worked.")
@@ -45,8 +55,8 @@ class Triage(Answer):
         return min(math.ceil(math.log(LUCK) / math.log1p(-1 / min(self.fails_one_in, 1000))), MOST_REPEATS)
 
 
-class Entry(Answer):
-    id: str = Field(description="Such as H02; empty for a new hypothesis.")
+class Entry(TolerantAnswer):
+    id: Id = Field(description="Such as H02; empty for a new hypothesis.")
     description: Said = Field(description="One suspected cause.")
     criterion: Said = Field(description="The measurement that would confirm it.")
     likelihood: Level
@@ -56,7 +66,7 @@ class Entry(Answer):
     how: str = Field(description="A way to test it.")
 
 
-class Ranking(Answer):
+class Ranking(TolerantAnswer):
     insight: Said = Field(description="What the whole log shows, and what you would do next.")
     hypotheses: list[Entry] = Field(max_length=50, description="The one to test next comes first.")
     architecture: str = Field(description="Empty, unless the log shows that the design itself is at fault.")
@@ -67,7 +77,7 @@ class Framing(Ranking):
     criterion: Said = Field(description="What must be observed for the problem to count as solved.")
 
 
-class Diagnosis(Answer):
+class Diagnosis(TolerantAnswer):
     verdict: Literal["true", "false", "undecidable"]
     digest: Digest
     probe: Shell = Field(
@@ -80,7 +90,7 @@ class Diagnosis(Answer):
     bad_data: bool = Field(description="The cause is a bug that lets malformed data travel through layers.")
 
 
-class DiagnosticReview(Answer):
+class DiagnosticReview(TolerantAnswer):
     decision: Literal["approve", "rework", "rediagnose"]
     digest: Digest
     issues: list[str] = Field(description="What must change before you would approve.")
@@ -88,7 +98,7 @@ class DiagnosticReview(Answer):
     bad_data: bool = Field(description="The cause is a bug that lets malformed data travel through layers.")
 
 
-class Repair(Answer):
+class Repair(TolerantAnswer):
     digest: Digest
     account: str = Field(description="What you changed and why, and what you ran.")
     regression: Shell = Field(description="The command that runs only the regression test.")
@@ -96,7 +106,7 @@ class Repair(Answer):
     fix_files: list[str] = Field(description="The files that hold the fix.")
 
 
-class RepairReview(Answer):
+class RepairReview(TolerantAnswer):
     decision: Literal["approve", "rework", "reject"]
     digest: Digest
     issues: list[str] = Field(description="What must change before you would approve.")
