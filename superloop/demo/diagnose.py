@@ -118,15 +118,14 @@ def repair(prompt: str) -> Reply:
 
 
 def review(prompt: str) -> Reply:
-    sound = "It goes back whatever you decide" not in prompt
-    say(digest := "superloop's own runs bear the claim out." if sound else "The runs contradict the claim.")
+    say(digest := "superloop's own runs bear the claim out.")
     return {
-        "decision": "approve" if sound else "rework",
+        "decision": "approve",
         "digest": digest,
         "issues": [],
         "costs": [],
         "bad_data": False,
-        "solves_symptom": sound,
+        "solves_symptom": True,
     }
 
 

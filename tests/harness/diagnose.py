@@ -3,6 +3,13 @@
 Its project's `app` holds the word "broken". Every hypothesis is true unless a test says otherwise.
 """
 
+import json
+import os
+import subprocess
+from fnmatch import fnmatch
+
+from superloop.workflow.testing import Simulation
+from superloop.workflows.diagnose import WORKFLOW
 from tests.harness.script import say
 
 CHECK = "grep -q mended app"
@@ -59,7 +66,7 @@ def mended(change="echo mended > app", test=CHECK, **fields):
     return f"regression '{test}'; {change}; {say(repair(**fields))}"
 
 
-def team(script, steps=None):
+def _bodies(steps):
     """`steps` maps step names, as shell patterns, to shell or to an answer. The first that fits is used."""
     defaults = {
         "*/triage*": triage(),
@@ -69,10 +76,46 @@ def team(script, steps=None):
         "*/diagnostic*": probed(),
         "*/repair*": mended(),
     }
-    own = steps or {}
-    bodies = [*own.items(), *defaults.items()]
-    cases = "".join(f"{name}) {body if isinstance(body, str) else say(body)};;\n" for name, body in bodies)
+    every = [*(steps or {}).items(), *defaults.items()]
+    return [(name, body if isinstance(body, str) else say(body)) for name, body in every]
+
+
+def team(script, steps=None):
+    cases = "".join(f"{name}) {body};;\n" for name, body in _bodies(steps))
     return script(f'{PRELUDE}\ncase "$SUPERLOOP_STEP" in\n{cases}esac')
+
+
+class Played:
+    """A diagnosis that the same team has played to its end, with no stack. Where it asks, the user stops."""
+
+    def __init__(self, home, steps=None, *, version=None, files=PROJECT, choices=None, **settings):
+        self._steps, self._prompt = steps, home / "prompt"
+        settings = {"workflow": "diagnose", "topic": "bug", "autonomous": True, "check": [CHECK]} | settings
+        choices = {"R01/empty-board": "stop", "R01/architecture": "stop"} | (choices or {})
+        simulation = Simulation(home, "Mend it", self._agent, files=files, choices=choices, **settings)
+        self.replay = simulation.play(WORKFLOW, version)
+        self.evidence, self.folder = self.replay.evidence, simulation.workdir.folder
+        self.prompts = {call.step: call.prompt for call in simulation.calls}
+        self.reviews = [step for step in self.prompts if "-review" in step]
+
+    def recorded(self, part):
+        (file,) = self.folder.glob(f"docs/hypo-driven-ps/**/*{part}")
+        return file.read_text()
+
+    def _agent(self, call):
+        self._prompt.write_text(call.prompt)
+        body = next(body for name, body in _bodies(self._steps) if fnmatch(call.step, name))
+        env = os.environ | {"prompt": str(self._prompt)}
+        return json.loads(subprocess.check_output(PRELUDE + body, shell=True, cwd=call.folder, env=env))
+
+
+def hardening(change):
+    answer = repair(regression="sh tests/guard.sh", test_files=["tests/guard.sh"], fix_files=["guard", "app"])
+    return {
+        "R01/diagnostic": probed(bad_data=True),
+        "R01/diagnostic-review": review(bad_data=True),
+        "R01/harden": f"echo 'test -f guard' > tests/guard.sh; {change}; {say(answer)}",
+    }
 
 
 def steps_of(agent):

@@ -8,12 +8,12 @@ from tests.harness.diagnose import (
     PROJECT,
     diagnosis,
     entry,
+    hardening,
     mended,
     probed,
     prompt_of,
     ranking,
     recorded,
-    repair,
     review,
     steps_of,
     team,
@@ -21,15 +21,6 @@ from tests.harness.diagnose import (
     triage,
 )
 from tests.harness.script import say
-
-
-def hardening(change):
-    answer = repair(regression="sh tests/guard.sh", test_files=["tests/guard.sh"], fix_files=["guard", "app"])
-    return {
-        "R01/diagnostic": probed(bad_data=True),
-        "R01/diagnostic-review": review(bad_data=True),
-        "R01/harden": f"echo 'test -f guard' > tests/guard.sh; {change}; {say(answer)}",
-    }
 
 
 @pytest.fixture
@@ -57,14 +48,14 @@ def test_only_an_approved_result_is_logged_and_nothing_unconfirmed_is_repaired(
         {
             "R01/diagnostic": f"{vandal}; {probed(probe=CHECK, digest='CLAIM')}",
             "R01/diagnostic-2": probed(digest="CLAIM"),
-            "R01/diagnostic-review-2": f"echo mended > app; {say(review('rediagnose', issues=['A mock.']))}",
+            "R01/diagnostic-review": f"echo mended > app; {say(review('rediagnose', issues=['A mock.']))}",
             "R01/diagnostic-3": diagnosis(probe="", digest="CLAIM"),
         },
     )
     run = diagnose(agent)
     assert (run.status, run.reason) == ("BLOCKED", "question")
     assert list(run.question.choices) == ["test-H01", "new", "reframe", "stop"]
-    assert "That was undone before the probe was run" in prompt_of(agent, "R01/diagnostic-review")
+    assert "That was undone before the probe was run" in prompt_of(agent, "R01/diagnostic-2")
     assert "exited with 1" in prompt_of(agent, "R01/diagnostic-2")
     assert "A mock." in prompt_of(agent, "R01/diagnostic-3")
     assert "CLAIM" not in prompt_of(agent, "R01/rerank")
@@ -83,6 +74,24 @@ def test_only_an_approved_result_is_logged_and_nothing_unconfirmed_is_repaired(
         for number, attempt in [(1, ""), (1, " (attempt 2)"), (2, "")]
         for part in ("", "-review")
     ]
+
+
+def test_a_path_in_place_of_a_command_costs_no_review_and_no_try(diagnose, node, repo, script):
+    as_path = f'{probed()} | sed "s|sh $probes|$probes|"'
+    agent = team(
+        script,
+        {
+            "R01/diagnostic": f"if attempt 1; then {as_path}; else {probed()}; fi",
+            "R01/repair": mended(regression="tests/regression.sh"),
+        },
+    )
+    run = diagnose(agent)
+    assert (run.status, run.result.evidence) == ("COMPLETED", "checked"), node.log(run)
+    calls = ["diagnostic", "diagnostic", "diagnostic-review", "repair", "repair-2", "repair-review"]
+    assert steps_of(agent)[2:] == [f"R01/{call}" for call in calls]
+    assert "not only a file's path" in prompt_of(agent, "R01/diagnostic").partition("RESUME")[2]
+    assert "not only a file's path" in prompt_of(agent, "R01/repair-2")
+    assert "**Decision:** reject" not in recorded(repo, run, "R01-H01.md")
 
 
 def test_the_user_is_briefed_and_the_orchestrator_can_neither_confirm_nor_drop(
@@ -134,8 +143,8 @@ def test_a_test_that_proves_nothing_is_reworked_and_is_not_a_try(diagnose, node,
     run = diagnose(agent, check=None)
     assert (run.status, run.result.evidence) == ("COMPLETED", "self-checked"), node.log(run)
     assert "passes without the fix" in prompt_of(agent, "R01/repair-2")
-    assert "+mended" in prompt_of(agent, "R01/repair-review-4")
-    assert "board.json" not in prompt_of(agent, "R01/repair-review-4")
+    assert "+mended" in prompt_of(agent, "R01/repair-review")
+    assert "board.json" not in prompt_of(agent, "R01/repair-review")
     assert repo.read(run.work.branch, "guard") == "checks"
     lines = recorded(repo, run, "R01-H01.md").splitlines()
     decisions = [line.split()[-1] for line in lines if "**Decision:**" in line]

@@ -140,4 +140,5 @@ WORKFLOW = Workflow(
     options=DiagnoseOptions,
     reasons=[UNSOLVED],
     on_start=on_start,
+    version=2,
 )

@@ -23,6 +23,9 @@ Shell = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000,
 Command = Annotated[Shell, StringConstraints(min_length=1)]
 Digest = Annotated[Said, Field(description="Two short lines: what was found, and what it teaches.")]
 
+A_COMMAND = "Give a whole shell command, such as `python3 FILE`, and not only a file's path."
+UNREVIEWED = "No reviewer was called, since superloop's own runs settle it."
+
 LUCK = 0.01
 MOST_REPEATS = 100
 
@@ -43,8 +46,12 @@ class Triage(TolerantAnswer):
     recent_changes: str = Field(description="What changed lately that could bear on it.")
     leads: list[str] = Field(max_length=12, description="Observations that point somewhere, a line each.")
     fails_one_in: int = Field(ge=1, description="1 if the symptom shows every time; 5 for one time in five.")
-    success_commands: list[Command] = Field(max_length=10, description="They exit 0 once it is solved.")
-    suite_commands: list[Command] = Field(max_length=10, description="The project's tests that pass now.")
+    success_commands: list[Command] = Field(
+        max_length=10, description="Shell commands that exit 0 once it is solved."
+    )
+    suite_commands: list[Command] = Field(
+        max_length=10, description="Shell commands that run the tests that pass now."
+    )
     language: Said = Field(description="The name of the language that you write in.")
 
     @property
@@ -81,7 +88,7 @@ class Diagnosis(TolerantAnswer):
     verdict: Literal["true", "false", "undecidable"]
     digest: Digest
     probe: Shell = Field(
-        description="Exits 0 if the hypothesis is true and 1 if false. Empty if undecidable."
+        description="A shell command, not a path. It exits 0 if the hypothesis is true and 1 if false."
     )
     evidence: Said = Field(description="Commands, output and reasoning; or what cannot be measured, and why.")
     fix: str = Field(description="If true, the fix or the mitigation and monitoring that you propose.")
@@ -101,7 +108,7 @@ class DiagnosticReview(TolerantAnswer):
 class Repair(TolerantAnswer):
     digest: Digest
     account: str = Field(description="What you changed and why, and what you ran.")
-    regression: Shell = Field(description="The command that runs only the regression test.")
+    regression: Shell = Field(description="A shell command, not a path. It runs only the regression test.")
     test_files: list[str] = Field(description="The files that hold that test.")
     fix_files: list[str] = Field(description="The files that hold the fix.")
 

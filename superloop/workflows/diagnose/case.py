@@ -26,6 +26,8 @@ class Case:
         self.flow, self.briefs = flow, not flow.settings.autonomous
         self.inherited = flow.commit != flow.base
         """True if the run began on an earlier run's branch."""
+        self.always_reviews = flow.version < 2
+        """True if the reviewer is called even on work that superloop's own runs have refuted."""
         self.passed_before: set[str] = set()
         """The user's checks that never showed the symptom."""
         self.options = DiagnoseOptions.of(flow.settings)

@@ -2,7 +2,7 @@
 
 from superloop.workflow import CheckReport, listing
 from superloop.workflows.diagnose import markdown
-from superloop.workflows.diagnose.answers import Diagnosis, DiagnosticReview
+from superloop.workflows.diagnose.answers import A_COMMAND, UNREVIEWED, Diagnosis, DiagnosticReview
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.roles import DIAGNOSE, REVIEW_DIAGNOSIS
 
@@ -17,18 +17,21 @@ def test(case: Case, id: str) -> int:
         hypothesis = case.board[id]
         diagnosis = case.call("diagnostic", case.probing(DIAGNOSE), hypothesis=hypothesis, last=last)
         strayed = case.flow.strayed(case.last_step)
-        rerun = case.flow.run(case.step("probe"), [diagnosis.probe]) if diagnosis.probe else None
+        rerun = _run_probe(case, diagnosis)
         flaw = flaw_in(diagnosis, rerun)
-        review = case.call(
-            "diagnostic-review",
-            REVIEW_DIAGNOSIS,
-            hypothesis=hypothesis,
-            diagnosis=diagnosis,
-            rerun=markdown.ran(rerun),
-            flaw=flaw,
-            strayed=strayed,
-            last=last,
-        )
+        if flaw and not case.always_reviews:
+            review = _unreviewed(case, strayed)
+        else:
+            review = case.call(
+                "diagnostic-review",
+                REVIEW_DIAGNOSIS,
+                hypothesis=hypothesis,
+                diagnosis=diagnosis,
+                rerun=markdown.ran(rerun),
+                flaw=flaw,
+                strayed=strayed,
+                last=last,
+            )
         review = overruled(review, flaw)
         _verdicts(case, f"{case.label}.{number}", attempt, diagnosis, strayed, rerun, review)
         if review.decision == "approve":
@@ -67,6 +70,24 @@ def overruled(review: DiagnosticReview, flaw: str) -> DiagnosticReview:
         return review
     decision = "rework" if review.decision == "approve" else review.decision
     return review.model_copy(update={"decision": decision, "issues": [f"superloop: {flaw}", *review.issues]})
+
+
+def _run_probe(case: Case, diagnosis: Diagnosis) -> CheckReport | None:
+    """Runs the probe. If it is no command, the answer is struck and no attempt is counted."""
+    if not diagnosis.probe:
+        return None
+    rerun = case.flow.run(case.step("probe"), [diagnosis.probe])
+    for result in rerun.results:
+        if result.missing and diagnosis.verdict != "undecidable" and not case.always_reviews:
+            case.flow.strike(case.last_step, f"`probe` cannot run. {A_COMMAND}\n\n{result.output}")
+    return rerun
+
+
+def _unreviewed(case: Case, strayed: list[str]) -> DiagnosticReview:
+    """Stands in for the review of a diagnosis that goes back whatever a reviewer would say."""
+    fate = "Put that back." if case.flow.settings.in_place else "That was undone before the probe was run."
+    issues = [f"superloop: It changed {listing(strayed)}, which it may not. {fate}"] if strayed else []
+    return DiagnosticReview(decision="rework", digest=UNREVIEWED, issues=issues, costs=[], bad_data=False)
 
 
 def _verdicts(

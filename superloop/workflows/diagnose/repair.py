@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from superloop.workflow import CheckReport, Workdir
 from superloop.workflows.diagnose import questions, topic_folder, trial
-from superloop.workflows.diagnose.answers import Cost, Repair, RepairReview
+from superloop.workflows.diagnose.answers import UNREVIEWED, Cost, Repair, RepairReview
 from superloop.workflows.diagnose.board import Cure, State
 from superloop.workflows.diagnose.case import Case, subject
 from superloop.workflows.diagnose.roles import HARDEN, REPAIR, REVIEW_REPAIR
@@ -148,17 +148,21 @@ def _files(case: Case, repair: Repair) -> Files:
     return case.flow.act(case.step("files"), Files, look)
 
 
-def _review(case: Case, tried: Trial, name: str, remark: str, *, hardening: bool = False) -> Reviewed:
+def _review(case: Case, tried: Trial, name: str, remark: str, *, hardens: Reviewed | None = None) -> Reviewed:
+    """Has a repair reviewed, unless it cannot be kept anyway. `hardens` is the fix that it is added to."""
     repair, hypothesis = tried.repair, case.board[case.board.in_repair.hypothesis]
-    review = case.call(
-        "repair-review",
-        REVIEW_REPAIR,
-        hypothesis=hypothesis,
-        trial=tried,
-        runs=tried.runs,
-        since=case.board.in_repair.commit,
-        hardening=hardening,
-    )
+    undoes_cure = hardens and hardens.solves and not tried.verified
+    if (tried.flaw or tried.failure or undoes_cure) and not case.always_reviews:
+        review = RepairReview(decision="reject", digest=UNREVIEWED, issues=[], costs=[], solves_symptom=False)
+    else:
+        review = case.call(
+            "repair-review",
+            REVIEW_REPAIR,
+            hypothesis=hypothesis,
+            trial=tried,
+            since=case.board.in_repair.commit,
+            hardening=bool(hardens),
+        )
     done = Reviewed(tried, review)
     facts = [("Digest", repair.digest), ("Fix", ", ".join(repair.fix_files))]
     facts += [("Test", ", ".join(repair.test_files))]
@@ -183,7 +187,9 @@ def _keep(case: Case, done: Reviewed, result: str) -> None:
     repair = done.trial.repair
     case.board = case.board.fixed(repair, solves=done.solves)
     facts = [("Change", repair.digest), ("Reviewer", done.review.digest)]
-    criterion = "met" if done.solves else "not met yet" if not done.verified else "not met, says the reviewer"
+    criterion = (
+        "met" if done.solves else "not met yet" if not done.trial.verified else "not met, says the reviewer"
+    )
     case.conclude("fix", result, [*facts, ("Success criterion", criterion)])
 
 
@@ -196,7 +202,7 @@ def _harden(case: Case, id: str, name: str, fix: Reviewed) -> None:
         return
     assert fix.trial.success
     passing = {result.command for result in fix.trial.success.results if result.passed}
-    done = _review(case, _try(case, repair, passing), name, " (hardening)", hardening=True)
+    done = _review(case, _try(case, repair, passing), name, " (hardening)", hardens=fix)
     if done.decision != "approve" or done.review.costs or (fix.solves and not done.solves):
         take_back(case, "not hardened", [("Why", " ".join([*done.issues[:1], done.review.digest]))])
     else:

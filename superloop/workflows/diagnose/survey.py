@@ -2,7 +2,7 @@
 
 from superloop.workflow import CheckReport
 from superloop.workflows.diagnose import markdown
-from superloop.workflows.diagnose.answers import Ranking, Triage
+from superloop.workflows.diagnose.answers import A_COMMAND, Ranking, Triage
 from superloop.workflows.diagnose.board import Refused
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.roles import FRAME, RERANK, TRIAGE
@@ -57,7 +57,7 @@ def _triage(case: Case, afresh: bool) -> None:
     )
     for result in proposed.results:
         if result.missing and result.command not in old_commands:
-            flow.strike(case.last_step, f"The command `{result.command}` cannot run.\n\n{result.output}")
+            flow.strike(case.last_step, f"`{result.command}` cannot run. {A_COMMAND}\n\n{result.output}")
     passed = [result.command for result in before.results if result.passed]
     # One pass of a flaky check may have been luck.
     lucky = passed if repeats > (case.options.repeats or 1) else []

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from superloop.workflow import SAYS_CHECK, TESTS, CheckReport, matches
 from superloop.workflows.diagnose import markdown
-from superloop.workflows.diagnose.answers import Repair, RepairReview
+from superloop.workflows.diagnose.answers import A_COMMAND, Repair, RepairReview
 
 
 class Files(BaseModel, frozen=True):
@@ -52,7 +52,7 @@ def flaw_before(before: CheckReport) -> str:
     if before.passed:
         return "The regression test passes without the fix, so it proves nothing."
     if before.results[0].missing:
-        return "Without the fix the regression test cannot run at all, which proves nothing."
+        return f"Without the fix `regression` cannot run at all, which proves nothing. {A_COMMAND}"
     return ""
 
 
@@ -88,6 +88,10 @@ class Trial:
         return ""
 
     @property
+    def verified(self) -> bool:
+        return self.success is not None and self.success.passed
+
+    @property
     def runs(self) -> dict[str, str]:
         reports = {
             "The regression test without the fix": self.before,
@@ -119,9 +123,5 @@ class Reviewed:
         return [*([f"superloop: {found}"] if found else []), *self.review.issues]
 
     @property
-    def verified(self) -> bool:
-        return self.trial.success is not None and self.trial.success.passed
-
-    @property
     def solves(self) -> bool:
-        return self.verified and self.review.solves_symptom
+        return self.trial.verified and self.review.solves_symptom

@@ -1,0 +1,47 @@
+"""Which calls a diagnosis pays for, and what each is told."""
+
+import pytest
+
+from tests.harness.diagnose import Played, diagnosis, hardening, mended, probed, triage
+
+WITH_SUITE = {"R00/triage": triage(suite_commands=["grep -q fine other"])}
+REFUTED = {
+    "the probe disagrees": {"R01/diagnostic": probed(probe="exit 1")},
+    "the probe crashes": {"R01/diagnostic": probed("false", probe="exit 2")},
+    "there is no probe": {"R01/diagnostic": diagnosis(probe="")},
+    "there is no test": {"R01/repair": mended(regression="")},
+    "the test passes without the fix": {"R01/repair": mended(test="true")},
+    "the test fails with the fix": {"R01/repair": mended("echo worse > app")},
+    "the fix breaks the suite": WITH_SUITE
+    | {
+        "R01/repair": mended("echo mended | tee app > other"),
+        "R01/repair-2": mended("echo fine > other"),
+    },
+    "the validation undoes the fix": hardening("echo checks > guard; echo broken > app"),
+}
+
+
+@pytest.mark.parametrize("why", REFUTED)
+def test_no_reviewer_is_called_on_what_the_runs_have_refuted(tmp_path, why):
+    played = Played(tmp_path, REFUTED[why])
+    assert (played.evidence, played.reviews) == ("checked", ["R01/diagnostic-review", "R01/repair-review"])
+    assert played.recorded("R01-H01.md").count("No reviewer was called") == 1
+
+
+@pytest.mark.parametrize("why", REFUTED)
+def test_a_run_of_the_first_version_keeps_its_reviews(tmp_path, why):
+    played = Played(tmp_path, REFUTED[why], version=1)
+    assert (played.evidence, len(played.reviews)) == ("checked", 3)
+
+
+def test_a_sound_fix_of_one_cause_among_several_is_still_reviewed(tmp_path):
+    played = Played(tmp_path, {"R01/repair": mended("echo half > app", test="grep -q half app")})
+    assert "R01/repair-review" in played.reviews
+    assert "confirmed and fixed" in played.recorded("board.md")
+
+
+def test_a_stray_edit_that_stays_is_named_to_its_author_and_to_the_next_reviewer(tmp_path):
+    steps = {"R01/diagnostic": f"echo logging > other; {probed(probe='exit 1')}"}
+    played = Played(tmp_path, steps, in_place=True)
+    for step in ("R01/diagnostic-2", "R01/diagnostic-review"):
+        assert "It changed other, which it may not. Put that back." in played.prompts[step]
