@@ -54,6 +54,8 @@ def until_settled(session: Session, run_id: str, *, verbose: bool, after: str = 
     with Live(console=console, transient=True, auto_refresh=False) as live:
         for row, entries in runs.follow(session, run_id, after):
             for entry in entries:
+                if entry.kind is Kind.SAID and entry.text.startswith('{"'):
+                    continue  # an answer in JSON is meant for the workflow, and `logs` still shows it
                 by_engine = entry.kind is Kind.ENGINE
                 doing = "" if by_engine else one_line(entry.text, 120)
                 if by_engine or verbose:
