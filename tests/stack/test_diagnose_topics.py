@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -246,7 +247,11 @@ def test_at_a_terminal_the_user_keeps_cleans_up_or_merges(node, repo, script):
 
 
 def test_the_demo_rules_one_hypothesis_out_and_fixes_another_on_a_branch(new_node, tmp_path):
-    run = json.loads(new_node().cli("demo", "-w", "diagnose", "--json", "--keep", tmp_path / "shop").stdout)
+    shown = new_node().cli("demo", "-w", "diagnose", "--json", "--keep", tmp_path / "shop")
+    assert re.findall(r"Round (R\d+) is to test (H\d+)", shown.stderr) == [("R01", "H01"), ("R02", "H02")]
+    assert "The last round: R01-H01 ruled out" in shown.stderr
+    assert '{"' not in shown.stderr
+    run = json.loads(shown.stdout)
     assert (run["status"], run["evidence"]) == ("COMPLETED", "checked")
     log = subprocess.check_output(
         ["git", "log", "--format=%s", f"main..{run['branch']}"], cwd=tmp_path / "shop", text=True

@@ -29,7 +29,7 @@ def diagnose(flow: Flow) -> Outcome:
 
 
 def choose(case: Case) -> str | None:
-    """Returns the next round's hypothesis, or None if the user stops. `--autonomous` skips only briefings."""
+    """Returns the next round's hypothesis, or None if the user stops. Only a briefing can go unanswered."""
     while True:
         board = case.board
         if board.design_warnings:
@@ -37,13 +37,15 @@ def choose(case: Case) -> str | None:
             case.board = board.without_design_warnings()
         elif not board.pending:
             choice = case.ask("empty-board", questions.empty_board(board))
-        elif case.briefs:
+        elif case.waits:
             choice = case.ask("briefing", questions.briefing(board))
         else:
+            for line in filter(None, questions.briefing(board).text.splitlines()):
+                case.flow.announce(line)
             return board.pending[0].id
         match choice.key.split("-"):
             case ["go" | "auto" as key]:
-                case.briefs = key == "go"
+                case.waits = key == "go"
                 return board.pending[0].id
             case ["test" | "fix", id]:
                 return id

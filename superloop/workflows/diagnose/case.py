@@ -23,7 +23,8 @@ def subject(kind: str, what: str) -> str:
 
 class Case:
     def __init__(self, flow: Flow) -> None:
-        self.flow, self.briefs = flow, not flow.settings.autonomous
+        self.flow, self.waits = flow, not flow.settings.autonomous
+        """`waits` is true if each round needs the user's go-ahead."""
         self.inherited = flow.commit != flow.base
         """True if the run began on an earlier run's branch."""
         self.always_reviews = flow.version < 2
@@ -31,7 +32,7 @@ class Case:
         self.passed_before: set[str] = set()
         """The user's checks that never showed the symptom."""
         self.options = DiagnoseOptions.of(flow.settings)
-        flow.view.display.folded, flow.view.display.asks_about_branch = [RECORDS], self.briefs
+        flow.view.display.folded, flow.view.display.asks_about_branch = [RECORDS], self.waits
         self.last_step = ""
         self._names: Counter[str] = Counter()
         self._verdicts: dict[str, str] = {}

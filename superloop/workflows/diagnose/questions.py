@@ -19,7 +19,7 @@ def briefing(board: Board) -> Question:
         *([f"The last round: {board.found}"] if board.found else []),
         f"The orchestrator: {digest(board.insight)}",
     ]
-    choices = {"go": f"test {first.id}", "auto": "go, and brief me no more"}
+    choices = {"go": f"test {first.id}", "auto": "go, and begin later rounds without me"}
     choices |= _each("test", others) | _each("fix", board.having(*UNFIXED)) | REFRAME | STOP
     return Question(text="\n".join(lines), choices=choices, recommended="go")
 
