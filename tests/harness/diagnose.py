@@ -94,13 +94,15 @@ class Played:
         choices = {"R01/empty-board": "stop", "R01/architecture": "stop"} | (choices or {})
         simulation = Simulation(home, "Mend it", self._agent, files=files, choices=choices, **settings)
         self.replay = simulation.play(WORKFLOW, version)
-        self.evidence, self.folder = self.replay.evidence, simulation.workdir.folder
+        self.evidence = self.replay.evidence
+        delivered = simulation.workdir.commits[simulation.run.work.commit]
+        self.files = {name: data.decode() for name, data in delivered.items()}
         self.prompts = {call.step: call.prompt for call in simulation.calls}
         self.reviews = [step for step in self.prompts if "-review" in step]
 
     def recorded(self, part):
-        (file,) = self.folder.glob(f"docs/hypo-driven-ps/**/*{part}")
-        return file.read_text()
+        (text,) = [text for name, text in self.files.items() if name.endswith(part)]
+        return text
 
     def _agent(self, call):
         self._prompt.write_text(call.prompt)

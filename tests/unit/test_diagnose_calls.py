@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.diagnose import Played, diagnosis, hardening, mended, probed, triage
+from tests.harness.diagnose import Played, diagnosis, hardening, mended, probed, ranking, triage
 
 WITH_SUITE = {"R00/triage": triage(suite_commands=["grep -q fine other"])}
 REFUTED = {
@@ -45,3 +45,37 @@ def test_a_stray_edit_that_stays_is_named_to_its_author_and_to_the_next_reviewer
     played = Played(tmp_path, steps, in_place=True)
     for step in ("R01/diagnostic-2", "R01/diagnostic-review"):
         assert "It changed other, which it may not. Put that back." in played.prompts[step]
+
+
+def test_every_later_call_is_shown_what_the_triage_saw(tmp_path):
+    seen = {"error": "KeyError: 7", "reproduction": "Export twice.", "recent_changes": "A cache was added."}
+    steps = {"R00/triage": triage(**seen), "R00/frame": ranking("", ""), "R01/rerank": ranking("H02")}
+    _, *later = Played(tmp_path, steps | {"R01/diagnostic": probed("false")}).prompts.values()
+    assert len(later) == 8
+    assert all(text in prompt for text in seen.values() for prompt in later)
+
+
+@pytest.mark.parametrize("name", ["R01-H01", "bug-verdicts/R01-H01.md"])
+def test_the_orchestrator_is_given_the_verdicts_that_it_asks_for_and_no_other_file(tmp_path, name):
+    steps = {
+        "R00/frame": ranking("", ""),
+        "R01/diagnostic": probed("false", evidence="It took 41 ms."),
+        "R01/rerank": ranking(read_first=[name, "../../../../secret.md"]),
+        "R01/rerank-2": ranking("H02", read_first=["triage-1"]),
+    }
+    played = Played(tmp_path, steps, files={"app": "broken", "secret.md": "Not a verdict."})
+    assert "It took 41 ms." not in played.prompts["R01/rerank"]
+    assert "It took 41 ms." in played.prompts["R01/rerank-2"]
+    assert "There is no file of verdicts called secret." in played.prompts["R01/rerank-2"]
+    assert (played.evidence, "R01/rerank-3" in played.prompts) == ("checked", False)
+
+
+def test_the_verdicts_of_an_earlier_run_and_of_the_triage_just_made_can_be_asked_for(tmp_path):
+    first = Played(tmp_path, {"R01/diagnostic": probed("false", evidence="It took 41 ms.")})
+    steps = {
+        "R01/rerank": ranking(read_first=["R01-H01", "triage-2"]),
+        "R01/rerank-2": ranking(""),
+    }
+    prompt = Played(tmp_path, steps, files=first.files).prompts["R01/rerank-2"]
+    assert "It took 41 ms." in prompt
+    assert "# bug: triage-2" in prompt

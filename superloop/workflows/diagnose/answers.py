@@ -77,6 +77,7 @@ class Ranking(TolerantAnswer):
     insight: Said = Field(description="What the whole log shows, and what you would do next.")
     hypotheses: list[Entry] = Field(max_length=50, description="The one to test next comes first.")
     architecture: str = Field(description="Empty, unless the log shows that the design itself is at fault.")
+    read_first: list[str] = Field([], description="Usually empty. Verdicts to read first, such as R01-H02.")
 
 
 class Framing(Ranking):

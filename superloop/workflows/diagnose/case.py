@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import TypeVar
 
-from superloop.workflow import CheckReport, Choice, Flow, Question, Role
+from superloop.workflow import CheckReport, Choice, Flow, Question, Role, Workdir, clip
 from superloop.workflows.diagnose import markdown
-from superloop.workflows.diagnose.answers import COSTS
+from superloop.workflows.diagnose.answers import COSTS, Triage
 from superloop.workflows.diagnose.board import Board
 from superloop.workflows.diagnose.options import DiagnoseOptions
 from superloop.workflows.diagnose.topic import RECORDS, topic_of
@@ -15,6 +16,7 @@ from superloop.workflows.diagnose.topic_folder import TopicFolder, inside
 
 A = TypeVar("A")
 Facts = Sequence[tuple[str, str]]
+VERDICT_BYTES = 16_000
 
 
 def subject(kind: str, what: str) -> str:
@@ -33,6 +35,8 @@ class Case:
         """The user's checks that never showed the symptom."""
         self.options = DiagnoseOptions.of(flow.settings)
         flow.view.display.folded, flow.view.display.asks_about_branch = [RECORDS], self.waits
+        self.triage: Triage | None = None
+        """The latest triage, which every later call is shown."""
         self.last_step = ""
         self._names: Counter[str] = Counter()
         self._verdicts: dict[str, str] = {}
@@ -79,6 +83,7 @@ class Case:
             board=self.board,
             page=markdown.page(self.board),
             log=self._record.log,
+            triage=self.triage,
             language=self.board.language,
             probes=self.path(f"probes/{self.label}"),
             proofs=self.path(f"proofs/{self.label}"),
@@ -117,6 +122,17 @@ class Case:
     def verdict(self, title: str, facts: Facts, blocks: Mapping[str, str]) -> None:
         so_far = self._verdicts.get(self.label, f"# {self.board.topic}: {self.label}\n")
         self._verdicts[self.label] = so_far + markdown.section(title, facts, blocks)
+
+    def read_verdicts(self, names: Sequence[str]) -> dict[str, str]:
+        """Returns the named files of verdicts, those of earlier runs too. One that is not there is empty."""
+        record, unsaved = self._record, dict(self._verdicts)
+        labels = [PurePosixPath(name.strip()).stem for name in names]
+
+        def read(workdir: Workdir) -> dict[str, str]:
+            known = record.verdicts(workdir) | unsaved
+            return {label: clip(known.get(label, ""), VERDICT_BYTES) for label in labels}
+
+        return self.flow.act(self.step("verdicts"), dict[str, str], read)
 
     @property
     def evidence(self) -> tuple[str, str]:

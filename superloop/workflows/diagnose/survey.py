@@ -1,11 +1,16 @@
 """Builds and updates the hypothesis board: the diagnostician triages, the orchestrator frames and ranks."""
 
-from superloop.workflow import CheckReport
+from typing import TypeVar
+
+from superloop.workflow import CheckReport, Role
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import A_COMMAND, Ranking, Triage
 from superloop.workflows.diagnose.board import Refused
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.roles import FRAME, RERANK, TRIAGE
+
+R = TypeVar("R", bound=Ranking)
+MOST_VERDICTS = 3
 
 
 def survey(case: Case, *, afresh: bool) -> None:
@@ -14,7 +19,7 @@ def survey(case: Case, *, afresh: bool) -> None:
     if not afresh:
         rerank(case)
         return
-    framing = case.call("frame", FRAME)
+    framing = _consult(case, "frame", FRAME)
     case.board = case.board.but(symptom=framing.symptom, criterion=framing.criterion)
     case.log(
         f"{case.round} framing", [("Symptom", framing.symptom), ("Success criterion", framing.criterion)]
@@ -23,7 +28,15 @@ def survey(case: Case, *, afresh: bool) -> None:
 
 
 def rerank(case: Case, *, widen: bool = False) -> None:
-    _rank(case, case.call("rerank", RERANK, widen=widen))
+    _rank(case, _consult(case, "rerank", RERANK, widen=widen))
+
+
+def _consult(case: Case, kind: str, role: Role[R], **inputs: object) -> R:
+    """Calls the orchestrator. If it asks to read verdicts first, it is called once more, with those."""
+    answer = case.call(kind, role, verdicts={}, **inputs)
+    if not answer.read_first:
+        return answer
+    return case.call(kind, role, verdicts=case.read_verdicts(answer.read_first[:MOST_VERDICTS]), **inputs)
 
 
 def _rank(case: Case, ranking: Ranking) -> None:
@@ -46,7 +59,7 @@ def _triage(case: Case, afresh: bool) -> None:
         case.step("baseline"), checks, repeats=case.options.repeats or 1, flaky_counts=True
     )
     case.board = case.board.but(triages=case.board.triages + 1, current=None)
-    triage = case.call("triage", case.probing(TRIAGE), before=before, afresh=afresh)
+    triage = case.triage = case.call("triage", case.probing(TRIAGE), before=before, afresh=afresh)
 
     old_commands, old_repeats = ([], 1) if afresh else (case.board.commands, case.board.repeats)
     commands = [c for c in dict.fromkeys([*old_commands, *triage.success_commands]) if c not in checks]

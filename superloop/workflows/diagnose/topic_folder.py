@@ -58,6 +58,11 @@ class TopicFolder(BaseModel, frozen=True):
     def path(self, part: str) -> str:
         return f"{self.folder}/{self.board.topic}-{part}"
 
+    def verdicts(self, workdir: Workdir) -> dict[str, str]:
+        """Returns the text of each file of verdicts, by its label."""
+        files = (workdir.folder / self.path("verdicts")).glob("*.md")
+        return {file.stem: file.read_bytes().decode(errors="replace") for file in files if file.is_file()}
+
     def write(self, workdir: Workdir, verdicts: Mapping[str, str]) -> None:
         files = {
             f"{self.folder}/.gitignore": KEPT,
