@@ -49,6 +49,7 @@ def read(model, field, value):
         (answers.Entry, "id", "h2", "H02"),
         (answers.Entry, "id", None, ""),
         (answers.Entry, "state", "not_needed", "not needed"),
+        (answers.Entry, "technique", None, "trace"),
         (answers.Entry, "likelihood", "Medium", "medium"),
     ],
 )

@@ -1,8 +1,11 @@
 """Which calls a diagnosis pays for, and what each is told."""
 
+import re
+
 import pytest
 
-from tests.harness.diagnose import Played, diagnosis, hardening, mended, probed, ranking, triage
+from superloop.workflows.diagnose.answers import TECHNIQUES
+from tests.harness.diagnose import Played, diagnosis, entry, hardening, mended, probed, ranking, triage
 
 WITH_SUITE = {"R00/triage": triage(suite_commands=["grep -q fine other"])}
 REFUTED = {
@@ -79,3 +82,14 @@ def test_the_verdicts_of_an_earlier_run_and_of_the_triage_just_made_can_be_asked
     prompt = Played(tmp_path, steps, files=first.files).prompts["R01/rerank-2"]
     assert "It took 41 ms." in prompt
     assert "# bug: triage-2" in prompt
+
+
+def test_each_technique_has_its_own_guide_which_only_the_diagnostician_is_sent(tmp_path):
+    guides = set()
+    for technique in TECHNIQUES:
+        prompts = Played(tmp_path, {"R00/frame": ranking(entry(technique=technique))}).prompts
+        (guide,) = re.findall("## Technique: .*", "".join(prompts.values()))
+        guides.add(guide)
+        assert guide in prompts["R01/diagnostic"]
+        assert ("a longer sleep or a retry is no fix" in prompts["R01/repair"]) == (technique == "timing")
+    assert len(guides) == len(TECHNIQUES)

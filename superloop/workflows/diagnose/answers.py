@@ -18,6 +18,16 @@ COSTS: dict[Cost, str] = {
     "new_dependency": "a new dependency or new infrastructure",
     "long_work": "more than one round's work",
 }
+Technique = Literal["trace", "boundaries", "comparison", "timing", "profile", "sources"]
+TECHNIQUES: dict[Technique, str] = {
+    "trace": "a wrong value or state shows far from where it began",
+    "boundaries": "it is not yet known which of several components is at fault",
+    "comparison": "a similar input, machine or earlier commit works",
+    "timing": "it comes and goes, or depends on load or on the order of events or tests",
+    "profile": "it is too slow, or uses too much of something",
+    "sources": "the evidence lies in documents, records or data, and not in running code",
+}
+"""When each technique fits. Its guide is the template `technique-NAME.md.j2`."""
 Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Shell = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000, pattern=r"^[^\x00]*$")]
 Command = Annotated[Shell, StringConstraints(min_length=1)]
@@ -71,6 +81,7 @@ class Entry(TolerantAnswer):
     state: Literal["pending", "not needed"]
     why: Said = Field(description="Why it has this rank, or why it is not needed.")
     how: str = Field(description="A way to test it.")
+    technique: Technique = Field("trace", description="The guide that its diagnostician is given.")
 
 
 class Ranking(TolerantAnswer):

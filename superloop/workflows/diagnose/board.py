@@ -14,6 +14,7 @@ from superloop.workflows.diagnose.answers import (
     Level,
     Ranking,
     Repair,
+    Technique,
 )
 
 FAILED_REPAIRS, BREAKAGES = 2, 3
@@ -60,6 +61,7 @@ class Hypothesis(BaseModel, frozen=True):
     state: State
     why: str
     how: str
+    technique: Technique = "trace"
     cause: Cause | None = None
 
     @property

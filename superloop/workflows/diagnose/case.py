@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from superloop.workflow import CheckReport, Choice, Flow, Question, Role, Workdir, clip
 from superloop.workflows.diagnose import markdown
-from superloop.workflows.diagnose.answers import COSTS, Triage
+from superloop.workflows.diagnose.answers import COSTS, TECHNIQUES, Triage
 from superloop.workflows.diagnose.board import Board
 from superloop.workflows.diagnose.options import DiagnoseOptions
 from superloop.workflows.diagnose.topic import RECORDS, topic_of
@@ -89,6 +89,7 @@ class Case:
             proofs=self.path(f"proofs/{self.label}"),
             record_folder=self.folder,
             costs=COSTS,
+            techniques=TECHNIQUES,
             **inputs,
         )
 

@@ -30,8 +30,11 @@ class TolerantAnswer(Answer):
     def _fit_values(cls, given: object) -> object:
         if not isinstance(given, dict):
             return given
-        fields = cls.model_fields
-        return {name: fitted(given[name], fields[name].annotation) for name in fields if name in given}
+        return {
+            name: fitted(given[name], field.annotation)
+            for name, field in cls.model_fields.items()
+            if name in given and (given[name] is not None or field.is_required())
+        }
 
 
 def fitted(value: object, kind: Any) -> object:
@@ -56,7 +59,7 @@ def _as_list(value: object) -> list[object]:
 
 
 def _choice(value: object, choices: dict[str, object]) -> object:
-    said = _words("" if value is None else str(value))
+    said = _words(str(value))
     for name, choice in choices.items():
         if said in (_words(name), *SYNONYMS.get(name, ())):
             return choice
