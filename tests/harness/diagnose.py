@@ -66,6 +66,19 @@ def mended(change="echo mended > app", test=CHECK, **fields):
     return f"regression '{test}'; {change}; {say(repair(**fields))}"
 
 
+def remedied(change="echo Because. > answer.md", **fields):
+    answer = repair(regression="", test_files=[], fix_files=["answer.md"]) | fields
+    return f"{change}; {say(answer)}"
+
+
+UNTESTABLE = {
+    "*/triage*": triage(untestable=True),
+    "*-review*": review(untestable=True),
+    "*/diagnostic*": diagnosis(probe=""),
+    "*/repair*": remedied(),
+}
+
+
 def _bodies(steps):
     """`steps` maps step names, as shell patterns, to shell or to an answer. The first that fits is used."""
     defaults = {

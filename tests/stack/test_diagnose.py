@@ -6,6 +6,7 @@ from superloop.engine.control import steering
 from tests.harness.diagnose import (
     CHECK,
     PROJECT,
+    UNTESTABLE,
     diagnosis,
     entry,
     hardening,
@@ -246,6 +247,12 @@ def test_an_outside_cause_completes_only_on_the_users_word(diagnose, answer, rep
         "accepted",
         "retries",
     )
+
+
+def test_a_problem_that_no_command_can_test_is_delivered_as_reviewed(diagnose, node, repo, script):
+    run = diagnose(team(script, UNTESTABLE), check=None)
+    assert (run.status, run.result.evidence) == ("COMPLETED", "reviewed"), node.log(run)
+    assert repo.read(run.work.branch, "answer.md") == "Because."
 
 
 def test_layered_validation_follows_a_bad_data_fix_and_cannot_undo_it(diagnose, repo, script):

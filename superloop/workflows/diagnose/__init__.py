@@ -1,6 +1,6 @@
 """The `diagnose` workflow: finds an unknown cause by testing one hypothesis a round, and proves its fix."""
 
-from superloop.workflow import Evidence, Flow, Outcome, Workflow, one_line
+from superloop.workflow import Evidence, Flow, Outcome, Remark, Workflow, one_line
 from superloop.workflows.diagnose import diagnosis, questions, repair
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.markdown import digest
@@ -102,6 +102,10 @@ def solved(case: Case) -> Outcome | None:
     if gate.passed and case.flow.evidence in (None, Evidence.NO_REGRESSION):
         why = repair.review_again(case, cure, gate).digest
     if case.flow.evidence:
+        if board.untestable:
+            case.flow.remark(
+                Remark.UNCHECKED, "No command could test this, so it rests on a reviewer's reading."
+            )
         return case.flow.complete(_answer(case, id, f"Fix: {cure.digest}"))
     case.board = board.but(cure=None)
     case.log(f"{case.round} not solved after all", [("Why", why), ("Board", "As it was before it closed.")])

@@ -31,6 +31,9 @@ TECHNIQUES: dict[Technique, str] = {
 Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Shell = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000, pattern=r"^[^\x00]*$")]
 Command = Annotated[Shell, StringConstraints(min_length=1)]
+Agreed = Annotated[
+    bool, Field(description="You agree that no command could test this. If not, it goes back.")
+]
 Digest = Annotated[Said, Field(description="Two short lines: what was found, and what it teaches.")]
 
 A_COMMAND = "Give a whole shell command, such as `python3 FILE`, and not only a file's path."
@@ -62,6 +65,7 @@ class Triage(TolerantAnswer):
     suite_commands: list[Command] = Field(
         max_length=10, description="Shell commands that run the tests that pass now."
     )
+    untestable: bool = Field(False, description="No command could show the problem, or that it is solved.")
     language: Said = Field(description="The name of the language that you write in.")
 
     @property
@@ -117,6 +121,10 @@ class DiagnosticReview(TolerantAnswer):
     bad_data: bool = Field(description="The cause is a bug that lets malformed data travel through layers.")
 
 
+class ArgumentReview(DiagnosticReview):
+    untestable: Agreed = False
+
+
 class Repair(TolerantAnswer):
     digest: Digest
     account: str = Field(description="What you changed and why, and what you ran.")
@@ -131,3 +139,7 @@ class RepairReview(TolerantAnswer):
     issues: list[str] = Field(description="What must change before you would approve.")
     costs: list[Cost] = Field(description="All that apply to the change as it was really made.")
     solves_symptom: bool = Field(description="The whole success criterion is now met.")
+
+
+class RemedyReview(RepairReview):
+    untestable: Agreed = False

@@ -87,6 +87,7 @@ class Cure(BaseModel, frozen=True):
     hypothesis: str
     digest: str
     regression: str
+    """It is empty for a remedy that changed only documents."""
 
 
 class Board(BaseModel, frozen=True):
@@ -103,6 +104,8 @@ class Board(BaseModel, frozen=True):
     """The user's check commands."""
     commands: list[str] = []
     """The diagnostician's commands. Together with `checks`, they verify the success criterion."""
+    untestable: bool = False
+    """True if no command can verify the success criterion, so that reviewed evidence has to do."""
     repeats: int = 1
     suite: list[str] = []
     regressions: list[str] = []
@@ -191,7 +194,9 @@ class Board(BaseModel, frozen=True):
             fix=diagnosis.fix,
             costs=[cost for cost in COSTS if cost in diagnosis.costs or cost in review.costs],
             outside=diagnosis.outside_cause,
-            bad_data=diagnosis.bad_data and review.bad_data and not diagnosis.outside_cause,
+            bad_data=diagnosis.bad_data
+            and review.bad_data
+            and not (diagnosis.outside_cause or self.untestable),
             round=self.round,
         )
         return self._with_state(
@@ -208,7 +213,7 @@ class Board(BaseModel, frozen=True):
         return self.but(repairing=Repairing(hypothesis=id, commit=commit))
 
     def fixed(self, repair: Repair, *, solves: bool) -> Self:
-        regressions = [*dict.fromkeys([*self.regressions, repair.regression])]
+        regressions = [*dict.fromkeys(filter(None, [*self.regressions, repair.regression]))]
         cure = Cure(hypothesis=self.in_repair.hypothesis, digest=repair.digest, regression=repair.regression)
         board = self._with_state(cure.hypothesis, State.FIXED)
         return board.but(

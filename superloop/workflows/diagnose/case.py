@@ -33,6 +33,8 @@ class Case:
         """True if the reviewer is called even on work that superloop's own runs have refuted."""
         self.passed_before: set[str] = set()
         """The user's checks that never showed the symptom."""
+        self.user_can_test = bool(flow.settings.hidden_check or flow.settings.must_pass)
+        """True if a check of the user's shows the problem, or may. Then it never counts as untestable."""
         self.options = DiagnoseOptions.of(flow.settings)
         flow.view.display.folded, flow.view.display.asks_about_branch = [RECORDS], self.waits
         self.triage: Triage | None = None
@@ -111,8 +113,9 @@ class Case:
         return choice
 
     def verify(self, kind: str, regression: str) -> CheckReport:
-        """Checks the success criterion. Where no command states it, the regression test stands in."""
-        commands = [*self.board.checks, *self.board.commands] or [regression]
+        """Checks the success criterion. Where a command could state it and none does, `regression` does."""
+        stand_in = [] if self.board.untestable else [regression]
+        commands = [*self.board.checks, *self.board.commands] or stand_in
         return self.flow.gate(self.step(kind), commands, reviewed=True, repeats=self.board.repeats)
 
     def log(self, title: str, facts: Facts) -> None:

@@ -4,35 +4,21 @@ from superloop.workflow import CheckReport, listing
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import A_COMMAND, UNREVIEWED, Diagnosis, DiagnosticReview
 from superloop.workflows.diagnose.case import Case
-from superloop.workflows.diagnose.roles import DIAGNOSE, REVIEW_DIAGNOSIS
+from superloop.workflows.diagnose.roles import DIAGNOSE, REVIEW_ARGUMENT, REVIEW_DIAGNOSIS
 
 ATTEMPTS = 3
 EXIT_CODES = {"true": 0, "false": 1}
+TESTABLE = "The reviewer does not agree that no command could test this, so write a probe."
 
 
 def test(case: Case, id: str) -> int:
     """Tests a hypothesis, and returns the last diagnosis's number. Reworking a probe keeps the number."""
     number, attempt, last = 1, 1, None
     for left in reversed(range(ATTEMPTS)):
-        hypothesis = case.board[id]
-        diagnosis = case.call("diagnostic", case.probing(DIAGNOSE), hypothesis=hypothesis, last=last)
+        diagnosis = case.call("diagnostic", case.probing(DIAGNOSE), hypothesis=case.board[id], last=last)
         strayed = case.flow.strayed(case.last_step)
         rerun = _run_probe(case, diagnosis)
-        flaw = flaw_in(diagnosis, rerun)
-        if flaw and not case.always_reviews:
-            review = _unreviewed(case, strayed)
-        else:
-            review = case.call(
-                "diagnostic-review",
-                REVIEW_DIAGNOSIS,
-                hypothesis=hypothesis,
-                diagnosis=diagnosis,
-                rerun=markdown.ran(rerun),
-                flaw=flaw,
-                strayed=strayed,
-                last=last,
-            )
-        review = overruled(review, flaw)
+        review = _review(case, id, diagnosis, rerun, strayed, last)
         _verdicts(case, f"{case.label}.{number}", attempt, diagnosis, strayed, rerun, review)
         if review.decision == "approve":
             case.board = case.board.diagnosed(id, diagnosis, review)
@@ -81,6 +67,21 @@ def _run_probe(case: Case, diagnosis: Diagnosis) -> CheckReport | None:
         if result.missing and diagnosis.verdict != "undecidable" and not case.always_reviews:
             case.flow.strike(case.last_step, f"`probe` cannot run. {A_COMMAND}\n\n{result.output}")
     return rerun
+
+
+def _review(
+    case: Case, id: str, diagnosis: Diagnosis, rerun: CheckReport | None, strayed: list[str], last: object
+) -> DiagnosticReview:
+    """Has a diagnosis reviewed, unless the run of its probe has refuted it."""
+    claim = {"hypothesis": case.board[id], "diagnosis": diagnosis, "strayed": strayed, "last": last}
+    if case.board.untestable and not diagnosis.probe:
+        argued = case.call("diagnostic-review", REVIEW_ARGUMENT, **claim)
+        return overruled(argued, "" if argued.untestable else TESTABLE)
+    flaw = flaw_in(diagnosis, rerun)
+    if flaw and not case.always_reviews:
+        return overruled(_unreviewed(case, strayed), flaw)
+    review = case.call("diagnostic-review", REVIEW_DIAGNOSIS, rerun=markdown.ran(rerun), flaw=flaw, **claim)
+    return overruled(review, flaw)
 
 
 def _unreviewed(case: Case, strayed: list[str]) -> DiagnosticReview:

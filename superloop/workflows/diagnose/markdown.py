@@ -48,7 +48,10 @@ def page(board: Board) -> str:
     head += f"- **Working language:** {inline(board.language)}\n- **Latest round:** R{board.round:02}\n"
     problem = [("Symptom", board.symptom), ("Success criterion", board.criterion)]
     problem += [("Verified by", f"`{command}`") for command in [*board.checks, *board.commands]]
-    problem += [("Passes needed in a row", str(board.repeats))]
+    if board.untestable:
+        problem += [("Settled by", "reviewed evidence, since no command can test it")]
+    else:
+        problem += [("Passes needed in a row", str(board.repeats))]
     rows = [
         ["ID", "Hypothesis", "Criterion", "Likelihood", "Difficulty", "Rank", "State"],
         ["---"] * 7,

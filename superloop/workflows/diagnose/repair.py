@@ -1,18 +1,20 @@
 """Runs a round's second half: repairs a confirmed cause, then proves and reviews the fix or undoes it."""
 
 from dataclasses import replace
+from typing import Literal
 
 from superloop.workflow import CheckReport, Workdir
 from superloop.workflows.diagnose import questions, topic_folder, trial
-from superloop.workflows.diagnose.answers import UNREVIEWED, Cost, Repair, RepairReview
-from superloop.workflows.diagnose.board import Cure, State
+from superloop.workflows.diagnose.answers import UNREVIEWED, Cost, RemedyReview, Repair, RepairReview
+from superloop.workflows.diagnose.board import Cure, Hypothesis, State
 from superloop.workflows.diagnose.case import Case, subject
-from superloop.workflows.diagnose.roles import HARDEN, REPAIR, REVIEW_REPAIR
+from superloop.workflows.diagnose.roles import HARDEN, REPAIR, REVIEW_REMEDY, REVIEW_REPAIR
 from superloop.workflows.diagnose.trial import Files, Reviewed, Trial
 
 TRIES = 3
 REWORKS = 2
 """The number of times that one repair may rework a faulty test. Any more are counted as tries."""
+TESTABLE = "The reviewer does not agree that no command could test this, so add a regression test."
 
 
 def mend(case: Case, id: str, number: int) -> Repair | None:
@@ -85,16 +87,11 @@ def review_again(case: Case, cure: Cure, gate: CheckReport) -> RepairReview:
         list[str],
         lambda workdir: [*filter(topic_folder.is_source, workdir.changed_since(base))],
     )
-    account = (
-        "This repair was approved before, and superloop then saw its test fail without the fix. That run is "
-        "not shown again. Judge whether the source, as it is now, still holds a sound fix."
-    )
     repair = Repair(
-        digest=cure.digest, account=account, regression=cure.regression, test_files=[], fix_files=changed
+        digest=cure.digest, account="", regression=cure.regression, test_files=[], fix_files=changed
     )
-    tried, hypothesis = Trial(repair, changed, success=gate), case.board[cure.hypothesis]
-    return case.call(
-        "repair-review", REVIEW_REPAIR, hypothesis=hypothesis, trial=tried, since=base, hardening=False
+    return _call_reviewer(
+        case, case.board[cure.hypothesis], Trial(repair, changed, success=gate), base, "cure"
     )
 
 
@@ -111,13 +108,29 @@ def _call(case: Case, kind: str, attempts: list[Reviewed]) -> Repair:
         kind,
         lambda file: topic_folder.is_source(file) or topic_folder.inside(file, proofs),
     )
-    return case.call(kind, role, hypothesis=case.board[case.board.in_repair.hypothesis], attempts=attempts)
+    hypothesis = case.board[case.board.in_repair.hypothesis]
+    return case.call(kind, role, hypothesis=hypothesis, attempts=attempts, documents=trial.DOCUMENTS)
 
 
 def _try(case: Case, repair: Repair, must_pass: set[str]) -> Trial:
     """Runs the tests that prove a repair, and stops at the first that goes wrong."""
-    flow, board, start = case.flow, case.board, case.board.in_repair.commit
-    files, test = _files(case, repair), repair.regression
+    board, files = case.board, _files(case, repair)
+    if board.untestable and not repair.regression:
+        so_far = Trial(repair, files.changed, trial.flaw_in_remedy(files))
+    else:
+        so_far = _try_regression(case, repair, files)
+    if so_far.refuted:
+        return so_far
+    so_far = replace(so_far, must_pass=frozenset(must_pass))
+    if board.suite:
+        suite = case.flow.gate(case.step("suite"), board.suite, reviewed=True, final=False)
+        so_far = replace(so_far, suite=suite)
+    return so_far if so_far.refuted else replace(so_far, success=case.verify("success", repair.regression))
+
+
+def _try_regression(case: Case, repair: Repair, files: Files) -> Trial:
+    """Runs the regression test without the fix, and then with it and the earlier ones."""
+    flow, board, start, test = case.flow, case.board, case.board.in_repair.commit, repair.regression
     if flaw := trial.flaw_in(repair, files):
         return Trial(repair, files.changed, flaw)
     overlay = trial.without_fix(repair, files)
@@ -127,10 +140,7 @@ def _try(case: Case, repair: Repair, must_pass: set[str]) -> Trial:
     if flaw := trial.flaw_before(before):
         return Trial(repair, files.changed, flaw, before)
     after = flow.run(case.step("after"), [*dict.fromkeys([test, *board.regressions])], repeats=board.repeats)
-    so_far = Trial(repair, files.changed, before=before, after=after, must_pass=frozenset(must_pass))
-    if board.suite and not so_far.failure:
-        so_far = replace(so_far, suite=flow.gate(case.step("suite"), board.suite, reviewed=True, final=False))
-    return so_far if so_far.failure else replace(so_far, success=case.verify("success", test))
+    return Trial(repair, files.changed, before=before, after=after)
 
 
 def _files(case: Case, repair: Repair) -> Files:
@@ -152,17 +162,13 @@ def _review(case: Case, tried: Trial, name: str, remark: str, *, hardens: Review
     """Has a repair reviewed, unless it cannot be kept anyway. `hardens` is the fix that it is added to."""
     repair, hypothesis = tried.repair, case.board[case.board.in_repair.hypothesis]
     undoes_cure = hardens and hardens.solves and not tried.verified
-    if (tried.flaw or tried.failure or undoes_cure) and not case.always_reviews:
+    if (tried.refuted or undoes_cure) and not case.always_reviews:
         review = RepairReview(decision="reject", digest=UNREVIEWED, issues=[], costs=[], solves_symptom=False)
     else:
-        review = case.call(
-            "repair-review",
-            REVIEW_REPAIR,
-            hypothesis=hypothesis,
-            trial=tried,
-            since=case.board.in_repair.commit,
-            hardening=bool(hardens),
-        )
+        start = case.board.in_repair.commit
+        review = _call_reviewer(case, hypothesis, tried, start, "hardening" if hardens else "repair")
+    if isinstance(review, RemedyReview) and not review.untestable:
+        tried = replace(tried, flaw=TESTABLE)
     done = Reviewed(tried, review)
     facts = [("Digest", repair.digest), ("Fix", ", ".join(repair.fix_files))]
     facts += [("Test", ", ".join(repair.test_files))]
@@ -172,6 +178,15 @@ def _review(case: Case, tried: Trial, name: str, remark: str, *, hardens: Review
     facts = [("Decision", done.decision), ("Digest", review.digest), ("Costs", ", ".join(review.costs))]
     case.verdict(f"{name} repair-review{remark}", [*facts, *(("Issue", i) for i in done.issues)], tried.runs)
     return done
+
+
+def _call_reviewer(
+    case: Case, hypothesis: Hypothesis, tried: Trial, since: str, of: Literal["repair", "hardening", "cure"]
+) -> RepairReview:
+    inputs = {"hypothesis": hypothesis, "trial": tried, "since": since, "of": of}
+    if case.board.untestable and not tried.repair.regression:
+        return case.call("repair-review", REVIEW_REMEDY, **inputs)
+    return case.call("repair-review", REVIEW_REPAIR, **inputs)
 
 
 def _cost_is_accepted(case: Case, done: Reviewed, agreed: list[Cost]) -> bool:

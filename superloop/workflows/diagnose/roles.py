@@ -23,3 +23,13 @@ REVIEW_REPAIR = Role(
     reviews=True,
     approves=lambda review: review.decision == "approve" and review.solves_symptom,
 )
+
+# These review a diagnosis that has no probe, and a repair that has no regression test.
+REVIEW_ARGUMENT = Role("reviewer", HERE / "argument-review.md.j2", answers.ArgumentReview, reviews=True)
+REVIEW_REMEDY = Role(
+    "reviewer",
+    HERE / "remedy-review.md.j2",
+    answers.RemedyReview,
+    reviews=True,
+    approves=lambda review: review.decision == "approve" and review.solves_symptom and review.untestable,
+)

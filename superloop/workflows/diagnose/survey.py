@@ -59,7 +59,11 @@ def _triage(case: Case, afresh: bool) -> None:
         case.step("baseline"), checks, repeats=case.options.repeats or 1, flaky_counts=True
     )
     case.board = case.board.but(triages=case.board.triages + 1, current=None)
-    triage = case.triage = case.call("triage", case.probing(TRIAGE), before=before, afresh=afresh)
+    case.user_can_test |= bool(before.failed)
+    needs_commands = case.user_can_test or not (afresh or case.board.untestable)
+    triage = case.triage = case.call(
+        "triage", case.probing(TRIAGE), before=before, afresh=afresh, needs_commands=needs_commands
+    )
 
     old_commands, old_repeats = ([], 1) if afresh else (case.board.commands, case.board.repeats)
     commands = [c for c in dict.fromkeys([*old_commands, *triage.success_commands]) if c not in checks]
@@ -78,6 +82,10 @@ def _triage(case: Case, afresh: bool) -> None:
 
     failed = [*before.failed, *again.failed, *proposed.failed]
     case.passed_before = set(passed) - {result.command for result in again.failed}
+    case.user_can_test |= bool(again.failed)
+    untestable = triage.untestable and not (needs_commands or case.user_can_test or commands)
+    if untestable != case.board.untestable:  # an earlier cure was held to the other standard
+        case.board = case.board.but(untestable=untestable, cure=None)
     language = flow.settings.language or case.board.language or triage.language
     case.board = case.board.but(
         commands=commands, repeats=repeats, suite=triage.suite_commands, language=language

@@ -6,9 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from superloop.workflow import SAYS_CHECK, TESTS, CheckReport, matches
+from superloop.workflow import SAYS_CHECK, TESTS, CheckReport, listing, matches
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import A_COMMAND, Repair, RepairReview
+
+DOCUMENTS = (".md", ".markdown", ".rst", ".adoc", ".org")
+"""Not `.txt`, since `requirements.txt` and `CMakeLists.txt` change what a project does."""
 
 
 class Files(BaseModel, frozen=True):
@@ -46,6 +49,16 @@ def flaw_in(repair: Repair, files: Files) -> str:
     if without_fix(repair, files) == files.changed:
         return "`fix_files` names no changed file other than the test, so there is no fix to prove."
     return ""
+
+
+def flaw_in_remedy(files: Files) -> str:
+    """Says why a change cannot go without a regression test, even though its problem is untestable."""
+    if others := [file for file in files.changed if not file.lower().endswith(DOCUMENTS)]:
+        return (
+            f"Without a regression test, only documents may change ({', '.join(DOCUMENTS)}). "
+            f"Add a test, or put back {listing(others)}."
+        )
+    return "" if files.changed else "Nothing was changed. Write the remedy into a document of the project."
 
 
 def flaw_before(before: CheckReport) -> str:
@@ -88,6 +101,11 @@ class Trial:
         return ""
 
     @property
+    def refuted(self) -> str:
+        """Says why the repair cannot be approved, or returns an empty string."""
+        return self.flaw or self.failure
+
+    @property
     def verified(self) -> bool:
         return self.success is not None and self.success.passed
 
@@ -119,7 +137,7 @@ class Reviewed:
 
     @property
     def issues(self) -> list[str]:
-        found = self.trial.flaw or self.trial.failure
+        found = self.trial.refuted
         return [*([f"superloop: {found}"] if found else []), *self.review.issues]
 
     @property
