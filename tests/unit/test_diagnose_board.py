@@ -41,16 +41,23 @@ def test_new_hypotheses_get_the_next_ids_and_the_order_given():
     assert board["H01"].state is State.RULED_OUT
 
 
+def test_new_hypotheses_may_come_numbered_and_a_settled_one_may_be_called_not_needed():
+    before = examined(THREE, "H01", "false")
+    board = ranked(before, entry("H01", state="not needed"), "H02", "H07", "H03", "new")
+    assert [each.id for each in board.pending] == ["H02", "H04", "H03", "H05"]
+    assert board["H01"] == before["H01"]
+
+
 @pytest.mark.parametrize(
     ("ids", "why"),
     [
         (["H02"], "leaves out H03"),
-        (["H02", "H03", "H09"], "no 'H09'"),
+        (["H02", "H09"], "leaves out H03"),
         (["H02", "H03", "H02"], "twice"),
         (["H01", "H02", "H03"], "H01 is settled"),
     ],
 )
-def test_a_ranking_that_drops_invents_or_unsettles_a_hypothesis_is_refused(ids, why):
+def test_a_ranking_that_drops_repeats_or_unsettles_a_hypothesis_is_refused(ids, why):
     with pytest.raises(Refused, match=why):
         ranked(examined(THREE, "H01", "true"), *ids)
 

@@ -5,7 +5,17 @@ import re
 import pytest
 
 from superloop.workflows.diagnose.answers import TECHNIQUES
-from tests.harness.diagnose import Played, diagnosis, entry, hardening, mended, probed, ranking, triage
+from tests.harness.diagnose import (
+    Played,
+    diagnosis,
+    entry,
+    hardening,
+    mended,
+    probed,
+    ranking,
+    review,
+    triage,
+)
 
 WITH_SUITE = {"R00/triage": triage(suite_commands=["grep -q fine other"])}
 REFUTED = {
@@ -93,3 +103,28 @@ def test_each_technique_has_its_own_guide_which_only_the_diagnostician_is_sent(t
         assert guide in prompts["R01/diagnostic"]
         assert ("a longer sleep or a retry is no fix" in prompts["R01/repair"]) == (technique == "timing")
     assert len(guides) == len(TECHNIQUES)
+
+
+@pytest.mark.parametrize(
+    ("said", "version", "stops"),
+    [("N/A", 2, False), ("None.", 2, False), ("No one owns it.", 2, True), ("N/A", 1, True)],
+)
+def test_only_a_real_doubt_of_the_design_stops_the_run(tmp_path, said, version, stops):
+    steps = {"R00/frame": ranking("", architecture=said)}
+    played = Played(tmp_path, steps, version=version, choices={"R00/architecture": "stop"})
+    assert played.evidence == (None if stops else "checked")
+
+
+def test_the_remarks_on_a_fix_that_is_kept_reach_the_user(tmp_path):
+    steps = {
+        "R01/repair": mended(assumptions=["Dropped."]),
+        "R01/repair-review": review("reject", issues=["Wrong."]),
+        "R01/repair-2": mended(assumptions=["Prices are whole."]),
+        "R01/repair-review-2": review(issues=["Rename it."], costs=["new_dependency"]),
+    }
+    remarks = Played(tmp_path, steps, choices={"R01/cost": "keep"}).replay.view.display.remarks
+    assert remarks == {
+        "Assumed": ["Prices are whole."],
+        "Advice": ["Rename it."],
+        "Risk": ["The fix means a new dependency or new infrastructure."],
+    }

@@ -65,7 +65,9 @@ class Triage(TolerantAnswer):
     suite_commands: list[Command] = Field(
         max_length=10, description="Shell commands that run the tests that pass now."
     )
-    untestable: bool = Field(False, description="No command could show the problem, or that it is solved.")
+    untestable: bool = Field(
+        default=False, description="No command could show the problem, or that it is solved."
+    )
     language: Said = Field(description="The name of the language that you write in.")
 
     @property
@@ -85,14 +87,16 @@ class Entry(TolerantAnswer):
     state: Literal["pending", "not needed"]
     why: Said = Field(description="Why it has this rank, or why it is not needed.")
     how: str = Field(description="A way to test it.")
-    technique: Technique = Field("trace", description="The guide that its diagnostician is given.")
+    technique: Technique = Field(default="trace", description="The guide that its diagnostician is given.")
 
 
 class Ranking(TolerantAnswer):
     insight: Said = Field(description="What the whole log shows, and what you would do next.")
     hypotheses: list[Entry] = Field(max_length=50, description="The one to test next comes first.")
     architecture: str = Field(description="Empty, unless the log shows that the design itself is at fault.")
-    read_first: list[str] = Field([], description="Usually empty. Verdicts to read first, such as R01-H02.")
+    read_first: list[str] = Field(
+        default=[], description="Usually empty. Verdicts to read first, such as R01-H02."
+    )
 
 
 class Framing(Ranking):
@@ -116,7 +120,7 @@ class Diagnosis(TolerantAnswer):
 class DiagnosticReview(TolerantAnswer):
     decision: Literal["approve", "rework", "rediagnose"]
     digest: Digest
-    issues: list[str] = Field(description="What must change before you would approve.")
+    issues: list[str] = Field(description="What must change before you would approve. Empty if you do.")
     costs: list[Cost] = Field(description="All that apply to the proposed fix, in your own view.")
     bad_data: bool = Field(description="The cause is a bug that lets malformed data travel through layers.")
 
@@ -131,12 +135,13 @@ class Repair(TolerantAnswer):
     regression: Shell = Field(description="A shell command, not a path. It runs only the regression test.")
     test_files: list[str] = Field(description="The files that hold that test.")
     fix_files: list[str] = Field(description="The files that hold the fix.")
+    assumptions: list[str] = Field(default=[], description="What you assumed, if the user should know of it.")
 
 
 class RepairReview(TolerantAnswer):
     decision: Literal["approve", "rework", "reject"]
     digest: Digest
-    issues: list[str] = Field(description="What must change before you would approve.")
+    issues: list[str] = Field(description="What must change. With an approval, any advice for the user.")
     costs: list[Cost] = Field(description="All that apply to the change as it was really made.")
     solves_symptom: bool = Field(description="The whole success criterion is now met.")
 

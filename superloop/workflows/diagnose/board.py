@@ -1,6 +1,7 @@
 """Defines the board of hypotheses, and every way it may change. It is stored as JSON with its topic."""
 
 from enum import StrEnum
+from itertools import count
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -158,10 +159,14 @@ class Board(BaseModel, frozen=True):
     def ranked(self, ranking: Ranking) -> Self:
         """Applies a ranking, which may only add, reword, reorder, or set aside with a reason."""
         states = {each.id: each.state for each in self.hypotheses}
-        named = [entry.id for entry in ranking.hypotheses if entry.id]
+        # To call a settled hypothesis not needed changes nothing. An id that is not on the board is new.
+        entries = [
+            entry
+            for entry in ranking.hypotheses
+            if entry.state == "pending" or states.get(entry.id, State.PENDING) in OPEN
+        ]
+        named = [entry.id for entry in entries if entry.id in states]
         for id in named:
-            if id not in states:
-                raise Refused(f"There is no {id!r} on the board. A new hypothesis has an empty id.")
             if states[id] not in OPEN:
                 raise Refused(f"{id} is settled ({states[id]}). Only a reviewed test changes that: omit it.")
             if named.count(id) > 1:
@@ -170,8 +175,8 @@ class Board(BaseModel, frozen=True):
             raise Refused(
                 f"The answer leaves out {', '.join(dropped)}. Rank it, or say why it is not needed."
             )
-        numbers = iter(range(len(states) + 1, len(states) + len(ranking.hypotheses) + 1))
-        listed = [_hypothesis(entry, entry.id or f"H{next(numbers):02}") for entry in ranking.hypotheses]
+        new_ids = (f"H{number:02}" for number in count(len(states) + 1))
+        listed = [_hypothesis(entry, entry.id if entry.id in states else next(new_ids)) for entry in entries]
         every = [*listed, *(each for each in self.hypotheses if each.id not in named)]
         every.sort(key=lambda each: "" if each.state is State.PENDING else each.id)
         return self.but(

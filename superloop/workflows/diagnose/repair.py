@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Literal
 
-from superloop.workflow import CheckReport, Workdir
+from superloop.workflow import CheckReport, Remark, Workdir
 from superloop.workflows.diagnose import questions, topic_folder, trial
-from superloop.workflows.diagnose.answers import UNREVIEWED, Cost, RemedyReview, Repair, RepairReview
+from superloop.workflows.diagnose.answers import COSTS, UNREVIEWED, Cost, RemedyReview, Repair, RepairReview
 from superloop.workflows.diagnose.board import Cure, Hypothesis, State
 from superloop.workflows.diagnose.case import Case, subject
 from superloop.workflows.diagnose.roles import HARDEN, REPAIR, REVIEW_REMEDY, REVIEW_REPAIR
@@ -201,6 +201,9 @@ def _cost_is_accepted(case: Case, done: Reviewed, agreed: list[Cost]) -> bool:
 def _keep(case: Case, done: Reviewed, result: str) -> None:
     repair = done.trial.repair
     case.board = case.board.fixed(repair, solves=done.solves)
+    case.flow.remark(Remark.ASSUMPTION, *repair.assumptions)
+    case.flow.remark(Remark.SUGGESTION, *done.review.issues)
+    case.flow.remark(Remark.RISK, *(f"The fix means {COSTS[cost]}." for cost in done.review.costs))
     facts = [("Change", repair.digest), ("Reviewer", done.review.digest)]
     criterion = (
         "met" if done.solves else "not met yet" if not done.trial.verified else "not met, says the reviewer"

@@ -1,5 +1,6 @@
 """Builds and updates the hypothesis board: the diagnostician triages, the orchestrator frames and ranks."""
 
+import re
 from typing import TypeVar
 
 from superloop.workflow import CheckReport, Role
@@ -11,6 +12,8 @@ from superloop.workflows.diagnose.roles import FRAME, RERANK, TRIAGE
 
 R = TypeVar("R", bound=Ranking)
 MOST_VERDICTS = 3
+NO_CONCERN = re.compile(r"\W*(no|none|n/a|null|empty|no concerns?|not applicable)?\W*", re.IGNORECASE)
+"""Anything else in `architecture` stops the run to ask the user."""
 
 
 def survey(case: Case, *, afresh: bool) -> None:
@@ -41,6 +44,8 @@ def _consult(case: Case, kind: str, role: Role[R], **inputs: object) -> R:
 
 def _rank(case: Case, ranking: Ranking) -> None:
     before = case.board
+    if case.flow.version >= 2 and NO_CONCERN.fullmatch(ranking.architecture):
+        ranking = ranking.model_copy(update={"architecture": ""})
     try:
         case.board = before.ranked(ranking)
     except Refused as refusal:
