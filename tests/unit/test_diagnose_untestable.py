@@ -1,5 +1,7 @@
 """A problem that no command can test is settled by reviewed evidence, and no other problem is."""
 
+import json
+
 import pytest
 
 from tests.harness.diagnose import CHECK, UNTESTABLE, Played, probed, ranking, remedied, review, triage
@@ -91,3 +93,8 @@ def test_a_test_of_a_documents_own_words_earns_no_higher_grade(tmp_path):
         test_files=["tests/regression.sh"],
     )
     assert played(tmp_path, {"R01/repair": tested}).evidence == "reviewed"
+
+
+def test_how_often_it_happens_does_not_repeat_the_checks(tmp_path):
+    run = played(tmp_path, {"R00/triage": triage(untestable=True, fails_one_in=5)})
+    assert json.loads(run.recorded("board.json"))["repeats"] == 1

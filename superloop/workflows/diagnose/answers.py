@@ -4,9 +4,10 @@ import math
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from superloop.workflows.diagnose.tolerant import TolerantAnswer
+from superloop.workflow import Unasked
+from superloop.workflows.diagnose.tolerant import TolerantAnswer, joined
 
 Level = Literal["high", "medium", "low"]
 Cost = Literal["wide_refactor", "design_change", "irreversible", "risk", "new_dependency", "long_work"]
@@ -28,13 +29,14 @@ TECHNIQUES: dict[Technique, str] = {
     "sources": "the evidence lies in documents, records or data, and not in running code",
 }
 """When each technique fits. Its guide is the template `technique-NAME.md.j2`."""
-Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Prose = Annotated[str, BeforeValidator(joined)]
+Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(joined)]
 Shell = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000, pattern=r"^[^\x00]*$")]
 Command = Annotated[Shell, StringConstraints(min_length=1)]
 Agreed = Annotated[
     bool, Field(description="You agree that no command could test this. If not, it goes back.")
 ]
-Digest = Annotated[Said, Field(description="Two short lines: what was found, and what it teaches.")]
+Digest = Annotated[Said, Field(description="What was found, and what it teaches, in under 400 characters.")]
 
 A_COMMAND = "Give a whole shell command, such as `python3 FILE`, and not only a file's path."
 UNREVIEWED = "No reviewer was called, since superloop's own runs settle it."
@@ -54,9 +56,9 @@ Id = Annotated[str, AfterValidator(_as_on_the_board)]
 
 class Triage(TolerantAnswer):
     digest: Digest
-    error: str = Field(description="The error or wrong behaviour, exactly as seen.")
-    reproduction: str = Field(description="How to bring it about, and how often that worked.")
-    recent_changes: str = Field(description="What changed lately that could bear on it.")
+    error: Prose = Field(description="The error or wrong behaviour, exactly as seen.")
+    reproduction: Prose = Field(description="How to bring it about, and how often that worked.")
+    recent_changes: Prose = Field(description="What changed lately that could bear on it.")
     leads: list[str] = Field(max_length=12, description="Observations that point somewhere, a line each.")
     fails_one_in: int = Field(ge=1, description="1 if the symptom shows every time; 5 for one time in five.")
     success_commands: list[Command] = Field(
@@ -86,7 +88,7 @@ class Entry(TolerantAnswer):
     difficulty: Level = Field(description="Of taking that measurement.")
     state: Literal["pending", "not needed"]
     why: Said = Field(description="Why it has this rank, or why it is not needed.")
-    how: str = Field(description="A way to test it.")
+    how: Prose = Field(description="A way to test it.")
     technique: Technique = Field(default="trace", description="The guide that its diagnostician is given.")
 
 
@@ -111,7 +113,7 @@ class Diagnosis(TolerantAnswer):
         description="A shell command, not a path. It exits 0 if the hypothesis is true and 1 if false."
     )
     evidence: Said = Field(description="Commands, output and reasoning; or what cannot be measured, and why.")
-    fix: str = Field(description="If true, the fix or the mitigation and monitoring that you propose.")
+    fix: Prose = Field(description="If true, the fix or the mitigation and monitoring that you propose.")
     costs: list[Cost] = Field(description="All that apply to that fix.")
     outside_cause: bool = Field(description="The cause is beyond this project's reach.")
     bad_data: bool = Field(description="The cause is a bug that lets malformed data travel through layers.")
@@ -126,12 +128,13 @@ class DiagnosticReview(TolerantAnswer):
 
 
 class ArgumentReview(DiagnosticReview):
+    bad_data: Unasked[bool] = False
     untestable: Agreed = False
 
 
 class Repair(TolerantAnswer):
     digest: Digest
-    account: str = Field(description="What you changed and why, and what you ran.")
+    account: Prose = Field(description="What you changed and why, and what you ran.")
     regression: Shell = Field(description="A shell command, not a path. It runs only the regression test.")
     test_files: list[str] = Field(description="The files that hold that test.")
     fix_files: list[str] = Field(description="The files that hold the fix.")

@@ -89,6 +89,8 @@ def _triage(case: Case, afresh: bool) -> None:
     case.passed_before = set(passed) - {result.command for result in again.failed}
     case.user_can_test |= bool(again.failed)
     untestable = triage.untestable and not (needs_commands or case.user_can_test or commands)
+    if untestable:  # however rare the problem is, repeating a command says nothing of it
+        repeats = case.options.repeats or 1
     if untestable != case.board.untestable:  # an earlier cure was held to the other standard
         case.board = case.board.but(untestable=untestable, cure=None)
     language = flow.settings.language or case.board.language or triage.language

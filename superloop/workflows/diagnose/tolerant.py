@@ -52,6 +52,13 @@ def fitted(value: object, kind: Any) -> object:
     return value
 
 
+def joined(value: object) -> object:
+    """Turns a list of lines into one text. It is for prose, since a list could be a command's arguments."""
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        return "\n".join(value)
+    return value
+
+
 def _as_list(value: object) -> list[object]:
     if isinstance(value, list):
         return value
