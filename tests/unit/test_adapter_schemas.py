@@ -7,7 +7,7 @@ from superloop.workflow import registry
 from superloop.workflow.audit import AUDITOR
 
 SCHEMAS = {
-    f"{name}.{role.name}": role.answer.model_json_schema()
+    f"{name}.{role.answer.__name__}": role.answer.model_json_schema()
     for name, workflow in registry.every().items()
     for role in workflow.roles
     if issubclass(role.answer, BaseModel)

@@ -5,10 +5,8 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from superloop.workflow import Role
-from superloop.workflows.diagnose import answers, roles
+from superloop.workflows.diagnose import answers
 from tests.harness import diagnose as said
-from tests.unit.test_adapter_schemas import KEYWORDS, shapes
 
 VALID = {
     answers.Triage: said.triage(),
@@ -84,10 +82,3 @@ def test_the_entries_of_a_ranking_are_read_in_the_same_way():
 def test_a_doubtful_meaning_is_refused(model, field, value):
     with pytest.raises(ValidationError, match=field):
         read(model, field, value)
-
-
-@pytest.mark.parametrize("name", [name for name, role in vars(roles).items() if isinstance(role, Role)])
-def test_the_schema_of_every_call_meets_the_rules_of_strict_mode(name):
-    for shape in shapes(getattr(roles, name).answer.model_json_schema()):
-        assert set(shape) <= KEYWORDS
-        assert shape.get("required", []) == [*shape.get("properties", [])]

@@ -5,7 +5,7 @@ from superloop.workflows.diagnose import diagnosis, questions, repair
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.markdown import digest
 from superloop.workflows.diagnose.options import DiagnoseOptions, on_start
-from superloop.workflows.diagnose.roles import DIAGNOSE, RERANK, REVIEW_DIAGNOSIS
+from superloop.workflows.diagnose.roles import EVERY_ROLE
 from superloop.workflows.diagnose.survey import rerank, survey
 
 ROUNDS = 10
@@ -141,7 +141,7 @@ def _answer(case: Case, id: str, remedy: str) -> str:
 
 WORKFLOW = Workflow(
     diagnose,
-    roles=[RERANK, DIAGNOSE, REVIEW_DIAGNOSIS],
+    roles=EVERY_ROLE,
     max_calls=150,
     options=DiagnoseOptions,
     reasons=[UNSOLVED],

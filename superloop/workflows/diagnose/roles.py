@@ -1,6 +1,7 @@
 """Defines the three agent roles of the `diagnose` workflow, with one `Role` for each kind of call."""
 
 from pathlib import Path
+from typing import Any
 
 from superloop.workflow import Role
 from superloop.workflows.diagnose import answers
@@ -33,3 +34,9 @@ REVIEW_REMEDY = Role(
     reviews=True,
     approves=lambda review: review.decision == "approve" and review.solves_symptom and review.untestable,
 )
+
+EVERY_ROLE: list[Role[Any]] = [
+    *(FRAME, RERANK),
+    *(TRIAGE, DIAGNOSE, REPAIR, HARDEN),
+    *(REVIEW_DIAGNOSIS, REVIEW_REPAIR, REVIEW_ARGUMENT, REVIEW_REMEDY),
+]
