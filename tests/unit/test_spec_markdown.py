@@ -29,6 +29,13 @@ SAME = {
     "Windows lines and a BOM": "\ufeff" + f"## Goal\n{PLAIN}\n## Notes\n- none".replace("\n", "\r\n"),
     "a heading in code": f"{PLAIN}\n## Example\n```\n## Acceptance\n- no\n```",
     "a label in a heading": f"## Goal: {GOAL}\n\n## Acceptance criteria:\n{LIST}",
+    "lead-ins in a list": f"{GOAL}\n## Acceptance\n- it has a header\n\nFor values:\n- it quotes commas",
+    "paragraphs": f"{GOAL}\n## Acceptance\nit has a header\n\nit quotes commas\n\nNote: be quick\n\nThanks!",
+    "a quotation": indent(PLAIN, "> ", lambda _: True),
+    "Jira's markup": f"h2. Summary\n{GOAL}\nh2. Acceptance criteria\n{LIST}h2. Links\n* a wiki",
+    "an abbreviation": f"{GOAL}\nAC: it has a header; it quotes commas",
+    "background first": f"## Background\nIt is old.\n## Our wish\n{GOAL}\n## Acceptance\n{LIST}",
+    "a bug report": f"# {GOAL}\n## Steps to reproduce\n1. open\n## Expected\n{LIST}## Actual\n- no file",
     "an issue template": (
         "---\nname: Feature\nlabels: wish\n---\n<!-- Acceptance: say what must hold. -->\n"
         f"### Describe the feature\n\n{GOAL}\n\n### Steps to reproduce\n\n1. open it\n\n"
@@ -54,6 +61,24 @@ def test_the_shape_of_a_text_does_not_change_its_goal_or_criteria(shape):
 )
 def test_what_is_out_of_scope_is_a_constraint(more):
     assert read(PLAIN + more) == (GOAL, CRITERIA, ["Out of scope: XLSX"])
+
+
+@pytest.mark.parametrize(
+    "goal", ["Add release notes: one a version", "Strip `<!--` and `-->`", "Make it so\n>>> f(1)\n2"]
+)
+def test_a_goal_keeps_words_that_only_look_like_markup(goal):
+    assert read(f"{goal}\n## Acceptance\n{LIST}") == (goal, CRITERIA, [])
+
+
+def test_a_title_leads_a_description():
+    assert (
+        read(f"# It crashes\n## Description\nOn no rows.\n## Expected\n{LIST}")[0] == "It crashes. On no rows"
+    )
+
+
+def test_a_demand_beside_a_list_is_a_criterion():
+    text = f"{GOAL}\n## Acceptance\nThese must hold:\n{LIST}\nIt must exit 0. Ask if in doubt."
+    assert read(text)[1] == [*CRITERIA, "It must exit 0"]
 
 
 def test_a_nested_list_stays_in_its_item():
