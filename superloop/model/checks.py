@@ -5,7 +5,7 @@ from typing import Self
 from superloop.model.comparison import FAILING, LOST, Change, Comparison
 from superloop.model.page import Visit
 from superloop.model.stored import StoredValue
-from superloop.model.suite import Suite
+from superloop.model.suite import State, Suite
 from superloop.model.text import listing
 
 HIDDEN_CHECK_FAILED = "A hidden check failed."
@@ -52,6 +52,13 @@ class CheckResult(StoredValue, frozen=True):
         return self.tolerant and self.exit_code != 0
 
     @property
+    def can_show_breakage(self) -> bool:
+        """True if a suite passes, or else reports which of its tests do, so that a later run can be worse."""
+        if not self.exit_code or self.exit_code < 0 or not self.suite:
+            return self.exit_code == 0
+        return bool(self.suite.count(State.PASSED) and self.suite.count(State.FAILED))
+
+    @property
     def outcome(self) -> str:
         if self.passed:
             return f"`{self.command}` passed" + (" on a retry, so it is flaky" if self.flaky else "")
@@ -59,10 +66,12 @@ class CheckResult(StoredValue, frozen=True):
 
     @property
     def _failure(self) -> str:
-        if self.exit_code == 0 and self.new_errors:
-            return f"`{self.command}` met new errors in the page ({listing(self.new_errors, 5)})"
-        how = "ran out of time" if self.exit_code is None else f"exited with {self.exit_code}"
-        return f"`{self.command}` {how}"
+        faults = []
+        if self.exit_code != 0 or not self.new_errors:
+            faults.append("ran out of time" if self.exit_code is None else f"exited with {self.exit_code}")
+        if self.new_errors:
+            faults.append(f"met new errors in the page ({listing(self.new_errors, 5)})")
+        return f"`{self.command}` {' and '.join(faults)}"
 
     @property
     def summary(self) -> str:

@@ -9,6 +9,7 @@ class Remark(StrEnum):
     """The kinds of remark, which are things for the user to know that did not hold the work back."""
 
     UNCHECKED = "Untested"
+    DECISION = "Decided"
     ASSUMPTION = "Assumed"
     RISK = "Risk"
     SUGGESTION = "Advice"

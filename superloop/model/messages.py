@@ -29,7 +29,7 @@ def subject_of(texts: Iterable[str], files: Mapping[str, str]) -> str:
     for whole in map(_first_line, texts):
         line = whole if len(whole) <= WIDTH else whole.partition(". ")[0]
         line = re.sub(r"^Goal: *(.)", lambda found: found[1].upper(), line)
-        if len(line) <= WIDTH and (len(line.split()) > 2 or not line.isascii()) and not CHATTER.search(line):
+        if len(line) <= WIDTH and _says_enough(line) and not CHATTER.search(line):
             return line
     for most in (3, 1):
         by_verb = {verb: [name for name in files if files[name] == how] for how, verb in VERBS.items()}
@@ -79,3 +79,8 @@ def accounts_of(lineage: list[Run]) -> list[str]:
 
 def _first_line(text: str) -> str:
     return one_line(text.strip().partition("\n")[0]).strip("#* ").removesuffix(".")
+
+
+def _says_enough(line: str) -> bool:
+    """Two words will do if the second is a name from the code, as in "Add is_plural()"."""
+    return len(line.split()) > 2 or not line.isascii() or bool(re.search(r" .*(\w[_.(]|[a-z][A-Z]|`)", line))

@@ -96,10 +96,11 @@ def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
 
 
 def _to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
-    if wait.question:
+    if question := wait.question:
+        worded = [*question.needs_note, *(key for key, why in question.choices.items() if why == OWN_WORDS)]
         return [
-            NextStep("answer", run.id, f" {shlex.quote(key)}" + " --note <TEXT>" * (why == OWN_WORDS), why)
-            for key, why in wait.question.explained.items()
+            NextStep("answer", run.id, f" {shlex.quote(key)}" + " --note <TEXT>" * (key in worded), why)
+            for key, why in question.explained.items()
         ]
     if guarded := unaccepted(run):
         return [

@@ -59,6 +59,9 @@ class Suite(StoredValue, frozen=True):
     def names(self, state: State) -> list[str]:
         return [name for name, own in self.named.items() if own is state]
 
+    def count(self, state: State) -> int:
+        return len(self.names(state)) + self.unnamed.get(state, 0)
+
 
 def containers_of(name: str) -> Iterator[str]:
     """Yields the ids of the groups, files and packages that hold a test, from the innermost outward."""

@@ -72,3 +72,8 @@ def worth_saying(items: Iterable[str]) -> list[str]:
     lines = (one_line(item, 500) for item in items)
     says_nothing = re.compile(r"\W*((none|n/a|nothing)( \w+)?\W*)?", re.IGNORECASE)
     return [line for line in dict.fromkeys(lines) if not says_nothing.fullmatch(line)]
+
+
+def in_a_row(items: Iterable[str]) -> str:
+    """Joins an agent's findings with semicolons, whether or not it wrote them as sentences."""
+    return "; ".join(item.strip().removesuffix(".") for item in items)

@@ -35,7 +35,7 @@ def markdown(
     sections = {
         "Changed tests": _bullets(f"{', '.join(each.names)}. {each.finding}" for each in run.result.accepted),
         "Goal": _quoted(run.goal),
-        "Feedback and instructions": _bullets(dict.fromkeys([*feedback, *notes])),
+        "Feedback and instructions": _bullets(dict.fromkeys([*feedback, *notes, *remarks(Remark.DECISION)])),
         "Changes": "\n\n".join(["\n".join(listed) or "No file changed.", *map(_quoted, accounts)]),
         "Evidence": _evidence(run),
         "Untested": _bullets(remarks(Remark.UNCHECKED)),
@@ -59,7 +59,7 @@ def _evidence(run: Run) -> str:
     )
     lines = []
     for result in gate.results if gate else []:
-        outcome = wording.check(result).removeprefix(f"`{result.command}`")
+        outcome = wording.check(result, with_files=False).removeprefix(f"`{result.command}`")
         lines.append(f"- {_code(result.command)} {_text(outcome)}")
     if gate and gate.commit != run.work.commit:
         lines.append("- Those checks ran on an earlier commit.")

@@ -87,19 +87,21 @@ def changes(files: Mapping[str, str], folded: Sequence[str]) -> str:
     return listing(sorted(ranks, key=ranks.__getitem__))
 
 
-def check(result: CheckResult) -> str:
-    """Says how a check ended, and on what that rests."""
+def check(result: CheckResult, *, with_files: bool = True) -> str:
+    """Says how a check ended, and on what that rests. A text for others names no file of this machine."""
     if result.visits:
-        return " ".join([f"{result.summary}.", *map(_visit, result.visits)])
+        return " ".join(
+            [f"{result.summary}.", *filter(None, (_visit(each, with_files) for each in result.visits))]
+        )
     if result.tests is None:
         return f"{result.summary} (by its exit code only)"
     notable = result.listed(*FAILING, *LOST, Change.TOLERATED)
     return " ".join([f"{result.summary}.", *notable]) if notable else result.summary
 
 
-def _visit(visit: Visit) -> str:
+def _visit(visit: Visit, with_files: bool) -> str:
     old = [error for error in visit.errors if error not in visit.new_errors]
     parts = [f"At {step.step}: {step.fault}" for step in visit.steps if step.fault]
     parts += [f"Errors that were there before: {listing(old, 3)}."] if old else []
-    parts += [f"Screenshot: {visit.screenshot}"] if Path(visit.screenshot).is_file() else []
+    parts += [f"Screenshot: {visit.screenshot}"] if with_files and Path(visit.screenshot).is_file() else []
     return " ".join(parts)

@@ -10,12 +10,13 @@ from superloop.model.page import BROWSE
 from superloop.model.question import Choice, Question
 from superloop.model.settings import Settings, Word
 from superloop.model.status import Evidence
-from superloop.model.text import clip, listing, one_line, plain, worth_saying
+from superloop.model.text import clip, in_a_row, listing, one_line, plain, worth_saying
 from superloop.workflow.definition import StartPlan, Workflow
 from superloop.workflow.flow import Flow
 from superloop.workflow.options import Flag, Options
+from superloop.workflow.project_tests import ProjectTests
 from superloop.workflow.requests import Outcome
-from superloop.workflow.role import Answer, Role, Unasked
+from superloop.workflow.role import Answer, Notes, Role, TestCommands, Unasked
 from superloop.workflow.verdict import Verdict
 from superloop.workflow.view import Artifact, Judge, Route, Subtask
 from superloop.workflow.workdir import Workdir
@@ -34,9 +35,11 @@ __all__ = [
     "Flag",
     "Flow",
     "Judge",
+    "Notes",
     "Options",
     "Outcome",
     "Problem",
+    "ProjectTests",
     "Question",
     "Remark",
     "Role",
@@ -45,12 +48,14 @@ __all__ = [
     "StartPlan",
     "Subtask",
     "Table",
+    "TestCommands",
     "Unasked",
     "Verdict",
     "Word",
     "Workdir",
     "Workflow",
     "clip",
+    "in_a_row",
     "listing",
     "matches",
     "one_line",

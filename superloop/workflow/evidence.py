@@ -85,7 +85,7 @@ def _failed_before(trace: Trace, settings: Settings, base: str) -> set[str]:
     """Returns the commands that failed before the work. A user's check must fail on the unmodified base."""
     failed: set[str] = set()
     for request, step in trace:
-        if isinstance(request, RunCommands) and step.kind is StepKind.BASELINE:
+        if isinstance(request, RunCommands) and step.kind is StepKind.BASELINE and not request.tolerant:
             results = CheckReport.model_validate(step.result).results
             commands = {result.command for result in results if failed_for_sure(result)}
             is_untouched = request.at == base and not request.overlay

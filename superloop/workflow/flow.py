@@ -12,7 +12,6 @@ from typing import NoReturn, TypeVar
 from pydantic import JsonValue
 
 from superloop.model.checks import CheckReport
-from superloop.model.comparison import Change
 from superloop.model.display import Remark
 from superloop.model.ending import Cause
 from superloop.model.journal import Journal, Step, StepKind
@@ -23,6 +22,7 @@ from superloop.model.text import worth_saying
 from superloop.workflow import requests
 from superloop.workflow.audit import AUDITOR
 from superloop.workflow.evidence import awaits_audit, evidence_of
+from superloop.workflow.project_tests import ProjectTests
 from superloop.workflow.requests import AskAgent, Instruction, Outcome, Request, RunCommands, digest_of
 from superloop.workflow.role import Role, adapter_of, parse_result
 from superloop.workflow.view import Route, View
@@ -98,27 +98,22 @@ class Flow:
         request = RunCommands(name, StepKind.BASELINE, [*commands], repeats, commit, overlay)
         return self._report(replace(request, confirms_failures=not flaky_counts))
 
-    def suite(self, name: str, commands: Sequence[str]) -> list[str]:
-        """Runs the project's own tests at the base, and returns the commands that a gate can hold it to.
+    def suite(self, name: str, commands: Sequence[str]) -> ProjectTests:
+        """Runs the project's own tests at the base, so that a gate can hold the work to them.
 
-        There, each test that passed must still pass, and one that failed may go on failing. A command in
-        which nothing passes is left out, with a remark.
+        There, each test that passed must still pass, and one that failed may go on failing.
         """
         own = [each for each in dict.fromkeys(commands) if each.strip() and each not in self.settings.check]
         if not own:
-            return []
-        request = RunCommands(name, StepKind.BASELINE, own, at=self.base, tolerant=True)
-        usable = []
-        for result in self._report(request).results:
-            if result.exit_code == 0 or (
-                result.passed and result.tests and result.tests.count(Change.STILL_PASS)
-            ):
-                usable.append(result.command)
-            else:
-                why = f"The project's tests were not used, because before the work {result.cause}"
-                self.remark(Remark.UNCHECKED, why)
-                self.announce(why)
-        return usable
+            return ProjectTests()
+        request = RunCommands(
+            name, StepKind.BASELINE, own, at=self.base, confirms_failures=True, tolerant=True
+        )
+        tests = ProjectTests(self._report(request).results)
+        for caveat in tests.caveats:
+            self.remark(Remark.UNCHECKED, caveat)
+            self.announce(caveat)
+        return tests
 
     def run(self, name: str, commands: Sequence[str], *, repeats: int = 1) -> CheckReport:
         """Runs commands on a clean checkout of the work. With `repeats`, each must pass every time."""

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, TypeAdapter
 from pydantic.json_schema import SkipJsonSchema
 
 A = TypeVar("A")
@@ -23,6 +23,23 @@ def _make_strict(schema: dict[str, Any]) -> None:
 
 Unasked = Annotated[A, SkipJsonSchema()]
 """Marks a field that is accepted from agents written for an earlier schema, and is no longer asked for."""
+
+
+def _texts(given: object) -> list[str]:
+    items = given if isinstance(given, list) else [given]
+    return [each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in items if each]
+
+
+Notes = Annotated[list[str], BeforeValidator(_texts), Field(default_factory=list)]
+"""A list of texts that may be left out. Any shape is read as such a list, and costs no strike."""
+
+
+def _commands(given: object) -> list[str]:
+    return [each for each in _texts(given) if len(each) <= 8000 and "\0" not in each][:5]
+
+
+TestCommands = Annotated[list[str], BeforeValidator(_commands), Field(default_factory=list)]
+"""The commands that run a project's own tests. What no shell could run is left out."""
 
 
 class Answer(BaseModel):

@@ -2,15 +2,14 @@
 
 from pydantic import Field
 
-from superloop.workflow.role import Answer
+from superloop.model.text import in_a_row
+from superloop.workflow.role import Answer, Notes
 
 
 class Verdict(Answer):
     accept: bool = Field(description="True only if the whole goal is met.")
     issues: list[str] = Field(description="What must change before you would accept.")
-    suggestions: list[str] = Field(
-        default_factory=list, description="What the user should know, or could improve later."
-    )
+    suggestions: Notes = Field(description="What the user should know, or could improve later.")
 
     @property
     def advice(self) -> list[str]:
@@ -19,4 +18,4 @@ class Verdict(Answer):
 
     @property
     def complaint(self) -> str:
-        return f"The reviewer did not accept the work: {'; '.join(self.issues) or 'it gave no reason'}"
+        return f"The reviewer did not accept the work: {in_a_row(self.issues) or 'it gave no reason'}"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import browser
-from tests.harness.spec_agent import SMALL, proof
+from tests.harness.spec_agent import SMALL, proof, task
 from tests.stack.test_spec import GOAL, markers, playing, read
 
 PAGE = """<!doctype html><input id=a><input id=b><img src=lost.png><p id=sum>?</p>
@@ -70,6 +70,21 @@ def test_a_spec_run_completes_only_once_its_page_works_with_no_new_error(
     assert screenshot.is_relative_to(run.placement.run_dir)
     assert screenshot.read_bytes().startswith(b"\x89PNG")
     assert json.loads(screenshot.with_suffix(".json").read_text())["steps"] == visit["steps"]
+
+
+def test_an_error_that_an_earlier_subtask_brought_in_is_new(idle, openspec, chromium, repo, script):
+    repo.commit({"index.html": BROKEN})
+    twists = {
+        "subtask-1/*-dev": writes(NOISY),
+        "subtask-2/try-2/*-dev": writes(MENDED),
+        "subtask-2/*-test": {"answer": {"acceptance_results": [proof(CHECK, criterion="AC-2")]}},
+    }
+    agent = script(f'{playing(twists=twists, tasks=[task("T1"), task("T2", criteria=["AC-2"])])} < "$prompt"')
+    run = idle.complete(repo, agent, goal="Mend it. Acceptance: one; two.", workflow="spec")
+
+    assert (run.status, markers(run)) == ("COMPLETED", ["CASE_VERIFICATION_EVIDENCE_MISSING"])
+    assert "missing is not defined" in agent.calls("execute-dev")[-1].prompt
+    assert str(run.placement.run_dir) not in idle.cli("summary", run.id).stdout
 
 
 def test_by_hand_every_step_works_and_an_error_fails_unless_it_is_allowed(idle, chromium):

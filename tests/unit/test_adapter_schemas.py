@@ -5,13 +5,14 @@ from pydantic import BaseModel
 
 from superloop.workflow import registry
 from superloop.workflow.audit import AUDITOR
+from superloop.workflows.review.roles import VerdictWithTests
 
 SCHEMAS = {
     f"{name}.{role.answer.__name__}": role.answer.model_json_schema()
     for name, workflow in registry.every().items()
     for role in workflow.roles
     if issubclass(role.answer, BaseModel)
-} | {AUDITOR.name: AUDITOR.answer.model_json_schema()}
+} | {answer.__name__: answer.model_json_schema() for answer in (AUDITOR.answer, VerdictWithTests)}
 KEYWORDS = {
     *("type", "title", "description", "enum", "const", "anyOf", "$ref", "$defs"),
     *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),

@@ -43,6 +43,8 @@ def run_of(goal="Mend it", settings=None, **fields):
         ("## **Cap the retries**", "Cap the retries"),
         (f"Goal: cap the retries. Constraints: {'none ' * 20}", "Cap the retries"),
         ("修复分页错误", "修复分页错误"),
+        ("Add is_plural", "Add is_plural"),
+        ("Fixed it.", "Add b.py; change a.py"),
         ("All done! Every test passes.", "Add b.py; change a.py"),
         ("Here is what I changed:", "Add b.py; change a.py"),
         ("word " * 30, "Add b.py; change a.py"),

@@ -47,7 +47,7 @@ def test_a_blocking_unknown_is_put_to_the_user_whose_answer_reaches_every_later_
     run = replay(twists=UNKNOWN, choices={QUESTION: "answer Euros"})
     later = [prompt for step, prompt in run.prompts.items() if not step.startswith(("init", "evaluation"))]
     assert [("Which currency?" in prompt, "Euros" in prompt) for prompt in later] == [(True, True)] * 4
-    assert run.view.display.remarks == {}
+    assert run.view.display.remarks == {"Decided": ["Which currency? Your answer: Euros"]}
     with pytest.raises(BadInput, match="needs your words"):
         replay(twists=UNKNOWN, choices={QUESTION: "answer"})
 

@@ -72,11 +72,22 @@ class JointChecks:
                         files.remove_all_but(untracked)
                         results = shell.check_all(checks_of(run), exec_env, files)
                         seen |= {result.command: result for result in results}
-                    visible = checks.report_of(shell, commit, results)
+                    visible = checks.report_of(shell, commit, self._telling(results, earlier))
                     reports.append((run, check_in_mirror(shell, self._git, commit, visible)))
         except checks.SetupFailed as error:
             return [(runs[0], CheckReport(commit=commit, results=[error.result]))]
         return reports
+
+    def _telling(self, results: list[CheckResult], earlier: Starts) -> list[CheckResult]:
+        """Leaves out a project's suite that fails as a whole even without the work."""
+        kept = []
+        for result in results:
+            before = earlier.get(result.command)
+            if result.tolerant and not result.passed and before and not before.can_show_breakage:
+                self._say(f"The project's tests are not used, because without the work {before.cause}")
+            else:
+                kept.append(result)
+        return kept
 
     @contextmanager
     def _checkout(self, run: Run, commit: str) -> Iterator[tuple[Shell, ExecEnv, RestorePoint]]:

@@ -10,6 +10,7 @@ from superloop.model.checks import CheckReport, Guarded
 from superloop.model.comparison import Change
 from superloop.model.globs import matches
 from superloop.model.guarded import MANIFESTS, Guard
+from superloop.model.judging import Starts
 from superloop.model.text import clip, listing, plain, printable
 from superloop.model.weakening import effect_of, with_other_losses, with_unseen_skips
 from superloop.workspace.restore import RestorePoint
@@ -61,7 +62,7 @@ class Examination:
                 latest = CheckReport(commit=self._commit, results=[])
                 continue
             original = self._run_with_old(swapped)
-            effect = effect_of(latest, original, self._shell.starts or {})
+            effect = effect_of(latest, original, self._starts_with_old_tests())
             if latest is self._report:
                 report = report.model_copy(update={"results": effect.results})
             if effect.findings:
@@ -75,6 +76,11 @@ class Examination:
                 report, latest, self._shell.starts or {}, self._shell.run.settings
             )
         return with_other_losses(report, latest, self._guard.may_edit)
+
+    def _starts_with_old_tests(self) -> Starts:
+        """The start of a command that an agent proposed may have been measured with the new tests."""
+        starts, own = self._shell.starts or {}, self._shell.run.settings.check
+        return {command: start for command, start in starts.items() if command in own or start.tolerant}
 
     def _changes(self, guard: Guard) -> tuple[list[str], list[str]]:
         suspects, swapped = guard.changes(self._changed)

@@ -82,7 +82,7 @@ class Shell:
         return self._run(command, self._next_logs(), exec_env)
 
     def _check(self, command: str, exec_env: ExecEnv, files: RestorePoint | None) -> CheckResult:
-        self.log(f"Checking: {one_line(command)}")
+        self.log(f"Checking{' without the work' if self.starts is None else ''}: {one_line(command)}")
         untracked = files.untracked() if files and self._retries(command) else set()
         result = self._judged(self._measure(command, exec_env, files))
         for _ in range(self.repeats - 1):
@@ -90,14 +90,18 @@ class Shell:
                 result = self._judged(self._measure(command, exec_env, files))
         for _ in range(self._retries(command)):
             is_too_slow = result.exit_code is None and not self.run.settings.check_retries
-            if result.passed or result.missing or is_too_slow:
+            if self._is_settled(result) or result.missing or is_too_slow:
                 break
             if files:
                 files.remove_all_but(untracked)
             again = self._measure(command, exec_env, files)
             result = self._judged(without_flaky_failures(result, again) if self.starts is None else again)
-            result = result.model_copy(update={"flaky": result.flaky or result.passed})
+            result = result.model_copy(update={"flaky": result.flaky or self._is_settled(result)})
         return result
+
+    def _is_settled(self, result: CheckResult) -> bool:
+        """A failure at a suite's start is forgiven from then on, so it has to be seen twice."""
+        return result.passed and not (self.tolerant and result.is_still_red)
 
     def _retries(self, command: str) -> int:
         if self.repeats > 1:

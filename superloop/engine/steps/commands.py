@@ -79,8 +79,12 @@ def _obstacle(context: JobContext, request: RunCommands, step: Step, report: Che
     return None
 
 
-def _verdicts(report: CheckReport) -> list[tuple[str, bool, bool]]:
-    return [(result.command, result.passed, result.missing) for result in report.results]
+def _verdicts(report: CheckReport) -> list[tuple[object, ...]]:
+    """Returns the facts of a report that a workflow may have taken a turn on."""
+    return [
+        (each.command, each.passed, each.missing, each.is_still_red, each.tolerant and each.can_show_breakage)
+        for each in report.results
+    ]
 
 
 def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:

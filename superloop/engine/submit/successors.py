@@ -128,7 +128,7 @@ def _handed_on(engine: Engine, old: Run, *clashing: Run) -> dict[str, Any]:
     checks, suites = [], [suite for run in clashing for suite in run.suites]
     for run in reversed(engine.runs.with_forerunners(old)):
         failed = _failed_checks(run)
-        suites += run.suites
+        suites += [suite for suite in run.suites if not (run.is_done and suite in failed)]
         checks += [check for check in run.proposed_checks if check not in failed]
         if run.is_done:
             break

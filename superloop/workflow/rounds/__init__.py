@@ -24,7 +24,7 @@ def revise(flow: Flow) -> Outcome:
     """One agent acts on the feedback, and a reviewer must find it met."""
     assert flow.round
     flow.baseline("baseline", [*flow.settings.check, *flow.round.checks])
-    suite = flow.suite("suite", flow.round.suites)
+    suite = flow.suite("suite", flow.round.suites).commands
     answer = flow.agent("revise", REVISER, round=flow.round, suite=suite)
     # The feedback may overrule a check that an agent proposed, so the reviewer judges those that now fail.
     earlier = flow.run("earlier-checks", flow.round.checks).results if flow.round.checks else []
@@ -47,7 +47,7 @@ def update(flow: Flow) -> Outcome:
     before = flow.baseline("baseline", [*dict.fromkeys([*own, *flow.round.their_checks])])
     # Another run's check that fails without this work is not this work's to mend.
     checks = [result.command for result in before.results if result.passed or result.command in own]
-    suite = flow.suite("suite", [each for each in flow.round.suites if each not in checks])
+    suite = flow.suite("suite", [each for each in flow.round.suites if each not in checks]).commands
     merged = None if flow.round.conflicts else flow.gate("merged", [*checks, *suite], reviewed=True)
     if merged and flow.evidence:
         return flow.complete("The base branch was merged in with no conflict.")

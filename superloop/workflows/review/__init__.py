@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from superloop.workflow import Flow, Options, Outcome, Remark, Table, Workflow
-from superloop.workflows.review.roles import EXECUTOR, REVIEWER, Round
+from superloop.workflow import Flow, Options, Outcome, ProjectTests, Remark, Table, Workflow
+from superloop.workflows.review.roles import EXECUTOR, REVIEWER, Round, VerdictWithTests
 
 ROUNDS = 3
 NOT_APPROVED, STALEMATE = "not_approved", "stalemate"
@@ -20,18 +20,34 @@ def review(flow: Flow) -> Outcome:
     reviewer = replace(REVIEWER, approves=lambda verdict: verdict.score >= pass_score)
     before = flow.baseline("baseline", checks)
     rounds: list[Round] = []
+    tests = ProjectTests()
     table = flow.view.display.tables["Rounds"] = Table(headings=Round.HEADINGS)
     for n in range(1, (flow.settings.iterations or ROUNDS) + 1):
         last = rounds[-1] if rounds else None
-        answer = flow.agent(f"round-{n}/execute", EXECUTOR, before=before, last=last)
-        gate = flow.gate(f"round-{n}/gate", checks, reviewed=True)
-        verdict = flow.agent(f"round-{n}/review", reviewer, answer=answer, gate=gate, rounds=rounds)
+        answer = flow.agent(f"round-{n}/execute", EXECUTOR, before=before, last=last, suite=tests.commands)
+        gate = flow.gate(f"round-{n}/gate", [*checks, *tests.commands], reviewed=True)
+        wants_tests = not (checks or tests.tried or gate.unchanged)
+        role = replace(reviewer, answer=VerdictWithTests) if wants_tests else reviewer
+        shown = {"answer": answer, "rounds": rounds}
+        verdict = flow.agent(f"round-{n}/review", role, **shown, gate=gate, wants_tests=wants_tests)
+        if isinstance(verdict, VerdictWithTests):
+            tests = flow.suite(f"round-{n}/suite", verdict.test_commands)
+        if wants_tests and tests.commands:
+            gate = flow.gate(f"round-{n}/suite-gate", tests.commands, reviewed=True)
+            if gate.guarded and verdict.score >= pass_score:  # the reviewer has not been shown that yet
+                verdict = flow.agent(
+                    f"round-{n}/review-again", reviewer, **shown, gate=gate, wants_tests=False
+                )
         rounds.append(now := Round(n, answer, gate, verdict))
         table.rows.append(now.row)
         flow.announce(now.headline(pass_score))
 
         if gate.passed and verdict.score >= pass_score:
             flow.remark(Remark.SUGGESTION, *verdict.issues, *verdict.suggestions)
+            if wants_tests and not tests.tried:
+                flow.remark(
+                    Remark.UNCHECKED, "No test was run: you gave no check, and the reviewer named none."
+                )
             return flow.complete(answer)
         if last and now.repeats(last):
             why = f"Round {n} changed nothing, and got the same findings. {now.shortfall(pass_score)}"

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from superloop.workflow import Answer, CheckReport, Role, one_line
+from superloop.workflow import Answer, CheckReport, Role, TestCommands, in_a_row, one_line
 
 HERE = Path(__file__).parent
 
@@ -23,6 +23,12 @@ class Verdict(Answer):
         return {tuple(re.findall(r"\w+", issue.casefold())) for issue in self.issues}
 
 
+class VerdictWithTests(Verdict):
+    """The answer of a reviewer whom no check of the user's backs."""
+
+    test_commands: TestCommands = Field(description="What runs the tests that the project has already.")
+
+
 @dataclass(frozen=True)
 class Round:
     HEADINGS: ClassVar = ["Round", "Score", "Checks", "Issues"]
@@ -35,10 +41,10 @@ class Round:
     @property
     def row(self) -> list[str]:
         checks = "fail" if not self.gate.passed else "pass" if self.gate.results else "none"
-        return [str(self.number), f"{self.verdict.score:g}/10", checks, "; ".join(self.verdict.issues)]
+        return [str(self.number), f"{self.verdict.score:g}/10", checks, in_a_row(self.verdict.issues)]
 
     def headline(self, pass_score: int) -> str:
-        issues = f" Issues: {'; '.join(self.verdict.issues)}" if self.verdict.issues else ""
+        issues = f" Issues: {in_a_row(self.verdict.issues)}" if self.verdict.issues else ""
         return f"Round {self.number} scores {self.verdict.score:g}/10, and {pass_score} passes.{issues}"
 
     def repeats(self, last: "Round") -> bool:
@@ -56,7 +62,7 @@ class Round:
     def shortfall(self, pass_score: int) -> str:
         parts = [f"The last score was {self.verdict.score:g}, and {pass_score} passes."]
         parts += [] if self.gate.passed else [self.gate.complaint.partition("\n")[0]]
-        parts += [f"Open issues: {'; '.join(self.verdict.issues)}"] if self.verdict.issues else []
+        parts += [f"Open issues: {in_a_row(self.verdict.issues)}"] if self.verdict.issues else []
         return one_line(" ".join(parts), 600)
 
 

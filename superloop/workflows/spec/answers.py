@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, create_model
 
-from superloop.workflow import Answer, Unasked
+from superloop.workflow import Answer, Notes, TestCommands, Unasked, in_a_row
 from superloop.workflows.spec.artifact_type import ArtifactType
 
 
@@ -17,7 +17,6 @@ def _relative(root: str) -> str:
     return root
 
 
-Notes = Annotated[list[str], Field(default_factory=list)]
 Score = Annotated[float, Field(ge=0, le=100)]
 Command = Annotated[str, Field(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
 Status = Literal["passed", "failed", "skipped"]
@@ -66,7 +65,7 @@ class BrowserPlan(Answer):
 
 class WriteScope(Answer):
     allowed_roots: list[Annotated[str, AfterValidator(_relative)]] = Field(min_length=1)
-    denied_patterns: Notes
+    denied_patterns: list[str] = Field(default_factory=list)
 
 
 class Autonomy(Answer):
@@ -89,7 +88,7 @@ class Project(Attempted):
     change_id: str = ""
     project_instructions: Notes
     dev_commands: Notes
-    test_commands: Notes
+    test_commands: TestCommands
     run_commands: Notes
     browser_verification_plan: Annotated[BrowserPlan, Field(default_factory=BrowserPlan)]
     write_scope: WriteScope
@@ -228,7 +227,7 @@ class Inspection(Attempted):
     def complaint(self) -> str:
         failed = [f"{r.criterion}: {r.evidence}" for r in self.acceptance_results if r.status == "failed"]
         said = filter(None, [*self.failed_cases, *failed, *self.negative_feedback, self.suggestion])
-        return f"execute-test did not pass the work: {'; '.join(said) or 'it gave no reason'}"
+        return f"execute-test did not pass the work: {in_a_row(said) or 'it gave no reason'}"
 
 
 class Result(Attempted):
@@ -249,7 +248,7 @@ class Result(Attempted):
             self.required_rework or self.negative_feedback or [*self.advice, *self.production_risk_findings]
         )
         where = f" (in {', '.join(self.rejection_targets)})" if self.rejection_targets else ""
-        return f"result-agent decided on {self.decision}: {'; '.join(said) or 'it gave no reason'}{where}"
+        return f"result-agent decided on {self.decision}: {in_a_row(said) or 'it gave no reason'}{where}"
 
     @property
     def advice(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from superloop.workflow import CheckReport, matches
+from superloop.workflow import CheckReport, ProjectTests, matches
 from superloop.workflows.spec.answers import Plan, Project
 from superloop.workflows.spec.intake import Criterion, Intake, numbered
 from superloop.workflows.spec.openspec import Change
@@ -17,8 +17,7 @@ class Brief:
     project: Project
     change: Change
     specs_were_valid: bool
-    suite: Sequence[str] = ()
-    """The commands of the project's own tests, of which those that passed must go on passing."""
+    tests: ProjectTests
     plan: Plan | None = None
     settled: Sequence[tuple[list[str], str]] = ()
     """The unknowns that the user was asked about, each time with the answer."""

@@ -26,7 +26,7 @@ class Delivery:
     def kept(self) -> list[str]:
         """Lists what must go on passing: the user's checks, accepted subtasks' evidence, and the suite."""
         passed = [result.command for result in (self.accepted or self.brief.before).results if result.passed]
-        return [*dict.fromkeys([*passed, *self.brief.suite])]
+        return [*dict.fromkeys([*passed, *self.brief.tests.commands])]
 
     def carry_out(self, subtasks: list[Progress]) -> None:
         """Does the subtasks, skipping those that need a failed one. Then raises the first failure's Fault."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from superloop.workflow import BROWSE, CheckReport, CheckResult, one_line
+from superloop.workflow import BROWSE, CheckReport, CheckResult, ProjectTests, one_line
 from superloop.workflows.spec.answers import Acceptance, Inspection
 from superloop.workflows.spec.commands import cannot_fail
 from superloop.workflows.spec.intake import Criterion, named
@@ -44,13 +44,12 @@ class Offer:
     criteria: list[Criterion]
     inspection: Inspection
     change: Change
+    tests: ProjectTests
 
     @property
     def commands(self) -> list[str]:
         """Lists the offered commands that are worth running."""
-        offered = (
-            command for c in self.criteria for result in self._results(c) for command in result.commands
-        )
+        offered = (command for criterion in self.criteria for command in self._commands(criterion))
         return [command for command in dict.fromkeys(offered) if not self._worthless(command)]
 
     @property
@@ -87,7 +86,7 @@ class Offer:
         results = self._results(criterion)
         if not results:
             return Finding(criterion, [], ["execute-test left it out"])
-        commands = [*dict.fromkeys(command for result in results for command in result.commands)]
+        commands = self._commands(criterion)
         files = [file for result in results for file in result.files]
         ran = [result for result in report.results if result.command in commands]
         shows_nothing = {result.command: why for result in ran if (why := _shows_nothing(result))}
@@ -117,6 +116,11 @@ class Offer:
         if went_without and not self.inspection.fallbacks_used:
             yield "A browser run was called for and not made, and no fallback is recorded."
 
+    def _commands(self, criterion: Criterion) -> list[str]:
+        """A suite that was red is evidence only if all of it passes, now and from then on."""
+        offered = (command for result in self._results(criterion) for command in result.commands)
+        return [*dict.fromkeys(map(self.tests.in_full, offered))]
+
     def _results(self, criterion: Criterion) -> list[Acceptance]:
         return [
             result for result in self.inspection.acceptance_results if named([criterion], result.criterion)
@@ -130,6 +134,4 @@ class Offer:
 
 def _shows_nothing(result: CheckResult) -> str | None:
     """Says why a command that the gate let pass is still no evidence for a criterion."""
-    if result.is_still_red:
-        return "has tests that fail before and after the work, so select those of the criterion"
     return "opened no page" if BROWSE.search(result.command) and not result.visits else None

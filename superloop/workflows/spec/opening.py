@@ -1,6 +1,6 @@
 """Begins a `spec` run: parses the goal, has the project studied, and opens the change."""
 
-from superloop.workflow import Flow, one_line
+from superloop.workflow import Flow, ProjectTests, one_line
 from superloop.workflows.spec import openspec, reports
 from superloop.workflows.spec.answers import Project
 from superloop.workflows.spec.artifact_type import ArtifactType as Type
@@ -11,8 +11,6 @@ from superloop.workflows.spec.intake import Intake, intake_of
 from superloop.workflows.spec.openspec import Change, Survey
 from superloop.workflows.spec.roles import INIT
 from superloop.workflows.spec.state import SpecState
-
-MOST_TEST_COMMANDS = 5
 
 
 def take_in(flow: Flow, state: SpecState) -> Intake:
@@ -44,23 +42,24 @@ def open_change(flow: Flow, state: SpecState, intake: Intake) -> Brief:
     state.route(INIT.name, "The intake has a goal.")
     project = consult(state, "init", INIT, reported, intake=intake, before=before, found=found)
 
+    tests = _project_tests(flow, project)  # while an in-place run's folder is still as it was
+
     state.route("openspec-change-context", "The project is known.")
     name = openspec.change_id(found, intake.openspec_intent, project.change_id, intake.primary_goal)
     change = Change(name, openspec.program(located), found)
     _create(flow, change)
     valid = not found.specs or flow.edit("openspec/validate-specs", [change.validate_specs], "").passed
-    brief = Brief(intake, before, project, change, specs_were_valid=valid, suite=_suite(flow, project))
+    brief = Brief(intake, before, project, change, specs_were_valid=valid, tests=tests)
     state.places, state.criteria = change.places, brief.criteria
     state.summarise(openspec_context_summary=reports.context(brief))
     state.report("context", Type.OPENSPEC_CHANGE_CONTEXT, reports.context(brief), f"The change {name}.")
     return brief
 
 
-def _suite(flow: Flow, project: Project) -> list[str]:
+def _project_tests(flow: Flow, project: Project) -> ProjectTests:
     if flow.version < 2 or (flow.settings.trust_checks and flow.settings.check):
-        return []
-    commands = [command for command in project.test_commands if "\0" not in command]
-    return flow.suite("suite", commands[:MOST_TEST_COMMANDS])
+        return ProjectTests()
+    return flow.suite("suite", project.test_commands)
 
 
 def _create(flow: Flow, change: Change) -> None:

@@ -84,6 +84,7 @@ def _settle(flow: Flow, step: str, brief: Brief, found: list[str]) -> Brief:
         choice = flow.ask(step, Question(text=text, choices=CHOICES, needs_note=[ANSWER]))
         if choice.note.strip():
             brief = replace(brief, settled=(*brief.settled, (unknowns, choice.note)))
+            flow.remark(Remark.DECISION, f"{' '.join(unknowns)} Your answer: {choice.note}")
         if choice.key == ANSWER:
             return brief
     flow.remark(Remark.ASSUMPTION, *(f"Left to the agents: {each}" for each in unknowns))

@@ -54,7 +54,7 @@ class Try:
         self.state.route(GATE, "execute-test passes the work.")
         verified = self.verify(inspection)
         self.state.route(RESULT.name, "Every criterion has evidence.")
-        result = self.judge(built, verified)
+        result = self.judge(built, inspection, verified)
         self.flow.remark(Remark.UNCHECKED, *verified.fallbacks)
         self.flow.remark(Remark.ASSUMPTION, *built.assumptions)
         self.flow.remark(Remark.RISK, *built.known_risks, *result.production_risk_findings)
@@ -113,15 +113,15 @@ class Try:
 
     def verify(self, inspection: Inspection) -> Verification:
         flow, subtask, step = self.flow, self.progress.subtask, self.step("gate")
-        offer = Offer(subtask.criteria, inspection, self.brief.change)
+        offer = Offer(subtask.criteria, inspection, self.brief.change, self.brief.tests)
         unfit, tests = flow.act(
             self.step("read-evidence"),
             tuple[dict[str, str], list[str]],
             lambda workdir: self._evidence(workdir, offer.files),
         )
-        # A page is seen first as it was, so that the gate knows which of its errors are new.
+        # A page is seen first as it was before the run, so that the gate knows which of its errors are new.
         pages = [*filter(BROWSE.search, offer.commands)]
-        seen = flow.baseline(self.step("pages-before"), pages, at=self.start, overlay=tests)
+        seen = flow.baseline(self.step("pages-before"), pages, overlay=tests)
         commands = [*subtask.checks, *self.kept, *offer.commands]
         report = flow.gate(step, commands, reviewed=True, author=self.step(DEV.name), final=False)
         self.state.note_screenshots(step, report)
@@ -141,8 +141,9 @@ class Try:
             raise Fault(Marker.VERIFICATION_EVIDENCE_MISSING, verified.complaint)
         return verified
 
-    def judge(self, built: Development, verified: Verification) -> Result:
-        step, shown = self.step(RESULT.name), {"built": built, "verified": verified, "gate": verified.report}
+    def judge(self, built: Development, inspection: Inspection, verified: Verification) -> Result:
+        step = self.step(RESULT.name)
+        shown = {"built": built, "inspection": inspection, "verified": verified, "gate": verified.report}
         result = self.state.call(step, RESULT, **self.inputs, **shown, last=self.is_last)
         self.progress.result = result
         self.state.report(

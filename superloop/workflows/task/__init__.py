@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from superloop.workflow import CheckReport, Flow, Outcome, Remark, Workflow
+from superloop.workflow import CheckReport, Flow, Outcome, ProjectTests, Remark, Workflow
 from superloop.workflows.task.roles import PLANNER, REVIEWER, WORKER, Plan
 
 MOST_PLANS = 3
@@ -23,14 +23,16 @@ def task(flow: Flow) -> Outcome:
     before = flow.baseline("baseline", flow.settings.check)
     # Checks that pass already cannot tell done from not done.
     needs_plan = not (before.failed or flow.settings.trust_checks)
-    dispute, test_commands = None, []
+    dispute, test_commands, tests = None, [], ProjectTests()
     for number in range(1, MOST_PLANS + 1):
         suffix = f"-{number}" if dispute else ""
         work = f"work{suffix}"
         plan = planned(flow, before, suffix, dispute) if needs_plan else None
         checks = [*flow.settings.check, *(plan.checks if plan else [])]
         test_commands += plan.test_commands if plan else []  # so a later plan cannot drop one
-        suite = flow.suite(f"suite{suffix}", [each for each in test_commands if each not in checks])
+        untried = [each for each in test_commands if each not in (*checks, *tests.tried)]
+        tests += flow.suite(f"suite{suffix}", untried)
+        suite = tests.commands
         worker = replace(WORKER, stages=plan.stages if plan else ())
         answer = flow.agent(work, worker, before=before, plan=plan, suite=suite, dispute=dispute)
         gate = flow.gate(f"gate{suffix}", [*checks, *suite], reviewed=plan is not None)

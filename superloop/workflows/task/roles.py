@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from superloop.workflow import Answer, Role, Verdict
+from superloop.workflow import Answer, Notes, Role, TestCommands, Verdict
 
 HERE = Path(__file__).parent
 Command = Annotated[str, StringConstraints(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
@@ -17,12 +17,8 @@ class Plan(Answer):
         max_length=20, description="Shell commands that exit 0 once the goal is met."
     )
     why_none_can_fail: str = Field(description="Empty, unless no command can fail before the work.")
-    test_commands: list[Command] = Field(
-        default_factory=list, max_length=5, description="What runs the tests that the project has already."
-    )
-    assumptions: list[str] = Field(
-        default_factory=list, description="What the goal left open, and you chose."
-    )
+    test_commands: TestCommands = Field(description="What runs the tests that the project has already.")
+    assumptions: Notes = Field(description="What the goal left open, and you chose.")
 
 
 PLANNER = Role("planner", HERE / "planner.md.j2", Plan)
