@@ -36,9 +36,10 @@ def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, c
     def verdict():
         # Looks now, as the engine undoes a reviewer's writes afterwards.
         reviewed.update(file.name for file in lab.state.glob(f"{WORKSPACE}/*"))
-        return Answer({"accept": True, "issues": []})
+        return Answer({"accept": True, "issues": [], "suggestions": []})
 
-    plan = [Answer({"stages": ["Greet"], "checks": ["test -f greeting"], "why_none_can_fail": ""})]
+    no_remarks = {"why_none_can_fail": "", "test_commands": [], "assumptions": []}
+    plan = [Answer({"stages": ["Greet"], "checks": ["test -f greeting"], **no_remarks})]
     killed = [
         Write("greeting", "Hello\n"),
         Shell("superloop state checkpoint --summary Greeted > found; echo $((6 * 7))-is-remembered"),
