@@ -44,7 +44,9 @@ def test_the_same_findings_with_no_change_are_a_stalemate(node, repo, script):
     agent = script(executor="touch done", reviewer=verdict(5, "It has no tests."))
     run = node.run(repo, agent, workflow="review", iterations=9)
     assert (run.status, run.reason, len(agent.calls())) == ("FAILED", "stalemate", 4)
-    assert "It has no tests" in node.cli("status", run.id).stdout.partition("Rounds")[2]
+    rounds = node.cli("status", run.id).stdout.partition("Rounds")[2]
+    issues = [row.partition("none")[2].strip() for row in rounds.splitlines() if "5/10" in row]
+    assert issues == ["It has no tests"] * 2
 
 
 def test_without_gemini_another_agent_reviews_and_the_run_says_which(node, repo, fake_claude):
