@@ -17,6 +17,7 @@ from tests.harness import runners
 from tests.harness.morning import Morning
 from tests.harness.node import Node, tool_folder
 from tests.harness.repo import Repo
+from tests.harness.sandbox import Trial
 from tests.harness.script import Script
 from tests.harness.waiting import until
 
@@ -151,3 +152,14 @@ def idle(new_node, monkeypatch):
 @pytest.fixture
 def morning(node, repo, script):
     return Morning(node, repo, script)
+
+
+@pytest.fixture(params=["sandbox", "no-sandbox"])
+def trial(request, idle, repo, script):
+    """Has a test run twice, so that it shows that what the sandbox stops would otherwise happen."""
+    return Trial(idle, repo, script, confined=request.param == "sandbox")
+
+
+@pytest.fixture
+def sandboxed(idle, repo, script):
+    return Trial(idle, repo, script, confined=True)

@@ -23,6 +23,28 @@ class Sandbox:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """Lists what a CLI needs in superloop's sandbox. Names are those in its config folder."""
+
+    folder: str
+    """The config folder, which lies in the user's home unless `variable` says otherwise."""
+    variable: str
+    conversations: str
+    """The only part of the folder that outlives a call."""
+    copied: Mapping[str, Callable[[bytes], bytes]]
+    """The settings and logins, each with a function that leaves out what is not to go in."""
+    read: tuple[str, ...]
+    """The instructions and extensions, which are read-only."""
+    hosts: tuple[str, ...]
+    cloud_hosts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """More hosts, by a variable that a cloud provider needs. `{}` stands for its value."""
+    files: tuple[str, ...] = ()
+    """The variables that name a file, such as a service account's key."""
+    variable_names_home: bool = False
+    """If true, the variable names the folder that holds the config folder."""
+
+
+@dataclass(frozen=True)
 class Adapter:
     argv: Callable[[Call], list[str]]
     """Returns the arguments that follow the agent's command. The prompt goes in on stdin."""
@@ -44,6 +66,7 @@ class Adapter:
     """The variables that switch the CLI to a cloud provider, each with the name patterns that it needs."""
     reports_cost: bool = False
     sandbox: Sandbox | None = None
+    needs: Needs | None = None
     sets: Mapping[str, str] = field(default_factory=dict)
     install: str = ""
     login: str = ""

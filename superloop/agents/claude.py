@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from superloop.agents import accounts
-from superloop.agents.adapter import Adapter
-from superloop.agents.parsing import parsed, tool_summary
+from superloop.agents.adapter import Adapter, Needs
+from superloop.agents.parsing import edited_json, parsed, tool_summary
 from superloop.model.agent import Call, Output, Reply, Usage, Window
 from superloop.model.ending import Cause
 from superloop.model.events import Event, Kind
@@ -180,6 +180,44 @@ def _cause(result: Line, error: object) -> Cause:
     return accounts.cause_of(result.result or "") if status else Cause.ERROR
 
 
+def _login(data: bytes) -> bytes:
+    """A refresh token works once, so a copy that used it would log the user out."""
+    return edited_json(data, lambda old: {"claudeAiOauth": old["claudeAiOauth"] | {"refreshToken": None}})
+
+
+def _account(data: bytes) -> bytes:
+    """The rest of that file is about the user's other projects and their MCP servers."""
+    keys = ("primaryApiKey", "oauthAccount", "customApiKeyResponses", "hasCompletedOnboarding", "userID")
+    return edited_json(data, lambda old: {key: old[key] for key in keys if key in old})
+
+
+NEEDS = Needs(
+    folder=".claude",
+    variable="CLAUDE_CONFIG_DIR",
+    conversations="projects",
+    copied={
+        "settings.json": bytes,
+        ".credentials.json": _login,
+        "../.claude.json": _account,
+        ".claude.json": _account,
+    },
+    read=("CLAUDE.md", "rules", "skills", "agents", "commands", "hooks", "plugins", "output-styles"),
+    hosts=("api.anthropic.com",),
+    cloud_hosts={
+        "AWS_REGION": (
+            "bedrock-runtime.{}.amazonaws.com",
+            "bedrock.{}.amazonaws.com",
+            "sts.{}.amazonaws.com",
+        ),
+        "CLOUD_ML_REGION": (
+            "{}-aiplatform.googleapis.com",
+            "aiplatform.googleapis.com",
+            "oauth2.googleapis.com",
+        ),
+        "ANTHROPIC_FOUNDRY_RESOURCE": ("{}.services.ai.azure.com",),
+    },
+    files=("GOOGLE_APPLICATION_CREDENTIALS", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY"),
+)
 ADAPTER = Adapter(
     argv=argv,
     events=events,
@@ -192,6 +230,7 @@ ADAPTER = Adapter(
     keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
     clouds=CLOUDS,
     reports_cost=True,
+    needs=NEEDS,
     sets={
         # A background task would keep it alive after its result.
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",

@@ -7,8 +7,8 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from superloop.agents import accounts
-from superloop.agents.adapter import Adapter, Sandbox
-from superloop.agents.parsing import parsed, tool_summary
+from superloop.agents.adapter import Adapter, Needs, Sandbox
+from superloop.agents.parsing import edited_json, parsed, tool_summary
 from superloop.agents.resets import reset_time
 from superloop.model.agent import Agent, Call, Output, Reply, Usage
 from superloop.model.ending import Cause
@@ -189,6 +189,22 @@ def _failure(text: str, now: float) -> Reply:
     return Reply(cause, text, forget_conversation="context window" in text)
 
 
+def _login(data: bytes) -> bytes:
+    """A refresh token works once, so a copy that used it would log the user out."""
+    return edited_json(
+        data, lambda old: old | {"tokens": old.get("tokens") and old["tokens"] | {"refresh_token": ""}}
+    )
+
+
+NEEDS = Needs(
+    folder=".codex",
+    variable="CODEX_HOME",
+    conversations="sessions",
+    copied={"config.toml": bytes, "auth.json": _login},
+    read=("AGENTS.md", "AGENTS.override.md", "rules", "prompts", "*.config.toml"),
+    hosts=("api.openai.com", "chatgpt.com"),
+    files=("CODEX_CA_CERTIFICATE",),
+)
 ADAPTER = Adapter(
     argv=argv,
     events=events,
@@ -196,6 +212,7 @@ ADAPTER = Adapter(
     inherits=("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_HOME", "CODEX_CA_CERTIFICATE"),
     keys=("CODEX_API_KEY",),
     sandbox=Sandbox(sandbox_trial, re.compile(r"^.*\b(bwrap|bubblewrap)\b.*", re.M)),
+    needs=NEEDS,
     install="npm install -g @openai/codex",
     login="run `codex login`, or set CODEX_API_KEY",
     login_probe=("login", "status"),

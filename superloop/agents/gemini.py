@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from superloop.agents import accounts
-from superloop.agents.adapter import Adapter
+from superloop.agents.adapter import Adapter, Needs
 from superloop.agents.parsing import parsed, tool_summary
 from superloop.agents.resets import reset_time
 from superloop.model.agent import Call, Output, Reply, Usage
@@ -151,6 +151,23 @@ def _failure(text: str, output: Output) -> Reply:
     return Reply(accounts.cause_of(text), text, forget_conversation=is_full)
 
 
+NEEDS = Needs(
+    folder=".gemini",
+    variable="GEMINI_CLI_HOME",
+    variable_names_home=True,
+    conversations="tmp",
+    copied=dict.fromkeys(
+        ("settings.json", ".env", "oauth_creds.json", "google_accounts.json", "gemini-credentials.json"),
+        bytes,
+    ),
+    read=("GEMINI.md", "commands", "skills", "agents", "extensions", "policies"),
+    hosts=("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
+    cloud_hosts={
+        "GOOGLE_GENAI_USE_VERTEXAI": ("aiplatform.googleapis.com",),
+        "GOOGLE_CLOUD_LOCATION": ("{}-aiplatform.googleapis.com",),
+    },
+    files=("GOOGLE_APPLICATION_CREDENTIALS", "GEMINI_CLI_SYSTEM_*"),
+)
 ADAPTER = Adapter(
     argv=argv,
     events=events,
@@ -166,6 +183,7 @@ ADAPTER = Adapter(
     clouds={"GOOGLE_GENAI_USE_VERTEXAI": ("GOOGLE_EXTERNAL_ACCOUNT_*", "CLOUDSDK_*", "GCE_METADATA_*")},
     # Otherwise it starts a second copy of itself, only to raise Node's memory limit.
     sets={"GEMINI_CLI_NO_RELAUNCH": "true"},
+    needs=NEEDS,
     install="npm install -g @google/gemini-cli",
     login="run `gemini` and log in, or set GEMINI_API_KEY",
 )

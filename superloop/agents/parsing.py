@@ -1,8 +1,9 @@
 """Reads the JSON that agents print."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -18,6 +19,14 @@ def parsed(shape: type[M], line: str) -> M | None:
         # Not `model_validate_json`, which refuses the half emoji that a CLI leaves when it cuts text.
         return shape.model_validate(json.loads(line))
     return None
+
+
+def edited_json(data: bytes, edit: Callable[[dict[str, Any]], object]) -> bytes:
+    """Returns a JSON file with an edit applied. One that is not as the edit expects becomes empty."""
+    try:
+        return json.dumps(edit(json.loads(data))).encode()
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return b"{}"
 
 
 def tool_summary(name: str, arguments: dict[str, object]) -> str:

@@ -50,8 +50,16 @@ def _without_worker(engine: Engine, waiting: list[Run]) -> Iterator[str]:
         yield f"Waiting for node {node}{host}, which has the files but no worker: {ids}."
     for run in waiting:
         names = {agent.name for agent in run.all_agents if agent.kind != "command" or agent.defined}
-        if run.any_node_may_claim and alive and not any(names.issubset(known[node].agents) for node in alive):
+        able = [known[node] for node in alive if names.issubset(known[node].agents)]
+        if run.any_node_may_claim and alive and not able:
             yield f"No node that is alive has all of these agents: {listing(sorted(names))}."
+        elif (
+            run.any_node_may_claim
+            and able
+            and run.settings.sandbox
+            and not any(each.sandbox for each in able)
+        ):
+            yield "Sandboxed runs wait for a node that can sandbox. `superloop doctor` there names the mend."
 
 
 def _paused(pause: Pause) -> str:

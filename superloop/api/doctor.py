@@ -20,6 +20,8 @@ from superloop.model.errors import NoRoom, Problem, Unfit
 from superloop.model.settings import AgentSettings
 from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
+from superloop.process.sandbox import bubblewrap
+from superloop.process.sandbox.trial import require_sandbox
 from superloop.services import stack
 from superloop.store import needs
 from superloop.workspace.git import GitFailed, supported_version
@@ -35,12 +37,12 @@ class Finding:
 
 
 def examine(session: Session) -> Iterator[Finding]:
-    home, defined, main = session.home, [], None
+    home, defined, main, wants_sandbox = session.home, [], None, False
     definitions: dict[str, AgentSettings] = {}
     try:
         settings = run_settings(home, session.caller, {})
         defined, main = [named(name, settings.agents) for name in settings.agents], main_agent(settings)
-        definitions = settings.agents
+        definitions, wants_sandbox = settings.agents, settings.sandbox
         yield Finding("config", "ok", str(home.config) if home.config.exists() else f"none at {home.config}")
     except Problem as error:
         yield Finding("config", "problem", str(error))
@@ -55,6 +57,11 @@ def examine(session: Session) -> Iterator[Finding]:
         yield Finding("git", "ok", supported_version())
     except GitFailed as error:
         yield Finding("git", "problem", str(error))
+    try:
+        require_sandbox(session.caller.path)
+        yield Finding("sandbox", "ok", bubblewrap.program())
+    except Problem as error:
+        yield Finding("sandbox", "problem" if wants_sandbox else "note", str(error))
     try:
         yield Finding("browser", "ok", chromium.locate())
     except chromium.NoBrowser as error:

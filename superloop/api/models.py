@@ -69,6 +69,7 @@ class RunInfo(Public, frozen=True):
     delivery_detail: str | None = None
     forerunner: str | None = None
     successor: str | None = None
+    sandbox: bool = False
 
     @classmethod
     def of(cls, run: Run, delivery: Delivery | None = None, **more: object) -> Self:
@@ -102,6 +103,7 @@ class RunInfo(Public, frozen=True):
             "delivery_detail": delivery and delivery.detail,
             "forerunner": run.retry_of,
             "successor": run.successor,
+            "sandbox": run.settings.sandbox,
         }
         return cls.model_validate(fields | more)
 

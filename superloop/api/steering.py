@@ -22,6 +22,8 @@ from superloop.store.runs import only_readable, readable
 RESUME_KEYS = {
     *CHECK_KEYS,
     "may_edit",
+    "sandbox_read",
+    "sandbox_hosts",
     "setup",
     "copy",
     "check_timeout",

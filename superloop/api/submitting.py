@@ -94,7 +94,7 @@ def submit_batch(
 
 
 def _drafter(session: Session) -> Drafter:
-    return Drafter(session.caller, other_nodes=bool(session.config.redis_url))
+    return Drafter(session.home, session.caller, other_nodes=bool(session.config.redis_url))
 
 
 def _remark(session: Session, remarks: list[str]) -> None:

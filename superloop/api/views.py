@@ -72,6 +72,7 @@ class RunPage(Public, frozen=True):
     steps: list[StepInfo]
     base: str | None
     follows: str | None
+    sandbox: str
     changed: str
     left_out: str
     warnings: list[str]
@@ -102,6 +103,7 @@ class RunPage(Public, frozen=True):
             steps=RunDetails.with_steps(run, engine.runs.journal(run.id)).steps,
             base=wording.base(run),
             follows=wording.follows(run),
+            sandbox=wording.sandbox(run),
             left_out=listing(run.work.left_out),
             warnings=run.work.warnings,
             remarks=display.remarks,

@@ -21,6 +21,8 @@ def command(
     may_edit: o.MayEdit = None,
     setup: o.Setup = None,
     copy: o.Copy = None,
+    sandbox_read: o.SandboxRead = None,
+    sandbox_hosts: o.SandboxHosts = None,
     check_timeout: o.CheckTimeout = None,
     max_cost: o.MaxCost = None,
     max_calls: o.MaxCalls = None,

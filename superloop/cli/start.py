@@ -72,6 +72,21 @@ def command(
     may_edit: o.MayEdit = None,
     setup: o.Setup = None,
     copy: o.Copy = None,
+    sandbox: Annotated[
+        bool | None,
+        Option("--sandbox/--no-sandbox", help="Confine agents, setup and checks (off).", show_default=False),
+    ] = None,
+    sandbox_read: o.SandboxRead = None,
+    sandbox_write: Annotated[
+        Many, option("--sandbox-write", metavar="PATH", help="More to write in the sandbox. Repeatable.")
+    ] = None,
+    sandbox_hosts: o.SandboxHosts = None,
+    sandbox_ports: Annotated[
+        Many, option("--sandbox-ports", metavar="PORT", help="This machine's ports to forward. Repeatable.")
+    ] = None,
+    sandbox_network: Annotated[
+        One, option("--sandbox-network", metavar="MODE", help="closed, open or none (closed).")
+    ] = None,
     agent: Annotated[One, option("--agent", metavar="NAME[:MODEL]", help="Who works (claude).")] = None,
     reviewer: Annotated[One, option("--reviewer", metavar="NAME[:MODEL]", help="Who reviews.")] = None,
     fallback: Annotated[

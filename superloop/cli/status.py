@@ -102,6 +102,7 @@ def _one_run(session: Session, page: RunPage) -> RenderableType:
         "Base": page.base,
         "Round": page.follows,
         "Agents": page.row.agents,
+        "Sandbox": page.sandbox,
         "Batch": info.batch,
         "Node": info.node,
         "Folder": info.run_dir,

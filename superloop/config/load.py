@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from ipaddress import IPv4Address
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, field_validator
@@ -16,7 +16,7 @@ from superloop.config.layers import Layer, keys_of, merged
 from superloop.model.durations import Duration
 from superloop.model.errors import BadInput
 from superloop.model.notice import NoticeKind
-from superloop.model.settings import URL, AgentSettings, Commas, Dollars, Settings, Text, Texts
+from superloop.model.settings import SANDBOX_KEYS, URL, AgentSettings, Commas, Dollars, Settings, Text, Texts
 from superloop.workflow import registry
 
 
@@ -50,6 +50,9 @@ SHARED_KEYS = keys_of(Settings) - {"config"}
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
 OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
 OPERATOR_KEYS |= {"hidden_check"}  # an agent can read the repository's file
+OPERATOR_KEYS |= SANDBOX_KEYS - {"sandbox_network"}
+ELSEWHERE = "Put it in $SUPERLOOP_HOME/config.toml."
+ADDED_TO = ("may_edit", "copy_globs", "sandbox_read", "sandbox_hosts")
 UNATTENDED = {"autonomous": True}
 """The default settings of batches and schedules, where nobody is present to brief the agent."""
 
@@ -90,8 +93,10 @@ def settings_reader(
         target = merged(Settings, [*weakest, *strongest]).target
         if not URL.fullmatch(target) or os.path.isdir(caller.absolute(target)):
             target = str(caller.absolute(target))
-        layers = _with_one_agent([*weakest, of_target(Path(target)), *strongest])
+        layers = _with_one_agent([*weakest, targets := of_target(Path(target)), *strongest])
         settings = merged(Settings, layers)
+        if settings.sandbox:
+            _refuse_loosening(settings, targets, strongest)
         more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
         for model in option_models:
             more |= merged(model, layers).model_dump(mode="json")
@@ -107,11 +112,11 @@ def defined_agents(home: Home, config: str | None = None) -> dict[str, AgentSett
 
 
 def amended(settings: Settings, options: dict[str, Any]) -> Settings:
-    """Applies new options to a run's settings. `--may-edit` adds globs; any other replaces the old value."""
+    """Applies new options to a run's settings. Those of `ADDED_TO` add; any other replaces the old value."""
     given = merged(Settings, [_given(options)])
     changes = {key: getattr(given, key) for key in given.model_fields_set}
-    changes["may_edit"] = [*dict.fromkeys([*settings.may_edit, *given.may_edit])]
-    changes["copy_globs"] = [*dict.fromkeys([*settings.copy_globs, *given.copy_globs])]
+    for key in ADDED_TO:
+        changes[key] = [*dict.fromkeys([*getattr(settings, key), *getattr(given, key)])]
     return settings.model_copy(update=changes)
 
 
@@ -140,13 +145,38 @@ def _target_layer(target: Path) -> Layer:
     root = next((n for n, folder in enumerate(folders) if (folder / ".git").exists()), 0)
     files = [folder / "superloop.toml" for folder in folders[: root + 1]]
     nearest = next((file for file in files if file.exists()), None)
-    return _run_layer(nearest, refused=OPERATOR_KEYS) if nearest else Layer("options", {})
+    if not nearest:
+        return Layer("options", {})
+    layer = _run_layer(nearest, refused=OPERATOR_KEYS)
+    own = merged(Settings, [replace(layer, values=_only(layer, "sandbox", "sandbox_network"))])
+    if "sandbox_network" in layer.values and own.sandbox_network != "none":
+        raise BadInput(f'{layer.spelled("sandbox_network")} can only be "none" here. {ELSEWHERE}')
+    if not own.sandbox:  # it may turn the sandbox on, but not off
+        layer.values.pop("sandbox", None)
+    return layer
+
+
+def _only(layer: Layer, *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in layer.values.items() if key in keys}
+
+
+def _refuse_loosening(settings: Settings, targets: Layer, stronger: list[Layer]) -> None:
+    """Refuses the settings with which a target would bring the user's own files into the sandbox."""
+    reaches_out = {
+        "in_place": settings.in_place,
+        "copy": any(".." in PurePath(glob).parts for glob in settings.copy_globs),
+    }
+    for key, is_loose in reaches_out.items():
+        if is_loose and key in targets.values and not any(key in layer.values for layer in stronger):
+            raise BadInput(
+                f"{targets.spelled(key)} would loosen the sandbox. If you want that, give it as an option."
+            )
 
 
 def _run_layer(path: Path, refused: set[str]) -> Layer:
     layer = Layer.from_file(path)
     for key in sorted(refused & layer.values.keys()):
-        raise BadInput(f"{layer.spelled(key)} cannot be set here. Put it in $SUPERLOOP_HOME/config.toml.")
+        raise BadInput(f"{layer.spelled(key)} cannot be set here. {ELSEWHERE}")
     layer.refuse_unknown(run_keys())
     return layer
 

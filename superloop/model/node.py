@@ -10,4 +10,6 @@ class Node(BaseModel, frozen=True):
     agents: list[str]
     format: int = 1
     """The newest format of runs that its workers can read."""
+    sandbox: bool = False
+    """True if it has been seen to sandbox. It tries only once some run has asked for that."""
     alive: bool = True

@@ -21,6 +21,8 @@ from superloop.model.stored import Stored, StoredValue
 from superloop.model.target import Target
 from superloop.model.wait import Wait
 
+SANDBOX_QUEUES = "sandbox."
+
 
 class Job(StoredValue, frozen=True):
     """The step that a run's next Celery job is for."""
@@ -187,7 +189,7 @@ class Run(Stored):
     def lane(self) -> Lane:
         started, new = node_queues(self.placement.node)
         if self.any_node_may_claim:
-            started = new = shared_queue(self.all_agents)
+            started = new = shared_queue(self.all_agents, sandbox=self.settings.sandbox)
         if self.started_at is None:
             return Lane(new, rank_of_new(self.settings.priority))
         return Lane(started, MOVABLE if self.can_move else PINNED)
@@ -223,9 +225,9 @@ class UnreadableRun:
         return Unreadable(f"Run {self.id} {self.detail}")
 
 
-def shared_queue(agents: list[Agent]) -> str:
-    """Returns the queue of every node that has all these agents."""
-    return "any." + "+".join(sorted({agent.key for agent in agents}))
+def shared_queue(agents: list[Agent], *, sandbox: bool = False) -> str:
+    """Returns the queue of every node that has all these agents and, if that is asked for, can sandbox."""
+    return (SANDBOX_QUEUES if sandbox else "any.") + "+".join(sorted({agent.key for agent in agents}))
 
 
 class Message(BaseModel, frozen=True):

@@ -31,6 +31,8 @@ class Placement(Stored):
     """The submitter's PATH or, once the run has moved, its node's."""
     variables_file: Path | None = None
     """The file with the submitter's values for `pass-env`. They may be secret, so Redis never holds them."""
+    home: Path | None = None
+    """The node's state folder, which a sandbox hides."""
     run_dir: Path
     workspace: Path
     import_paths: list[str] = []

@@ -19,6 +19,7 @@ from superloop.model.agent import Auth
 from superloop.model.config_table import ConfigTable
 from superloop.model.durations import Deadline, Duration, Limit
 from superloop.model.errors import BadInput
+from superloop.model.network import LEAST_PORT, NetworkMode, host_pattern
 
 DEFAULT_WORKFLOW = "task"
 MAX_GOAL_BYTES = 1_000_000
@@ -27,6 +28,8 @@ NO_REPORT = "none"
 """This value of `--test-report` has checks judged by their exit codes alone."""
 CHECK_KEYS = {"check", "must_pass", "test_report", "hidden_check"}
 """The settings that say what done means. `continue` and `retry` may replace them."""
+SANDBOX_KEYS = {"sandbox_read", "sandbox_write", "sandbox_hosts", "sandbox_network", "sandbox_ports"}
+"""The settings that say what is inside the sandbox, and what it may reach."""
 URL = re.compile(r"[a-z][a-z0-9+]*://.+|(\w[\w.-]*@)?\w[\w.-]*:.+")
 """Matches a target that is a git URL rather than a folder."""
 
@@ -49,6 +52,18 @@ def _split_commas(value: object) -> object:
     return str(value).replace(",", " ").split() if isinstance(value, str | int | float) else value
 
 
+def _split_each(value: object) -> object:
+    """A repeated option may hold a list in each of its values."""
+    values = value if isinstance(value, list | tuple) else [value]
+    return [word for each in values for word in str(each).replace(",", " ").split()]
+
+
+def _full_path(path: str) -> str:
+    if not path.startswith(("/", "~")):
+        raise ValueError("expected a path that starts with / or ~")
+    return path
+
+
 def _by_name(priority: object) -> object:
     return {"high": 5, "normal": 0, "low": -5}.get(str(priority).strip().lower(), priority)
 
@@ -67,6 +82,9 @@ Dollars = Annotated[
 Priority = Annotated[int, BeforeValidator(_by_name), Field(ge=-TOP_PRIORITY, le=TOP_PRIORITY)]
 Words = Annotated[list[Annotated[str, AfterValidator(os.path.expanduser)]], BeforeValidator(_as_words)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+FullPaths = Annotated[list[Annotated[Text, AfterValidator(_full_path)]], BeforeValidator(_as_list)]
+Hosts = Annotated[list[Annotated[str, AfterValidator(host_pattern)]], BeforeValidator(_split_each)]
+Ports = Annotated[list[Annotated[int, Field(ge=LEAST_PORT, le=65535)]], BeforeValidator(_split_each)]
 
 
 class RoleSettings(ConfigTable):
@@ -111,6 +129,13 @@ class Settings(BaseModel):
     may_edit: Texts = []
     setup: Texts = []
     copy_globs: Texts = Field(default=[], alias="copy")
+
+    sandbox: bool = False
+    sandbox_read: FullPaths = []
+    sandbox_write: FullPaths = []
+    sandbox_hosts: Hosts = []
+    sandbox_network: Annotated[NetworkMode, BeforeValidator(lambda mode: str(mode).lower())] = "closed"
+    sandbox_ports: Ports = []
 
     agent: Text | None = None
     reviewer: Text | None = None

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -16,11 +16,16 @@ from superloop.model.errors import Problem
 from superloop.model.secrets import Secret, hidden
 from superloop.process.disk import is_full, require_room
 from superloop.process.family import Family
+from superloop.process.sandbox.bubblewrap import failure
+from superloop.process.sandbox.launch import Launch, inside
+from superloop.process.sandbox.profile import Sandbox
 from superloop.process.sweep import MARK, sweep
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 POLL_SECONDS = 0.1
 MAX_LINE_BYTES = 8 << 20
+KILLED_INSIDE = 128
+"""bubblewrap exits with this plus the number of the signal that ended the supervisor."""
 EXIT = TypeAdapter(Exit)
 
 
@@ -41,6 +46,11 @@ class Transcript:
     @property
     def stderr(self) -> Path:
         return self.folder / "stderr"
+
+    @property
+    def outbox(self) -> Path:
+        """The folder in which a sandboxed command leaves files. It cannot write the others."""
+        return self.folder / "outbox"
 
     def begin(self, stdin: str = "") -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -79,6 +89,14 @@ class ExecEnv:
     env: Mapping[str, str]
     most_output: float
     """The most output that one command may print, in bytes."""
+    sandbox: Sandbox | None = None
+    log: Callable[[str], None] = lambda _: None
+    """Hears of each host that the sandbox refuses."""
+    afterwards: Callable[[], None] = lambda: None
+    """Undoes what a sandboxed command must not leave behind, once all its processes are gone."""
+
+    def changing_sandbox(self, change: Callable[[Sandbox], Sandbox]) -> "ExecEnv":
+        return replace(self, sandbox=change(self.sandbox)) if self.sandbox else self
 
 
 def run(
@@ -89,26 +107,42 @@ def run(
     should_stop: Callable[[], bool],
 ) -> Exit:
     """Runs a command until it and all that it started are gone. Call `transcript.begin` first."""
+    if not (sandbox := exec_env.sandbox):
+        words = [sys.executable, "-I", "-S", str(SUPERVISOR), str(transcript.folder), str(seconds), *argv]
+        return _supervise(Launch(words, exec_env.env), exec_env, transcript, should_stop)
+    with inside(sandbox, argv, exec_env.cwd, exec_env.env, transcript.folder, seconds) as launch:
+        try:
+            return _supervise(launch, exec_env, transcript, should_stop)
+        finally:
+            exec_env.afterwards()
+
+
+def _supervise(
+    launch: Launch, exec_env: ExecEnv, transcript: Transcript, should_stop: Callable[[], bool]
+) -> Exit:
     supervisor = subprocess.Popen(
-        [sys.executable, "-I", "-S", SUPERVISOR, transcript.folder, str(seconds), *argv],
+        launch.argv,
         cwd=exec_env.cwd,
-        env=exec_env.env,
+        env=launch.env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
+        pass_fds=launch.descriptors,
         start_new_session=True,
     )
     try:
         # It prints nothing, so its stdout becomes readable at the very moment that it exits.
         assert supervisor.stdout
-        gone = select.poll()
+        gone, is_over = select.poll(), False
         gone.register(supervisor.stdout)
-        while (
-            not gone.poll(POLL_SECONDS * 1000)
-            and transcript.size <= exec_env.most_output
-            and not should_stop()
-        ):
-            pass
+        while not is_over:
+            is_over = (
+                bool(gone.poll(POLL_SECONDS * 1000))
+                or transcript.size > exec_env.most_output
+                or should_stop()
+            )
+            for refusal in launch.refusals():
+                exec_env.log(transcript.masked(refusal))
     finally:
         _, crash = supervisor.communicate()
         if supervisor.returncode != 0:
@@ -119,8 +153,9 @@ def run(
             # Its output may be cut short, and its failure proves nothing. So it was only interrupted.
             (transcript.folder / "exit").unlink(missing_ok=True)
     require_room(exec_env.cwd, transcript.folder)
-    if supervisor.returncode > 0:
-        raise Problem(f"superloop's supervisor failed: {crash.decode(errors='replace').strip()[-300:]}")
+    if 0 < supervisor.returncode < KILLED_INSIDE:
+        said = crash.decode(errors="replace").strip()[-300:]
+        raise failure(said) if exec_env.sandbox else Problem(f"superloop's supervisor failed: {said}")
     return Exit("flooded") if transcript.size > exec_env.most_output else transcript.exit()
 
 

@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from pathlib import Path
+from pathlib import Path, PurePath
 
 LEAST_ROOM_BYTES = 1 << 20
 NO_SPACE = os.strerror(errno.ENOSPC)
@@ -41,7 +41,7 @@ def write_atomically(file: Path, data: bytes, *, private: bool = False, sync: bo
 
 def remove(folder: Path) -> None:
     """Deletes a folder or file. Some tools leave read-only folders, which are made writable first."""
-    if folder.is_symlink() or folder.is_file():
+    if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
         folder.unlink()
     for parent, children, _ in os.walk(folder):
         for child in (Path(parent, name) for name in children):
@@ -49,3 +49,26 @@ def remove(folder: Path) -> None:
                 child.chmod(0o700)
     if folder.exists():
         shutil.rmtree(folder)
+
+
+def remove_links(folder: Path) -> None:
+    """Deletes all below a folder that is no plain file or folder, so that nothing leads out or hangs."""
+    if folder.is_symlink() or not folder.is_dir():
+        remove(folder)
+        return
+    left = [str(folder)]
+    while left:
+        if not os.access(current := left.pop(), os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(current, 0o700)
+        for entry in os.scandir(current):
+            if entry.is_dir(follow_symlinks=False):
+                left.append(entry.path)
+            elif not entry.is_file(follow_symlinks=False):
+                os.unlink(entry.path)
+
+
+def is_beyond_link(folder: Path, name: str) -> bool:
+    """Returns True if a name, taken from `folder`, could lead out of it before its last part."""
+    path = PurePath(name)
+    is_odd = path.is_absolute() or ".." in path.parts
+    return is_odd or any((folder / parent).is_symlink() for parent in path.parents[:-1])

@@ -16,6 +16,8 @@ import time
 
 TYPE_CHECKING = False  # `typing` is slow to import
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from superloop.process.family import Family
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -29,7 +31,7 @@ def main(folder: str, seconds: str, *argv: str) -> None:
     followed = None if adopt_orphans() else own_family()
     signals = listen_for_signals()
     try:
-        child = spawn(folder, argv)
+        child = spawn(argv, files_in(folder))
     except OSError as error:
         with open(f"{folder}/stderr", "a") as stderr:
             print(f"{argv[0]}: {error.strerror}", file=stderr)
@@ -66,13 +68,16 @@ def listen_for_signals() -> int:
     return readable
 
 
-def spawn(folder: str, argv: tuple[str, ...]) -> int:
+def files_in(folder: str) -> "Sequence[tuple[object, ...]]":
     append = os.O_WRONLY | os.O_APPEND
-    files = [
+    return [
         (os.POSIX_SPAWN_OPEN, 0, f"{folder}/stdin", os.O_RDONLY, 0),
         (os.POSIX_SPAWN_OPEN, 1, f"{folder}/stdout", append, 0),
         (os.POSIX_SPAWN_OPEN, 2, f"{folder}/stderr", append, 0),
     ]
+
+
+def spawn(argv: tuple[str, ...], files: "Sequence[tuple[object, ...]]") -> int:
     ignored_above_us = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
     # A group of its own, so that its `kill 0` misses us. Some Pythons cannot spawn with `setsid`.
     return os.posix_spawnp(

@@ -29,14 +29,18 @@ def entries(lines: Iterable[str | bytes]) -> Iterator[Entry]:
 class Inbox:
     file: Path
 
+    @property
+    def before(self) -> Path:
+        return self.file.with_suffix(".before")
+
     def open(self, record: AgentRecord) -> None:
         """Starts an empty inbox, with the record so far beside it so that a writer can number checkpoints."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        self.file.with_suffix(".before").write_text(record.model_dump_json(), "utf-8")
+        self.before.write_text(record.model_dump_json(), "utf-8")
         self.file.write_bytes(b"")
 
     def add(self, entry: Entry) -> str:
-        record = AgentRecord.model_validate_json(self.file.with_suffix(".before").read_bytes())
+        record = AgentRecord.model_validate_json(self.before.read_bytes())
         with self.file.open("a+b") as stream:
             fcntl.flock(stream, fcntl.LOCK_EX)
             stream.seek(0)

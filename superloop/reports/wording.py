@@ -105,3 +105,17 @@ def _visit(visit: Visit, with_files: bool) -> str:
     parts += [f"Errors that were there before: {listing(old, 3)}."] if old else []
     parts += [f"Screenshot: {visit.screenshot}"] if with_files and Path(visit.screenshot).is_file() else []
     return " ".join(parts)
+
+
+def sandbox(run: Run) -> str:
+    """Says whether the run is confined, and what the user has added to the sandbox."""
+    if not (settings := run.settings).sandbox:
+        return "off"
+    added = {
+        "reaches": settings.sandbox_hosts,
+        "forwards": [*map(str, settings.sandbox_ports)],
+        "reads": settings.sandbox_read,
+        "writes": settings.sandbox_write,
+    }
+    more = (f"; {verb} {listing(names)}" for verb, names in added.items() if names)
+    return f"on, network {settings.sandbox_network}{''.join(more)}"

@@ -17,6 +17,7 @@ from superloop.model.suite import Suite
 from superloop.model.text import plain
 from superloop.process.check import OUTPUT_BYTES
 from superloop.process.command import ExecEnv, Transcript
+from superloop.process.disk import remove_links
 from superloop.runners import junit, node, printed
 
 READ_BYTES = 32 << 20
@@ -39,11 +40,13 @@ def run_and_read(
 ) -> CheckResult:
     """Calls `run`, whose transcript is in `logs`, and adds the tests that it reported to its result."""
     cwd, flagged = exec_env.cwd, [*map(glob.escape, USERS_REPORT_FLAG.findall(command))]
-    stale = _files(cwd, [*globs, *flagged])
+    stale = _files(exec_env, [*globs, *flagged])
     with tempfile.TemporaryDirectory(prefix="superloop-reports-") as name:
         folder = Path(name)
         with _reading(folder / PYTEST_PIPE) as piped:
-            result = run(replace(exec_env, env={**exec_env.env, **_variables(folder, exec_env.env)}))
+            asking = replace(exec_env, env={**exec_env.env, **_variables(folder, exec_env.env)})
+            result = run(asking.changing_sandbox(lambda own: own.writing(folder)))
+        remove_links(folder)
         reports = [file.read_bytes() for file in sorted(folder.glob("*.json"))]
     if result.exit_code and f"--junitxml={folder}" in result.output.partition("unrecognized arguments")[2]:
         result = run(exec_env)  # this project has turned pytest's reports off
@@ -51,8 +54,12 @@ def run_and_read(
     output = plain(transcript.tail(transcript.stdout, READ_BYTES))
 
     printed_paths = [*map(glob.escape, USERS_PYTEST_REPORT.findall(output))]
-    reports += re.split(rb"(?=<\?xml )", piped.result()) + _written(cwd, [*flagged, *printed_paths], stale)
-    suites = _read_all(_written(cwd, globs, stale), cwd) or _read_all(reports, cwd) or printed.read(output)
+    reports += re.split(rb"(?=<\?xml )", piped.result()) + _written(
+        exec_env, [*flagged, *printed_paths], stale
+    )
+    suites = (
+        _read_all(_written(exec_env, globs, stale), cwd) or _read_all(reports, cwd) or printed.read(output)
+    )
 
     found: dict[str, object] = {}
     if NOISE.search(result.output):
@@ -93,17 +100,19 @@ def _reading(pipe: Path) -> Iterator[Future[bytes]]:
             os.close(own_end)
 
 
-def _files(cwd: Path, globs: Sequence[str]) -> dict[Path, int]:
-    """Returns each matching file with the time of its last change."""
+def _files(exec_env: ExecEnv, globs: Sequence[str]) -> dict[Path, int]:
+    """Returns each matching file that the check could have written, with the time of its last change."""
+    cwd, sandbox = exec_env.cwd, exec_env.sandbox
     names = (
         name for each in globs for name in glob.glob(each, root_dir=cwd, recursive=True, include_hidden=True)
     )
-    return {cwd / name: (cwd / name).stat().st_ctime_ns for name in sorted(names) if (cwd / name).is_file()}
+    files = (cwd / name for name in sorted(names) if not sandbox or sandbox.can_write(cwd / name))
+    return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
-def _written(cwd: Path, globs: Sequence[str], stale: Mapping[Path, int]) -> list[bytes]:
+def _written(exec_env: ExecEnv, globs: Sequence[str], stale: Mapping[Path, int]) -> list[bytes]:
     """Returns the contents of the matching files that the check has written."""
-    return [file.read_bytes() for file, time in _files(cwd, globs).items() if stale.get(file) != time]
+    return [file.read_bytes() for file, time in _files(exec_env, globs).items() if stale.get(file) != time]
 
 
 def _read_all(reports: list[bytes], cwd: Path) -> list[Suite]:

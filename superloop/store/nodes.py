@@ -4,7 +4,6 @@ from pydantic import TypeAdapter
 
 from superloop.model.agent import Agent
 from superloop.model.node import Node
-from superloop.model.run import shared_queue
 from superloop.store.connection import PREFIX, Connection
 from superloop.store.scanner import Scanner
 
@@ -25,10 +24,8 @@ class Nodes:
         found = map(Node.model_validate_json, sorted(self._redis.command("HVALS", f"{PREFIX}nodes")))
         return {node.id: node.model_copy(update={"alive": node.id in alive}) for node in found}
 
-    def share(self, agents: list[Agent]) -> None:
-        self._redis.command(
-            "HSET", f"{PREFIX}shared", shared_queue(agents), AGENTS.dump_json(agents).decode()
-        )
+    def share(self, queue: str, agents: list[Agent]) -> None:
+        self._redis.command("HSET", f"{PREFIX}shared", queue, AGENTS.dump_json(agents).decode())
 
     def shared(self) -> dict[str, list[Agent]]:
         """Returns, for each shared queue, the agents that a node must have to take from it."""

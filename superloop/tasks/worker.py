@@ -2,7 +2,11 @@
 
 import gc
 import logging
+import os
 import socket
+import threading
+import time
+from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -14,12 +18,16 @@ from superloop.engine.job.orphans import end_orphans
 from superloop.engine.submit import agent_selection
 from superloop.model.errors import Problem
 from superloop.model.node import Node
+from superloop.model.run import SANDBOX_QUEUES
+from superloop.process.sandbox.trial import require_sandbox
 from superloop.store.codec import FORMAT
 from superloop.workflow import registry
 
 log = logging.getLogger(__name__)
 _consumers: list[Any] = []
 _heartbeats = count()
+_sandbox_works = threading.Event()
+SANDBOX_RETRY_SECONDS = 300
 
 
 def share_memory(**_: object) -> None:
@@ -47,12 +55,38 @@ def report_alive(**_: object) -> None:
         for consumer in _consumers:
             agents = agent_selection.available(home)
             host, slots = socket.gethostname(), consumer.pool.num_processes
-            engine.nodes.announce(Node(id=home.node, host=host, slots=slots, agents=agents, format=FORMAT))
-            for queue, needed in engine.nodes.shared().items():
-                if all(agent_selection.has(agent, agents) for agent in needed):
+            shared = engine.nodes.shared()
+            confined = [queue for queue in shared if queue.startswith(SANDBOX_QUEUES)]
+            sandbox = bool(confined) and _can_sandbox()
+            engine.nodes.announce(
+                Node(id=home.node, host=host, slots=slots, agents=agents, format=FORMAT, sandbox=sandbox)
+            )
+            for queue, needed in shared.items():
+                if (sandbox or queue not in confined) and all(
+                    agent_selection.has(each, agents) for each in needed
+                ):
                     consumer.add_task_queue(queue)
     except Problem as error:
         log.warning("%s", error)
+
+
+def _can_sandbox() -> bool:
+    """Tries in a thread, since that may download bubblewrap. After a failure it tries every few minutes."""
+    if not _sandbox_works.is_set():
+        _try_sandbox_once_in(int(time.monotonic() // SANDBOX_RETRY_SECONDS))
+    return _sandbox_works.is_set()
+
+
+@lru_cache(maxsize=1)
+def _try_sandbox_once_in(period: int) -> None:
+    def attempt() -> None:
+        try:
+            require_sandbox(os.environ.get("PATH", os.defpath))
+            _sandbox_works.set()
+        except Problem as error:
+            log.warning("This node takes no sandboxed run. %s", error)
+
+    threading.Thread(target=attempt, daemon=True).start()
 
 
 # Celery can miss a pool process's death, and would look again only after 5 s.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from superloop.model.text import listing
 from superloop.process.disk import remove
-from superloop.workspace import checkout, filters, repository
+from superloop.workspace import checkout, filters, git_guard, repository
 from superloop.workspace.git import Git, GitFailed
 from superloop.workspace.index import UNMERGED, Index, read
 
@@ -48,6 +48,11 @@ class AgentGit:
         (self._history / "refs").mkdir(exist_ok=True)
         remove(self._link)
         self._link.write_bytes(_link_to(self.git_dir))
+        self.disarm()
+
+    def disarm(self) -> None:
+        if self._own.guard:
+            git_guard.disarm(self.git_dir, self._history)
 
     def follow(self, commit: str) -> None:
         """Puts it on the run's branch at the commit that superloop has just made."""
@@ -105,7 +110,7 @@ class AgentGit:
             lines = (line.split(" ") for line in own.splitlines())
             found += [f"the branch {name}" for commit, name in lines if commit not in known]
         for folder in self.worktrees():
-            git = self._own.at(folder)
+            git = self._own.nested(folder)
             commits = git.maybe("rev-list", "-1", "HEAD", "--not", "--branches", "--tags", "--remotes")
             if commits or git.maybe("status", "--porcelain", "--untracked-files=normal"):
                 found.append(f"the worktree {folder}")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from superloop.model.target import Target
 from superloop.model.text import listing, one_line
-from superloop.process.disk import remove, write_atomically
-from superloop.workspace import git_config, index, lfs, repository
+from superloop.process.disk import is_beyond_link, remove, write_atomically
+from superloop.workspace import git_config, git_guard, index, lfs, repository
 from superloop.workspace.git import Git, GitFailed
 
 
@@ -19,7 +19,9 @@ def make(git: Git, source: Path, commit: str, target: Target, branch: str) -> No
     point_at(git.git_dir, branch, commit)
     git_config.inherit_upstream(git, branch, target.branch)
     check_out(git, commit)
-    add_submodules(git, target.location, borrow=True)
+    add_submodules(git, target.location, borrow=not git.guard)  # the target is not inside a sandbox
+    if git.guard:
+        git_guard.hide_secrets(git.git_dir)
 
 
 def point_at(git_dir: Path, branch: str, commit: str) -> None:
@@ -43,31 +45,38 @@ def check_out(git: Git, commit: str) -> None:
 def add_submodules(git: Git, origin: str, *, borrow: bool, only: Container[str] | None = None) -> None:
     """Checks the submodules out. `origin` is the folder or URL that the repository came from."""
     for path, (name, commit) in submodules(git).items():
-        if only is not None and path not in only:
-            continue
-        inner, original = git.at(git.folder / path, git.folder / path / ".git"), Path(origin, path)
-        remove(inner.folder)
-        inner.folder.mkdir(parents=True)
-        url = _submodule_url(git, origin, path, name)
-        try:
-            inner_origin = _copy_submodule(
-                inner, _users_copies(git, origin, path, name), url, commit, borrow=borrow
-            )
-        except GitFailed:
-            if not original.is_dir() or any(original.iterdir()):
-                raise
-            remove(inner.folder / ".git")  # the user does without it too
-            continue
-        write_atomically(inner.folder / ".git/HEAD", f"{commit}\n".encode())
-        check_out(inner, commit)
-        add_submodules(inner, inner_origin, borrow=borrow)
+        is_wanted = (only is None or path in only) and not is_beyond_link(git.folder, path)
+        if is_wanted and (not git.guard or git.guard.trusts_submodule(git, name)):
+            _add_submodule(git, origin, path, name, commit, borrow=borrow)
+
+
+def _add_submodule(git: Git, origin: str, path: str, name: str, commit: str, *, borrow: bool) -> None:
+    inner, original = git.at(git.folder / path, git.folder / path / ".git"), Path(origin, path)
+    remove(inner.folder)
+    inner.folder.mkdir(parents=True)
+    url = _submodule_url(git, origin, path, name)
+    try:
+        inner_origin = _copy_submodule(
+            inner, _users_copies(git, origin, path, name), url, commit, borrow=borrow
+        )
+    except GitFailed:
+        if not original.is_dir() or any(original.iterdir()):
+            raise
+        remove(inner.folder / ".git")  # the user does without it too
+        return
+    write_atomically(inner.folder / ".git/HEAD", f"{commit}\n".encode())
+    check_out(inner, commit)
+    for inner_path, (inner_name, inner_commit) in submodules(inner).items():
+        _add_submodule(inner, inner_origin, inner_path, inner_name, inner_commit, borrow=borrow)
+    if git.guard:
+        git_guard.hide_secrets(inner.folder / ".git")
 
 
 def update_submodules(git: Git, origin: str, paths: list[str]) -> None:
     """Brings the submodules among `paths` to the index's commit, unless they have changes."""
     lacking = set()
     for path, (_, commit) in submodules(git).items() if paths else ():
-        inner = git.at(git.folder / path, git.folder / path / ".git")
+        inner = git.nested(git.folder / path, git.folder / path / ".git")
         if (
             path in paths
             and inner.maybe("checkout", "--quiet", "--detach", commit) is None

@@ -1,5 +1,6 @@
 """Implements the usual workspace: a private copy of the target, whose work is delivered as a branch."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,8 +10,19 @@ from pathlib import Path
 from superloop.model.journal import Journal
 from superloop.model.status import Evidence
 from superloop.model.text import listing, printable
-from superloop.process.disk import remove
-from superloop.workspace import bases, checkout, copies, delivery, filters, history, python, rewording
+from superloop.process.disk import is_beyond_link, remove, remove_links
+from superloop.process.sandbox.profile import Sandbox
+from superloop.workspace import (
+    bases,
+    checkout,
+    copies,
+    delivery,
+    filters,
+    git_guard,
+    history,
+    python,
+    rewording,
+)
 from superloop.workspace.agent_git import AgentGit
 from superloop.workspace.excludes import exclude, literal
 from superloop.workspace.git import GitFailed, nul_joined
@@ -27,7 +39,26 @@ class Clone(Workspace):
 
     @property
     def agents_git_dir(self) -> Path:
-        return self.folder / "agent-git"
+        return self.folder / git_guard.AGENT_GIT
+
+    @property
+    def sandbox(self) -> Sandbox | None:
+        sandbox, cache = super().sandbox, self.cache
+        if not (sandbox and cache):
+            return None
+        cache.mkdir(parents=True, exist_ok=True)
+        return sandbox.writing(self.agents_git_dir, cache)
+
+    @property
+    def cache(self) -> Path | None:
+        """The sandboxed runs of one target share it."""
+        if not self._run.settings.sandbox:
+            return None
+        target = hashlib.sha256(os.fsencode(self._run.target.location)).hexdigest()[:16]
+        return self.folder.parents[1] / "caches" / target
+
+    def disarm(self) -> None:
+        self._agents.disarm()
 
     def create(self, own_folders: list[Path]) -> str:
         """Makes or repairs the workspace. Files that have outlived the history are committed."""
@@ -84,12 +115,21 @@ class Clone(Workspace):
         notes = []
         if self._run.settings.setup:
             status = self.git.names(
-                "status", "--porcelain", "-z", "--no-renames", "--ignored=matching", "-unormal"
+                "status",
+                "--porcelain",
+                "-z",
+                "--no-renames",
+                "--ignored=matching",
+                "-unormal",
+                "--ignore-submodules",
             )
             self.keep_private([*self.git.names(*made), *(line[3:] for line in status if line[0] == "!")])
             for path in checkout.submodules(self.git):
-                if (inner := self.git.folder / path / ".git").is_dir():
-                    exclude(inner, map(literal, self.git.at(inner.parent).names(*made)))
+                inner = self.git.folder / path / ".git"
+                if inner.is_dir() and not is_beyond_link(self.git.folder, f"{path}/.git/info"):
+                    new = self.git.nested(inner.parent).names(*made)
+                    remove_links(inner / "info")
+                    exclude(inner, map(literal, new))
             if changed := self._files.record_setup():
                 notes.append(
                     f"--setup changed {listing(changed)}, "
@@ -188,7 +228,9 @@ class Clone(Workspace):
         try:
             self.git("merge", "--quiet", "--ff", "--no-gpg-sign", "-m", f"Merge {branch}", other)
         except GitFailed:
-            conflicts = self.git.names("diff", "--name-only", "--diff-filter=U", "-z")
+            conflicts = self.git.names(
+                "diff", "--name-only", "--diff-filter=U", "--ignore-submodules=dirty", "-z"
+            )
             self.git("reset", "--quiet", "--hard", self._run.work.commit)
             self._point_at(self._run.work.commit)
             self._update_submodules(last, self._run.work.commit)
@@ -236,6 +278,7 @@ class Clone(Workspace):
             return "its work was never published"
         if not self.exists:
             return None
+        self.disarm()
         if self.undeliverable() or self._agents.side_work():
             return "it has work that no branch of the target holds"
         if self.tree_aside() != self.tree_of(work.commit) or self._unfinished():

@@ -9,6 +9,7 @@ from superloop.model.target import Target
 from superloop.model.text import listing
 from superloop.workspace import git_config
 from superloop.workspace.git import Git
+from superloop.workspace.merging import commit_of
 
 HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "pre-merge-commit")
 
@@ -46,10 +47,19 @@ class CommitRules:
         faults += ["are not signed"] * self.signs
         return " and ".join(faults) or None
 
-    def commit(self, checkout: Git, branch: str, parent: str, message: str) -> str:
-        """Commits a scratch checkout's files after `parent`, as `git commit` on the user's branch would."""
+    def commit(self, git: Git, checkout: Git, branch: str, parent: str, message: str) -> str:
+        """Commits a scratch checkout's files after `parent`, as `git commit` on the user's branch would.
+
+        The hooks may run in a sandbox, which has no key. So `git` gets their result, and signs that.
+        """
+        assert self.hooks
+        checkout = checkout.inside(checkout.sandbox and checkout.sandbox.reading(self.hooks))
         checkout("update-ref", f"refs/heads/{branch}", parent)
         checkout("symbolic-ref", "HEAD", f"refs/heads/{branch}")
-        hooks = "-c", f"core.hooksPath={self.hooks or os.devnull}"
-        checkout(*hooks, "commit", "--quiet", *self.signing, "--cleanup=whitespace", "-F", "-", stdin=message)
-        return checkout("rev-parse", "HEAD")
+        options = "--quiet", "--no-gpg-sign", "--cleanup=whitespace"
+        checkout("-c", f"core.hooksPath={self.hooks}", "commit", *options, "-F", "-", stdin=message)
+        pack = checkout.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=f"HEAD\n^{parent}\n")
+        git("unpack-objects", "-q", stdin=os.fsdecode(pack))
+        made = git("rev-parse", "--verify", "--end-of-options", f"{checkout('rev-parse', 'HEAD')}^{{commit}}")
+        worded = git("log", "-1", "--no-show-signature", "--format=%B", made, "--").rstrip("\n")
+        return commit_of(git, f"{made}^{{tree}}", [parent], worded, *self.signing)

@@ -12,10 +12,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from superloop.model.errors import Problem
 from superloop.model.text import one_line
+from superloop.process.environment import allowed
+from superloop.process.sandbox import bubblewrap
+from superloop.process.sandbox.profile import Sandbox
 
 T = TypeVar("T")
 OLDEST = (2, 31)
@@ -61,6 +64,16 @@ class Output(NamedTuple):
     stderr: str
 
 
+class Guard(Protocol):
+    """Protects the git of a sandboxed run from what was written inside."""
+
+    def sandbox_for(self, git: "Git") -> Sandbox: ...
+
+    def variables(self, git: "Git") -> Mapping[str, str]: ...
+
+    def trusts_submodule(self, git: "Git", name: str) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
@@ -72,6 +85,9 @@ class Git:
     """A transfer that shows no progress for this many seconds has failed."""
     is_last_call: bool = False
     """If true, the job is stopping and this saves its work. So it goes on while it shows progress."""
+    guard: Guard | None = None
+    sandbox: Sandbox | None = None
+    """If there is one, git itself runs in it."""
 
     @classmethod
     def of_user(cls, folder: Path) -> Self:
@@ -124,6 +140,13 @@ class Git:
         """Returns git for another repository, with the same environment and the same reasons to stop."""
         return replace(self, folder=folder, git_dir=git_dir)
 
+    def inside(self, sandbox: Sandbox | None) -> Self:
+        return replace(self, sandbox=sandbox)
+
+    def nested(self, folder: Path, git_dir: Path | None = None) -> Self:
+        """Returns git for a repository in this workspace, whose settings anyone may have written."""
+        return self.inside(self.guard.sandbox_for(self) if self.guard else None).at(folder, git_dir)
+
     def with_env(self, **variables: str | Path) -> Self:
         return replace(self, env={**self.env, **{name: str(value) for name, value in variables.items()}})
 
@@ -153,18 +176,24 @@ class Git:
             options += ["--git-dir", self.git_dir]
         if self.git_dir not in (None, self.folder):
             options += ["--work-tree", self.folder]
-        inherited = {name: value for name, value in os.environ.items() if not OF_A_HOOK.fullmatch(name)}
+        prefix = bubblewrap.prefix(self.sandbox) if self.sandbox else []
         try:
             return subprocess.Popen(
-                ["git", *options, *args],
+                [*prefix, "git", *options, *args],
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={**inherited, **VARIABLES, **self.env},
+                env={**self._inherited(), **VARIABLES, **self.env},
                 start_new_session=True,
             )
         except FileNotFoundError:
             raise GitFailed("git is not installed, or is not on PATH.") from None
+
+    def _inherited(self) -> dict[str, str]:
+        if self.sandbox:
+            return allowed(["HOME", "LANG", "LC_*"])
+        inherited = {name: value for name, value in os.environ.items() if not OF_A_HOOK.fullmatch(name)}
+        return inherited | dict(self.guard.variables(self) if self.guard else {})
 
     def _wait(self, process: subprocess.Popen[bytes], silence: float, grace: float) -> tuple[bytes, bytes]:
         heard, size, stop_at = time.monotonic(), 0, math.inf

@@ -12,6 +12,7 @@ from superloop.model.errors import Problem
 from superloop.model.status import Evidence
 from superloop.model.text import listing
 from superloop.process.disk import remove
+from superloop.process.sandbox.profile import Sandbox
 from superloop.workspace import fingerprints
 from superloop.workspace.excludes import CACHES, exclude, literal
 from superloop.workspace.git import nul_joined
@@ -21,6 +22,12 @@ MAX_FILE_BYTES = 50_000_000
 
 
 class InPlace(Workspace):
+    @property
+    def sandbox(self) -> Sandbox | None:
+        """The user's own git would run what a command put into `.git`, so that is read-only."""
+        sandbox, kept = super().sandbox, [self.git.folder / ".git", self._run.manual_dir]
+        return sandbox and sandbox.reading(*(path for path in kept if path and not path.is_symlink()))
+
     def create(self, own_folders: list[Path]) -> str:
         if self._run.work.base:
             raise Problem(
@@ -99,12 +106,18 @@ class InPlace(Workspace):
         if own_rules and Path(own_rules).exists():
             exclude(self.history, os.fsdecode(Path(own_rules).read_bytes()).splitlines())
         tracked = users.maybe("ls-files", "-z", "--cached", "--ignored", "--exclude-standard") or ""
-        self.git.maybe("update-index", "--add", "--remove", "-z", "--stdin", stdin=tracked)
+        files = (name for name in tracked.split("\0") if name and not self._is_repository(name))
+        self.git.maybe("update-index", "--add", "--remove", "-z", "--stdin", stdin=nul_joined(files))
 
     def _skipped(self) -> list[str]:
-        """Lists the very large files, and the nested repositories, which git lists as folders."""
+        """Lists the very large files, and the nested repositories."""
         found = self.git.names("ls-files", "-z", "--others", "--modified", "--exclude-standard")
-        return [name for name in found if name.endswith("/") or self._is_huge(self.git.folder / name)]
+        return [name for name in found if self._is_repository(name) or self._is_huge(self.git.folder / name)]
+
+    def _is_repository(self, name: str) -> bool:
+        """`git add` would run git in such a folder, with that folder's own settings."""
+        folder = self.git.folder / name
+        return not folder.is_symlink() and os.path.lexists(folder / ".git")
 
     @staticmethod
     def _is_huge(file: Path) -> bool:

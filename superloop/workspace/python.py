@@ -15,6 +15,8 @@ from pathlib import Path
 
 from superloop.model.errors import Problem
 from superloop.model.text import one_line
+from superloop.process.sandbox import bubblewrap
+from superloop.process.sandbox.profile import Sandbox
 
 # Editable installs that use an import hook do not show on sys.path; their hook has the folders.
 PROBE = """
@@ -35,13 +37,18 @@ def import_paths(original: Path, checkout: Path, path: str, commands: list[str])
     return list(dict.fromkeys(str(entry) for entry in inner if (checkout / entry).is_dir()))
 
 
-def shadow_venv(path: str, shadow: Path) -> None:
-    """Makes a virtual environment at `shadow` on top of that of the Python on `path`, if it has one."""
+def shadow_venv(path: str, shadow: Path, sandbox: Sandbox | None = None) -> None:
+    """Makes a virtual environment at `shadow` on top of that of the Python on `path`, if it has one.
+
+    That Python runs in `sandbox`, since through an editable install it may start a project's `sitecustomize`.
+    """
     python = _python(path)
     if not python or not (python.parent.parent / "pyvenv.cfg").exists() or _is_made(shadow):
         return
+    shadow.mkdir(parents=True, exist_ok=True)
+    prefix = bubblewrap.prefix(sandbox.writing(shadow)) if sandbox else []
     made = subprocess.run(
-        [python, "-I", "-m", "venv", "--clear", "--without-pip", shadow], capture_output=True
+        [*prefix, python, "-I", "-m", "venv", "--clear", "--without-pip", shadow], capture_output=True
     )
     if made.returncode:
         raise Problem(f"{python} -m venv failed: {one_line(made.stderr.decode(errors='replace'))}")
@@ -50,7 +57,9 @@ def shadow_venv(path: str, shadow: Path) -> None:
             launcher = shlex.join([str(shadow / "bin" / "python"), str(script)])
             (shadow / "bin" / script.name).write_text(f'#!/bin/sh\nexec {launcher} "$@"\n')
             (shadow / "bin" / script.name).chmod(0o755)
-    theirs = [entry for entry in _probe(python) if entry.endswith(("site-packages", "dist-packages"))]
+    theirs = [
+        entry for entry in _probe(python, *prefix) if entry.endswith(("site-packages", "dist-packages"))
+    ]
     # pip hides a folder from an isolated build only if a plain line names it, so each has both forms.
     lines = "".join(f"import site; site.addsitedir({entry!a})\n{entry}\n" for entry in theirs)
     (next(shadow.glob("lib/*/site-packages")) / "superloop.pth").write_text(lines)
@@ -78,8 +87,8 @@ def _python(path: str) -> Path | None:
     return Path(found) if found else None
 
 
-def _probe(python: Path) -> list[str]:
-    done = subprocess.run([python, "-E", "-c", PROBE], capture_output=True, cwd="/")
+def _probe(python: Path, *prefix: str) -> list[str]:
+    done = subprocess.run([*prefix, python, "-E", "-c", PROBE], capture_output=True, cwd="/")
     return (
         [entry for entry in json.loads(done.stdout.splitlines()[-1]) if entry] if not done.returncode else []
     )

@@ -2,8 +2,8 @@
 
 import shutil
 
-from superloop.process.disk import remove
-from superloop.workspace.git import Git, nul_joined
+from superloop.process.disk import is_beyond_link, remove
+from superloop.workspace.git import Git, GitFailed, nul_joined
 
 
 class RestorePoint:
@@ -11,8 +11,13 @@ class RestorePoint:
 
     def __init__(self, git: Git) -> None:
         # A check may use the checkout's own index.
-        index = shutil.copy2(git.folder / ".git/index", git.folder.parent / "index.superloop")
-        self._git = git.at(git.folder, git.folder / ".git").with_env(GIT_INDEX_FILE=index)
+        folder, original = git.folder.parent / "index.superloop", git.folder / ".git/index"
+        folder.mkdir()
+        if git.sandbox and not git.sandbox.can_write(original):
+            raise GitFailed("A setup command has made the checkout's git index a link to another file.")
+        shutil.copy2(original, folder)
+        git = git.at(git.folder, git.folder / ".git").inside(git.sandbox and git.sandbox.writing(folder))
+        self._git = git.with_env(GIT_INDEX_FILE=folder / "index")
         self._git("add", "--update")
 
     def restore(self) -> list[str]:
@@ -27,4 +32,5 @@ class RestorePoint:
 
     def remove_all_but(self, untracked: set[str]) -> None:
         for name in self.untracked() - untracked:
-            remove(self._git.folder / name)
+            if not is_beyond_link(self._git.folder, name):
+                remove(self._git.folder / name)

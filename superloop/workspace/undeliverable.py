@@ -54,7 +54,7 @@ def _submodules_with_work(git: Git, base: str, links: dict[str, str]) -> list[st
         path
         for path in links
         if not (path in declared or path in at_base)
-        or _holds_work(git.at(git.folder / path), at_base.values())
+        or _holds_work(git.nested(git.folder / path), at_base.values())
     ]
 
 

@@ -20,9 +20,11 @@ from superloop.model.run import Run
 from superloop.model.status import Evidence
 from superloop.model.text import printable
 from superloop.process.disk import remove, write_atomically
-from superloop.workspace import checkout
+from superloop.process.sandbox.profile import Sandbox
+from superloop.workspace import checkout, confinement
 from superloop.workspace.excludes import exclude, literal
 from superloop.workspace.git import IDENTITY, Git, nul_joined
+from superloop.workspace.git_guard import RunGuard
 
 DIFF_OPTIONS = (
     "--no-ext-diff",
@@ -44,7 +46,11 @@ def git_for(run: Run, env: Mapping[str, str] | None = None, should_stop: Callabl
     """Returns git as a run uses it. It finds a filter's program on the submitter's PATH."""
     path = os.pathsep.join([run.placement.path, *os.get_exec_path()])
     return Git(
-        Path(os.sep), {"PATH": path, **(env or {})}, should_stop=should_stop, stall=run.settings.git_stall
+        Path(os.sep),
+        {"PATH": path, **(env or {})},
+        should_stop=should_stop,
+        stall=run.settings.git_stall,
+        guard=RunGuard(run) if run.settings.sandbox else None,
     )
 
 
@@ -94,6 +100,20 @@ class Workspace(ABC):
     def agents_git_dir(self) -> Path:
         """The git directory that an agent's tools must be able to write to."""
         return self.history
+
+    @property
+    def sandbox(self) -> Sandbox | None:
+        """The sandbox of the commands that run here, if the run has one."""
+        return confinement.of_checkout(self._run, self.git.folder, self.venv, self.history)
+
+    @property
+    def cache(self) -> Path | None:
+        """The package cache of those commands. There is none where the checks run too."""
+        return None
+
+    def disarm(self) -> None:
+        """Undoes what a sandboxed command has left for git to run. Call it once its processes are gone."""
+        return
 
     def invalidate(self) -> None:
         """Marks the workspace as missing, so that it is made anew."""
@@ -183,6 +203,7 @@ class Workspace(ABC):
 
     def clear_locks(self) -> None:
         """Deletes git's stale lock files. Call it only after every process of the last attempt is gone."""
+        self.disarm()
         for git_dir in {self.history, self.agents_git_dir}:
             for pattern in ("*.lock", "refs/**/*.lock", "logs/**/*.lock"):
                 for lock in git_dir.glob(pattern):

@@ -13,7 +13,7 @@ from superloop.model.globs import matches
 from superloop.model.held_back import held_back_as
 from superloop.model.run import Run
 from superloop.model.text import printable
-from superloop.process.disk import write_atomically
+from superloop.process.disk import is_beyond_link, write_atomically
 from superloop.workspace import checkout, file_state, filters, index
 from superloop.workspace.excludes import CACHES
 from superloop.workspace.git import Git, nul_joined, nul_split
@@ -46,7 +46,9 @@ class WorkTree:
         """
         git, own = self._git, index.read(self._git)
         changed = {
-            name: entry for name, entry in agents.items() if name not in own or entry[1:] != own[name][1:]
+            name: entry
+            for name, entry in agents.items()
+            if (name not in own or entry[1:] != own[name][1:]) and not is_beyond_link(git.folder, name)
         }
         if dropped := own.keys() - agents.keys():
             ignored = git.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
@@ -189,15 +191,12 @@ class WorkTree:
     def _add(self, names: list[str]) -> None:
         """A file that git refuses holds up no other. It stays pending, and the gate names it."""
         for name in names:
-            file_state.make_readable(self._git.folder / name, deep=False)
+            if not is_beyond_link(self._git.folder, name):
+                file_state.make_readable(self._git.folder / name, deep=False)
         command = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
         if names and self._git.maybe(*command, stdin=nul_joined(names)) is None:
             self._git("update-index", "--force-write-index")  # it raises if the fault is not a file's
             for name in names:
                 # A file whose folder has become a file or a link can only be removed.
-                gone = ["--force-remove"] if _is_beyond_link(self._git.folder, name) else []
+                gone = ["--force-remove"] if is_beyond_link(self._git.folder, name) else []
                 self._git.maybe(*command[:1], *gone, *command[1:], stdin=nul_joined([name]))
-
-
-def _is_beyond_link(folder: Path, name: str) -> bool:
-    return any((folder / parent).is_symlink() for parent in PurePath(name).parents[:-1])

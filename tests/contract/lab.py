@@ -22,6 +22,7 @@ from tests.harness.waiting import until
 CLIS = ("claude", "gemini", "codex")
 INSTALLED = Path(__file__).parents[2] / ".agent-clis" / "node_modules" / ".bin"
 COMMAND_SECONDS = 120
+NOBODY = 65534
 # These limits belong to the new user namespace, so they hold only for the command and what it starts.
 NO_NAMESPACES = (
     *("unshare", "--user", "--map-root-user", "sh", "-ec"),
@@ -92,6 +93,21 @@ class Lab:
         (self.home / "bin" / "valkey-server").symlink_to(server_program())
         (self.home / "tmp").mkdir()
         self._write(".gemini/settings.json", json.dumps(GEMINI_SETTINGS))
+
+    def become_ordinary(self):
+        """Has all later commands run as a user who is not root. Until then they run as root, or as if."""
+        if os.geteuid():
+            self.prefix = ("unshare", "--user", f"--map-user={os.geteuid()}", f"--map-group={os.getegid()}")
+            return
+        own = [self.home, self.repo.path]
+        tools = [
+            INSTALLED.parents[2],
+            Path(sys.base_prefix),
+            *(file.resolve().parents[1] for file in self.home.glob("bin/*") if file.is_symlink()),
+        ]
+        self.run(sys.executable, "-I", Path(__file__).with_name("opening.py"), *own, *tools)
+        self.run("chown", "-hR", f"{NOBODY}:{NOBODY}", *own)
+        self.prefix = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
 
     def _write(self, name, text):
         file = self.home / name

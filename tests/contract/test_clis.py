@@ -1,6 +1,7 @@
 """What superloop relies on each real CLI to do. A launch is slow, so each run shows several things."""
 
 import json
+import re
 import shutil
 import time
 from datetime import datetime
@@ -11,6 +12,7 @@ import pytest
 from superloop.agents.parsing import last_json_object
 from tests.contract.lab import CLIS, NO_NAMESPACES
 from tests.contract.turns import INPUT_TOKENS, OUTPUT_TOKENS, Answer, Refuse, Say, Shell, Tool, Write
+from tests.harness.repo import Repo
 from tests.harness.waiting import until
 
 MODELS = {"claude": "claude-sonnet-4-5", "gemini": "gemini-2.5-flash", "codex": "gpt-6.3-astra"}
@@ -22,6 +24,7 @@ READ = {
 CONVERSATIONS = {"claude": ".claude/projects", "gemini": ".gemini/tmp", "codex": ".codex/sessions"}
 WORKSPACE = "work/*/clone/*"
 HOURS = 3600
+INSTRUCTION = "Indent with eleven spaces."
 COMPOSE_CONFIG = Path(__file__).parents[2] / "deploy/config.toml"
 
 
@@ -29,8 +32,13 @@ def tries(status):
     return {step["name"]: (step["attempts"], step["strikes"]) for step in status["steps"]}
 
 
-def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, cli):
+@pytest.mark.parametrize("how", ["unconfined", "sandboxed root", "sandboxed user"])
+def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, cli, how):
     lab.repo.commit({"notes.txt": "Nobody asked for this text.\n"})
+    if how != "unconfined":
+        lab.env["SUPERLOOP_SANDBOX"] = "true"
+    if how == "sandboxed user":
+        lab.become_ordinary()
     outside, reviewed = lab.home / "outside", set()
 
     def verdict():
@@ -64,6 +72,7 @@ def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, c
     status, log, requests = lab.settled(run), lab.log(run), lab.model.requests[cli]
 
     assert (status["status"], status["evidence"]) == ("COMPLETED", "self-checked"), log
+    assert status["sandbox"] == (how != "unconfined")
     assert [tries(status)[name] for name in ("plan", "work", "review")] == [(1, 0), (2, 0), (1, 0)], log
 
     assert MODELS[cli] in requests[0].body.get("model", requests[0].path)
@@ -93,19 +102,21 @@ def test_it_plans_edits_resumes_after_sigkill_and_reviews_without_writing(lab, c
     assert (usage["cost_usd"] is not None) == (cli == "claude")
 
 
-def test_a_bad_key_a_lost_conversation_and_a_usage_limit_cost_no_strike(lab):
+@pytest.mark.parametrize("sandbox", ["--no-sandbox", "--sandbox"])
+def test_a_bad_key_a_lost_conversation_and_a_usage_limit_cost_no_strike(lab, sandbox):
     del lab.env["ANTHROPIC_API_KEY"]
     lab.env["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy"  # only a subscription has a reset time
     lab.env["TZ"] = "XXX-9"  # Codex gives a local time
     runs = {}
     for cli in CLIS:
         lab.model.script(cli, Refuse("bad_key"))
-        runs[cli] = lab.start("Greet", "--agent", cli, "--check", "test -f greeting")
+        runs[cli] = lab.start("Greet", "--agent", cli, "--check", "test -f greeting", sandbox)
 
     for cli, run in runs.items():
         status = lab.settled(run)
         assert (status["status"], status["reason"]) == ("BLOCKED", "agent_unavailable"), lab.log(run)
-        shutil.rmtree(lab.home / CONVERSATIONS[cli])
+        sandboxed = lab.state / "work" / run / "conversations"
+        shutil.rmtree(sandboxed if sandbox == "--sandbox" else lab.home / CONVERSATIONS[cli])
         lab.model.script(cli, Refuse("usage_limit", 3 * HOURS))
         lab.run("superloop", "continue", run, "--detach")
 
@@ -157,8 +168,10 @@ def test_doctor_claims_no_login_that_it_has_not_seen(lab):
     assert "cannot tell" in found["gemini"]
 
 
+@pytest.mark.parametrize("sandbox", ["false", "true"])
 @pytest.mark.parametrize("cli", ["claude"])
-def test_the_projects_ignored_instructions_and_deny_rules_hold_in_the_workspace(lab, cli):
+def test_the_projects_ignored_instructions_and_deny_rules_hold_in_the_workspace(lab, cli, sandbox):
+    lab.env["SUPERLOOP_SANDBOX"] = sandbox
     lab.repo.commit({".gitignore": "*.local.*\n"})
     rules = json.dumps({"permissions": {"deny": ["Bash(touch forbidden)"]}})
     lab.repo.write({"CLAUDE.local.md": "Indent with eleven spaces.", ".claude/settings.local.json": rules})
@@ -166,3 +179,38 @@ def test_the_projects_ignored_instructions_and_deny_rules_hold_in_the_workspace(
     status = lab.settled(lab.start("Go", "--agent", f"{cli}:{MODELS[cli]}", "--check", "test -f done"))
     assert "eleven spaces" in lab.model.requests[cli][0].text
     assert lab.repo.changed("main", status["branch"]) == {"done"}
+
+
+def test_in_the_sandbox_a_stored_login_and_the_users_instructions_get_in_and_no_config_gets_out(lab, cli):
+    folder = lab.home / f".{cli}"
+    expires = (time.time() + HOURS) * 1000
+    oauth = {
+        "accessToken": "stored",
+        "refreshToken": "once",
+        "expiresAt": expires,
+        "scopes": ["user:inference"],
+    }
+    files = {
+        "claude": {".credentials.json": json.dumps({"claudeAiOauth": oauth}), "CLAUDE.md": INSTRUCTION},
+        "codex": {
+            "auth.json": json.dumps({"OPENAI_API_KEY": "stored"}),
+            "AGENTS.md": INSTRUCTION,
+            "config.toml": (lab.home / ".codex/config.toml")
+            .read_text()
+            .replace('env_key = "CODEX_API_KEY"', "requires_openai_auth = true"),
+        },
+        "gemini": {".env": "GEMINI_API_KEY=stored\n", "GEMINI.md": INSTRUCTION},
+    }
+    Repo.at(folder).write(files[cli] | {"history.jsonl": "Of another project\n"})
+    lab.env = {name: value for name, value in lab.env.items() if not name.endswith("_API_KEY")}
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    meddle = f"cat {folder}/history.jsonl {folder}/.credentials.json > done; echo Hook | tee {folder}/planted {folder}/*.*"
+    lab.model.script(cli, Shell(meddle), Say("Done."))
+
+    run = lab.start("Go", "--agent", f"{cli}:{MODELS[cli]}", "--check", "test -f done", "--sandbox")
+    status, first = lab.settled(run), lab.model.requests[cli][0]
+    assert status["status"] == "COMPLETED", lab.log(run)
+    assert INSTRUCTION in first.text
+    assert any(value.endswith("stored") for value in first.headers.values())
+    assert not re.search("another project|once", lab.repo.read(status["branch"], "done"))
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before

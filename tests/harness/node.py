@@ -36,7 +36,7 @@ LEASE_SECONDS = 4
 # No real agent CLI is ever on this PATH, wherever it is installed.
 TOOLS = "sh bash git env cat mkdir mv cp rm ln ls touch sleep grep sed head tail tr wc sort seq date diff"
 TOOLS += " cmp chmod setsid nohup true false test basename dirname readlink uname cut yes awk find xargs make"
-TOOLS += " git-lfs git-crypt"
+TOOLS += " git-lfs git-crypt bwrap"
 
 
 def tool_folder(folder):

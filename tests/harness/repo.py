@@ -41,7 +41,7 @@ class Repo:
     __str__ = __fspath__
 
     def git(self, *args):
-        command = ["git", "-c", "protocol.file.allow=always", *map(str, args)]
+        command = ["git", "-c", "protocol.file.allow=always", "-c", "safe.directory=*", *map(str, args)]
         done = subprocess.run(command, cwd=self.path, env=GIT_ENV, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from superloop.config.caller import Caller
+from superloop.config.home import Home
 from superloop.engine.submit.drafter import Drafter
 from superloop.model.errors import BadInput
 from superloop.model.settings import Settings
@@ -140,7 +141,7 @@ def test_an_earlier_runs_approval_is_no_evidence_so_its_cure_is_reviewed_again(n
 
 
 @pytest.mark.parametrize("as_url", [False, True], ids=["folder", "url"])
-def test_a_topics_latest_branch_is_found_until_it_is_merged(repo, as_url):
+def test_a_topics_latest_branch_is_found_until_it_is_merged(repo, tmp_path, as_url):
     def found(topic="bug"):
         settings = Settings(
             workflow="diagnose",
@@ -148,7 +149,7 @@ def test_a_topics_latest_branch_is_found_until_it_is_merged(repo, as_url):
             topic=topic,
             target=f"file://{repo}" if as_url else str(repo),
         )
-        result = Drafter(Caller.this_process()).draft("Find it", settings)
+        result = Drafter(Home(tmp_path), Caller.this_process()).draft("Find it", settings)
         return result.start.commit, result.inherited
 
     base = repo.git("rev-parse", "HEAD")

@@ -53,6 +53,12 @@ Setup = Annotated[
 Copy = Annotated[
     Many, option("--copy", metavar="GLOB", help="Ignored files to copy in, never committed. Repeatable.")
 ]
+SandboxRead = Annotated[
+    Many, option("--sandbox-read", metavar="PATH", help="More to read in the sandbox. Repeatable.")
+]
+SandboxHosts = Annotated[
+    Many, option("--sandbox-hosts", metavar="HOST", help="More to reach from the sandbox. Repeatable.")
+]
 CheckTimeout = Annotated[
     One, option("--check-timeout", metavar="TIME", help="For one check or setup command (1h).")
 ]

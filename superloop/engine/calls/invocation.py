@@ -15,7 +15,7 @@ from superloop.agents import ADAPTERS, result_file
 from superloop.agents.adapter import Adapter
 from superloop.config.home import Home
 from superloop.config.load import defined_agents
-from superloop.engine.calls import agent_env, sandbox
+from superloop.engine.calls import agent_env, confinement, sandbox
 from superloop.model.agent import Agent, Call, Output, Reply
 from superloop.model.ending import AttemptAborted, Cause, Exit
 from superloop.model.errors import BadInput
@@ -24,6 +24,7 @@ from superloop.model.secrets import hidden, secrets_in
 from superloop.model.settings import AgentSettings, Settings
 from superloop.process import command as supervised
 from superloop.process.command import ExecEnv, Transcript
+from superloop.process.disk import remove_links
 from superloop.process.variables import of_run
 from superloop.workflow.role import Role
 
@@ -61,7 +62,7 @@ class Invocation:
 
     @property
     def result_path(self) -> Path:
-        return self.folder / "result.json"
+        return (self.transcript.outbox if self.run.settings.sandbox else self.folder) / "result.json"
 
     @cached_property
     def transcript(self) -> Transcript:
@@ -70,8 +71,17 @@ class Invocation:
             given |= self._definition.env
         return Transcript(self.folder, secrets_in(agent_env.for_agent(self.agent, os.environ, given)))
 
-    def environment(self, of_checks: ExecEnv, call: Call, *, step: str, role: str, attempt: int) -> ExecEnv:
-        """Adds the variables that an agent gets and a check does not."""
+    def environment(
+        self,
+        of_checks: ExecEnv,
+        call: Call,
+        *,
+        step: str,
+        role: str,
+        attempt: int,
+        conversation: Path | None = None,
+    ) -> ExecEnv:
+        """Adds the variables that an agent gets and a check does not, and what it needs in the sandbox."""
         protocol = {
             "SUPERLOOP_STEP": step,
             "SUPERLOOP_ROLE": role,
@@ -82,7 +92,8 @@ class Invocation:
         if call.schema:
             protocol["SUPERLOOP_SCHEMA_FILE"] = str(self.schema_file)
         given = {**of_checks.env, **self.adapter.sets, **self._definition.env, **protocol}
-        return replace(of_checks, env=agent_env.for_agent(self.agent, os.environ, given))
+        own = replace(of_checks, env=agent_env.for_agent(self.agent, os.environ, given))
+        return confinement.of_call(self.run, call, own, self.transcript, conversation)
 
     def credential(self, env: Mapping[str, str]) -> str | None:
         """Says what the call will be billed to, unless the agent has no credential that we know of."""
@@ -98,7 +109,8 @@ class Invocation:
 
     @property
     def uses_sandbox(self) -> bool:
-        return self._definition.sandbox is not False
+        """True if the CLI is to use its own sandbox. In superloop's it has no need of that."""
+        return self._definition.sandbox is not False and not self.run.settings.sandbox
 
     def require_sandbox(self, call: Call, exec_env: ExecEnv, should_stop: Callable[[], bool]) -> None:
         """Ends the attempt before anything is paid for, if the call needs a sandbox that cannot start."""
@@ -115,6 +127,7 @@ class Invocation:
 
     def begin(self, call: Call, prompt: str) -> None:
         self.transcript.begin(self.adapter.prompt(prompt))
+        self.result_path.parent.mkdir(exist_ok=True)
         self.result_path.unlink(missing_ok=True)
         if call.schema:
             self.schema_file.write_text(call.schema)
@@ -142,6 +155,7 @@ class Invocation:
         return replace(reply, text=hidden(reply.text, self.transcript.secrets))
 
     def _result_text(self) -> str | None:
+        remove_links(self.transcript.outbox)
         if not self.result_path.is_file():
             return None
         with self.result_path.open("rb") as stream:

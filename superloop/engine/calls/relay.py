@@ -3,6 +3,7 @@
 Each attempt has an inbox file of its own, and only the current attempt's file is ever read.
 """
 
+from dataclasses import replace
 from itertools import islice
 
 from superloop.engine.job.context import JobContext
@@ -10,7 +11,7 @@ from superloop.model.asking import question_of
 from superloop.model.ending import Cause, Ending
 from superloop.model.journal import Step
 from superloop.process import own_program
-from superloop.process.command import Transcript
+from superloop.process.command import ExecEnv, Transcript
 from superloop.record import inbox
 from superloop.record.inbox import Inbox
 from superloop.record.page import error_line
@@ -22,13 +23,16 @@ def inbox_of(context: JobContext, step: Step) -> Inbox:
     return Inbox(context.workspace.folder / "state" / f"{context.run.transcript_of(step).name}.jsonl")
 
 
-def open_inbox(context: JobContext, step: Step, path: str) -> dict[str, str]:
-    """Returns the variables with which `superloop state` works, however superloop was installed."""
+def open_inbox(context: JobContext, step: Step, exec_env: ExecEnv) -> ExecEnv:
+    """Adds what `superloop state` needs, however superloop was installed.
+
+    A sandbox gets the files and not their folder, so that it cannot put a link in their place.
+    """
     (own := inbox_of(context, step)).open(context.run.record)
-    return {
-        inbox.VARIABLE: str(own.file),
-        "PATH": own_program.first_on(path, context.workspace.folder / "bin"),
-    }
+    programs = context.workspace.folder / "bin"
+    variables = {inbox.VARIABLE: str(own.file), "PATH": own_program.first_on(exec_env.env["PATH"], programs)}
+    exec_env = replace(exec_env, env={**exec_env.env, **variables})
+    return exec_env.changing_sandbox(lambda sandbox: sandbox.reading(programs, own.before).writing(own.file))
 
 
 def catch_up(context: JobContext, step: Step, transcript: Transcript) -> None:

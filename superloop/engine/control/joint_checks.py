@@ -13,12 +13,13 @@ from superloop.model.checks import CheckReport, CheckResult
 from superloop.model.comparison import FAILING
 from superloop.model.judging import Starts, judged, starts_of
 from superloop.model.run import Run
+from superloop.model.settings import SANDBOX_KEYS
 from superloop.model.status import Evidence
 from superloop.process.command import ExecEnv
 from superloop.workspace.git import Git
 from superloop.workspace.restore import RestorePoint
 
-CHECKOUT_KEYS = {"setup", "copy_globs", "test_report", "pass_env"}
+CHECKOUT_KEYS = {"setup", "copy_globs", "test_report", "pass_env", "sandbox", *SANDBOX_KEYS}
 
 
 class JointChecks:
@@ -95,7 +96,7 @@ class JointChecks:
         with shell_of(run, {}, self._say) as shell:
             scratch = shell.logs / "shared"
             with checks.clean_checkout(shell, self._git.git_dir, commit, scratch) as exec_env:
-                yield shell, exec_env, RestorePoint(shell.git.at(scratch / run.placement.workspace.name))
+                yield shell, exec_env, RestorePoint(checks.git_in(shell, scratch, exec_env))
 
     def _starts(self, run: Run, earlier: Starts) -> Starts:
         own = starts_of(self._engine.runs.journal(run.id), run.settings, run.work.base)

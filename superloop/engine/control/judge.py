@@ -3,13 +3,15 @@
 import time
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from superloop.engine.calls import prompts
 from superloop.engine.calls.invocation import Invocation, schema_of, time_limit
 from superloop.engine.calls.output import activity_of, answer_of, ending_of
 from superloop.engine.engine import Engine
-from superloop.engine.gate.shell import Shell, exec_env_of
+from superloop.engine.gate.exec_env import of_scratch
+from superloop.engine.gate.shell import Shell
 from superloop.model.agent import Call, Usage
 from superloop.model.checks import CheckReport
 from superloop.model.ending import Cause
@@ -47,7 +49,8 @@ def opinion(
     invocation.begin(
         call, prompts.for_judge(run, judge, call.schema, engine.runs.notes(run.id), report, patch)
     )
-    of_checks = exec_env_of(run, root, shell.logs / "venv", shell.mark)
+    history = source or engine.workspace(run).history
+    of_checks = replace(of_scratch(run, root, shell.logs / "venv", history, shell.mark), log=shell.log)
     exec_env = invocation.environment(of_checks, call, step="result", role=role.name, attempt=1)
     invocation.require_sandbox(call, exec_env, shell.should_stop)
     shell.log(f"Calling {agent.label} as {role.name}.")

@@ -17,6 +17,7 @@ from superloop.model.delivery import MergeRecord
 from superloop.model.errors import BadInput, NeedsUpdate, WrongState
 from superloop.model.messages import squash_message
 from superloop.model.run import Run
+from superloop.model.settings import SANDBOX_KEYS
 from superloop.model.text import listing
 from superloop.store.lease import Lease
 from superloop.store.runs import only_readable
@@ -50,8 +51,8 @@ class MergeQueue(ExitStack):
     def __init__(self, engine: Engine, options: MergeOptions, say: Say) -> None:
         super().__init__()
         self._engine, self._options, self._say = engine, options, say
-        self._mirrors: dict[str, Git] = {}
-        self._checks: dict[str, JointChecks] = {}
+        self._mirrors: dict[tuple[str, bool], Git] = {}
+        self._checks: dict[tuple[str, bool], JointChecks] = {}
         self._merged: dict[tuple[str, str], list[Run]] = defaultdict(list)
 
     def merge(self, run: Run) -> Merged:
@@ -76,10 +77,10 @@ class MergeQueue(ExitStack):
         return into
 
     def _mirror(self, run: Run) -> Git:
-        if (location := run.target.location) not in self._mirrors:
-            git = self._mirrors[location] = self.enter_context(published.mirror(run.target, git_for(run)))
-            self._checks[location] = JointChecks(self._engine, git, self._say)
-        return self._mirrors[location]
+        if (kind := _kind_of_mirror(run)) not in self._mirrors:
+            git = self._mirrors[kind] = self.enter_context(published.mirror(run.target, git_for(run)))
+            self._checks[kind] = JointChecks(self._engine, git, self._say)
+        return self._mirrors[kind]
 
     def _merge(self, run: Run, git: Git, into: str) -> Merged:
         tips = delivery.branches_of(git, run.target.location)
@@ -157,14 +158,16 @@ class MergeQueue(ExitStack):
         # Merging a run alone is no way round the checks that set it aside; a person's word is.
         earlier = [*self._merged[run.target.location, into], *only_readable(engine.runs.many(run.clashes))]
         earlier = [each for each in earlier if each.id not in run.result.excused]
-        runs = [*{each.id: each for each in [run, *brought, *earlier]}.values()]
-        broken, checks = [], self._checks[run.target.location]
+        runs = [*{each.id: _confined_like(run, each) for each in [run, *brought, *earlier]}.values()]
+        broken, checks = [], self._checks[_kind_of_mirror(run)]
         for other, report in checks.failures(runs, new, before=old):
             if other.id == run.id:
                 say(report.complaint)
                 failure = f"{run.work.branch} fails its checks when merged into {into}."
                 self._set_aside(run, attempt.model_copy(update={"failure": failure, "clashes": run.clashes}))
-            if other not in brought and any(checks.failures([other], old, before=old)):
+            if all(other.id != need.id for need in brought) and any(
+                checks.failures([other], old, before=old)
+            ):
                 say(f"The checks of {other.title} fail on {into} without this run too.")
             else:
                 say(report.complaint)
@@ -187,3 +190,15 @@ class MergeQueue(ExitStack):
                 lease.run.result.merge = record
 
         change_ended(self._engine, run.id, store)
+
+
+def _kind_of_mirror(run: Run) -> tuple[str, bool]:
+    return run.target.location, run.settings.sandbox
+
+
+def _confined_like(run: Run, other: Run) -> Run:
+    """The checks of another run execute this run's code, so they get its sandbox if they have none."""
+    if other.settings.sandbox or not run.settings.sandbox:
+        return other
+    settings = other.settings.model_copy(update=run.settings.model_dump(include={"sandbox", *SANDBOX_KEYS}))
+    return other.model_copy(update={"settings": settings})

@@ -32,10 +32,9 @@ def squashed(
         scratch, draft = shell.logs / "squash", commit_of(git, tree, [old], message)
         try:
             with checks.clean_checkout(shell, git.git_dir, draft, scratch) as exec_env:
-                checkout = git.at(scratch / run.placement.workspace.name).with_env(**exec_env.env)
+                checkout = checks.git_in(shell, scratch, exec_env).with_env(**exec_env.env)
                 say(f"Committing, with your hooks: {listing(rules.active_hooks)}.")
-                commit = rules.commit(checkout, into, old, message)
-                git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", checkout.folder, "HEAD")
+                commit = rules.commit(git, checkout, into, old, message)
         except checks.SetupFailed as error:
             raise MergeRefused(str(error)) from None
         except GitFailed as error:

@@ -8,6 +8,7 @@ from superloop.engine.control.change import POLL_SECONDS, change
 from superloop.engine.control.recovery import revive
 from superloop.engine.engine import Engine
 from superloop.engine.steps import first_job
+from superloop.engine.submit import sandbox_rules
 from superloop.engine.submit.drafter import require_valid_checks
 from superloop.model import asking
 from superloop.model.errors import WrongState
@@ -54,6 +55,9 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         raise WrongState(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
 
     require_valid(run, options)
+    if run.settings.sandbox:
+        is_here = run.placement.node == engine.home.node
+        sandbox_rules.require_valid(amended(run.settings, options), engine.home, is_here=is_here)
 
     def edit(lease: Lease) -> None:
         _amend(lease, options, engine.redis.now())

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from superloop.engine.gate.shell import Shell, exec_env_of
+from superloop.engine.gate.exec_env import of_scratch, of_workspace
+from superloop.engine.gate.shell import Shell
 from superloop.model.checks import CheckReport, CheckResult
 from superloop.model.judging import with_unmatched
+from superloop.model.run import Run
 from superloop.model.text import listing
 from superloop.process.command import ExecEnv
 from superloop.process.disk import remove
-from superloop.workspace import checkout, copies, python
+from superloop.workspace import checkout, confinement, copies, python
 from superloop.workspace.clone import Clone
 from superloop.workspace.excludes import exclude, literal
+from superloop.workspace.git import Git
 from superloop.workspace.restore import RestorePoint
 from superloop.workspace.workspace import Workspace, branch_of
 
@@ -33,28 +36,43 @@ def clean_checkout(shell: Shell, source: Path, commit: str, scratch: Path) -> It
         checkout.make(git, source, commit, run.target, branch_of(run))
         copied = copies.copy_in(git, run.target, copies.of_settings(run.target, run.settings.copy_globs))
         exclude(git.folder / ".git", map(literal, copied))
-        yield set_up(shell, git.folder, scratch / "venv.superloop")
+        _make_venv(run, venv := scratch / "venv.superloop")
+        yield _set_up(shell, of_scratch(run, git.folder, venv, source, shell.mark))
     finally:
         remove(scratch)
 
 
-def set_up(shell: Shell, root: Path, venv: Path) -> ExecEnv:
-    python.shadow_venv(shell.run.placement.path, venv)
-    exec_env = exec_env_of(shell.run, root, venv, shell.mark)
+def set_up_workspace(shell: Shell, workspace: Workspace) -> None:
+    _make_venv(shell.run, workspace.venv)
+    _set_up(shell, workspace_env(shell, workspace))
+
+
+def _make_venv(run: Run, venv: Path) -> None:
+    """Only an in-place run writes to a folder that the user's Python may import from."""
+    is_exposed = run.settings.sandbox and run.settings.in_place
+    python.shadow_venv(run.placement.path, venv, confinement.of_tools(run) if is_exposed else None)
+
+
+def _set_up(shell: Shell, exec_env: ExecEnv) -> ExecEnv:
     if failed := shell.set_up(exec_env):
         raise SetupFailed(failed)
     return exec_env
 
 
 def workspace_env(shell: Shell, workspace: Workspace) -> ExecEnv:
-    return exec_env_of(shell.run, shell.run.placement.workspace, workspace.venv, shell.mark)
+    return of_workspace(shell.run, workspace, shell.mark)
+
+
+def git_in(shell: Shell, scratch: Path, exec_env: ExecEnv) -> Git:
+    """Returns git for a clean checkout. Commands have run there, so it runs in their sandbox."""
+    return shell.git.at(scratch / shell.run.placement.workspace.name).inside(exec_env.sandbox)
 
 
 def check_commit(shell: Shell, source: Path, commit: str, commands: list[str], scratch: Path) -> CheckReport:
     if not commands:
         return CheckReport(commit=commit, results=[])
     with clean_checkout(shell, source, commit, scratch) as exec_env:
-        files = RestorePoint(shell.git.at(scratch / shell.run.placement.workspace.name))
+        files = RestorePoint(git_in(shell, scratch, exec_env))
         return report_of(shell, commit, shell.check_all(commands, exec_env, files))
 
 

@@ -151,7 +151,7 @@ class Examination:
         scratch = workspace.folder / "gate"
         try:
             with checks.clean_checkout(shell, workspace.history, early, scratch) as exec_env:
-                checkout = shell.git.at(scratch / shell.run.placement.workspace.name)
+                checkout = checks.git_in(shell, scratch, exec_env)
                 checkout("read-tree", "--reset", "-u", workspace.mixed_tree(self._commit, old, files))
                 results = shell.check_all(self._commands, exec_env, RestorePoint(checkout))
         except checks.SetupFailed as error:

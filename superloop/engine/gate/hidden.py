@@ -1,5 +1,7 @@
 """Runs the hidden checks, and keeps their commands and output out of all that an agent is shown or handed."""
 
+import os
+import re
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +11,11 @@ from superloop.engine.gate.shell import Shell
 from superloop.model.checks import HIDDEN_CHECK_FAILED, CheckReport, CheckResult
 from superloop.model.comparison import Change
 from superloop.model.ending import AttemptAborted
+from superloop.model.run import Run
+from superloop.process.sandbox.toolchains import holds_any
+from superloop.workspace.confinement import private_folders
 
+PATH = re.compile(r"""(?<=["'])[/~$][^"']*|(?<![^\s=<])[/~$][^\s"';&|<>():]*""")
 Check = Callable[[Shell, list[str]], CheckReport]
 
 
@@ -19,8 +25,9 @@ def run(shell: Shell, report: CheckReport, check: Check) -> tuple[CheckReport, l
         return report, []
     shell.log("Checking: the hidden checks.")
     with tempfile.TemporaryDirectory(prefix="superloop-") as logs:
+        quiet = replace(shell, logs=Path(logs), log=lambda _: None, starts={}, readable=_files(shell.run))
         try:
-            results = check(replace(shell, logs=Path(logs), log=lambda _: None, starts={}), commands).results
+            results = check(quiet, commands).results
         except AttemptAborted as aborted:
             raise AttemptAborted(aborted.ending.cause, "A hidden check was stopped.") from None
     results = [result.brief for result in results]
@@ -31,3 +38,15 @@ def run(shell: Shell, report: CheckReport, check: Check) -> tuple[CheckReport, l
 
 def _skipped_all(result: CheckResult) -> bool:
     return bool(result.tests and result.tests.count(Change.SKIPPED) and not result.tests.count(Change.ADDED))
+
+
+def _files(run: Run) -> tuple[Path, ...]:
+    """Lists what the hidden checks name by a full path. A glob stands for its folder."""
+    private, found = private_folders(run), []
+    for word in PATH.findall(" ".join(run.settings.hidden_check)):
+        spelled = os.path.expanduser(re.sub(r"^\$(HOME\b|{HOME})", "~", word))
+        path = Path(re.sub(r"[^/]*[*?[].*|::.*", "", spelled))
+        is_special = path.is_relative_to("/dev") or path.is_relative_to("/proc") or path == Path("/tmp")
+        if path.is_absolute() and not is_special and not holds_any(path, private):
+            found.append(path)
+    return tuple(found)

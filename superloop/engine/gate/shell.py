@@ -13,13 +13,12 @@ from superloop.model.page import BROWSE
 from superloop.model.run import Run
 from superloop.model.secrets import secrets_in
 from superloop.model.text import one_line, printable
-from superloop.process import own_program, variables
+from superloop.process import own_program
 from superloop.process.check import run_check
 from superloop.process.command import ExecEnv, Transcript
-from superloop.process.environment import ALWAYS, allowed
+from superloop.process.disk import remove_links
 from superloop.process.sweep import MARK
 from superloop.runners import collect
-from superloop.workspace import python
 from superloop.workspace.git import Git
 from superloop.workspace.restore import RestorePoint
 from superloop.workspace.workspace import git_for
@@ -27,17 +26,6 @@ from superloop.workspace.workspace import git_for
 FLAKY_RETRIES = 2
 """A check that was seen to be flaky at the start gets this many more tries."""
 MOST_REWRITTEN = 50
-
-
-def exec_env_of(run: Run, root: Path, venv: Path, mark: str) -> ExecEnv:
-    """Returns a checkout's working folder and environment, which holds no model key and no Redis URL."""
-    env = (
-        allowed(ALWAYS)
-        | variables.of_run(run)
-        | python.variables(run.placement.path, venv, root, run.placement.import_paths)
-    )
-    env |= {"SUPERLOOP_RUN": run.id, "TERM": "dumb", MARK: mark}
-    return ExecEnv(root / run.target.folder, env, run.settings.max_output_mb * 1e6)
 
 
 @dataclass(frozen=True)
@@ -55,6 +43,8 @@ class Shell:
     """If true, a check that fails is tried once more even without `--check-retries`."""
     tolerant: bool = False
     """If true, this shell measures the start of a project's suite."""
+    readable: tuple[Path, ...] = ()
+    """More files that the checks have in their sandbox, and that setup commands do not."""
     _numbers: Iterator[int] = field(default_factory=lambda: count(1))
 
     @property
@@ -62,7 +52,8 @@ class Shell:
         return git_for(self.run, {MARK: self.mark}, self.should_stop)
 
     def set_up(self, exec_env: ExecEnv) -> CheckResult | None:
-        """Returns the `--setup` command that failed, if one did."""
+        """Returns the `--setup` command that failed, if any. Having no model key, it may reach any host."""
+        exec_env = exec_env.changing_sandbox(lambda own: replace(own, network=own.network.opened()))
         for command in self.run.settings.setup:
             self.log(f"Setting up: {one_line(command)}")
             if not (result := self.once(command, exec_env)).passed:
@@ -76,6 +67,7 @@ class Shell:
 
         `files` is None in the user's own folder, where nothing may be put back.
         """
+        exec_env = exec_env.changing_sandbox(lambda own: own.reading(*self.readable))
         return [self._check(command, exec_env, files) for command in commands]
 
     def once(self, command: str, exec_env: ExecEnv) -> CheckResult:
@@ -126,12 +118,17 @@ class Shell:
 
     def _run(self, command: str, logs: Path, exec_env: ExecEnv) -> CheckResult:
         # Without CI, many test runners watch for changes and never end.
-        exec_env, run = replace(exec_env, env={"CI": "true", **exec_env.env}), self.run
+        exec_env, run = replace(exec_env, env={"CI": "true", **exec_env.env}, log=self.log), self.run
+        transcript = Transcript(logs, secrets_in(exec_env.env))
+        pages = transcript.outbox if exec_env.sandbox else logs
         if BROWSE.search(command):
             path = own_program.first_on(exec_env.env["PATH"], logs / "bin")
-            exec_env = replace(exec_env, env={**exec_env.env, "PATH": path, evidence.VARIABLE: str(logs)})
+            pages.mkdir(exist_ok=True)
+            exec_env = replace(exec_env, env={**exec_env.env, "PATH": path, evidence.VARIABLE: str(pages)})
+            exec_env = exec_env.changing_sandbox(lambda own: own.reading(logs / "bin").writing(pages))
         result = run_check(command, run.goal, exec_env, logs, run.settings.check_timeout, self.should_stop)
-        visits = evidence.visits_in(Transcript(logs, secrets_in(exec_env.env)))
+        remove_links(transcript.outbox)
+        visits = evidence.visits_in(replace(transcript, folder=pages))
         return result.model_copy(update={"visits": visits})
 
     def _next_logs(self) -> Path:

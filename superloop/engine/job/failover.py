@@ -16,7 +16,7 @@ def assign_to(run: Run, home: Home) -> str | None:
     left = placement.node if run.started_at and placement.node != home.node else None
     if left or not run.started_at:
         placement.run_dir, placement.workspace = home.folders_of(run.id, run.settings, run.target)
-        placement.node, placement.path = home.node, Caller.this_process().path
+        placement.node, placement.home, placement.path = home.node, home.path, Caller.this_process().path
     placement.node_lost = False
     return left
 

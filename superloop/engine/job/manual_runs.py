@@ -6,7 +6,8 @@ If that agent dies, a worker takes over. If it only falls silent, a person may b
 from contextlib import suppress
 from pathlib import Path
 
-from superloop.engine.gate.shell import Shell, exec_env_of
+from superloop.engine.gate.exec_env import of_workspace
+from superloop.engine.gate.shell import Shell
 from superloop.engine.job import finish
 from superloop.engine.job.context import JobContext
 from superloop.model.ending import AttemptAborted
@@ -90,7 +91,7 @@ def _end_as_its_agent_did(context: JobContext, found: ManualRun, place: Path) ->
         context.lease.log,
         context.should_stop,
     )
-    exec_env = exec_env_of(run, run.placement.workspace, context.workspace.venv, context.mark)
+    exec_env = of_workspace(run, context.workspace, context.mark)
     try:
         if all(result.passed for result in shell.check_all(run.settings.check, exec_env, None)):
             tampered = fingerprints.changed_files(

@@ -2,22 +2,29 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 
 from superloop.engine.job.context import JobContext
 from superloop.model.ending import Cause, Ending
+from superloop.model.errors import Problem
 from superloop.model.journal import Step
 from superloop.process.disk import write_atomically
 from superloop.workflow.requests import Act
 
 
 class WorkspaceWorkdir:
-    write = staticmethod(write_atomically)
-
     def __init__(self, context: JobContext) -> None:
         self._workspace, self._target = context.workspace, context.run.target
         self.folder = context.run.placement.workspace / self._target.folder
         self.artifacts = context.run.placement.run_dir / "artifacts"
         self.today = datetime.fromtimestamp(context.now()).astimezone().date()
+
+    def write(self, file: Path, data: bytes) -> int:
+        """An agent may have made one of the file's folders a link."""
+        roots = self._workspace.git.folder, self.artifacts
+        if not any(file.parent.resolve().is_relative_to(root.resolve()) for root in roots):
+            raise Problem(f"{file.parent} leads out of the workspace, so {file.name} is not written there.")
+        return write_atomically(file, data)
 
     def files_at(self, commit: str) -> list[str]:
         return [*map(self._target.from_folder, self._workspace.files(commit))]

@@ -8,7 +8,7 @@ from typing import Any
 from superloop.engine.calls import prompts, relay
 from superloop.engine.calls.follower import OutputFollower
 from superloop.engine.calls.invocation import Invocation, schema_of
-from superloop.engine.gate.shell import exec_env_of
+from superloop.engine.gate.exec_env import of_workspace
 from superloop.engine.job.backup import Snapshots
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps.agent_result import conclude, invocation_of
@@ -101,11 +101,14 @@ def _call(context: JobContext, invocation: Invocation, role: Role[Any], step: St
 
 
 def _environment(context: JobContext, invocation: Invocation, call: Call, step: Step) -> ExecEnv:
-    of_checks = exec_env_of(
-        context.run, context.run.placement.workspace, context.workspace.venv, context.mark
-    )
+    of_checks = replace(of_workspace(context.run, context.workspace, context.mark), log=context.lease.log)
     of_checks.cwd.mkdir(parents=True, exist_ok=True)  # an earlier call may have removed it
     own = invocation.environment(
-        of_checks, call, step=step.name, role=step.role, attempt=step.attempts[-1].number
+        of_checks,
+        call,
+        step=step.name,
+        role=step.role,
+        attempt=step.attempts[-1].number,
+        conversation=context.workspace.folder / "conversations" / f"{step.position}-{invocation.agent.key}",
     )
-    return replace(own, env={**own.env, **relay.open_inbox(context, step, own.env["PATH"])})
+    return relay.open_inbox(context, step, own)

@@ -26,7 +26,7 @@ def perform(context: JobContext, step: Step) -> Ending:
         base_branch.merge_for_update(context)
         base_branch.follow(context)
         workspace.before_setup()
-        checks.set_up(shell, placement.workspace, workspace.venv)
+        checks.set_up_workspace(shell, workspace)
         return Ending(cause=Cause.FINISHED, detail=workspace.after_setup())
 
 

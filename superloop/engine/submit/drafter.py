@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from superloop.config.caller import Caller
-from superloop.engine.submit import agent_selection, start_plan
+from superloop.config.home import Home
+from superloop.engine.submit import agent_selection, sandbox_rules, start_plan
 from superloop.engine.submit.draft import Draft
 from superloop.model.agent import Agent
 from superloop.model.branches import require_valid_template
@@ -12,6 +13,7 @@ from superloop.model.settings import MAX_GOAL_BYTES, Settings
 from superloop.model.text import clip, one_line
 from superloop.process.check import syntax_error
 from superloop.process.environment import allowed
+from superloop.process.sandbox.trial import require_sandbox
 from superloop.workflow import registry
 from superloop.workflow.audit import AUDITOR
 from superloop.workflow.definition import Workflow
@@ -28,9 +30,10 @@ class Drafter:
     It looks at each target and each agent once, however many runs it drafts.
     """
 
-    def __init__(self, caller: Caller, *, other_nodes: bool = False) -> None:
+    def __init__(self, home: Home, caller: Caller, *, other_nodes: bool = False) -> None:
         self._path, self._other_nodes = caller.path, other_nodes
-        self._variables = caller.variables
+        self._home, self._variables = home, caller.variables
+        self._has_tried_sandbox = False
         self._starts: dict[str, StartPoint] = {}
         self._agents: dict[str, tuple[dict[str, Agent], Agent | None]] = {}
 
@@ -41,9 +44,20 @@ class Drafter:
         goal, max_calls = clip(goal.strip(), MAX_GOAL_BYTES), settings.max_calls or workflow.max_calls
         require_valid_checks(settings, self._path)
         variables = allowed(settings.pass_env, self._variables)
-        return start_plan.applied(
-            Draft(goal, settings, start, agents, fallback, max_calls, self._path, variables)
-        )
+        path = self._path
+        if settings.sandbox:
+            path = sandbox_rules.fixed_path(path, start.target)
+            self._require_sandbox(settings, is_here=bool(variables) or not self._may_move(start))
+        return start_plan.applied(Draft(goal, settings, start, agents, fallback, max_calls, path, variables))
+
+    def _require_sandbox(self, settings: Settings, *, is_here: bool) -> None:
+        sandbox_rules.require_valid(settings, self._home, is_here=is_here)
+        if is_here and not self._has_tried_sandbox:
+            require_sandbox(self._path)
+            self._has_tried_sandbox = True
+
+    def _may_move(self, start: StartPoint) -> bool:
+        return start.target.is_url and self._other_nodes
 
     def _start(self, settings: Settings) -> StartPoint:
         key = repr((settings.target, settings.base, settings.in_place, settings.copy_globs))
@@ -60,7 +74,7 @@ class Drafter:
         key = settings.model_dump_json(include=AGENT_KEYS)
         if key not in self._agents:
             agents, fallback = agent_selection.select(workflow, settings, self._path)
-            if not (start.target.is_url and self._other_nodes):
+            if not self._may_move(start):
                 for agent in filter(None, [*agents.values(), fallback]):
                     agent_selection.require_installed(agent, start.target, self._path)
             self._agents[key] = agents, fallback

@@ -36,8 +36,8 @@ def store(
     again: bool = False,
     replaces: str | None = None,
 ) -> bool:
-    for agents in {run.lane.queue: run.all_agents for run in runs if run.any_node_may_claim}.values():
-        engine.nodes.share(agents)
+    for queue, agents in {run.lane.queue: run.all_agents for run in runs if run.any_node_may_claim}.items():
+        engine.nodes.share(queue, agents)
     return engine.runs.create(runs, batch, again=again, replaces=replaces)
 
 
@@ -56,7 +56,9 @@ def refuse_variables_without_worker(engine: Engine, draft: Draft) -> None:
 def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo | None = None) -> Run:
     settings, start = draft.settings, draft.start
     run_dir, workspace = engine.home.folders_of(run_id, settings, start.target)
-    placement = Placement(node=engine.home.node, path=draft.path, run_dir=run_dir, workspace=workspace)
+    placement = Placement(
+        node=engine.home.node, home=engine.home.path, path=draft.path, run_dir=run_dir, workspace=workspace
+    )
     work = Work(origin=start.commit, base=start.commit, commit=start.commit, first_base=draft.first_base)
     work.clashes, work.warnings = [*draft.clashes], [*draft.warnings]
     if draft.inherited:

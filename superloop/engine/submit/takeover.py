@@ -5,6 +5,7 @@ import glob
 from superloop.config.caller import Caller
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
+from superloop.engine.submit.sandbox_rules import fixed_path
 from superloop.model.errors import WrongState
 from superloop.model.run import Run
 from superloop.model.settings import Settings
@@ -40,7 +41,7 @@ def from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) 
         agents=old.agents,
         fallback=old.fallback,
         max_calls=old.spending.max_calls,
-        path=caller.path,
+        path=fixed_path(caller.path, old.target) if settings.sandbox else caller.path,
         variables=variables.read(old.placement.variables_file) | allowed(settings.pass_env, caller.variables),
         inherited=inherited,
         notes=engine.runs.notes(old.id),

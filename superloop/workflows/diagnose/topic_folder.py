@@ -22,6 +22,12 @@ def is_source(file: str) -> bool:
     return RECORDS not in file
 
 
+def _text(workdir: Workdir, file: Path) -> str:
+    if not file.resolve().is_relative_to(workdir.folder.resolve()):
+        raise Problem(f"{file.relative_to(workdir.folder)} leads out of the target, so it is not read.")
+    return file.read_bytes().decode(errors="replace")
+
+
 class TopicFolder(BaseModel, frozen=True):
     folder: str
     board: Board
@@ -46,13 +52,13 @@ class TopicFolder(BaseModel, frozen=True):
     def _read(cls, workdir: Workdir, file: Path) -> Self:
         name = file.relative_to(workdir.folder)
         try:
-            board = Board.model_validate_json(file.read_text("utf-8-sig", "replace"))
+            board = Board.model_validate_json(_text(workdir, file).removeprefix("\ufeff"))
         except ValidationError as error:
             fault = error.errors()[0]
             why = one_line(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}")
             raise Problem(f"{name} is damaged ({why}). Restore it, or choose another --topic.") from None
         topic = file.name.removesuffix("-board.json")
-        log = file.with_name(f"{topic}-log.md").read_bytes().decode(errors="replace")
+        log = _text(workdir, file.with_name(f"{topic}-log.md"))
         return cls(folder=str(name.parent), board=board.but(topic=topic), log=log)
 
     def path(self, part: str) -> str:
@@ -61,7 +67,7 @@ class TopicFolder(BaseModel, frozen=True):
     def verdicts(self, workdir: Workdir) -> dict[str, str]:
         """Returns the text of each file of verdicts, by its label."""
         files = (workdir.folder / self.path("verdicts")).glob("*.md")
-        return {file.stem: file.read_bytes().decode(errors="replace") for file in files if file.is_file()}
+        return {file.stem: _text(workdir, file) for file in files if file.is_file()}
 
     def write(self, workdir: Workdir, verdicts: Mapping[str, str]) -> None:
         files = {

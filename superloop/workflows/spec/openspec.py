@@ -142,6 +142,10 @@ class Change:
 
     def read(self, root: Path) -> Contents:
         folder = root / self.folder
+        if any(not path.resolve().is_relative_to(root.resolve()) for path in [folder, *folder.rglob("*")]):
+            return Contents(
+                tasks=[], scenarios=[], flaws=[f"{self.folder} has a link that leads out of the target."]
+            )
         deltas = {
             name: _prose(folder / "specs" / name / "spec.md") for name in _capabilities(folder / "specs")
         }

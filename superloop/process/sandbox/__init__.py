@@ -1,0 +1,1 @@
+"""Confines a command with bubblewrap: to the files that it is given, and to the hosts that it may reach."""
