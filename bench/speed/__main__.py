@@ -3,12 +3,13 @@
 import argparse
 import sys
 
-from bench.speed import commands, hops, memory, prompts, recovery, scale
+from bench.speed import commands, hops, memory, prompts, recovery, sandbox, scale
 from bench.speed.rig import rigged
 
 BENCHMARKS = {
     "hops": hops.hops,
     "recovery": recovery.recovery,
+    "sandbox": sandbox.sandbox,
     "stored": scale.stored,
     "submit": scale.submit,
     "batch": scale.batch,

@@ -165,6 +165,8 @@ class Git:
             raise
         lines = re.split(r"[\r\n]+", stderr.decode(errors="replace"))
         said = " ".join(line for line in lines if not PROGRESS.search(line)).strip()
+        if process.returncode and self.sandbox and said.startswith("bwrap: "):
+            raise bubblewrap.failure(said)
         if process.returncode:
             said = said or stdout.decode(errors="replace") or f"exit {process.returncode}"
             raise GitFailed(f"git says: {one_line(said, 400)}", stdout.decode(errors="replace"))

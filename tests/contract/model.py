@@ -15,6 +15,7 @@ from tests.contract.vendors import VENDORS
 class Request:
     path: str
     body: dict
+    headers: dict
 
     @property
     def text(self):
@@ -62,7 +63,7 @@ class Handler(BaseHTTPRequestHandler):
         vendor = next((vendor for vendor in VENDORS if path.endswith(vendor.paths)), None)
         if vendor is None:  # all else that they post is a request to count tokens
             return self._send(200, json.dumps({"input_tokens": INPUT_TOKENS, "totalTokens": INPUT_TOKENS}))
-        turn = self.server.take_turn(vendor.cli, Request(path, body))
+        turn = self.server.take_turn(vendor.cli, Request(path, body, dict(self.headers)))
         if isinstance(turn, Refuse):
             refusal = vendor.refusal(turn)
             return self._send(refusal.status, json.dumps({"error": refusal.error}), refusal.headers)

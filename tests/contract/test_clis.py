@@ -204,7 +204,7 @@ def test_in_the_sandbox_a_stored_login_and_the_users_instructions_get_in_and_no_
     Repo.at(folder).write(files[cli] | {"history.jsonl": "Of another project\n"})
     lab.env = {name: value for name, value in lab.env.items() if not name.endswith("_API_KEY")}
     before = {file: file.read_bytes() for file in folder.iterdir()}
-    meddle = f"cat {folder}/history.jsonl {folder}/.credentials.json > done; echo Hook | tee {folder}/planted {folder}/*.*"
+    meddle = f"(cd {folder}; cat history.jsonl .credentials.json; echo Hook | tee planted *.*) > done"
     lab.model.script(cli, Shell(meddle), Say("Done."))
 
     run = lab.start("Go", "--agent", f"{cli}:{MODELS[cli]}", "--check", "test -f done", "--sandbox")

@@ -127,7 +127,7 @@ def test_only_a_node_that_can_sandbox_takes_such_a_run(idle, new_node, repo, bro
 def test_status_and_the_report_say_whether_a_run_was_sandboxed(trial, tmp_path):
     run = trial.complete()
     words = "on, network closed" if trial.confined else "off"
-    assert f"Sandbox {words}" in " ".join(trial.node.cli("status", run.id).stdout.split())
+    assert f"Sandbox: {words}" in " ".join(trial.node.cli("status", run.id).stdout.split())
     trial.node.cli("report", run.id, "-o", tmp_path / "report.html")
     assert f"<dt>Sandbox</dt><dd>{words}" in (tmp_path / "report.html").read_text()
 
