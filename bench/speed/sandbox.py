@@ -8,7 +8,7 @@ RUNS = 21
 
 
 def sandbox(rig):
-    """Runs with and without it take turns on one worker. A step is timed from its attempt's start to its end."""
+    """Runs with and without it take turns on one worker. A step is timed by its attempt's start and end."""
     node, agent = rig.node("concurrency = 1"), rig.agent("touch done")
     journals = {True: [], False: []}
     for _ in range(RUNS):

@@ -1,8 +1,8 @@
 """Picks the environment variables that reach an agent or a check."""
 
+import fnmatch
 import os
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 
 CERTIFICATES = ("SSL_CERT_*", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT")
 ALWAYS = (
@@ -17,5 +17,6 @@ ALWAYS = (
 
 def allowed(patterns: Iterable[str], variables: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Returns this process's variables whose names match a pattern."""
-    wanted = tuple(patterns)
-    return {name: value for name, value in variables.items() if any(fnmatchcase(name, p) for p in wanted)}
+    names = [*variables]
+    wanted = {name for pattern in patterns for name in fnmatch.filter(names, pattern)}
+    return {name: variables[name] for name in names if name in wanted}

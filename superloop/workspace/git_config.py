@@ -30,7 +30,8 @@ FIXED = {
     "maintenance.auto": "false",
 }
 FALLBACK = {"user.name": "superloop", "user.email": "superloop@localhost"}
-INSIDE = (*FALLBACK, "core.autocrlf", "core.eol", "filter.lfs.process")
+INSIDE = (*FALLBACK, "core.autocrlf", "core.eol")
+NAMES_PROGRAM = re.compile(r"filter\..+\.(clean|smudge|process)|merge\..+\.driver")
 NO_PUSH = "pushing-is-disabled-in-superloop-workspaces"
 LFS_FILTER = {
     "clean": "git-lfs clean -- %f",
@@ -63,7 +64,11 @@ def complete(git: Git, *, has_no_user: bool) -> None:
     found = dict(entries(git))
     more = FIXED | {key: value for key, value in FALLBACK.items() if not found.get(key)}
     if git.guard:  # the user's global settings are not inside a sandbox
-        more |= {key: found[key] for key in INSIDE if found.get(key)}
+        more |= {
+            key: value
+            for key, value in found.items()
+            if value and (key in INSIDE or NAMES_PROGRAM.fullmatch(key))
+        }
     if has_no_user and "lfs" not in filters(found) and shutil.which("git-lfs", path=git.env.get("PATH")):
         more |= {f"filter.lfs.{side}": command for side, command in LFS_FILTER.items()}
     for name in filters(found | more):

@@ -20,9 +20,9 @@ from superloop.workspace import confinement, git_config
 from superloop.workspace.git import Git
 
 AGENT_GIT = "agent-git"
-NAMES_PROGRAM = re.compile(r"filter\..+\.(clean|smudge|process)|merge\..+\.driver")
 SELF_CONTAINED = re.compile(r'|cat|true|false|"?(/[\w/.-]*/)?git[- ](lfs|crypt)"? [\w %=-]+')
 """These commands run nothing from the work tree, and may need the network or a key."""
+COMMAND = re.compile(r'(?im)(?:clean|smudge|process|driver) *= *"?(.*?)"?$')
 SECRET_SETTING = re.compile(rb"(?im)^\s*(extraheader|helper|[\w-]*(token|pass|secret|apikey))\s*=.*\n")
 LOGIN_IN_URL = re.compile(rb"(?i)(https?://)[^/\s]*@")
 
@@ -42,13 +42,10 @@ class RunGuard:
         """Returns the variables with which git starts the user's filters and merge drivers in a sandbox."""
         if git.git_dir is None or git.git_dir == git.folder:
             return {}
+        if not (self.run.settings.in_place or (git.git_dir / "config").exists()):
+            return {}  # it is yet to be made
         if git.git_dir not in self._programs:
-            asked = git.at(git.git_dir, git.git_dir) if git.git_dir.exists() else git.at(Path(os.sep))
-            self._programs[git.git_dir] = {
-                key: command
-                for key, command in dict(git_config.entries(asked)).items()
-                if NAMES_PROGRAM.fullmatch(key) and not SELF_CONTAINED.fullmatch(command)
-            }
+            self._programs[git.git_dir] = self._programs_of(git.at(git.git_dir, git.git_dir))
         programs, found = self._programs[git.git_dir], {}
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         for n, (key, command) in enumerate(programs.items(), first):
@@ -64,6 +61,20 @@ class RunGuard:
             return True
         at_start = git.maybe("config", "--blob", f"{self.run.work.origin}:.gitmodules", key)
         return at_start is not None and at_start == git.maybe("config", "--file", ".gitmodules", key)
+
+    def _programs_of(self, git: Git) -> dict[str, str]:
+        """A copy's own config names the user's global programs too, so most need no git process for this."""
+        if self.run.settings.in_place:
+            git = git.at(Path(os.sep))
+        elif all(
+            map(SELF_CONTAINED.fullmatch, COMMAND.findall(os.fsdecode((git.folder / "config").read_bytes())))
+        ):
+            return {}
+        return {
+            key: command
+            for key, command in dict(git_config.entries(git)).items()
+            if git_config.NAMES_PROGRAM.fullmatch(key) and not SELF_CONTAINED.fullmatch(command)
+        }
 
     def _confined(self, git: Git, command: str, *, writes: bool) -> str:
         """git puts file names into the command, so it goes in a here-document with a random end."""
@@ -93,14 +104,18 @@ def disarm(git_dir: Path, source: Path) -> None:
     try:
         remove_links(git_dir)
         if git_dir.exists():
-            for name in ("commondir", "config.worktree", "hooks"):
-                remove(git_dir / name)
-            (git_dir / "hooks").mkdir()
-            write_atomically(git_dir / "config", _without_secrets((source / "config").read_bytes()))
-            write_atomically(git_dir / "objects/info/alternates", os.fsencode(source / "objects") + b"\n")
+            for path in (git_dir / "commondir", git_dir / "config.worktree", *git_dir.glob("hooks/*")):
+                remove(path)
+            _put_back(git_dir / "config", _without_secrets((source / "config").read_bytes()))
+            _put_back(git_dir / "objects/info/alternates", os.fsencode(source / "objects") + b"\n")
     except OSError:
         remove(git_dir)  # it is made again
 
 
 def _without_secrets(config: bytes) -> bytes:
     return LOGIN_IN_URL.sub(rb"\1", SECRET_SETTING.sub(b"", config))
+
+
+def _put_back(file: Path, content: bytes) -> None:
+    if not file.exists() or file.stat().st_size != len(content) or file.read_bytes() != content:
+        write_atomically(file, content)

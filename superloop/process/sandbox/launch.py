@@ -7,10 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from superloop.process import supervisor
 from superloop.process.sandbox import bubblewrap, proxy, system
 from superloop.process.sandbox.profile import Sandbox
 
-INIT = Path(__file__).with_name("init.py")
+INIT = Path(supervisor.__file__).parent / "sandbox/init.py"
+"""It imports the supervisor, whose compiled form can only be saved out here."""
 APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 FILES = {"stdin": os.O_RDONLY, "stdout": APPEND, "stderr": APPEND, "exit": APPEND}
 

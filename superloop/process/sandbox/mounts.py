@@ -2,9 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Literal
 
 from superloop.process.disk import remove
@@ -54,20 +54,30 @@ def prepare(mounts: Mounts) -> None:
 
     bubblewrap would follow a link there, and make its mount point outside.
     """
+    kinds: dict[str, int | None] = {}
     for place, mount in mounts.items():
         if mount.kind == "stand-in":
             os.makedirs(mount.source, exist_ok=True)
             os.chmod(mount.source, 0o700)
         outer, around = _around(place, mounts)
         if around.kind == "stand-in":
-            *folders, point = (
-                f"{around.source!s}{each[len(outer) :]}" for each in [*_between(outer, place), place]
-            )
-            is_folder = mount.kind not in ("link", "file") and os.path.isdir(mount.source or "/")
-            for folder in [*folders, point] if is_folder else folders:
-                _leave_only_a_folder(folder)
-            if not is_folder and (mount.kind in ("link", "file") or not _is(stat.S_IFREG, point)):
-                remove(Path(point))
+            way = dict.fromkeys(_between(outer, place), stat.S_IFDIR) | {place: _mount_point_for(mount)}
+            kinds |= {f"{around.source!s}{path[len(outer) :]}": kind for path, kind in way.items()}
+    for path, kind in kinds.items():
+        with suppress(FileNotFoundError):
+            if stat.S_IFMT(os.lstat(path).st_mode) == kind:
+                os.chmod(path, 0o700)
+            else:
+                remove(Path(path))
+
+
+def _mount_point_for(mount: Mount) -> int | None:
+    """Returns the kind of file that bubblewrap mounts on, or None if it wants the place empty."""
+    if mount.kind in ("link", "file"):
+        return None
+    return (
+        stat.S_IFDIR if mount.kind in ("empty", "stand-in") or os.path.isdir(mount.source) else stat.S_IFREG
+    )
 
 
 def _wanted(sandbox: Sandbox) -> tuple[Mounts, dict[str, str]]:
@@ -105,17 +115,5 @@ def _around(place: str, mounts: Mounts) -> tuple[str, Mount]:
     return "", Mount("empty")
 
 
-def _between(outer: str, place: str) -> Iterator[str]:
-    parents = map(str, reversed(PurePath(place).parents))
-    return (parent for parent in parents if len(parent) > len(outer))
-
-
-def _leave_only_a_folder(path: str) -> None:
-    if _is(stat.S_IFDIR, path):
-        os.chmod(path, 0o700)
-    else:
-        remove(Path(path))
-
-
-def _is(kind: int, path: str) -> bool:
-    return os.path.lexists(path) and stat.S_IFMT(os.lstat(path).st_mode) == kind
+def _between(outer: str, place: str) -> list[str]:
+    return [place[:n] for n, letter in enumerate(place) if letter == "/" and n > len(outer)]

@@ -27,7 +27,8 @@ def secrets() -> tuple[str, ...]:
     def below(folder: str) -> Iterator[str]:
         with suppress(OSError):
             for entry in os.scandir(folder):
-                if not entry.stat(follow_symlinks=False).st_mode & stat.S_IROTH:
+                found = entry.stat(follow_symlinks=False)
+                if found.st_size and not found.st_mode & stat.S_IROTH:
                     yield entry.path
                 elif entry.is_dir(follow_symlinks=False):
                     yield from below(entry.path)

@@ -38,7 +38,8 @@ def of_programs(files: Iterable[str], private: tuple[Path, ...]) -> tuple[Path, 
 
 
 def holds_any(folder: Path, private: Iterable[Path]) -> bool:
-    return any(is_within(str(each), os.path.realpath(folder)) for each in private)
+    real = os.path.realpath(folder)
+    return any(is_within(str(each), real) for each in private)
 
 
 @lru_cache(maxsize=64)
