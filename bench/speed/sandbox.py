@@ -1,10 +1,11 @@
 """What the sandbox adds to an agent's call and to a gate."""
 
+import operator
 import statistics
 
 from bench.speed.rig import DONE, Row
 
-RUNS = 21
+RUNS = 61
 
 
 def sandbox(rig):
@@ -18,9 +19,9 @@ def sandbox(rig):
     def more(step):
         def milliseconds(confined):
             attempts = (journal[step].attempts[0] for journal in journals[confined])
-            return statistics.median(1000 * (each.ended_at - each.started_at) for each in attempts)
+            return [1000 * (each.ended_at - each.started_at) for each in attempts]
 
-        return milliseconds(True) - milliseconds(False)
+        return statistics.median(map(operator.sub, milliseconds(True), milliseconds(False)))
 
     yield Row("The sandbox adds to an agent's call", f"{more('work'):.0f} ms", "30 ms", more("work") <= 30)
     yield Row("The sandbox adds to a gate with one check", f"{more('gate'):.0f} ms", "", True)

@@ -122,6 +122,7 @@ class RunInfo(Public, frozen=True):
             "detail": f"It {run.detail}",
             "changed": False,
             "changed_tests": [],
+            "sandbox": False,
             "usage": NO_USAGE,
             "created_at": moment(run.created_at),
             "run_dir": home.runs / run.id,
@@ -209,6 +210,7 @@ class ManualRunInfo(RunInfo, frozen=True):
             "workspace": folder,
             "steps": [],
             "changed_tests": [],
+            "sandbox": False,
             "record": run.model_dump(mode="json", include={*AgentRecord.model_fields}),
         }
         return cls.model_validate(dict.fromkeys(cls.model_fields) | fields)

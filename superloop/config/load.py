@@ -1,5 +1,6 @@
 """Loads a node's configuration and a run's settings from files, the environment and options."""
 
+import glob
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -96,7 +97,7 @@ def settings_reader(
         layers = _with_one_agent([*weakest, targets := of_target(Path(target)), *strongest])
         settings = merged(Settings, layers)
         if settings.sandbox:
-            _refuse_loosening(settings, targets, strongest)
+            _refuse_loosening(settings.model_copy(update={"target": target}), targets, strongest)
         more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
         for model in option_models:
             more |= merged(model, layers).model_dump(mode="json")
@@ -162,9 +163,16 @@ def _only(layer: Layer, *keys: str) -> dict[str, Any]:
 
 def _refuse_loosening(settings: Settings, targets: Layer, stronger: list[Layer]) -> None:
     """Refuses the settings with which a target would bring the user's own files into the sandbox."""
+    folder, globs = Path(settings.target).resolve(), settings.copy_globs if "copy" in targets.values else []
+    copied = (
+        folder / name
+        for each in globs
+        for name in glob.iglob(each, root_dir=folder, recursive=True, include_hidden=True)
+    )
     reaches_out = {
         "in_place": settings.in_place,
-        "copy": any(".." in PurePath(glob).parts for glob in settings.copy_globs),
+        "copy": any(".." in PurePath(each).parts for each in globs)
+        or not all(path.resolve().is_relative_to(folder) for path in copied),
     }
     for key, is_loose in reaches_out.items():
         if is_loose and key in targets.values and not any(key in layer.values for layer in stronger):

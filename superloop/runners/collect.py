@@ -103,6 +103,8 @@ def _reading(pipe: Path) -> Iterator[Future[bytes]]:
 def _files(exec_env: ExecEnv, globs: Sequence[str]) -> dict[Path, int]:
     """Returns each matching file that the check could have written, with the time of its last change."""
     cwd, sandbox = exec_env.cwd, exec_env.sandbox
+    if sandbox:
+        globs = [found for each in globs for found in sandbox.outside(each)]
     names = (
         name for each in globs for name in glob.glob(each, root_dir=cwd, recursive=True, include_hidden=True)
     )

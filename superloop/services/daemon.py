@@ -97,9 +97,14 @@ def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service
     for name in dead:
         services[name] = Service(spawn(engine.home, name, [name, *options_of(engine)[name]], files.mark))
     pids = {name: service.process.pid for name, service in services.items()}
-    if (
-        now := Stack(keeper=os.getpid(), concurrency=engine.config.concurrency, pids=pids, format=FORMAT)
-    ) != files.stack():
+    now = Stack(
+        keeper=os.getpid(),
+        concurrency=engine.config.concurrency,
+        pids=pids,
+        format=FORMAT,
+        knows_sandbox=True,
+    )
+    if now != files.stack():
         files.record_stack(now)
 
 

@@ -53,7 +53,10 @@ class CommitRules:
         The hooks may run in a sandbox, which has no key. So `git` gets their result, and signs that.
         """
         assert self.hooks
-        checkout = checkout.inside(checkout.sandbox and checkout.sandbox.reading(self.hooks))
+        # A hook may be a link, and husky's, in .husky/_, do nothing unless they find their scripts above.
+        folder = self.hooks.parent if self.hooks.name == "_" else self.hooks
+        needed = [folder, *(self.hooks / name for name in self.active_hooks)]
+        checkout = checkout.inside(checkout.sandbox and checkout.sandbox.reading(*needed))
         checkout("update-ref", f"refs/heads/{branch}", parent)
         checkout("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         options = "--quiet", "--no-gpg-sign", "--cleanup=whitespace"

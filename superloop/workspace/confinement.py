@@ -35,7 +35,11 @@ def private_folders(run: Run) -> tuple[Path, ...]:
 def of_tools(run: Run) -> Sandbox:
     """Returns a sandbox with the run's tools and the user's extra paths, but no checkout and no network."""
     private, settings = private_folders(run), run.settings
-    named = [*map(Path, {*allowed([*CERTIFICATES, *TOOLS]).values()}), _browsers()]
+    named = [
+        *map(Path, {*allowed([*CERTIFICATES, *TOOLS]).values()}),
+        _browsers(),
+        Path.home() / ".tool-versions",
+    ]
     named = [path for path in named if path.is_absolute() and not toolchains.holds_any(path, private)]
     return Sandbox(
         read=(*toolchains.on_path(run.placement.path, private), *named, *_paths(settings.sandbox_read)),

@@ -23,7 +23,11 @@ AGENT_GIT = "agent-git"
 SELF_CONTAINED = re.compile(r'|cat|true|false|"?(/[\w/.-]*/)?git[- ](lfs|crypt)"? [\w %=-]+')
 """These commands run nothing from the work tree, and may need the network or a key."""
 COMMAND = re.compile(r'(?im)(?:clean|smudge|process|driver) *= *"?(.*?)"?$')
-SECRET_SETTING = re.compile(rb"(?im)^\s*(extraheader|helper|[\w-]*(token|pass|secret|apikey))\s*=.*\n")
+SECRET_SETTING = re.compile(
+    rb"(?im)(?<!\[transcrypt\]\n)^[ \t]*"
+    rb"(extraheader|helper|proxy|[\w-]*(token|pass|password|secret|apikey)) *=.*\n"
+)
+"""transcrypt keeps its key in the config, and its filter needs that inside."""
 LOGIN_IN_URL = re.compile(rb"(?i)(https?://)[^/\s]*@")
 
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from superloop.model.errors import BadInput
 from superloop.model.status import Status
 from tests.harness.repo import Repo
 from tests.harness.sandbox import DONE, listening
@@ -266,3 +267,37 @@ def test_single_tests_are_read_from_pytest_inside(sandboxed):
     sandboxed.repo.commit({"test_a.py": "import os\ndef test_a(): assert os.path.exists('done')\n"})
     run = sandboxed.complete(check=["pytest -q -p no:cacheprovider"])
     assert (run.status, run.result.gate.tests_summary) == (Status.COMPLETED, "1 mended")
+
+
+def test_a_report_in_the_private_tmp_is_read(sandboxed):
+    sandboxed.repo.commit({"test_a.py": "import os\ndef test_a(): assert os.path.exists('done')\n"})
+    run = sandboxed.complete(
+        check=["pytest -qq -p no:cacheprovider --junitxml=/tmp/own.xml"], must_pass=["*test_a"]
+    )
+    assert run.result.gate.tests_summary == "1 mended"
+
+
+def test_bubblewrap_does_not_load_a_library_from_the_workspace(sandboxed, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/no/such:")
+    setup = ["echo Junk > libcap.so.2", "test -n $LD_LIBRARY_PATH && rm libcap.so.2"]
+    assert sandboxed.complete(setup=setup, pass_env=["LD_LIBRARY_PATH"]).status is Status.COMPLETED
+
+
+@pytest.mark.parametrize("layout", ["husky", "link"])
+def test_a_hook_that_refuses_a_squash_is_not_lost_in_the_sandbox(sandboxed, layout):
+    repo, refuse = sandboxed.repo, "#!/bin/sh\necho Refused; exit 1\n"
+    repo.commit({".husky/pre-commit": refuse, ".git/hooks/keep": ""})
+    if layout == "link":
+        (repo.path / ".git/hooks/pre-commit").symlink_to("../../.husky/pre-commit")
+    else:
+        repo.commit(
+            {".husky/_/pre-commit": '#!/bin/sh\ns="${0%/*}/../pre-commit"; test ! -f "$s" || sh "$s"\n'}
+        )
+        repo.git("config", "core.hooksPath", ".husky/_")
+    assert "Refused" in sandboxed.node.cli("merge", "--squash", sandboxed.complete().id, code=1).stderr
+
+
+def test_in_place_a_missing_folder_on_the_path_is_refused(sandboxed, monkeypatch):
+    monkeypatch.setenv("PATH", f"{sandboxed.repo}/node_modules/.bin{os.pathsep}{os.environ['PATH']}")
+    with pytest.raises(BadInput, match="Take it off PATH"):
+        sandboxed.start(in_place=True)

@@ -96,6 +96,7 @@ def test_the_users_own_merge_driver_works_in_a_sandbox(trial, planted):
     repo.commit({".gitattributes": "README merge=both\n"})
     run = trial.complete("echo Theirs > README")
     repo.commit({"README": "Ours\n"})
+    assert trial.node.status(run)["delivery"] == "ready"
     trial.node.cli("merge", run.id)
     assert (repo.read("main", "README"), planted.exists()) == ("Ours\nTheirs", trial.escapes)
 
@@ -138,6 +139,8 @@ def test_git_works_inside_in_the_users_name_and_without_their_tokens(trial, with
     for each in (repo, Repo.at(repo.path / "library")):
         each.git("config", "remote.own.url", "https://me:secret-1@git.invalid/app")
         each.git("config", "http.extraHeader", "Authorization: secret-2")
+        each.git("config", "http.proxy", "me:secret-3@proxy.invalid")
+        each.git("config", "tool.password", "secret-4")
     look = "cat $(git rev-parse --git-dir)/config library/.git/config | grep secret-"
     run = trial.complete(
         f"{look} && mark token; touch done; git add done; git commit -qm Mine",

@@ -146,3 +146,9 @@ def test_no_setting_opens_the_way_to_redis(monkeypatch):
     assert addresses_for(network, "alias.invalid", 443) == ["198.51.100.7"]
     with pytest.raises(Refused, match="Redis"):
         addresses_for(network, "alias.invalid", 6379)
+
+
+def test_a_redis_in_a_container_of_this_machine_is_refused_at_its_private_address(monkeypatch):
+    monkeypatch.setattr(destinations, "_resolved", lambda host: [host])
+    with pytest.raises(Refused, match="Redis"):
+        addresses_for(Network("open", redis_url="redis://127.0.0.1:6379"), "172.17.0.2", 6379)

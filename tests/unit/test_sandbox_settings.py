@@ -94,3 +94,11 @@ def test_a_login_goes_in_without_its_refresh_token(cli, file, content):
     edit = ADAPTERS[cli].needs.copied[file]
     copy = edit(json.dumps(content).encode()).decode()
     assert ('"kept"' in copy, '"out"' in copy, edit(b"[")) == (True, False, b"{}")
+
+
+def test_a_target_cannot_copy_the_users_files_through_a_link(settings, tmp_path):
+    (tmp_path / ".env").touch()
+    (tmp_path / "keys").symlink_to(tmp_path.parent)
+    assert settings('copy = ".env"', sandbox=True).copy_globs == [".env"]
+    with pytest.raises(BadInput, match="copy would loosen"):
+        settings('copy = "k*"', sandbox=True)

@@ -20,6 +20,7 @@ from superloop.model.run import Run
 from superloop.model.text import one_line
 from superloop.workspace import candidate, delivery, published, repository
 from superloop.workspace.git import Git
+from superloop.workspace.git_guard import RunGuard
 
 PATIENCE_SECONDS = 10
 MERGED = DeliveryState.MERGED
@@ -47,7 +48,8 @@ def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict
 
 
 def _of_one_target(engine: Engine, runs: list[Run], *, exact: bool) -> dict[str, Delivery]:
-    target, git = runs[0].target, Git(Path(os.sep), stall=PATIENCE_SECONDS)
+    guard = next((RunGuard(run) for run in runs if run.settings.sandbox), None)  # a trial merge runs drivers
+    target, git = runs[0].target, Git(Path(os.sep), stall=PATIENCE_SECONDS, guard=guard)
     with ExitStack() as cleanup:
         mirror = cache(lambda: cleanup.enter_context(published.mirror(target, git)))
         try:

@@ -72,14 +72,15 @@ def likely(git: Git, run: Run, result: CheckResult) -> str | None:
         return missing_program(run, result)
     if run.target.is_url or run.settings.in_place:
         return None
+    and_read = " and add that to --sandbox-read" if run.settings.sandbox else ""
     for path in _outside_paths(run, result):
         fault = (
             f"`{result.command}` needs {path}, which lies outside the repository, "
             "and so is not beside a checkout."
         )
         if PurePath(run.target.from_root(path)).parts.count("..") > 1:
-            return f"{fault} Name it by its absolute path."
-        return f"{fault} Continue with --copy {path}, or name it by its absolute path."
+            return f"{fault} Name it by its absolute path{and_read}."
+        return f"{fault} Continue with --copy {path}, or name it by its absolute path{and_read}."
     for path, line in _ignored_paths(git, run, result):
         fault = (
             f"`{result.command}` says: {one_line(line)}. Your folder has {path}, but git ignores it, "
@@ -97,6 +98,8 @@ def _install_advice(run: Run) -> str:
             if folder != run.target.folder:
                 command = f"cd {run.target.from_folder('.')} && {command}"
             return f'A checkout has no installed dependencies: try --setup "{command}".'
+    if run.settings.sandbox:
+        return "Install it, or add --setup. If it lies outside your PATH, add --sandbox-read."
     return "Install it, or add --setup."
 
 

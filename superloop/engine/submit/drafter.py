@@ -46,7 +46,7 @@ class Drafter:
         variables = allowed(settings.pass_env, self._variables)
         path = self._path
         if settings.sandbox:
-            path = sandbox_rules.fixed_path(path, start.target)
+            path = sandbox_rules.fixed_path(path, settings, start.target)
             self._require_sandbox(settings, is_here=bool(variables) or not self._may_move(start))
         return start_plan.applied(Draft(goal, settings, start, agents, fallback, max_calls, path, variables))
 

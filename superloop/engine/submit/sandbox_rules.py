@@ -29,8 +29,16 @@ def require_valid(settings: Settings, home: Home, *, is_here: bool) -> None:
             raise BadInput(f"{key}: {spelled} is superloop's own state, which stays out of every sandbox.")
 
 
-def fixed_path(path: str, target: Target) -> str:
-    """Drops from a PATH the folders in which a command could later put a program for the worker to find."""
+def fixed_path(path: str, settings: Settings, target: Target) -> str:
+    """Returns a PATH whose folders exist, so that the sandbox can keep them read-only."""
+    for folder in map(Path, path.split(os.pathsep) if settings.in_place else []):
+        if folder.is_relative_to(target.location) and (
+            folder == Path(target.location) or not folder.is_dir()
+        ):
+            raise BadInput(
+                f"Your PATH has {folder}, where a sandboxed --in-place run could put a program for you "
+                "or the worker to run. Take it off PATH, or leave --in-place out."
+            )
     folders = (
         Path(folder) for folder in path.split(os.pathsep) if os.path.isabs(folder) and os.path.isdir(folder)
     )

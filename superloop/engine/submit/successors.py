@@ -25,6 +25,7 @@ from superloop.workflow import registry
 from superloop.workflow.rounds import REVIEWER, REVISER
 from superloop.workspace import candidate, published
 from superloop.workspace.target import StartPoint
+from superloop.workspace.workspace import git_for
 
 MAX_FEEDBACK_BYTES = 100_000
 
@@ -76,7 +77,7 @@ def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
         lack = "did not start from a branch" if draft.inherited else "has no branch with any work"
         raise BadInput(f"Run {old.id} {lack}, so there is nothing to update.")
     start = _base_now(old)
-    with published.mirror(old.target) as git:
+    with published.mirror(old.target, git_for(old)) as git:
         landed = candidate.last_landed(git, engine.runs.with_forerunners(old), draft.inherited, start.commit)
     others = [run for run in only_readable(engine.runs.many(old.clashes)) if run.target == old.target]
     round = Round(

@@ -12,6 +12,7 @@ from superloop.model.settings import Settings
 from superloop.model.text import listing
 from superloop.process import variables
 from superloop.process.environment import allowed
+from superloop.process.sandbox.trial import require_sandbox
 from superloop.store.runs import only_readable
 from superloop.workflow import registry
 from superloop.workspace import published, target
@@ -21,6 +22,8 @@ from superloop.workspace.target import StartPoint
 def from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) -> Draft:
     replaces = _place_to_take(engine, old)
     registry.get(old.settings.workflow)
+    if settings.sandbox and not (old.target.is_url and engine.config.redis_url):
+        require_sandbox(caller.path)
     work, inherited, first_base = old.work, None, None
     if settings.in_place:
         target.resolve(settings.model_copy(update={"target": old.target.location}))
@@ -41,7 +44,7 @@ def from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) 
         agents=old.agents,
         fallback=old.fallback,
         max_calls=old.spending.max_calls,
-        path=fixed_path(caller.path, old.target) if settings.sandbox else caller.path,
+        path=fixed_path(caller.path, settings, old.target) if settings.sandbox else caller.path,
         variables=variables.read(old.placement.variables_file) | allowed(settings.pass_env, caller.variables),
         inherited=inherited,
         notes=engine.runs.notes(old.id),

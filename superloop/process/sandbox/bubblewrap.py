@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from superloop.model.errors import Problem
@@ -42,21 +42,33 @@ def program() -> str:
 
 
 @contextmanager
-def command_line(sandbox: Sandbox) -> Iterator[tuple[list[str], list[int]]]:
-    """Yields the program with its options, and the file descriptors that it must inherit."""
+def command_line(sandbox: Sandbox, env: Mapping[str, str]) -> Iterator[tuple[list[str], list[int]]]:
+    """Yields the program with its options, and the file descriptors that it must inherit.
+
+    `env` is set only inside, or LD_LIBRARY_PATH could have bubblewrap load what a command wrote.
+    """
+    if any("\0" in name + value for name, value in env.items()):
+        raise Problem("A variable holds a NUL character, so it cannot be passed on.")
     planned = mounts.of(sandbox)
     mounts.prepare(planned)
     words, inherited = [program(), *NAMESPACES, "--proc", "/proc", "--dev", "/dev"], []
     if os.getuid() == 0:
         words += ["--uid", str(system.ORDINARY_ID), "--gid", str(system.ORDINARY_ID)]
     with ExitStack() as opened:
+
+        def in_memory(content: bytes) -> str:
+            inherited.append(descriptor := os.memfd_create("file"))
+            opened.callback(os.close, descriptor)
+            os.pwrite(descriptor, content, 0)
+            return str(descriptor)
+
+        if env:
+            settings = "".join(f"--setenv\0{name}\0{value}\0" for name, value in env.items())
+            words += ["--args", in_memory(os.fsencode(settings))]
         for place, mount in planned.items():
             if isinstance(mount.source, bytes):
-                inherited.append(descriptor := os.memfd_create("file"))
-                opened.callback(os.close, descriptor)
-                os.pwrite(descriptor, mount.source, 0)
                 option = "--ro-bind-data" if place.startswith("/etc/") else "--file"
-                words += [option, str(descriptor), place]
+                words += [option, in_memory(mount.source), place]
             elif mount.kind == "empty":
                 words += ["--tmpfs", place]
             else:
@@ -66,5 +78,5 @@ def command_line(sandbox: Sandbox) -> Iterator[tuple[list[str], list[int]]]:
 
 def prefix(sandbox: Sandbox) -> list[str]:
     """Returns the words that confine a short command, with no network. The sandbox must have no `files`."""
-    with command_line(sandbox) as (words, _):
+    with command_line(sandbox, {}) as (words, _):
         return [*words, "--die-with-parent", "--as-pid-1"]

@@ -33,7 +33,10 @@ def refuse_redis(network: Network, addresses: list[str], port: int) -> None:
     redis = server_of(network.redis_url or "", REDIS_PORT)
     if redis and port == redis[1]:
         own = _resolved(redis[0])
-        is_here = any(map(is_own, own)) and any(map(is_own, addresses))
+        # A server on this machine may be a container's, which has a private address too.
+        is_here = any(map(is_own, own)) and any(
+            is_own(each) or not _plain(each).is_global for each in addresses
+        )
         if is_here or not addresses or {*map(_plain, own)} & {*map(_plain, addresses)}:
             raise Refused("That is superloop's own Redis.")
 

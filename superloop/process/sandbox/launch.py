@@ -10,6 +10,7 @@ from pathlib import Path
 from superloop.process import supervisor
 from superloop.process.sandbox import bubblewrap, proxy, system
 from superloop.process.sandbox.profile import Sandbox
+from superloop.process.sweep import MARK
 
 INIT = Path(supervisor.__file__).parent / "sandbox/init.py"
 """It imports the supervisor, whose compiled form can only be saved out here."""
@@ -35,7 +36,7 @@ def inside(
     server = proxy.Proxy(sandbox.network, env)
     sandbox = replace(sandbox, files={**system.accounts(), **sandbox.files})
     with (
-        bubblewrap.command_line(sandbox) as (words, inherited),
+        bubblewrap.command_line(sandbox, proxy.variables_inside(env)) as (words, inherited),
         server.serving() as line,
         ExitStack() as opened,
     ):
@@ -47,7 +48,7 @@ def inside(
         init = [sys.executable, "-I", "-S", str(INIT), *lists, str(seconds)]
         yield Launch(
             [*words, "--as-pid-1", "--chdir", cwd, "--", *init, *argv],
-            proxy.variables_inside(env),
+            {MARK: env[MARK]},
             [*inherited, *own],
             server.refusals,
         )

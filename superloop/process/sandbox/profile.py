@@ -1,5 +1,6 @@
 """Defines `Sandbox`: the files that a confined command has, and the hosts that it may reach."""
 
+import glob
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -33,4 +34,14 @@ class Sandbox:
 
     def can_write(self, path: Path) -> bool:
         """Returns True if a path, with its links followed, is among those that a command may write."""
-        return any(path.resolve().is_relative_to(folder.resolve()) for folder in self.write)
+        writable = [*self.write, *filter(None, self.stand_ins.values())]
+        return any(path.resolve().is_relative_to(folder.resolve()) for folder in writable)
+
+    def outside(self, pattern: str) -> list[str]:
+        """Returns where the files that match a glob inside may be found outside."""
+        stood_in = (
+            f"{glob.escape(str(source))}{pattern.removeprefix(str(place))}"
+            for place, source in self.stand_ins.items()
+            if source and pattern.startswith(f"{place}/")
+        )
+        return [pattern, *stood_in]

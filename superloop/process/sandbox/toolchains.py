@@ -9,7 +9,7 @@ from superloop.process.sandbox import system
 from superloop.process.sandbox.links import follow, is_within
 
 PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
-MARKERS = ("pyvenv.cfg", "conda-meta", "lib", "libexec", "pkg/tool", "installs")
+MARKERS = ("pyvenv.cfg", "conda-meta", "lib", "libexec", "pkg/tool", "tools/image", "installs")
 """A folder with one of these beside its programs is an installation, which is needed whole."""
 PARTS = (
     "bin",
