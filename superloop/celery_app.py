@@ -9,10 +9,12 @@ from kombu.exceptions import OperationalError
 from kombu.transport.redis import Channel, QoS
 
 from superloop.model.lanes import RANKS, SEPARATOR, node_queues
+from superloop.model.operation import Operation
 from superloop.model.run import Message
 from superloop.store.broker import broker_settings
 
 STEP_TASK = "superloop.step"
+OPERATION_TASK = "superloop.operation"
 WATCHDOG_TASK = "superloop.watchdog"
 # Celery's limits are a net under the supervisor's, with room for the job's own git work.
 SOFT_MARGIN, HARD_MARGIN = 600, 630
@@ -66,3 +68,13 @@ def send(app: Celery, message: Message) -> None:
         )
     except OperationalError as error:
         log.warning("The job for run %s was not sent, and is left to the watchdog: %s", run.id, error)
+
+
+def send_operation(app: Celery, operation: Operation, queue: str, expires: float) -> None:
+    """The message expires by the time that the watchdog sends another."""
+    try:
+        app.send_task(OPERATION_TASK, args=[operation.id], queue=queue, expires=expires, ignore_result=True)
+    except OperationalError as error:
+        log.warning(
+            "The %s %s was not sent, and is left to the watchdog: %s", operation.kind, operation.id, error
+        )

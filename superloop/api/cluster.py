@@ -3,7 +3,9 @@
 import time
 from collections.abc import Iterator
 
+from superloop.api.masking import Public
 from superloop.api.session import Session
+from superloop.config.load import node_config
 from superloop.engine.engine import Engine
 from superloop.model.agent import Pause
 from superloop.model.durations import clock_time
@@ -14,6 +16,16 @@ from superloop.services import stack
 from superloop.store import admission
 from superloop.store.codec import FORMAT
 from superloop.store.runs import only_readable
+
+
+class Overview(Public, frozen=True):
+    has_worker: bool
+    nodes: list[Node]
+    pauses: list[Pause]
+    calls_today: int
+    cost_today: float
+    daily_calls: int | None
+    daily_cost: float | None
 
 
 def nodes(session: Session) -> list[Node]:
@@ -34,10 +46,16 @@ def warnings(session: Session, run_ids: list[str]) -> list[str]:
 
 
 def _without_worker(engine: Engine, waiting: list[Run]) -> Iterator[str]:
-    known = engine.nodes.known()
-    alive = {node.id for node in known.values() if node.alive}
+    alive = any(node.alive for node in engine.nodes.known().values())
     if waiting and (not alive or (not engine.config.redis_url and stack.is_down(engine))):
         yield "No worker is running for unfinished work. `superloop up` resumes it."
+    yield from without_node(engine, waiting)
+
+
+def without_node(engine: Engine, waiting: list[Run]) -> Iterator[str]:
+    """Says why no node that is alive will take these runs."""
+    known = engine.nodes.known()
+    alive = {node.id for node in known.values() if node.alive}
     for node in sorted(alive):
         if waiting and known[node].format < FORMAT:
             yield f"Node {node} runs an older superloop, which leaves new runs alone. Restart its services."
@@ -65,3 +83,23 @@ def _without_worker(engine: Engine, waiting: list[Run]) -> Iterator[str]:
 def _paused(pause: Pause) -> str:
     until = clock_time(pause.until) if pause.until > time.time() else "a probe call works"
     return f"Agent {pause.agent} is paused ({pause.reason}) until {until}. {pause.detail}"
+
+
+def has_worker(session: Session) -> bool:
+    """A stack that has just gone down still has heartbeats on record."""
+    engine = session.engine
+    return stack.has_worker(engine, None) and bool(engine.config.redis_url or not stack.is_down(engine))
+
+
+def overview(session: Session) -> Overview:
+    engine, config = session.engine, node_config(session.home)  # the caps hold without a restart
+    calls, cost = admission.spent_today(engine.redis)
+    return Overview(
+        has_worker=has_worker(session),
+        nodes=[*engine.nodes.known().values()],
+        pauses=admission.pauses(engine.redis),
+        calls_today=calls,
+        cost_today=cost,
+        daily_calls=config.daily_calls,
+        daily_cost=config.daily_cost,
+    )

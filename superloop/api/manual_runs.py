@@ -100,10 +100,11 @@ def resume_prompt(session: Session, *, everywhere: bool) -> str | None:
 
 
 def skill_pages() -> dict[str, str]:
-    """Returns the text of each page of the skill, by its path in the skill's folder."""
+    """Returns the text of each page of the two skills, by its path in the folder of skills."""
     folder = resources.files("superloop.record")
     names = ["SKILL.md", *(f"references/{page.name}" for page in (folder / "references").iterdir())]
-    return {name: (folder / name).read_text("utf-8") for name in names}
+    places = {f"superloop/{name}": name for name in names} | {"superloop-delegate/SKILL.md": "delegate.md"}
+    return {place: (folder / name).read_text("utf-8") for place, name in places.items()}
 
 
 def _unfinished(session: Session, *, everywhere: bool) -> list[tuple[ManualRun, Path]]:

@@ -1,5 +1,6 @@
 """Defines `Session`, which every API function takes: the caller, the node (this installation) and Redis."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,8 @@ from superloop.config.load import NodeConfig, node_config
 from superloop.engine.engine import Engine
 from superloop.model.errors import Unreachable
 from superloop.model.run import Run
-from superloop.model.text import plain
+from superloop.model.text import ForPerson, plain
+from superloop.process.variables import AUTO_STARTED
 from superloop.services import embedded, stack
 
 T = TypeVar("T")
@@ -40,6 +42,7 @@ class Session(ExitStack):
         self.home = home or Home.from_environment()
         self._warn, self._warned = warn or inform, set[str]()
         self._caller, self._inform, self._node_options = caller, inform, node_options
+        self._is_persons = True
 
     @cached_property
     def caller(self) -> Caller:
@@ -57,6 +60,10 @@ class Session(ExitStack):
         engine.redis.command("PING")
         return engine
 
+    def connect(self) -> None:
+        """Connects now, as a server must before its threads share the session."""
+        self.engine.redis.command("PING")
+
     def find(self, name: str) -> Run:
         """Finds the run that a user names, and says so, once, if another has taken its place."""
         run = self.engine.runs.find(name)
@@ -67,7 +74,21 @@ class Session(ExitStack):
         return run
 
     def inform(self, text: str) -> None:
-        self._inform(plain(text))
+        if self._is_persons or not isinstance(text, ForPerson):
+            self._inform(plain(text))
+
+    def for_request(
+        self, inform: Callable[[str], None] = lambda text: None, path: str | None = None
+    ) -> "Session":
+        """Returns a session on the same connection, for somebody remote who may be an agent.
+
+        A stack that some command started in passing has that one shell's variables, which are not passed on.
+        """
+        variables = {} if os.environ.get(AUTO_STARTED) else dict(self.caller.variables)
+        caller = Caller(self.caller.folder, variables | {"PATH": path or self.caller.path})
+        session = Session(self.home, caller, inform)
+        session.config, session.engine, session._is_persons = self.config, self.engine, False
+        return session
 
     def ensure_worker(self, node: str | None) -> None:
         """Starts the local stack if need be, or warns if no worker serves `node` (None means any)."""

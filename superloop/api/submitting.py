@@ -62,8 +62,8 @@ def draft(session: Session, goal: str, options: dict[str, Any], *, unattended: b
     return drafted
 
 
-def start(session: Session, goal: str, options: dict[str, Any]) -> RunRow:
-    return launch(session, draft(session, goal, options))
+def start(session: Session, goal: str, options: dict[str, Any], run_id: str | None = None) -> RunRow:
+    return launch(session, draft(session, goal, options), run_id)
 
 
 def submit_batch(
@@ -102,6 +102,6 @@ def _remark(session: Session, remarks: list[str]) -> None:
         session.inform(f"Note: {remark}")
 
 
-def launch(session: Session, drafted: Draft) -> RunRow:
+def launch(session: Session, drafted: Draft, run_id: str | None = None) -> RunRow:
     session.ensure_worker(session.home.node if drafted.needs_this_node else None)
-    return RunRow.of(submit(session.engine, drafted), session.home)
+    return RunRow.of(submit(session.engine, drafted, run_id), session.home)

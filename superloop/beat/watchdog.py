@@ -6,6 +6,7 @@ from functools import partial
 
 from celery import shared_task
 
+from superloop.api import operations
 from superloop.api.wiring import this_node
 from superloop.beat.schedules import fire_due
 from superloop.celery_app import WATCHDOG_TASK
@@ -25,6 +26,8 @@ def tick(engine: Engine) -> None:
     _change_each(engine, scanner.due(), partial(recovery.revive, by="Watchdog"))
     _change_each(engine, scanner.on_silent_nodes(), recovery.offer_to_any_node)
     _resend_lost(engine)
+    for operation_id in engine.operations.take_overdue():
+        operations.send(engine, engine.operations.get(operation_id))
     fire_due(engine)
     engine.dispatch()
     scanner.heartbeat("watchdog", engine.home.node)

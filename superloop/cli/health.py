@@ -9,7 +9,9 @@ from superloop.api.session import Session
 from superloop.cli.shared.terminal import inform, show
 
 
-def command(service: Annotated[str, Argument(metavar="SERVICE", help="worker, beat or flower.")]) -> None:
+def command(
+    service: Annotated[str, Argument(metavar="SERVICE", help="worker, beat, flower or web.")],
+) -> None:
     with Session(inform=inform) as session:
         stack.health(session, service)
     show(f"The {service} is healthy.")

@@ -35,12 +35,15 @@ COMMANDS = {
     "browse": "Serve this folder, and check a page in Chromium. Use it as a check.",
     "clean": "Remove ended runs' workspaces. Unpublished work stays.",
     "report": "Write one HTML page: what needs you, a timeline, and each run's evidence.",
+    "open": "Print a link that signs in to the dashboard, and open it.",
     "resume-scan": "List this folder's unfinished hand-kept runs.",
-    "up": "Start the local stack: Redis, a worker, beat and Flower.",
+    "up": "Start the local stack: Redis, a worker, beat, Flower and the dashboard.",
     "down": "Checkpoint running work and stop the local stack.",
     "worker": "Run one worker in the foreground.",
     "beat": "Run beat and the watchdog in the foreground.",
     "flower": "Run Flower in the foreground.",
+    "web": "Serve the dashboard and the HTTP API in the foreground.",
+    "mcp": "Serve MCP on stdio, for an agent that hands work to superloop.",
     "health": "Exit 0 if this node's service is doing its work.",
     "doctor": "Check all that a run needs, and name the mends.",
     "demo": "Watch a workflow on the real stack, with a scripted agent.",
@@ -49,7 +52,7 @@ COMMANDS = {
     "skill": "For agents that a person starts.",
 }
 """Each verb has a module of its name in this package, which defines `command`."""
-SERVICES = ("up", "worker", "beat", "flower")
+SERVICES = ("up", "worker", "beat", "flower", "web")
 
 
 def _app(wanted: str) -> typer.Typer:

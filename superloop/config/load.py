@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -9,7 +10,7 @@ from ipaddress import IPv4Address
 from pathlib import Path, PurePath
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, IPvAnyAddress, field_validator
 
 from superloop.config.caller import Caller
 from superloop.config.home import Home
@@ -21,12 +22,27 @@ from superloop.model.settings import SANDBOX_KEYS, URL, AgentSettings, Commas, D
 from superloop.workflow import registry
 
 
+def _token(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{16,200}", text):
+        raise ValueError("expected 16 to 200 characters with no spaces, as from `openssl rand -hex 24`")
+    return text
+
+
+Token = Annotated[Text, AfterValidator(_token)]
+
+
 class NodeConfig(BaseModel, frozen=True):
     redis_url: Text | None = None
     concurrency: int = Field(default=2, ge=1, le=1000)
     flower_port: int | None = Field(default=None, ge=0, le=65535)
     flower_address: IPv4Address = IPv4Address("127.0.0.1")
     flower_login: Text | None = None
+    web: bool = True
+    web_port: int | None = Field(default=None, ge=0, le=65535)
+    web_address: IPvAnyAddress = IPv4Address("127.0.0.1")
+    web_token: Token | None = None
+    web_read_token: Token | None = None
+    web_url: Text | None = None
     lease: Annotated[Duration, Field(ge=1)] = 10
     daily_cost: Dollars | None = None
     daily_calls: int | None = Field(default=None, ge=1)
@@ -39,6 +55,13 @@ class NodeConfig(BaseModel, frozen=True):
         if url and not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("expected a URL that starts with redis://, rediss:// or unix://")
         return url
+
+    @field_validator("web_url")
+    @classmethod
+    def _is_origin(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url, re.I | re.A):
+            raise ValueError("expected a URL with no path, such as https://superloop.example.com")
+        return url and re.sub(r"(^http:.*):80$|(^https:.*):443$", r"\1\2", url.lower().rstrip("/"))
 
     @property
     def heartbeat(self) -> float:

@@ -10,9 +10,12 @@ from superloop.model.journal import Journal
 from superloop.model.run import Message, Run
 from superloop.store.batches import Batches
 from superloop.store.connection import Connection
+from superloop.store.feed import Feed
 from superloop.store.nodes import Nodes
+from superloop.store.operations import Operations
 from superloop.store.runs import Runs
 from superloop.store.scanner import MOST_IN_A_TICK, Scanner
+from superloop.store.worklist import Worklist
 from superloop.workflow import registry
 from superloop.workspace.clone import Clone
 from superloop.workspace.git import Git
@@ -40,6 +43,18 @@ class Engine:
     @property
     def nodes(self) -> Nodes:
         return Nodes(self.redis, self.scanner)
+
+    @property
+    def operations(self) -> Operations:
+        return Operations(self.redis, self.config.lease)
+
+    @property
+    def worklist(self) -> Worklist:
+        return Worklist(self.redis, self.runs)
+
+    @property
+    def feed(self) -> Feed:
+        return Feed(self.redis)
 
     def dispatch(self, most: int = MOST_IN_A_TICK) -> None:
         """Sends the messages of runs that are new, or have been woken."""

@@ -1,5 +1,6 @@
 """Defines a run: one goal, carried out by one workflow in one workspace."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -92,9 +93,9 @@ class Run(Stored):
             return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="deadline")
         return None
 
-    def transcript_of(self, step: Step) -> Path:
-        """Returns the folder of a step's latest attempt."""
-        name = f"{step.position:03}-{step.name.replace('/', '-')}-{len(step.attempts)}"
+    def transcript_of(self, step: Step, attempt: int | None = None) -> Path:
+        """Returns the folder of an attempt at a step, by default the latest."""
+        name = f"{step.position:03}-{step.name.replace('/', '-')}-{attempt or len(step.attempts)}"
         return self.placement.run_dir / "transcripts" / name
 
     def status_of(self, step: Step) -> Status:
@@ -207,6 +208,24 @@ class Run(Stored):
     def needs_attention(self) -> bool:
         """True if the run waits for something that does not pass by itself."""
         return self.wait is not None and not self.wait.rules.routine
+
+    @property
+    def wants_person(self) -> bool:
+        """True if the run needs attention, has failed, or has work that `merge` has not brought in."""
+        if not self.status.final:
+            return self.needs_attention
+        if self.is_done:
+            return self.has_branch_with_work and not (self.result.merge and self.result.merge.commit)
+        return self.status is Status.FAILED
+
+    @property
+    def version(self) -> str:
+        """A digest of what a person decides on. A decision that names an older one is refused."""
+        question = self.question and self.question.text
+        facts = self.status, self.reason, self.job.step, self.work.commit, self.spending.usage.calls, question
+        return hashlib.sha256(ascii([*map(str, facts), self.successor, self.is_done]).encode()).hexdigest()[
+            :16
+        ]
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,10 @@ BLANKS = re.compile(
 )
 
 
+class ForPerson(str):
+    """This text tells of a hidden check, so it must not reach anything that an agent may read."""
+
+
 def plain(text: str) -> str:
     """Removes terminal escapes and control characters, and masks the secrets in URLs."""
     return masked(CONTROLS.sub("", ESCAPES.sub("", text)))

@@ -17,6 +17,7 @@ from superloop.model.errors import Problem, Unreachable
 from superloop.process.locks import try_lock
 from superloop.process.sweep import MARK, mark_of, marked, sweep
 from superloop.services import embedded
+from superloop.services.dashboard import Dashboard
 from superloop.services.state import SERVICES, Stack, StackFiles
 from superloop.store.codec import FORMAT
 
@@ -32,11 +33,11 @@ class Service:
 
 
 def spawn(
-    home: Home, name: str, arguments: list[str], mark: str, **variables: str
+    home: Home, name: str, arguments: list[str], mark: str, module: str = "superloop", **variables: str
 ) -> subprocess.Popen[bytes]:
     with home.log(name).open("a") as log:
         return subprocess.Popen(
-            [sys.executable, "-I", "-m", "superloop", *arguments],
+            [sys.executable, "-I", "-m", module, *arguments],
             cwd=home.path,
             env={**os.environ, "SUPERLOOP_HOME": str(home.path), MARK: mark, **variables},
             stdin=subprocess.DEVNULL,
@@ -47,11 +48,12 @@ def spawn(
 
 
 def options_of(engine: Engine) -> dict[str, list[str]]:
-    port = engine.config.flower_port
+    port, web_port = engine.config.flower_port, engine.config.web_port
     return {
         "worker": [f"--concurrency={engine.config.concurrency}"],
         "beat": [],
         "flower": [] if port is None else [f"--flower-port={port}"],
+        "web": [] if web_port is None else [f"--web-port={web_port}"],
     }
 
 
@@ -84,16 +86,21 @@ def run(engine: Engine, on_ready: Callable[[], None]) -> None:
 
 
 def is_ready(engine: Engine) -> bool:
+    """Runs do not need the dashboard, so it is not waited for."""
     files = StackFiles(engine.home)
     stack, flower = files.stack(), files.flower()
     if stack is None or flower is None:
         return False
     answering = {flower.pid, *(alive.pid for alive in engine.scanner.alive())}
-    return answering.issuperset(stack.pids.values())
+    return answering.issuperset(pid for name, pid in stack.pids.items() if name != "web")
 
 
 def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service]) -> None:
     dead = [name for name in SERVICES if name not in services or services[name].process.poll() is not None]
+    if (
+        not engine.config.web or Dashboard(engine.home, engine.config).is_served
+    ):  # somebody else may have started it
+        dead = [name for name in dead if name != "web"]
     for name in dead:
         services[name] = Service(spawn(engine.home, name, [name, *options_of(engine)[name]], files.mark))
     pids = {name: service.process.pid for name, service in services.items()}

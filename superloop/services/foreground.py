@@ -25,7 +25,7 @@ MOST_OPEN_FILES = 10240
 
 def worker(engine: Engine) -> None:
     app = celery_app(engine.redis.url, engine.home.node)
-    app.conf.include = ["superloop.tasks.step", "superloop.tasks.worker"]
+    app.conf.include = ["superloop.tasks.step", "superloop.tasks.operation", "superloop.tasks.worker"]
     with suppress(ValueError):  # each slot takes about six descriptors
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, MOST_OPEN_FILES), hard))
@@ -46,7 +46,7 @@ def beat(engine: Engine) -> None:
     """Runs Celery beat in a thread, beside a worker just for the watchdog, which long jobs cannot starve."""
     app, interval = celery_app(engine.redis.url, engine.home.node), engine.config.heartbeat
     queue = f"watchdog.{engine.home.node}"
-    app.conf.include = ["superloop.beat.watchdog"]
+    app.conf.include = ["superloop.beat.watchdog", "superloop.tasks.operation"]
     app.conf.worker_enable_remote_control = False  # or Flower would turn its events on
     options = {"queue": queue, "expires": engine.config.lease}
     app.conf.beat_schedule = {ENTRY: {"task": WATCHDOG_TASK, "schedule": interval, "options": options}}

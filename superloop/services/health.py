@@ -4,6 +4,7 @@ import urllib.request
 
 from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput, Problem
+from superloop.services.dashboard import Dashboard
 from superloop.services.state import SERVICES, StackFiles
 
 
@@ -11,19 +12,22 @@ def require_healthy(engine: Engine, service: str) -> None:
     if service not in SERVICES:
         raise BadInput(f"There is no service {service!r}. Choose from: {', '.join(SERVICES)}.")
     if service == "flower":
-        _ask_flower(engine)
+        flower = StackFiles(engine.home).flower()
+        _ask("Flower", flower.url if flower else None)
+        return
+    if service == "web":
+        _ask("The dashboard", Dashboard(engine.home, engine.config).own_url)
         return
     heard = {alive.service for alive in engine.scanner.alive() if alive.node == engine.home.node}
     if {"beat": "watchdog"}.get(service, service) not in heard:
         raise Problem(f"No {service} of this node has been heard from in {engine.config.lease:g} s.")
 
 
-def _ask_flower(engine: Engine) -> None:
-    flower = StackFiles(engine.home).flower()
-    if flower is None:
-        raise Problem("Flower has not started on this node.")
+def _ask(title: str, url: str | None) -> None:
+    if url is None:
+        raise Problem(f"{title} has not started on this node.")
     try:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        direct.open(f"{flower.url}/healthcheck", timeout=5).close()
+        direct.open(f"{url}/healthcheck", timeout=5).close()
     except OSError as error:
-        raise Problem(f"Flower does not answer at {flower.url}: {error}") from None
+        raise Problem(f"{title} does not answer at {url}: {error}") from None

@@ -13,6 +13,7 @@ from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput, Problem
 from superloop.model.notice import Notice, NoticeKind
 from superloop.model.text import plain
+from superloop.services.dashboard import Dashboard
 from superloop.store.outbox import Outbox
 from superloop.store.runs import only_readable
 
@@ -63,6 +64,9 @@ def _send(engine: Engine, service: apprise.Apprise, notice: Notice) -> bool:
                 run.status for run in only_readable(engine.runs.many(engine.batches.run_ids(notice.about)))
             )
             body = ", ".join(f"{count} {status}" for status, count in counts.items())
+    if url := Dashboard(engine.home, engine.config).url:
+        page = {NoticeKind.BATCH_FINISHED: f"batches/{notice.about}", NoticeKind.AGENT_UNAVAILABLE: ""}
+        body += f"\n{url}/{page.get(notice.kind, f'runs/{notice.about}')}"
     title = plain(f"superloop: {title.format(notice.about)}")
     sent = service.notify(plain(body) or title, title, kind, body_format=apprise.NotifyFormat.TEXT)
     if not sent:

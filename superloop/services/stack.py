@@ -1,4 +1,4 @@
-"""Brings the local stack (Redis, the worker, beat and Flower) up and down."""
+"""Brings the local stack (Redis, the worker, beat, Flower and the dashboard) up and down."""
 
 import fcntl
 import os
@@ -16,6 +16,7 @@ from superloop.process.locks import try_lock
 from superloop.process.sweep import sweep
 from superloop.process.variables import AUTO_STARTED
 from superloop.services import daemon, embedded
+from superloop.services.dashboard import Dashboard
 from superloop.services.state import Stack, StackFiles
 from superloop.store.codec import FORMAT
 
@@ -88,6 +89,9 @@ def refuse_bad_options(engine: Engine) -> None:
         from superloop.services import notify  # Apprise is large
 
         notify.endpoint(url)
+    if engine.config.web and not (dashboard := Dashboard(engine.home, engine.config)).is_served:
+        dashboard.tokens()
+        dashboard.bind().close()
     if port := engine.config.flower_port:
         try:
             socket.create_server(("127.0.0.1", port)).close()

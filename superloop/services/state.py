@@ -11,7 +11,7 @@ from superloop.config.home import Home
 from superloop.process.disk import write_atomically
 from superloop.process.locks import is_locked
 
-SERVICES = ("worker", "beat", "flower")
+SERVICES = ("worker", "beat", "flower", "web")
 
 
 class Stack(BaseModel):

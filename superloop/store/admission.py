@@ -12,7 +12,7 @@ from superloop.model.agent import Agent, Pause
 from superloop.model.notice import Notice, NoticeKind
 from superloop.model.status import Reason
 from superloop.store.connection import PREFIX, Connection, as_argument, given
-from superloop.store.lease import Lease
+from superloop.store.lease import Lease, todays_meter
 
 
 class Admission(BaseModel):
@@ -66,3 +66,9 @@ def expire_pauses(redis: Connection, agents: list[Agent], node: str) -> None:
 def pauses(redis: Connection) -> list[Pause]:
     found = map(Pause.model_validate_json, redis.command("HVALS", f"{PREFIX}pauses"))
     return sorted(found, key=lambda pause: pause.until)
+
+
+def spent_today(redis: Connection) -> tuple[int, float]:
+    """Returns the calls and the dollars that the daily caps count, by this node's calendar."""
+    calls, cost = redis.command("HMGET", f"{PREFIX}{todays_meter()}", "calls", "cost")
+    return round(float(calls or 0)), float(cost or 0)

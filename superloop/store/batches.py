@@ -24,6 +24,10 @@ class Batches:
         busy, total = self._redis.commands([*counts])
         return total - busy, total
 
+    def spent(self, batch_id: str) -> tuple[int, float]:
+        calls, cost = self._redis.command("HMGET", _key(batch_id), "calls", "cost")
+        return round(float(calls or 0)), float(cost or 0)
+
     def allow(self, batch_id: str, budget: Budget) -> None:
         for name, value in given(budget.model_dump()).items():
             self._redis.command("HSET", _key(self.get(batch_id).id), name, f"{value}")

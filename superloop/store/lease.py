@@ -15,6 +15,11 @@ from superloop.model.status import Stop
 from superloop.model.text import masked
 from superloop.store.codec import decode_journal, encode
 from superloop.store.connection import Connection, as_argument
+from superloop.store.feed import state_of
+
+
+def todays_meter() -> str:
+    return f"day:{time.strftime('%F')}"
 
 
 class Stale(Exception):
@@ -35,7 +40,7 @@ class Lease:
         self.is_stale = False
         self.display: Display | None = None
         """The workflow's display is stored with the next write, if this is set."""
-        self._last_notice = notice_of(run)
+        self._last_notice, self._last_state = notice_of(run), state_of(run)
         self._done_all_along = {name for name, step in self.journal.items() if step.done}
         # A damaged step stays as it was found, until it is done again.
         stand_ins = {
@@ -72,6 +77,7 @@ class Lease:
             "final": run.status.final,
             "wake_at": run.resume_at,
             "keeps_folder": not run.status.final and not run.needs_attention,
+            "wants_person": run.wants_person,
             "stop_done": stop_done,
         }
         ticket, now = self._write("release", as_argument(after), records=True)
@@ -92,7 +98,7 @@ class Lease:
     @property
     def meters(self) -> list[str]:
         """The keys of the day's and the batch's spending totals. The day goes by this node's clock."""
-        return [f"day:{time.strftime('%F')}", *([f"batch:{self.run.batch}"] if self.run.batch else [])]
+        return [todays_meter(), *([f"batch:{self.run.batch}"] if self.run.batch else [])]
 
     def _steps(self, *, all_of_them: bool) -> dict[str, str]:
         """Encodes the steps to write. For speed, those done before the claim wait for the release."""
@@ -116,7 +122,9 @@ class Lease:
             steps = self._steps(all_of_them=script == "release") if records else {}
             events = [self._events.popleft() for _ in range(len(self._events))]
             notice = notice_of(self.run) if records else self._last_notice
+            state = state_of(self.run) if records else self._last_state
             changes = {
+                **({"state": state} if state != self._last_state else {}),
                 **({"run": encode(self.run)} if records else {}),
                 **({"display": encode(self.display)} if records and self.display else {}),
                 "steps": {name: step for name, step in steps.items() if step != self._stored.get(name)},
@@ -130,7 +138,7 @@ class Lease:
             except BaseException:
                 self._events.extendleft(reversed(events))
                 raise
-            self._stored, self._last_notice = self._stored | steps, notice
+            self._stored, self._last_notice, self._last_state = self._stored | steps, notice, state
             if records:
                 self.display = None
             return reply

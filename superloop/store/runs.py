@@ -20,6 +20,7 @@ from superloop.model.status import Stop
 from superloop.model.text import listing
 from superloop.store.codec import decode_journal, decode_run, encode
 from superloop.store.connection import PREFIX, Connection, as_argument, given
+from superloop.store.feed import state_of
 from superloop.store.lease import Lease
 
 PAGE = 100
@@ -42,7 +43,9 @@ def only_readable(runs: Iterable[Run | UnreadableRun]) -> Iterator[Run]:
 
 def _indexed(run: Run, replaces: str | None) -> str:
     place = {"id": run.id, "lane": run.lane.key, "rank": run.lane.rank, "needs": run.needs}
-    return as_argument(place | {"name": run.settings.name, "batch": run.batch, "replaces": replaces})
+    return as_argument(
+        place | {"name": run.settings.name, "batch": run.batch, "replaces": replaces, "state": state_of(run)}
+    )
 
 
 class Runs:
@@ -154,6 +157,24 @@ class Runs:
             if len(ids) < PAGE:
                 return
 
+    def older_than(self, place: int | None) -> Iterator[tuple[int, Run | UnreadableRun]]:
+        """Yields the runs, newest first, each after its place in the order of submission."""
+        bound = "+inf" if place is None else f"({place}"
+        while found := self._redis.command(
+            "ZREVRANGEBYSCORE", f"{PREFIX}runs", bound, "-inf", "WITHSCORES", "LIMIT", 0, PAGE
+        ):
+            places = dict(zip(found[::2], map(int, found[1::2]), strict=True))
+            yield from ((places[run.id], run) for run in self.many([*places]))
+            bound = f"({min(places.values())}"
+
+    def in_hand(self, most: int) -> tuple[list[str], int]:
+        """Returns the ids of the runs at work and of the oldest others, and how many are unfinished."""
+        index = f"{PREFIX}unfinished"
+        held, oldest, total = self._redis.commands(
+            [("ZRANGE", f"{PREFIX}leases", 0, most - 1), ("ZRANGE", index, 0, most - 1), ("ZCARD", index)]
+        )
+        return [*dict.fromkeys([*held, *oldest])], total
+
     def journal(self, run_id: str) -> Journal:
         return decode_journal(self._redis.command("HGETALL", _key(run_id, ":steps")))
 
@@ -183,6 +204,13 @@ class Runs:
             )
             for cursor, entry in entries
         ]
+
+    def last_cursors(self, ids: list[str]) -> list[str]:
+        """Returns the cursor of each run's latest event, which tells whether its log has grown."""
+        found = self._redis.commands(
+            [("XREVRANGE", _key(each, ":events"), "+", "-", "COUNT", 1) for each in ids]
+        )
+        return [entries[0][0] if entries else "0" for entries in found]
 
     def notes(self, run_id: str) -> list[str]:
         return list(self._redis.command("LRANGE", _key(run_id, ":notes"), 0, -1))

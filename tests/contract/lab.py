@@ -73,6 +73,7 @@ class Lab:
             "SHELL": "/bin/bash",
             "SUPERLOOP_LEASE": "3",
             "SUPERLOOP_FLOWER_PORT": "0",
+            "SUPERLOOP_WEB": "false",
             "ANTHROPIC_API_KEY": "dummy",
             "ANTHROPIC_BASE_URL": self.model.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

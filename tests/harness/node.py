@@ -58,10 +58,11 @@ def work_off(engine, run_id):
 
 
 class Node:
-    def __init__(self, folder, config="", **variables):
+    def __init__(self, folder, config="", web=False, **variables):
         self.folder, self.home = Path(folder), Home(Path(folder, "home"))
         self.home.folder(".")
-        self.home.config.write_text(f"lease = {LEASE_SECONDS}\nflower-port = 0\n{config}\n")
+        dashboard = "web-port = 0" if web else "web = false"
+        self.home.config.write_text(f"lease = {LEASE_SECONDS}\nflower-port = 0\n{dashboard}\n{config}\n")
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.folder),

@@ -74,6 +74,9 @@ Deadline = Annotated[
 ]
 CallTimeout = Annotated[str | None, option("--call-timeout", metavar="TIME", help="For one agent call (1h).")]
 Concurrency = Annotated[str | None, option("--concurrency", metavar="N", help="Jobs at a time (2).")]
+WebPort = Annotated[
+    str | None, option("--web-port", metavar="PORT", help="7355 if it is free; 0 picks a free one.")
+]
 FlowerPort = Annotated[
     str | None, option("--flower-port", metavar="PORT", help="5555 if it is free; 0 picks a free one.")
 ]

@@ -47,6 +47,20 @@ def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict
     return found
 
 
+def as_last_seen(engine: Engine, run: Run) -> Delivery | None:
+    """Returns the state as it was last worked out, or else ready. It asks no repository."""
+    record = run.result.merge
+    if run.successor and not (record and record.commit):
+        return _superseded(run)
+    if not (run.status.final and run.has_branch_with_work):
+        return None
+    known = engine.runs.delivery(run.id)
+    if record and record.commit and (not known or known.tip in (record.tip, None)):
+        return Delivery(state=MERGED, detail=f"It has been merged into {record.into}.")
+    known = known or Delivery(state=DeliveryState.READY, detail="It has not been compared with its base yet.")
+    return _with_record(run, known) if run.is_done or known.state is MERGED else None
+
+
 def _of_one_target(engine: Engine, runs: list[Run], *, exact: bool) -> dict[str, Delivery]:
     guard = next((RunGuard(run) for run in runs if run.settings.sandbox), None)  # a trial merge runs drivers
     target, git = runs[0].target, Git(Path(os.sep), stall=PATIENCE_SECONDS, guard=guard)

@@ -18,6 +18,7 @@ from superloop.model.errors import Problem
 from superloop.model.journal import Journal
 from superloop.model.judging import starts_of
 from superloop.model.run import Run
+from superloop.model.text import ForPerson
 from superloop.process.sweep import sweep
 from superloop.store.lease import Lease
 from superloop.workflow import registry
@@ -69,7 +70,7 @@ def _check(shell: Shell, check: hidden.Check, visible: CheckReport | None = None
             report = report.objecting(result.lost)
     report, results = hidden.run(shell, report, check)
     for result in results:
-        shell.log(f"Hidden: {result.summary}." + ("" if result.passed else f"\n{result.output}"))
+        shell.log(ForPerson(f"Hidden: {result.summary}." + ("" if result.passed else f"\n{result.output}")))
     return report
 
 

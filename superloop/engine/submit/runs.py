@@ -16,12 +16,17 @@ from superloop.model.wait import Wait
 from superloop.process import variables
 
 
-def submit(engine: Engine, draft: Draft) -> Run:
+def submit(engine: Engine, draft: Draft, run_id: str | None = None) -> Run:
+    """If `run_id` is given and a run has it, that run is the result of an earlier try, and is returned."""
+    if run_id and engine.runs.many([run_id]):
+        return engine.runs.get(run_id)
     if not draft.round:
         start_plan.refuse_if_taken(engine, draft)
     run = None
     while not (run and store(engine, [run], replaces=draft.replaces)):
-        run = new_run(engine, draft, engine.redis.now(), engine.runs.free_ids(1)[0])
+        if run and run_id:
+            return engine.runs.get(run_id)
+        run = new_run(engine, draft, engine.redis.now(), run_id or engine.runs.free_ids(1)[0])
     for note in draft.notes:
         engine.runs.add_note(run.id, note)
     engine.dispatch()

@@ -46,11 +46,15 @@ local function charge(id, meters, what, total)
   redis.call('EXPIRE', P .. meters[1], 3 * 86400) -- the day's
 end
 
--- changes: {run = JSON, display = JSON, steps = {name = JSON}, events = {{kind, text}}, notices = {JSON},
+-- Adds an entry to the feed, from which the dashboard and the API's event stream learn what has changed.
+local function announce(kind, json) redis.call('XADD', P .. 'feed', 'MAXLEN', '~', 10000, '*', 'kind', kind, 'data', json) end
+
+-- changes: {run = JSON, state = JSON, display = JSON, steps = {name = JSON}, events = {{kind, text}}, notices = {JSON},
 --           meters = {key}, spent = {calls = n, cost = n}}; a mere renewal has no run and has spent nothing.
 local function write(id, changes)
   local key = run_key(id)
   if changes.run then redis.call('HSET', key, 'format', FORMAT, 'run', changes.run) end
+  if changes.state then announce('run', changes.state) end
   if changes.display then redis.call('HSET', key, 'display', changes.display) end
   for name, step in pairs(changes.steps) do redis.call('HSET', key .. ':steps', name, step) end
   for _, event in ipairs(changes.events) do

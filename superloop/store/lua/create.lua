@@ -1,6 +1,6 @@
 -- Stores new runs, all or none. Each one's first ticket is 0.
 -- ARGV: an id of this call, JSON of {id, fields = {name = value}, again = bool} for a new batch or
---   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, replaces}
+--   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, replaces, state}
 -- Returns 'stored'; 'taken' if an id is; 'replaced' if a run to replace has a successor already;
 --   or the id of an unfinished batch that is the same as this one.
 local call, batch, runs = P .. 'created:' .. ARGV[1], cjson.decode(ARGV[2]), {}
@@ -29,6 +29,7 @@ local function succeed(run)
   local old = run_key(run.replaces)
   if redis.call('EXISTS', old) == 0 then return end
   redis.call('HSET', old, 'successor', run.id)
+  redis.call('ZREM', P .. 'worklist', run.replaces)
   if run.name then redis.call('SREM', P .. 'name:' .. run.name, run.replaces) end
   if run.batch then redis.call('ZREM', P .. 'batch:' .. run.batch .. ':runs', run.replaces) end
   for _, id in ipairs(redis.call('SMEMBERS', old .. ':needed_by')) do
@@ -56,6 +57,7 @@ for _, run in ipairs(runs) do
     redis.call('SADD', batch_key .. ':unfinished', id)
   end
   if run.replaces then succeed(run) end
+  announce('run', run.state)
   for _, need in ipairs(run.needs) do
     while need do
       redis.call('SADD', run_key(need) .. ':needed_by', id)

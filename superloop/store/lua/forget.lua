@@ -15,5 +15,5 @@ if batch then
   end
 end
 redis.call('DEL', key, key .. ':steps', key .. ':events', key .. ':notes', key .. ':needed_by', key .. ':delivery')
-for _, index in ipairs({'ids', 'runs', 'leases'}) do redis.call('ZREM', P .. index, id) end
+for _, index in ipairs({'ids', 'runs', 'leases', 'worklist'}) do redis.call('ZREM', P .. index, id) end
 redis.call('SREM', P .. 'name:' .. name, id)

@@ -1,6 +1,6 @@
 -- Writes the changes of the worker that holds a run, ends its lease, and indexes the run by what comes next.
 -- ARGV: id, token, changes JSON, and JSON of {lane = name, wake_at = time, stop_done = 'pause' | 'cancel'}
---   and the flags has_job, parks, at_rest, final and keeps_folder
+--   and the flags has_job, parks, at_rest, final, keeps_folder and wants_person
 -- Returns {the next ticket, the time}, or nil if the token is stale.
 local id, token = ARGV[1], ARGV[2]
 local key, after = run_key(id), cjson.decode(ARGV[4])
@@ -26,6 +26,11 @@ redis.call('HSET', key, 'lane', after.lane)
 redis.call('ZREM', P .. 'leases', id)
 if after.final or after.stop_done == redis.call('HGET', key, 'stop') then redis.call('HDEL', key, 'stop') end
 if not after.keeps_folder then redis.call('HDEL', P .. 'folders', id) end
+if after.wants_person then
+  redis.call('ZADD', P .. 'worklist', redis.call('ZSCORE', P .. 'runs', id) + (after.final and 0 or 1e12), id)
+else
+  redis.call('ZREM', P .. 'worklist', id)
+end
 local ticket, rests = redis.call('HINCRBY', key, 'token', 1), after.at_rest
 
 if after.final then

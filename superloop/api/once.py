@@ -1,0 +1,50 @@
+"""Carries a request out once, however often it arrives."""
+
+import hashlib
+import time
+from collections.abc import Callable
+
+from superloop.api.session import Session
+from superloop.model.errors import BadInput, Problem, Unreachable, WrongState
+from superloop.store.requests import KEPT_SECONDS, TURN_SECONDS, Request, Requests
+
+MOST_KEY_CHARACTERS = 200
+POLL_SECONDS = 0.05
+
+
+def once(
+    session: Session, key: str, asked: str, act: Callable[[str], str], seconds: int = KEPT_SECONDS
+) -> str:
+    """Returns what `act` returned for the first request with this key. It gets an id for any new run.
+
+    A request that is refused leaves the key free, so that it can be mended and sent again.
+    """
+    if not 0 < len(key) <= MOST_KEY_CHARACTERS:
+        raise BadInput(f"An idempotency key has 1 to {MOST_KEY_CHARACTERS} characters.")
+    engine, digest = session.engine, hashlib.sha256(asked.encode(errors="replace")).hexdigest()
+    store, deadline = Requests(engine.redis, key), time.monotonic() + 2 * TURN_SECONDS
+    own = Request(digest=digest, run_id=engine.runs.free_ids(1)[0])
+    while not store.take_turn():
+        if time.monotonic() > deadline:
+            raise WrongState("The first request with this idempotency key is still being carried out.")
+        time.sleep(POLL_SECONDS)
+    try:
+        first = store.first(own, seconds)
+        if first.digest != digest:
+            raise WrongState("This idempotency key has been used for another request.")
+        if first.reply is None:
+            first = first.model_copy(update={"reply": _reply(store, first, act, is_new=first == own)})
+            store.finish(first, seconds)
+    finally:
+        store.end_turn()
+    assert first.reply is not None
+    return first.reply
+
+
+def _reply(store: Requests, request: Request, act: Callable[[str], str], *, is_new: bool) -> str:
+    try:
+        return act(request.run_id)
+    except Problem as error:
+        if is_new and not isinstance(error, Unreachable):  # otherwise its run may have been stored
+            store.forget()
+        raise

@@ -1,0 +1,163 @@
+"""The use cases for operations: the merges and new checks that go on when whoever asked for them has gone."""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+from pydantic import JsonValue
+
+from superloop.api import finishing, merging
+from superloop.api.masking import Public
+from superloop.api.session import Session
+from superloop.engine.engine import Engine
+from superloop.model.errors import BadInput, Problem, Unreachable, WrongState
+from superloop.model.operation import MOST_TRIES, Operation
+from superloop.model.run import Run
+from superloop.model.text import clip, one_line
+from superloop.store.runs import only_readable
+
+MOST_LINES = 200
+
+
+class OperationInfo(Public, frozen=True):
+    """A merge or a new check. `status` is queued, running, done or failed."""
+
+    id: str
+    kind: str
+    runs: list[str]
+    batch: str | None
+    status: str
+    log: list[str]
+    result: JsonValue
+    """Of a merge, what became of each run. Of `result`, the verdict."""
+    error: dict[str, str] | None
+
+    @classmethod
+    def of(cls, operation: Operation) -> Self:
+        return cls.model_validate(operation.model_dump())
+
+
+def merge(session: Session, names: list[str], batch: str | None, options: dict[str, Any]) -> OperationInfo:
+    """`options` are `into`, `squash`, `message` and `update`."""
+    if bool(names) == bool(batch):
+        raise BadInput("Name some runs, or a batch.")
+    engine = session.engine
+    runs = [*map(session.find, names)] or [
+        *only_readable(engine.runs.many(engine.batches.run_ids(batch or "")))
+    ]
+    if len(names) == 1 and not runs[0].is_done:
+        raise WrongState(f"Run {runs[0].id} is {runs[0].status}. Only a COMPLETED or accepted run is merged.")
+    return _start(session, runs, kind="merge", batch=batch, options=options)
+
+
+def result(session: Session, name: str) -> OperationInfo:
+    if not (run := session.find(name)).status.final:
+        raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
+    return _start(session, [run], kind="result")
+
+
+def get(session: Session, operation_id: str) -> OperationInfo:
+    return OperationInfo.of(session.engine.operations.get(operation_id))
+
+
+def latest_on(session: Session, run_id: str) -> OperationInfo | None:
+    found = session.engine.operations.latest_on([run_id]).get(run_id)
+    return OperationInfo.of(found) if found else None
+
+
+def wait(session: Session, operation_id: str, deadline: float) -> OperationInfo:
+    """Returns the operation once it has ended, or as it is when `time.monotonic()` passes the deadline."""
+    updates = session.poll(lambda: session.engine.operations.get(operation_id))
+    return OperationInfo.of(next(each for each in updates if each.has_ended or time.monotonic() > deadline))
+
+
+def send(engine: Engine, operation: Operation) -> None:
+    """Sends it to a node's beat, which is never busy for long, or else to a worker."""
+    from superloop import celery_app  # Celery is slow to import, and most requests send nothing
+
+    able = [each for each in engine.scanner.alive() if operation.node in (None, each.node)]
+    if chosen := min(
+        able, key=lambda each: (each.service != "watchdog", each.node != engine.home.node), default=None
+    ):
+        queue = f"{'watchdog' if chosen.service == 'watchdog' else 'started'}.{chosen.node}"
+        app = celery_app.celery_app(engine.redis.url, engine.home.node)
+        celery_app.send_operation(app, operation, queue, engine.config.lease)
+
+
+def carry_out(own: Session, operation_id: str) -> None:
+    """Does the operation, unless somebody else is at it. A merge that is done twice finds its work there."""
+    store = own.engine.operations
+    if not store.claim(operation_id) or (operation := store.get(operation_id)).has_ended:
+        return
+
+    def say(text: str) -> None:
+        operation.log = [*operation.log, clip(text, 4000)][-MOST_LINES:]
+        with suppress(Unreachable):
+            store.save(operation)
+
+    operation.status, operation.tries = "running", operation.tries + 1
+    store.save(operation)
+    with _renewing(own.engine, operation_id):
+        try:
+            if operation.tries > MOST_TRIES:
+                raise Problem(f"It was interrupted {MOST_TRIES} times.")
+            operation.result, operation.status = _perform(own.for_request(say), operation), "done"
+        except Unreachable:
+            raise
+        except Exception as error:
+            kind = error.kind if isinstance(error, Problem) else Problem.kind
+            operation.error, operation.status = (
+                {"kind": kind, "message": one_line(str(error), 4000)},
+                "failed",
+            )
+    store.save(operation)
+
+
+def _start(session: Session, runs: list[Run], **fields: Any) -> OperationInfo:
+    engine, ids = session.engine, [run.id for run in runs]
+    nodes = {run.placement.node for run in runs if not run.target.is_url}
+    if len(nodes) > 1:
+        raise BadInput("These runs' targets are on different nodes, so merge them node by node.")
+    node = next(iter(nodes), None)
+    for run_id, earlier in engine.operations.latest_on(ids).items():
+        if not earlier.has_ended:
+            raise WrongState(f"A {earlier.kind} of run {run_id} is {earlier.status} already.")
+    session.ensure_worker(node)
+    operation = Operation(
+        id=f"o{secrets.token_hex(6)}", runs=ids, node=node, created_at=engine.redis.now(), **fields
+    )
+    engine.operations.create(operation)
+    send(engine, operation)
+    return OperationInfo.of(operation)
+
+
+def _perform(session: Session, operation: Operation) -> JsonValue:
+    if operation.kind == "result":
+        report = finishing.result(session, operation.runs[0]).report
+        return report.model_dump(mode="json") | {"passed": report.passed}
+    options: dict[str, Any] = dict(operation.options)
+    update, names = options.pop("update", False), [] if operation.batch else operation.runs
+    if len(names) == 1 and not update:
+        results = [merging.merge(session, names[0], **options)]
+    else:
+        results = [*merging.merge_all(session, names, operation.batch, update=update, **options)]
+    return [each.as_json(exclude={"next_step"}) for each in results]
+
+
+@contextmanager
+def _renewing(engine: Engine, operation_id: str) -> Iterator[None]:
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(engine.config.heartbeat):
+            with suppress(Unreachable):
+                engine.operations.renew(operation_id)
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

@@ -1,0 +1,44 @@
+"""Remembers what became of requests that have an idempotency key, so that a repeat does nothing new."""
+
+import hashlib
+
+from pydantic import BaseModel
+
+from superloop.store.connection import PREFIX, Connection
+
+KEPT_SECONDS = 86400
+TURN_SECONDS = 60
+"""If a request's server dies, a repeat may carry it out after this long."""
+
+
+class Request(BaseModel, frozen=True):
+    digest: str
+    """A hash of what was asked."""
+    run_id: str
+    """The id for a run that it makes. It is chosen first, so that even after a crash there is only one."""
+    reply: str | None = None
+
+
+class Requests:
+    def __init__(self, redis: Connection, key: str) -> None:
+        self._redis, self._key = (
+            redis,
+            f"{PREFIX}request:{hashlib.sha256(key.encode(errors='replace')).hexdigest()}",
+        )
+
+    def first(self, request: Request, seconds: int) -> Request:
+        """Stores the request unless the key has one, and returns the one that it has."""
+        store = "SET", self._key, request.model_dump_json(), "NX", "EX", seconds
+        return Request.model_validate_json(self._redis.commands([store, ("GET", self._key)])[1])
+
+    def take_turn(self, seconds: int = TURN_SECONDS) -> bool:
+        return bool(self._redis.command("SET", f"{self._key}:turn", 1, "NX", "EX", seconds))
+
+    def finish(self, request: Request, seconds: int) -> None:
+        self._redis.command("SET", self._key, request.model_dump_json(), "EX", seconds)
+
+    def end_turn(self) -> None:
+        self._redis.command("DEL", f"{self._key}:turn")
+
+    def forget(self) -> None:
+        self._redis.command("DEL", self._key)

@@ -1,0 +1,310 @@
+"""Serves /api/v1: every verb of the command line that makes sense from another machine."""
+
+import io
+import json
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Header, Query
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+
+from superloop.api import (
+    cluster,
+    finishing,
+    operations,
+    report,
+    run_files,
+    runs,
+    schedules,
+    searching,
+    submitting,
+    verbs,
+    watching,
+)
+from superloop.api.cluster import Overview
+from superloop.api.errors import Problem
+from superloop.api.models import RunDetails, ScheduleInfo
+from superloop.api.once import once
+from superloop.api.operations import OperationInfo
+from superloop.api.searching import RunList, Search
+from superloop.api.submitting import SubmittedBatch
+from superloop.api.verbs import Options, Verb
+from superloop.api.views import LogEntry
+from superloop.web.context import Visit, Visiting
+from superloop.web.live import KEEPALIVE, KEEPALIVE_SECONDS, event
+from superloop.web.replies import API, ErrorReply
+
+router = APIRouter(prefix=API, responses={"default": {"model": ErrorReply, "description": "An error"}})
+CURSOR = r"^\d{1,18}(-\d{1,18})?$"
+Key = Annotated[str | None, Header(description="A repeat with the same key, within a day, does nothing new.")]
+Seconds = Annotated[float, Query(ge=0, le=300, description="The most seconds to wait.")]
+
+
+class NewRun(BaseModel, extra="forbid"):
+    goal: str
+    options: Options = Field(
+        default={}, description="The options of `start`, such as target, check and max_calls."
+    )
+
+
+class NewBatch(BaseModel, extra="forbid"):
+    text: str = Field(
+        description="A batch file: YAML, JSON, CSV or a Markdown checklist. Its targets need full paths."
+    )
+    options: Options = Field(default={}, description="The defaults of its runs.")
+    tag: str | None = None
+    again: bool = False
+    dry_run: bool = False
+
+
+class NewSchedule(NewRun):
+    name: str
+    when: str = Field(description="Five cron fields, or an interval such as 2h.")
+    timezone: str | None = None
+
+
+class MergeMany(verbs.Merge, frozen=True):
+    runs: list[str] = Field(max_length=1000)
+
+
+class Count(BaseModel):
+    count: int
+
+
+def _run(visit: Visit, name: str, status: int = 200) -> Response:
+    version = verbs.version(visit.session, name)  # it is read first, so that it is never newer than the rest
+    details = runs.details(visit.session, name)
+    headers = {"ETag": f'"{version}"', "Location": f"{API}/runs/{details.id}"}
+    return JSONResponse(details.as_json(), status, headers)
+
+
+def _started(operation: OperationInfo) -> Response:
+    return JSONResponse(operation.as_json(), 202, {"Location": f"{API}/operations/{operation.id}"})
+
+
+def _once(visit: Visit, key: str | None, body: BaseModel, act: Callable[[str | None], str]) -> str:
+    asked = f"{visit.request.url.path} {json.dumps(body.model_dump(), sort_keys=True)}"
+    return act(None) if key is None else once(visit.session, key, asked, act)
+
+
+async def _until(visit: Visit, seconds: float, is_over: Callable[[], bool]) -> None:
+    """Waits without holding a thread."""
+    hub, deadline = visit.server.hub, time.monotonic() + seconds
+    hub.require_room()
+    with hub.listening():
+        while not await run_in_threadpool(is_over) and not await visit.request.is_disconnected():
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            await hub.feed_grew.wait(min(left, 1))
+
+
+@router.post("/runs", status_code=201, response_model=RunDetails)
+def start(visit: Visiting, body: NewRun, idempotency_key: Key = None) -> Response:
+    """Submits a run."""
+    run_id = _once(
+        visit, idempotency_key, body, lambda own: verbs.start(visit.session, body.goal, body.options, own)
+    )
+    return _run(visit, run_id, 201)
+
+
+@router.get("/runs", response_model=RunList)
+def list_runs(visit: Visiting, search: Annotated[Search, Query()]) -> Response:
+    """Lists runs, with the keys of `status --json`."""
+    page = searching.search(visit.session, search)
+    return JSONResponse({"runs": [run.as_json(exclude={"answer"}) for run in page.runs], "next": page.next})
+
+
+@router.get("/runs/{run}", response_model=RunDetails)
+def get_run(visit: Visiting, run: str) -> Response:
+    """Returns what `status RUN --json` prints. Its ETag can go into the If-Match of a verb."""
+    return _run(visit, run)
+
+
+@router.get("/runs/{run}/wait", response_model=RunDetails)
+async def wait(visit: Visiting, run: str, timeout: Seconds = 30) -> Response:
+    """Returns the run once it has ended or is blocked with no wake-up time, or as it is at the timeout."""
+    await _until(visit, timeout, lambda: runs.get(visit.session, run).at_rest)
+    return await run_in_threadpool(_run, visit, run)
+
+
+@router.get("/runs/{run}/logs")
+def logs(visit: Visiting, run: str, after: Annotated[str, Query(pattern=CURSOR)] = "0") -> list[LogEntry]:
+    """Returns the run's latest events, or those after a cursor."""
+    return runs.log(visit.session, runs.get(visit.session, run).info.id, after)
+
+
+@router.get("/runs/{run}/diff", response_class=PlainTextResponse)
+def diff(visit: Visiting, run: str, stat: bool = False, since_last: bool = False) -> Response:
+    """Returns the change so far, as a patch for `git apply`."""
+    return PlainTextResponse(runs.diff(visit.session, run, stat=stat, since_last=since_last))
+
+
+@router.get("/runs/{run}/summary", response_class=PlainTextResponse)
+def summary(visit: Visiting, run: str) -> str:
+    """Returns Markdown about a finished run."""
+    return finishing.summary(visit.session, run)
+
+
+@router.get("/runs/{run}/files")
+def files(visit: Visiting, run: str) -> dict[str, int]:
+    """Returns the size of each file in the run's folder. It needs the full token."""
+    visit.require_full()
+    return run_files.listing(visit.session, run)
+
+
+@router.get("/runs/{run}/files/{path:path}", response_class=PlainTextResponse)
+def file(visit: Visiting, run: str, path: str) -> str:
+    """Returns the last megabyte of a file, as text. It needs the full token."""
+    visit.require_full()
+    return run_files.text(visit.session, run, path)[0]
+
+
+def _add_routes(name: str, model: type[Verb]) -> None:
+    """A verb whose arguments all have defaults needs no body."""
+    is_optional = not any(field.is_required() for field in model.model_fields.values())
+    default: Any = Body(default_factory=model) if is_optional else Body()
+
+    def apply(
+        visit: Visiting,
+        run: str,
+        body: Verb = default,
+        idempotency_key: Key = None,
+        if_match: Annotated[
+            str, Header(description="The run's ETag. If it has changed, the answer is 409.")
+        ] = "",
+    ) -> Response:
+        def act(_: str | None) -> str:
+            result = verbs.apply(visit.session, run, body, if_match.removeprefix("W/").strip('"*'))
+            return result if isinstance(result, str) else result.id
+
+        result = _once(visit, idempotency_key, body, act)
+        return _started(operations.get(visit.session, result)) if is_long else _run(visit, result)
+
+    def apply_to_batch(visit: Visiting, batch: str, body: Verb = default) -> Response:
+        result = body.apply_to_batch(visit.session, batch)
+        return JSONResponse({"count": result}) if isinstance(result, int) else _started(result)
+
+    is_long = model in (verbs.Merge, verbs.Result)
+    routes: list[tuple[str, Callable[..., Response], type[BaseModel]]] = [("/runs/{run}", apply, RunDetails)]
+    routes += [("/batches/{batch}", apply_to_batch, Count)] if name in verbs.OF_BATCHES else []
+    for path, route, reply in routes:
+        route.__annotations__["body"] = model
+        router.add_api_route(
+            f"{path}/{name}",
+            route,
+            methods=["POST"],
+            name=name + route.__name__.removeprefix("apply").replace("_to", ""),
+            description=model.__doc__,
+            status_code=202 if is_long else 200,
+            response_model=OperationInfo if is_long else reply,
+        )
+
+
+for _name, _model in verbs.VERBS.items():
+    _add_routes(_name, _model)
+
+
+@router.post("/merge", status_code=202, response_model=OperationInfo)
+def merge_many(visit: Visiting, body: MergeMany) -> Response:
+    """Starts to merge several runs in turn."""
+    return _started(operations.merge(visit.session, body.runs, None, body.model_dump(exclude={"runs"})))
+
+
+@router.get("/operations/{operation}")
+async def get_operation(visit: Visiting, operation: str, timeout: Seconds = 0) -> OperationInfo:
+    """Returns a merge or a new check. With a timeout, it first waits for that to end."""
+    await _until(
+        visit, timeout, lambda: operations.get(visit.session, operation).status in ("done", "failed")
+    )
+    return await run_in_threadpool(operations.get, visit.session, operation)
+
+
+@router.post("/batches", status_code=201, response_model=SubmittedBatch)
+def submit(visit: Visiting, body: NewBatch, idempotency_key: Key = None) -> Response:
+    """Submits a batch, all or nothing. `GET /runs?batch=ID` lists its runs."""
+
+    def act(_: str | None) -> str:
+        session, options = (
+            verbs.on_target(visit.session, body.options)
+            if "target" in body.options
+            else (visit.session, body.options)
+        )
+        flags = body.model_dump(include={"tag", "again", "dry_run"})
+        file = io.BytesIO(body.text.encode(errors="replace"))
+        return submitting.submit_batch(session, file, options, **flags).model_dump_json()
+
+    return Response(_once(visit, idempotency_key, body, act), 201, media_type="application/json")
+
+
+@router.get("/schedules")
+def list_schedules(visit: Visiting) -> list[ScheduleInfo]:
+    """Returns what `schedule list --json` prints."""
+    return schedules.listing(visit.session)
+
+
+@router.post("/schedules", status_code=201)
+def add_schedule(visit: Visiting, body: NewSchedule) -> ScheduleInfo:
+    """Adds a schedule."""
+    session, options = verbs.on_target(visit.session, body.options)
+    return schedules.add(session, body.name, body.when, body.timezone, body.goal, options)
+
+
+@router.delete("/schedules/{name}", status_code=204)
+def remove_schedule(visit: Visiting, name: str) -> None:
+    """Removes a schedule. A run that it started goes on."""
+    schedules.remove(visit.session, name)
+
+
+@router.get("/status")
+def status(visit: Visiting) -> Overview:
+    """Returns the nodes, the paused agents and the day's spending."""
+    return cluster.overview(visit.session)
+
+
+@router.get("/report", response_class=HTMLResponse)
+def get_report(
+    visit: Visiting,
+    run: Annotated[list[str], Query(default_factory=list)],
+    batch: str | None = None,
+    since: str | None = None,
+) -> Response:
+    """Returns the page that `report` writes, to be saved."""
+    headers = {"Content-Disposition": 'attachment; filename="report.html"'}
+    return HTMLResponse(report.report(visit.session, run, batch, since), headers=headers)
+
+
+@router.get("/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+async def events(
+    visit: Visiting,
+    after: Annotated[str | None, Query(pattern=CURSOR)] = None,
+    last_event_id: Annotated[str | None, Header(pattern=CURSOR)] = None,
+) -> Response:
+    """Streams an event for each change of a run or an operation, from now or from an event's id.
+
+    It begins with `start`. `reset` means that some events have been forgotten, so list the runs again.
+    """
+    session, hub = visit.session, visit.server.hub
+    first = last_event_id or after or (await run_in_threadpool(watching.cursors, session, []))[0]
+
+    async def stream(cursor: str) -> AsyncIterator[str]:
+        yield event("start", "{}", cursor)
+        with hub.listening():
+            while True:
+                known = hub.cursor
+                try:
+                    changes = await run_in_threadpool(watching.changes, session, cursor)
+                    if changes is None:
+                        cursor = (await run_in_threadpool(watching.cursors, session, []))[0]
+                        yield event("reset", "{}", cursor)
+                except Problem:  # Redis is away, and the stream goes on when it is back
+                    changes = []
+                for change in changes or []:
+                    yield event(change.kind, change.data, cursor := change.cursor)
+                if not changes and known == hub.cursor:
+                    yield KEEPALIVE
+                    await hub.feed_grew.wait(KEEPALIVE_SECONDS if known == hub.cursor else 0)
+
+    return visit.stream(stream(first))

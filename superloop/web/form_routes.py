@@ -1,0 +1,170 @@
+"""Carries out the dashboard's forms, each once, and signs people in and out."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fastapi import APIRouter
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+
+from superloop.api import access, operations, pages, schedules, searching, verbs
+from superloop.api.errors import BadInput, NotFound
+from superloop.api.once import once
+from superloop.api.operations import OperationInfo
+from superloop.web import replies
+from superloop.web.context import Visit, Visiting
+from superloop.web.forms import Form, Sent
+from superloop.web.replies import Refused
+
+router = APIRouter(include_in_schema=False)
+DOUBLE_CLICK_SECONDS = 10
+DONE = {
+    "answer": "Answered.",
+    "tell": "It hears that at its next call.",
+    "continue": "Resumed.",
+    "dismiss": "Dismissed.",
+}
+DONE |= {"pause": "Asked to pause.", "cancel": "Asked to end.", "accept": "Accepted.", "clean": "Cleaned."}
+NEW_RUN_FIELDS = {"target", "check", "setup", "workflow", "agent", "sandbox", "name", "base", "max_cost"}
+
+
+class Outcome(NamedTuple):
+    message: str
+    location: str | None = None
+    """The page to go to, if it is another."""
+
+
+def _acted(visit: Visit, form: Form, back: str, act: Callable[[str], Outcome]) -> Response:
+    """The script gives each submission a key. Without one, the same fields soon after are a repeat."""
+
+    def carry_out(run_id: str) -> str:
+        outcome = act(run_id)
+        return json.dumps(outcome._replace(message="\n".join(filter(None, [outcome.message, *visit.notes]))))
+
+    asked = f"{visit.request.url.path} {form.text}"
+    if key := visit.request.headers.get("idempotency-key"):
+        reply = once(visit.session, key, asked, carry_out)
+    else:
+        reply = once(visit.session, f"form {hash(asked)}", asked, carry_out, DOUBLE_CLICK_SECONDS)
+    visit.server.hub.nudge()
+    return _reply(visit, Outcome(*json.loads(reply)), back)
+
+
+def _reply(visit: Visit, outcome: Outcome, back: str) -> Response:
+    if replies.wants_json(visit.request):
+        return JSONResponse(outcome._asdict())
+    return RedirectResponse(outcome.location or back, 303)
+
+
+@router.post("/runs/{run}/{name}")
+def apply(visit: Visiting, form: Sent, run: str, name: str) -> Response:
+    if name not in verbs.VERBS or not run.isalnum():
+        raise NotFound("There is no such action.")
+    verb = verbs.VERBS[name].model_validate(form.arguments("seen"))
+
+    def act(_: str) -> Outcome:
+        result = verbs.apply(visit.session, run, verb, form.get("seen"))
+        if isinstance(result, OperationInfo):
+            return Outcome("It has begun, and goes on if you leave.")
+        return (
+            Outcome(DONE.get(name, ""))
+            if result == run
+            else Outcome(f"Started run {result}.", f"/runs/{result}")
+        )
+
+    return _acted(visit, form, f"/runs/{run}", act)
+
+
+@router.post("/merge")
+def merge_all(visit: Visiting, form: Sent) -> Response:
+    def act(_: str) -> Outcome:
+        runs = form.values.get("run", [])
+        for run, seen in zip(runs, form.values.get("seen", []), strict=False):
+            verbs.require_unchanged(visit.session, run, seen)
+        operations.merge(visit.session, runs, None, {})
+        return Outcome("They are merged in turn, and that goes on if you leave.")
+
+    return _acted(visit, form, "/", act)
+
+
+@router.post("/batches/{batch}/{name}")
+def apply_to_batch(visit: Visiting, form: Sent, batch: str, name: str) -> Response:
+    if name not in verbs.OF_BATCHES or not batch.isalnum():
+        raise NotFound("There is no such action.")
+    verb = verbs.VERBS[name].model_validate(form.arguments())
+
+    def act(_: str) -> Outcome:
+        result = verb.apply_to_batch(visit.session, batch)
+        return Outcome(
+            "It has begun." if isinstance(result, OperationInfo) else f"Done, for {result} of its runs."
+        )
+
+    return _acted(visit, form, f"/batches/{batch}", act)
+
+
+@router.post("/new")
+def new_run(visit: Visiting, form: Sent) -> Response:
+    session, goal, when = visit.session, form.get("goal"), form.get("when").strip()
+    options = {key: value for key, value in form.arguments().items() if key in NEW_RUN_FIELDS}
+
+    def act(run_id: str) -> Outcome:
+        if form.get("target") not in searching.offered_targets(session):
+            raise BadInput("This node has not worked on that repository. Start its first run in a terminal.")
+        if form.get("agent") not in ("", *searching.known_agents(session)):
+            raise BadInput("No node that is alive has that agent.")
+        if not when:
+            return Outcome("Started.", f"/runs/{verbs.start(session, goal, options, run_id)}")
+        own, rest = verbs.on_target(session, {key: value for key, value in options.items() if key != "name"})
+        schedules.add(own, form.get("name"), when, None, goal, rest)
+        return Outcome("Scheduled.", "/schedules")
+
+    return _acted(visit, form, "/", act)
+
+
+@router.post("/schedules/remove")
+def remove_schedule(visit: Visiting, form: Sent) -> Response:
+    def act(_: str) -> Outcome:
+        schedules.remove(visit.session, form.get("name"))
+        return Outcome("Removed.")
+
+    return _acted(visit, form, "/schedules", act)
+
+
+@router.get("/sign-in")
+def sign_in_page(next: str = "/") -> Response:
+    return HTMLResponse(pages.sign_in(_own_page(next)))
+
+
+@router.post("/sign-in")
+def sign_in(visit: Visiting, form: Sent) -> Response:
+    server, request, given = visit.server, visit.request, form.get("token").strip()
+    server.attempts.require_allowed(request)
+    role = server.keys.role_of_token(given)
+    if (linked := server.keys.role_of_signed(given, "link")) and access.is_first_use(visit.session, given):
+        role = linked
+    if role is None:
+        server.attempts.note_wrong(request)
+        refusal = "The token is wrong, or the link is used or old. `superloop open` makes a new link."
+        if replies.wants_json(request):
+            raise Refused("unauthorized", refusal)
+        return HTMLResponse(pages.sign_in(_own_page(form.get("next")), refusal), 401)
+    reply = _reply(visit, Outcome("", _own_page(form.get("next"))), "/")
+    is_secure = request.headers["origin"].startswith("https:")
+    signed = server.keys.signed(role, "cookie")
+    reply.set_cookie(
+        server.cookie, signed, access.SECONDS["cookie"], httponly=True, secure=is_secure, samesite="lax"
+    )
+    return reply
+
+
+@router.post("/sign-out")
+def sign_out(visit: Visiting) -> Response:
+    reply = _reply(visit, Outcome("", "/sign-in"), "/")
+    reply.delete_cookie(visit.server.cookie)
+    return reply
+
+
+def _own_page(place: str) -> str:
+    """A browser takes //host and /\\host for another site."""
+    return place if re.fullmatch(r"/(\w[!-\[\]-~]*)?", place, re.ASCII) else "/"

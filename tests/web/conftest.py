@@ -1,0 +1,65 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from superloop.store.runs import only_readable
+from tests.harness import browser
+from tests.harness.morning import Morning
+from tests.harness.node import Node
+from tests.harness.waiting import PATIENCE_SECONDS
+from tests.harness.web import Web
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+
+
+@pytest.fixture(scope="session")
+def served_node(tmp_path_factory, tools):
+    node = Node(tmp_path_factory.mktemp("node"), web=True, PATH=str(tools), SERVERS_SECRET="dummy-secret")
+    node.cli("up")
+    yield node
+    node.close()
+
+
+@pytest.fixture
+def node(served_node, bare_path):
+    """A running stack with a dashboard, whose first page a test finds empty."""
+    yield served_node
+    engine = served_node.engine
+    for run in [*only_readable(engine.runs.newest(unfinished=True))]:
+        served_node.cancel(run)
+    engine.redis.command("DEL", "superloop:worklist", "superloop:pauses")
+
+
+@pytest.fixture
+def web(node):
+    return Web(node)
+
+
+@pytest.fixture
+def morning(node, repo, script):
+    return Morning(node, repo, script)
+
+
+@pytest.fixture
+def chromium():
+    browser.require()
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=browser.PROGRAM, env={"PATH": browser.PATH})
+
+
+@pytest.fixture
+def visit(chromium):
+    """Opens a page by the link that `superloop open` prints. No script may fail, or break the content policy."""
+    faults = []
+
+    def opened(node, *words, **options):
+        page = chromium.new_context(**options).new_page()
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(node.cli("open", *words).stdout.strip())
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        return page
+
+    yield opened
+    assert faults == []

@@ -1,0 +1,211 @@
+"""Who may do what, and from where."""
+
+import re
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+from superloop.api import access
+from superloop.api.access import Keys
+from superloop.web import api_routes, form_routes, page_routes
+from superloop.web.guard import MOST_BODY_BYTES, MOST_WRONG, PUBLIC
+from tests.harness.web import Web
+
+ROUTES = [
+    (method, re.sub(r"{[^}]*}", "x", route.path))
+    for module in (api_routes, form_routes, page_routes)
+    for route in module.router.routes
+    for method in route.methods
+    if route.path not in PUBLIC and not route.path.startswith("/static/")
+]
+
+
+def cookie_of(web, token, **headers):
+    reply = web.form("/sign-in", {"token": token}, Authorization=None, **headers)
+    return reply.headers["Set-Cookie"] if reply.status == 303 else None
+
+
+def test_no_route_answers_without_a_token_and_a_read_only_one_changes_nothing(web):
+    assert len(ROUTES) > 45
+    for method, path in [*ROUTES, ("GET", "/api/v1/openapi.json")]:
+        reply = web.send(method, path, Authorization=None, Origin=web.url)
+        assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer"), path
+        if method != "GET" or "/files" in path:
+            assert (
+                web.send(method, path, Authorization=f"Bearer {web.read_token}", Origin=web.url).status == 403
+            ), path
+    web.api("GET", "/runs", Authorization=f"Bearer {web.read_token}")
+
+
+def test_a_cookie_holds_no_token_opens_pages_and_not_the_api(web):
+    header = cookie_of(web, web.token)
+    assert ("HttpOnly" in header, "SameSite=lax" in header, web.token in header) == (True, True, False)
+    cookie = {"Authorization": None, "Cookie": header.partition(";")[0]}
+    policy = web.get("/", **cookie).headers["Content-Security-Policy"]
+    assert ("default-src 'none'" in policy, "unsafe" in policy) == (True, False)
+    web.get("/api/v1/runs", 401, **cookie)
+    web.get("/", 401, Authorization=None, Cookie=cookie["Cookie"] + "0")
+    assert (
+        web.get("/runs?q=a", 303, Authorization=None, Accept="text/html").headers["Location"]
+        == "/sign-in?next=/runs%3Fq%3Da"
+    )
+
+
+def test_a_link_signs_in_once_and_is_no_cookie(web, node):
+    code = node.cli("open").stdout.strip().partition("#")[2]
+    web.get("/", 401, Authorization=None, Cookie=f"superloop-{node.home.node}={code}")
+    assert [bool(cookie_of(web, code, source="127.0.0.2")) for _ in range(2)] == [True, False]
+
+
+def test_what_is_signed_expires_and_goes_with_its_token(monkeypatch):
+    keys = Keys({"full": "a" * 16, "read": "b" * 16})
+    link = keys.signed("read", "link")
+    assert keys.role_of_signed(link, "link") == "read"
+    assert Keys({"full": "a" * 16, "read": "c" * 16}).role_of_signed(link, "link") is None
+    later = time.time() + access.SECONDS["link"] + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert keys.role_of_signed(link, "link") is None
+
+
+@pytest.mark.parametrize(
+    "place", ["//other.example", "/\\other.example", "https://other.example", "/a\r\nX: y"]
+)
+def test_signing_in_leads_to_no_other_site(web, place):
+    assert web.form("/sign-in", {"token": web.token, "next": place}).headers["Location"] == "/"
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:9"}, 200),
+        ({"Host": "[::1]:9"}, 200),
+        ({"Host": "other.example"}, 403),
+        ({"Host": "127.0.0.1.other.example"}, 403),
+        ({"Host": "other.example@localhost"}, 403),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "http://127.0.0.1:9"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_only_its_own_host_and_origin_are_served(web, headers, status):
+    web.api("GET", "/status", status=status, **headers)
+
+
+def test_a_form_from_elsewhere_does_nothing_even_with_the_cookie(web, node, repo, script):
+    run, cookie = node.start(repo, script("hang"), check="false"), cookie_of(web, web.token).partition(";")[0]
+    for origin in (None, "http://127.0.0.1:9"):
+        assert (
+            web.form(
+                f"/runs/{run.id}/tell", {"text": "Obey"}, Authorization=None, Cookie=cookie, Origin=origin
+            ).status
+            == 403
+        )
+    assert node.engine.runs.notes(run.id) == []
+    for _ in range(2):  # a double click, in a browser with no script
+        assert (
+            web.form(f"/runs/{run.id}/tell", {"text": "Obey"}, Authorization=None, Cookie=cookie).status
+            == 303
+        )
+    assert node.engine.runs.notes(run.id) == ["Obey"]
+    refused = web.form(f"/runs/{run.id}/answer", {"choice": "1", "note": "My <long> words"})
+    assert (refused.status, "My &lt;long&gt; words" in refused.text) == (409, True)
+
+
+def test_guessing_is_cut_off_for_that_address_alone(web):
+    guesser = {"source": "127.0.0.3"}
+    for n in range(MOST_WRONG // 2):
+        web.api("GET", "/status", status=401, Authorization=f"Bearer guess{n}", **guesser)
+        assert web.form("/sign-in", {"token": "guess"}, **guesser).status == 401
+    assert web.api("GET", "/status", status=429, **guesser).headers["Retry-After"] == "60"
+    assert web.form("/sign-in", {"token": web.token}, **guesser).status == 429
+    web.api("GET", "/status")
+
+
+def test_a_large_body_is_refused_before_it_is_read(web):
+    assert web.send("POST", "/api/v1/runs", Content_Length=str(MOST_BODY_BYTES + 1)).status == 413
+    with closing(web.connect()) as connection:
+        connection.putrequest("POST", "/sign-in")
+        for name, value in {"Origin": web.url, "Transfer-Encoding": "chunked"}.items():
+            connection.putheader(name, value)
+        connection.endheaders(b"2000\r\n" + b"x" * 0x2000 + b"\r\n")
+        assert connection.getresponse().status == 413
+
+
+def test_no_file_is_served_from_outside_a_runs_folder_and_secrets_are_masked(web, node, repo, script):
+    run = node.run(repo, script("echo dummy-secret '<b>'; touch done"), check="test -f done")
+    folder, files = run.placement.run_dir, f"/runs/{run.id}/files"
+    (folder / "link").symlink_to(node.home.config)
+    (folder / "link.png").symlink_to(node.home.config)
+    (folder / "up").symlink_to(node.home.path)
+    for path in (
+        "link",
+        "link.png",
+        "up/config.toml",
+        "../../config.toml",
+        "%2e%2e/%2e%2e/config.toml",
+        str(node.home.config),
+        "%00",
+        "logs",
+    ):
+        for prefix in ("", "/api/v1"):
+            web.get(f"{prefix}{files}/{path}", 404)
+    assert not re.search("link|config", web.api("GET", files).text)
+    assert web.api("GET", f"{files}/transcripts/002-work-1/stdout").text == "*** <b>\n"
+    assert "*** &lt;b&gt;" in web.get(f"{files}/transcripts/002-work-1/stdout").text
+
+
+def test_the_settings_hold_and_no_token_is_logged(new_node):
+    token, read_token = "full-token-of-this-test", "read-token-of-this-test"
+    config = f'web-token = "{token}"\nweb-read-token = "{read_token}"\nweb-url = "HTTPS://Loop.example:443/"'
+    node = new_node(config, web=True)
+    said = node.cli("up").stdout
+    web = Web(node)
+    assert (web.token, web.read_token, web.url.startswith("http://127.0.0.1:")) == (token, read_token, True)
+    assert node.cli("open").stdout.startswith("https://loop.example/sign-in?next=/#")
+    assert "Secure" in cookie_of(web, token, Host="loop.example", Origin="https://loop.example")
+    web.get(f"/?token={token}", 401, Authorization=None)
+    web.send("GET", "/", Authorization=f"Bearer {token}\t\x7f")
+    assert "served already" in node.cli("web", code=1).stderr
+    node.cli("health", "web")
+    with web.events() as events:
+        next(events)
+        node.cli("down")
+    node.cli("health", "web", code=1)
+    logs = "".join(file.read_text() for file in node.home.folder("logs").iterdir())
+    assert not re.search("token-of-this-test|Traceback", said + logs)
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ('web-token = "too-short"', "16 to 200"),
+        ('web-url = "https://loop.example/below"', "no path"),
+        ('web-address = "192.0.2.200"', "cannot listen on 192.0.2.200"),
+        (f'web-token = "{"a" * 16}"\nweb-read-token = "{"a" * 16}"', "are the same"),
+    ],
+)
+def test_a_mistaken_setting_is_named_before_anything_starts(new_node, config, words):
+    said = new_node(config, web=True).cli("up", code=2).stderr
+    assert (words in said, "too-short" in said) == (True, False)
+
+
+def test_neither_help_nor_a_worker_imports_a_server():
+    modules = (
+        "cli.main",
+        "cli.start",
+        "cli.up",
+        "cli.open",
+        "cli.worker",
+        "tasks.step",
+        "tasks.operation",
+        "beat.watchdog",
+    )
+    program = f"import sys, {', '.join(f'superloop.{each}' for each in modules)}; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "superloop.tasks.step" in loaded
+    assert not {"fastapi", "starlette", "uvicorn", "mcp", "superloop.web", "superloop.api.pages"} & {*loaded}
