@@ -99,8 +99,12 @@ def run_settings(
     """Returns the settings of one run. `options` may name a config file, under `config`."""
     given = _given(options)
     config = given.values.pop("config", None)
+    if not isinstance(config, str | os.PathLike | None):
+        raise BadInput("--config: expected the path of a file.")
     given.refuse_unknown(run_keys())
-    return settings_reader(home, caller, defaults or {})([given], config and caller.absolute(config))
+    return settings_reader(home, caller, defaults or {})(
+        [given], caller.absolute(os.fspath(config)) if config else None
+    )
 
 
 def settings_reader(

@@ -1,6 +1,9 @@
+from contextlib import suppress
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from superloop.model.errors import BadInput
 from superloop.store.runs import only_readable
 from tests.harness import browser
 from tests.harness.morning import Morning
@@ -25,7 +28,8 @@ def node(served_node, bare_path):
     yield served_node
     engine = served_node.engine
     for run in [*only_readable(engine.runs.newest(unfinished=True))]:
-        served_node.cancel(run)
+        with suppress(BadInput):  # it has ended since
+            served_node.cancel(run)
     engine.redis.command("DEL", "superloop:worklist", "superloop:pauses")
 
 
@@ -48,7 +52,7 @@ def chromium():
 
 @pytest.fixture
 def visit(chromium):
-    """Opens a page by the link that `superloop open` prints. No script may fail, or break the content policy."""
+    """Opens a page by the link of `superloop open`. No script may fail, or break the content policy."""
     faults = []
 
     def opened(node, *words, **options):

@@ -82,7 +82,8 @@ def test_an_agent_hands_work_over_answers_revises_and_merges_it(serve, script, r
 
 def test_replies_are_bounded_and_a_wait_ends_at_its_timeout(serve, script, node):
     agent = script(
-        "for n in $(seq 300); do seq -s é 99 > file-with-a-long-name-$n; done; yes é | head -9000 | tr -d '\\n'; seq 99; hang"
+        "for n in $(seq 300); do seq -s é 99 > file-with-a-long-name-$n; done\n"
+        "yes é | head -9000 | tr -d '\\n'; seq 99; hang"
     )
     with serve(agent) as tools:
         run = tools("submit", goal="Long " * 100_000, check=["false"])["id"]

@@ -31,7 +31,7 @@ def test_the_first_page_shows_what_needs_you_as_it_happens_and_its_buttons_do_it
     expect(page.get_by_role("heading", level=1)).to_have_text("2 runs need you")
 
     card(page, asking).get_by_label("Right").check()
-    card(page, asking).get_by_label("In your own words").fill("Mind the step")
+    card(page, asking).get_by_role("textbox").fill("Mind the step")
     press(card(page, asking), "Answer")
     card(page, short).get_by_label("Calls in all").fill("three")
     press(card(page, short), "Continue")
@@ -94,7 +94,7 @@ def test_a_runs_page_follows_it_and_keeps_what_is_being_typed_through_a_restart(
     ]:
         press(page, button)
         expect(page.locator("#head")).to_contain_text(state)
-    page.get_by_role("link", name="prompt").first.click()
+    page.get_by_role("link", name="prompt", exact=True).first.click()
     expect(page.locator("pre")).to_contain_text("Your role in an unattended superloop run")
 
 
@@ -104,11 +104,11 @@ def test_an_answer_to_a_question_that_has_gone_is_kept_and_refused(node, repo, s
     )
     page = visit(node)
     page.get_by_label("Left").check()
-    page.get_by_label("In your own words").fill("For the first")
+    page.get_by_role("textbox").fill("For the first")
     node.cli("answer", run.id, "2", "--detach")
     expect(page.locator("main")).to_contain_text("Question2")
     old = page.locator("form.stale")
-    expect(old.get_by_label("In your own words")).to_have_value("For the first")
+    expect(old.get_by_role("textbox")).to_have_value("For the first")
     press(old, "Answer")
     expect(old.get_by_role("alert")).to_contain_text("has changed since you saw it")
     assert node.get(run).question.text == "Question2"
