@@ -2,6 +2,7 @@
 name: superloop
 
 x-redis-url: &redis-url redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
+x-web-url: &web-url ${SUPERLOOP_WEB_URL:-http://127.0.0.1:7355}
 
 x-hardened: &hardened
   init: true
@@ -80,6 +81,7 @@ services:
     environment:
       SUPERLOOP_HOME: /var/lib/superloop
       SUPERLOOP_REDIS_URL: *redis-url
+      SUPERLOOP_WEB_URL: *web-url  # for the links in notices
       TZ:
     healthcheck:
       <<: *health
@@ -98,6 +100,23 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, superloop, health, flower]
+
+  web:
+    <<: *service
+    command: [superloop, web, --web-port, "7355"]
+    ports: ["127.0.0.1:${WEB_HOST_PORT:-7355}:7355"]
+    environment:
+      SUPERLOOP_HOME: /var/lib/superloop
+      SUPERLOOP_REDIS_URL: *redis-url
+      SUPERLOOP_WEB_ADDRESS: 0.0.0.0  # of the container; the host has it on loopback only
+      # Without these, the container makes tokens of its own, which last as long as its volume.
+      SUPERLOOP_WEB_TOKEN:
+      SUPERLOOP_WEB_READ_TOKEN:
+      SUPERLOOP_WEB_URL: *web-url
+      TZ:
+    healthcheck:
+      <<: *health
+      test: [CMD, superloop, health, web]
 
 volumes:
   redis:

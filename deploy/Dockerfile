@@ -1,4 +1,4 @@
-# One image for the worker, beat and Flower. Add the tools that your projects' checks need.
+# One image for the worker, beat, Flower and the dashboard. Add the tools that your projects' checks need.
 FROM node:20-bookworm-slim
 
 RUN apt-get update \

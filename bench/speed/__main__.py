@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bench.speed import commands, hops, memory, prompts, recovery, sandbox, scale
+from bench.speed import commands, hops, memory, prompts, recovery, sandbox, scale, web
 from bench.speed.rig import rigged
 
 BENCHMARKS = {
@@ -17,6 +17,8 @@ BENCHMARKS = {
     "output": memory.output,
     "footprint": memory.footprint,
     "commands": commands.commands,
+    "first-page": web.first_page,
+    "viewers": web.viewers,
     "prompts": prompts.prompts,
 }
 

@@ -32,7 +32,7 @@ class Rig:
 
     def node(self, config="", *, up=True):
         node = Node(tempfile.mkdtemp(dir=self.folder))
-        node.home.config.write_text(f"flower-port = 0\n{config}\n")
+        node.home.config.write_text(f"flower-port = 0\nweb-port = 0\n{config}\n")
         self._cleanup.callback(node.close)
         if up:
             node.cli("up")

@@ -18,7 +18,7 @@ def stored(rig):
     node.cli("down")
     engine, figures = node.engine, []
     for ids in (range(1, 1000), range(1000, 100_000)):
-        _copy(engine.redis, run, ids)
+        copy_run(engine.redis, run, ids)
         figures.append(
             (median_seconds(lambda: tick(engine), 99), median_seconds(lambda: command(node, "status")))
         )
@@ -27,7 +27,7 @@ def stored(rig):
         yield Row(f"{what}, with 100,000 stored runs against 1,000", measured, "2 times", many <= 2 * few)
 
 
-def _copy(redis, run, numbers):
+def copy_run(redis, run, numbers):
     for start in range(0, len(numbers), 2000):
         commands = []
         for n in numbers[start : start + 2000]:

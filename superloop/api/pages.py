@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import resources
 from urllib.parse import urlencode
 
@@ -102,13 +103,20 @@ class Pages:
         )
 
     def diff(self, name: str) -> str:
-        run = self.session.find(name)
-        change = changes(self.session.engine, [run], Passwords([run.target.location] * run.target.is_url))[
-            run.id
-        ]
+        engine, run = self.session.engine, self.session.find(name)
+        passwords = Passwords([run.target.location] if run.target.is_url else [])
+        change, wider = (
+            changes(engine, [run], passwords, *more)[run.id] for more in ([], ["--function-context"])
+        )
         row = replace(self._row(run), change=change)
         can_revise = self.may_act and run.status.final and not run.successor and change.files > 0
-        return self._page("diff", [row], row=row, lines_of=review.lines_of, can_revise=can_revise)
+        return self._page(
+            "diff",
+            [row],
+            row=row,
+            lines_of=partial(review.lines_of, wider=wider.listed),
+            can_revise=can_revise,
+        )
 
     def files(self, name: str) -> str:
         row = self._row(self.session.find(name))
@@ -150,7 +158,7 @@ class Pages:
             "new",
             [],
             targets=searching.offered_targets(session),
-            checks={target: run.settings.check for target, run in known.items()},
+            last={target: run.settings for target, run in known.items()},
             agents=searching.known_agents(session),
             workflows=registry.names(),
             settings=settings,

@@ -40,7 +40,7 @@ def staged(workflow: str, keep: Path | None, say: Say) -> Iterator[tuple[Session
             "check": shlex.join([_python(), "-m", "unittest", "-q"]),
             "adapter_command": shlex.join([sys.executable, "-I", f"{story.agent.__file__}"]),
         }
-        with Session(flower_port=0) as session:
+        with Session(flower_port=0, web_port=0) as session:
             engine, over = session.engine, threading.Event()
             try:
                 stack.up(engine)

@@ -214,3 +214,21 @@ def test_in_the_sandbox_a_stored_login_and_the_users_instructions_get_in_and_no_
     assert any(value.endswith("stored") for value in first.headers.values())
     assert not re.search("another project|once", lab.repo.read(status["branch"], "done"))
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_claude_hands_work_to_superloop_through_mcp(lab):
+    agent = lab.home / "bin/inner"
+    agent.write_text("#!/bin/sh\ntouch done\n")
+    agent.chmod(0o755)
+    lab.env["SUPERLOOP_ADAPTER_COMMAND"] = str(agent)
+    config = json.dumps({"mcpServers": {"superloop": {"command": "superloop", "args": ["mcp"]}}})
+    submit = Tool("mcp__superloop__submit", {"goal": "Make done", "check": ["test -f done"], "name": "mine"})
+    later = [Tool(f"mcp__superloop__{name}", {"run": "mine", "timeout": 100}) for name in ("wait", "merge")]
+    lab.model.script("claude", submit, *later, Say("Merged."))
+    options = "--mcp-config", config, "--allowedTools", "mcp__superloop", "--model", MODELS["claude"]
+    assert "Merged." in lab.run("claude", "-p", "Hand it over", *options)
+
+    first, *_, last = lab.model.requests["claude"]
+    assert "Queues a run, and returns at once" in first.text
+    assert '"evidence": "checked"' in last.text
+    assert "done" in lab.repo.files("main")

@@ -15,6 +15,7 @@ from superloop.services.valkey import server_program
 from superloop.store.connection import Connection
 from tests.harness.node import Node
 from tests.harness.waiting import PATIENCE_SECONDS, until
+from tests.harness.web import Web
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
@@ -66,8 +67,8 @@ class Container(Node):
 
 
 def test_the_compose_services_complete_a_run(tmp_path_factory, bare_path, repo, script, request):
-    ports = {"6379": free_port(), "5555": free_port()}
-    redis, worker, beat, flower = containers = [
+    ports = {"6379": free_port(), "5555": free_port(), "7355": free_port()}
+    redis, worker, beat, flower, web = containers = [
         Container(name, tmp_path_factory.mktemp(name), ports) for name in yaml.safe_load(COMPOSE)["services"]
     ]
     assert not redis.healthy()
@@ -84,7 +85,7 @@ def test_the_compose_services_complete_a_run(tmp_path_factory, bare_path, repo, 
     options = "--target", f"file://{repo}", "--adapter-command", agent, "--check", "test -f done"
     worker.cli("start", "Do the work", *options)
     assert "done" in repo.files(max(repo.branches()))
-    for container in (worker, beat, flower):
+    for container in (worker, beat, flower, web):
         until(container.healthy, container.output.read_text)
     assert "No worker of this node" in beat.cli("health", "worker", code=1).stderr
 
@@ -93,7 +94,18 @@ def test_the_compose_services_complete_a_run(tmp_path_factory, bare_path, repo, 
     with pytest.raises(urllib.error.HTTPError, match="401"):
         flower.flower("/api/workers", login="operator:guess")
 
-    assert [container.stop() for container in (flower, beat, worker)] == [0, 0, 0]
+    # The dashboard is a node with no worker, so another node's beat does its merges.
+    client = Web(web)
+    assert web.cli("open").stdout.startswith(f"{client.url}/sign-in")
+    (run,) = client.api("GET", "/runs").json["runs"]
+    assert 'data-file="done"' in client.get(f"/runs/{run['id']}/diff").text
+    repo.git("checkout", "--quiet", "--detach")
+    assert (
+        client.finished(client.api("POST", f"/runs/{run['id']}/merge", status=202).json)["status"] == "done"
+    )
+    assert "done" in repo.files("main")
+
+    assert [container.stop() for container in (web, flower, beat, worker)] == [0, 0, 0, 0]
     assert not flower.healthy()
     for text in [json.dumps(workers), agent.calls()[0].env, *(c.output.read_text() for c in containers)]:
         assert not re.search("(redis|flower)-secret", text)
@@ -102,7 +114,10 @@ def test_the_compose_services_complete_a_run(tmp_path_factory, bare_path, repo, 
 def test_compose_has_no_default_password_and_publishes_only_on_loopback():
     assert all(re.search(rf"\$\{{{name}:\?", COMPOSE) and f"{name}:-" not in COMPOSE for name in DOT_ENV)
     services = yaml.safe_load(interpolated(COMPOSE))["services"].values()
-    assert [port for service in services for port in service.get("ports", [])] == ["127.0.0.1:5555:5555"]
+    assert [port for service in services for port in service.get("ports", [])] == [
+        "127.0.0.1:5555:5555",
+        "127.0.0.1:7355:7355",
+    ]
 
 
 def test_the_image_has_the_agent_clis_that_are_tested():

@@ -7,6 +7,8 @@ import tarfile
 
 import pytest
 
+from superloop.api.pages import Pages
+from superloop.api.session import Session
 from superloop.config.home import Home
 from superloop.services import embedded
 from superloop.services.state import StackFiles
@@ -43,6 +45,14 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
         wanted["update-blocked"] = "BLOCKED"
     assert {name: run["status"] for name, run in stored.items()} == wanted
     assert "Criteria" in node.cli("status", "spec-finished").stdout
+    with Session(node.home) as session:
+        pages = Pages(session, may_act=True)
+        first_page = pages.overview()
+        for name, run in stored.items():
+            assert (f'id="run-{run["id"]}"' in first_page) == (
+                run["status"] == "BLOCKED" or bool(run["delivery"])
+            )
+            assert name in pages.run(run["id"])
     # This starts the stack, whose watchdog revives the other blocked runs.
     node.cli("continue", "task-blocked", "--detach")
     node.cli("wait", *stored)

@@ -9,6 +9,7 @@ import pytest
 
 from tests.harness import claude
 from tests.harness.waiting import until
+from tests.harness.web import Web
 
 DONE = "test -f done"
 
@@ -18,6 +19,7 @@ class Endpoint(BaseHTTPRequestHandler):
         notice = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.server.accepts:
             self.server.titles.append(notice["title"].removeprefix("superloop: "))
+            self.server.bodies.append(notice["message"])
         self.send_response(200 if self.server.accepts else 503)
         self.end_headers()
 
@@ -28,7 +30,7 @@ class Endpoint(BaseHTTPRequestHandler):
 @pytest.fixture
 def endpoint():
     with HTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.titles, server.accepts = [], True
+        server.titles, server.bodies, server.accepts = [], [], True
         Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -69,3 +71,11 @@ def test_a_night_of_notices_survives_a_restart_and_an_endpoint_that_hangs(
 def test_a_url_that_apprise_cannot_use_is_refused_without_being_shown(new_node):
     said = new_node('notify = "nosuch://a-secret"').cli("up", code=2).stderr
     assert ("nosuch" in said, "a-secret" in said) == (True, False)
+
+
+def test_a_notice_links_to_its_runs_page(new_node, endpoint, repo, script):
+    node = new_node(f"notify = 'json://127.0.0.1:{endpoint.server_port}'", web=True)
+    node.cli("up")
+    run, web = node.run(repo, script("touch done"), check=DONE), Web(node)
+    (body,) = until(lambda: endpoint.bodies)
+    assert body.splitlines()[-1] == f"{web.url}/runs/{run.id}"

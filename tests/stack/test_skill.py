@@ -1,15 +1,17 @@
 """The skill's pages are installed whole, and say what the models and the commands do."""
 
+import asyncio
 import json
 import re
 import shlex
 
 from superloop.api.manual_runs import skill_pages
+from superloop.mcp_server import server
 from superloop.model.record import LADDER, MOST_KEPT, MOST_STAGES, Stage
 from superloop.record.manual import FORMAT, ManualRun
 
-SCHEMA = skill_pages()["references/record-schema.md"]
-PLAYBOOK = skill_pages()["references/recovery-playbook.md"]
+SCHEMA = skill_pages()["superloop/references/record-schema.md"]
+PLAYBOOK = skill_pages()["superloop/references/recovery-playbook.md"]
 
 
 def type_of(shape):
@@ -65,3 +67,16 @@ def test_the_playbooks_commands_complete_a_run_whose_folder_is_as_the_schema_say
     assert json.loads((place / "state.json").read_text())["status"] == "COMPLETED"
     files = re.findall(r"^\| `(\w+\.\w+)`", SCHEMA, re.M)
     assert {*files} == {file.name for file in place.glob("[!.]*")}
+
+
+def test_the_skill_for_handing_work_over_names_real_tools_and_commands(idle, tmp_path):
+    idle.cli("skill", "install", cwd=tmp_path, env={"SUPERLOOP_LAUNCHER": "/opt/run"})
+    page = (tmp_path / ".agents/skills/superloop-delegate/SKILL.md").read_text()
+    rows = [row.split("|") for row in re.findall(r"^\|.*`.*", page, re.M)]
+    tools = {tool.name for tool in asyncio.run(server().list_tools())}
+    assert {name for row in rows for name in re.findall(r"`(\w+)`", row[2])} == tools
+    commands = [shlex.split(command) for row in rows for command in re.findall(r"`(.*?)`", row[3])]
+    assert {words[0] for words in commands} == {"/opt/run"}
+    for _, verb, *rest in commands:
+        usage = idle.cli(verb, "--help").stdout
+        assert all(word in usage for word in rest if word.startswith("--"))

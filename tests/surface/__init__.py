@@ -1,15 +1,20 @@
 """Lists the public surface, one fact a line. `released.txt` holds the lines that every release must keep."""
 
+import asyncio
 import inspect
 import json
 import re
 from pathlib import Path
 
+from fastapi.openapi.utils import get_openapi
+
 import superloop
+from superloop import mcp_server
 from superloop.config.load import NodeConfig
 from superloop.demo import stage
 from superloop.demo.stories import STORIES
 from superloop.model.status import Evidence, Reason, Status
+from superloop.web import api_routes
 from superloop.workflow import registry
 from tests import formats
 
@@ -23,8 +28,8 @@ def commands(node, words=()):
     text, name = node.cli(*words, "--help").stdout, " ".join(["superloop", *words])
     sections = dict(re.findall(r"^(Options|Commands):\n(.*?)(?=^\S|\Z)", text, re.M | re.S))
     yield f"command {name} {text.splitlines()[0].partition('[OPTIONS]')[2].strip()}".strip()
-    for spellings, takes_value in re.findall(r"^  (-\S+(?:, -\S+)*)( \S)?", sections["Options"], re.M):
-        for flag in spellings.split(", "):
+    for spellings, takes_value in re.findall(r"^  (-\S+(?:(?:,| /) -\S+)*)( \S)?", sections["Options"], re.M):
+        for flag in re.split(", | / ", spellings):
             yield f"option {name} {flag}{' VALUE' if takes_value else ''}"
     for command in re.findall(r"^  (\S+)", sections.get("Commands", ""), re.M):
         yield from commands(node, (*words, command))
@@ -39,6 +44,19 @@ def python():
             for n, parameter in enumerate(inspect.signature(method).parameters.values()):
                 place = n if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else "keyword"
                 yield f"python Client.{name} {place} {parameter.replace(annotation=parameter.empty)}"
+
+
+def servers():
+    """Yields each route of the API and each MCP tool, with its arguments, and the keys of the API's models."""
+    schema = get_openapi(title="superloop", version="1", routes=api_routes.router.routes)
+    for path, routes in schema["paths"].items():
+        for method, route in routes.items():
+            yield f"route {method} {path}"
+            yield from (f"route {method} {path} {each['name']}" for each in route.get("parameters", []))
+    for name, model in schema["components"]["schemas"].items():
+        yield from (f"api {name}.{key}" for key in model.get("properties", {}))
+    for tool in asyncio.run(mcp_server.server().list_tools()):
+        yield from (f"mcp {tool.name} {key}" for key in tool.input_schema["properties"])
 
 
 def codes():

@@ -89,7 +89,7 @@ def test_a_runs_page_follows_it_and_keeps_what_is_being_typed_through_a_restart(
     for button, state in [
         ("Pause", "paused"),
         ("Continue", "IN_PROGRESS"),
-        ("Cancel", "CANCELLED"),
+        ("Cancel run", "CANCELLED"),
         ("Accept", "accepted"),
     ]:
         press(page, button)
@@ -169,7 +169,7 @@ def test_the_form_starts_one_run_on_a_known_target_and_can_schedule_it(new_node,
     page.get_by_label("Checks").fill("if")
     press(page, "Start")
     expect(page.get_by_role("alert")).to_contain_text("not a valid shell command")
-    press(page, "Use the last run's")
+    press(page, "Use the last run's checks and setup")
     page.get_by_role("button", name="Start").dblclick()
     expect(page.locator("#head")).to_contain_text("COMPLETED (checked)")
     assert [run.goal for run in node.engine.runs.newest()] == ["From the form", "Do the work"]

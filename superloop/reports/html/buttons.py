@@ -19,6 +19,7 @@ LABELS = {
     "<WHEN>": "Deadline, such as 07:00 or 2h",
     "<BRANCH>": "Branch to merge into",
 }
+NAMES = {"cancel": "Cancel run", "clean": "Clean up"}
 WARNINGS = {
     "cancel": "End this run? What it has done stays on its branch.",
     "accept": "Accept this work on your word, without the evidence that it lacks?",
@@ -64,7 +65,7 @@ def _button(step: NextStep, *, is_one_of_many: bool) -> Button:
         return Button("status", why, "", link=f"/runs/{step.run}")
     if step.verb == "revise":
         return Button("revise", "Review and revise", why, link=f"/runs/{step.run}/diff")
-    button = Button(step.verb, why if is_one_of_many else step.verb.capitalize(), why)
+    button = Button(step.verb, why if is_one_of_many else NAMES.get(step.verb, step.verb.capitalize()), why)
     words = shlex.split(step.flags)
     for flag, value in zip_longest(words[::2], words[1::2], fillvalue="true"):
         key = flag.removeprefix("--").replace("-", "_")

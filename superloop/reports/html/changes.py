@@ -38,15 +38,18 @@ class Limits:
     room: int
     files: int
     passwords: Passwords
+    options: tuple[str, ...]
+    """More options for git's diff."""
 
 
-def changes(engine: Engine, runs: list[Run], passwords: Passwords) -> dict[str, Change]:
+def changes(engine: Engine, runs: list[Run], passwords: Passwords, *options: str) -> dict[str, Change]:
     """Returns the change of each run, by run id."""
     sharing = sum(map(_may_have_changed, runs)) or 1
     limits = Limits(
         room=min(MOST_BYTES, max(LEAST_BYTES, BYTES_OF_ALL // sharing)),
         files=min(MOST_FILES, max(LEAST_FILES, FILES_OF_ALL // sharing)),
         passwords=passwords,
+        options=options,
     )
     by_target = defaultdict(list)
     for run in runs:
@@ -69,7 +72,7 @@ def _of_one_target(engine: Engine, limits: Limits, runs: list[Run]) -> dict[str,
             if not _may_have_changed(run):
                 return Change()
             try:
-                files = _files(engine, run, source, limits.passwords)
+                files = _files(engine, run, source, limits)
             except (Problem, OSError) as error:
                 return Change(problem=str(error))
             return Change(
@@ -93,10 +96,10 @@ def _opened(target: Target, cleanup: ExitStack) -> Git | str:
     return Git.of_user(folder) if folder.is_dir() else f"The target {folder} is not on this node."
 
 
-def _files(engine: Engine, run: Run, source: Git | str, passwords: Passwords) -> list[patch.File]:
+def _files(engine: Engine, run: Run, source: Git | str, limits: Limits) -> list[patch.File]:
     """Returns the files that the run changed, with the generated ones last."""
     workspace = engine.workspace(run)
-    files = patch.files_of(_diff(run, workspace, source).decode(errors="surrogateescape"))
+    files = patch.files_of(_diff(run, workspace, source, *limits.options).decode(errors="surrogateescape"))
     git, declared = workspace.repo if workspace.exists else source, {}
     if files and isinstance(git, Git):
         # The attributes are those of the base, so that a run cannot fold its own work away.
@@ -106,16 +109,16 @@ def _files(engine: Engine, run: Run, source: Git | str, passwords: Passwords) ->
         replace(
             file,
             generated=declared.get(file.path, generated.looks_generated(file, folders)),
-            lines=tuple(map(passwords.masked, file.lines)),  # before a cut could leave half of one
+            lines=tuple(map(limits.passwords.masked, file.lines)),  # before a cut could leave half of one
         )
         for file in files
     ]
     return sorted(files, key=lambda file: file.generated)
 
 
-def _diff(run: Run, workspace: Workspace, source: Git | str) -> bytes:
+def _diff(run: Run, workspace: Workspace, source: Git | str, *options: str) -> bytes:
     if workspace.exists or not (run.work.branch and run.work.changed):
-        return diff_so_far(run, workspace, *patch.OPTIONS)
+        return diff_so_far(run, workspace, *patch.OPTIONS, *options)
     if isinstance(source, str):
         raise Problem(source)
-    return source.raw(*DIFF, *patch.OPTIONS, run.work.base, run.work.commit, "--")
+    return source.raw(*DIFF, *patch.OPTIONS, *options, run.work.base, run.work.commit, "--")

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from superloop.model.asking import OWN_WORDS
 from superloop.model.durations import format_duration
 from superloop.model.run import Run
 from superloop.model.status import EVIDENCE
@@ -20,7 +21,9 @@ def render(template: str, shown: Iterable[Run], launcher: str = "superloop", /, 
     """`shown` are the runs on the page, whose targets' passwords are masked wherever they occur."""
     secret = frozenset(url for run in shown if masked(url := run.target.location) != url or "?" in url)
     return (
-        _templates(launcher, secret).get_template(template).render(words=wording, EVIDENCE=EVIDENCE, **values)
+        _templates(launcher, secret)
+        .get_template(template)
+        .render(words=wording, EVIDENCE=EVIDENCE, OWN_WORDS=OWN_WORDS, **values)
     )
 
 

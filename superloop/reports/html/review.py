@@ -1,7 +1,7 @@
 """Gives the lines of a file's diff their numbers and their syntax colours."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, groupby
@@ -37,12 +37,24 @@ CLASSES = {
 class Line:
     kind: str
     """One of hunk, added and removed, or empty for context."""
+    text: str
     html: Markup
     number: int | None = None
     """A removed line has its old number, and any other its new one."""
 
 
-def lines_of(file: File) -> Iterator[Line]:
+def lines_of(file: File, wider: Sequence[File] = ()) -> list[Line]:
+    """A hunk may begin inside a string, so colours come from a wider diff where that has the line."""
+    better = {
+        (line.kind, line.number, line.text): line
+        for each in wider
+        if each.path == file.path
+        for line in _lines(each)
+    }
+    return [better.get((line.kind, line.number, line.text), line) for line in _lines(file)]
+
+
+def _lines(file: File) -> Iterator[Line]:
     found = None if file.generated else find_lexer_class_for_filename(PurePosixPath(file.path).name)
     lexer, old, new = found() if found else None, count(1), count(1)
     for is_header, group in groupby(file.marked_lines, lambda pair: pair[0] == "hunk"):
@@ -51,16 +63,16 @@ def lines_of(file: File) -> Iterator[Line]:
             for _, text in lines:
                 if starts := HUNK.match(text):
                     old, new = (count(int(number)) for number in starts.groups())
-                yield Line("hunk", marked(text))
+                yield Line("hunk", text, marked(text))
             continue
         # Each side is coloured by itself, or a changed string would be opened twice.
         before = _coloured([text[1:] for kind, text in lines if kind != "added"], lexer)
         after = _coloured([text[1:] for kind, text in lines if kind != "removed"], lexer)
-        for kind, _ in lines:
+        for kind, text in lines:
             if kind != "added":
-                line = Line(kind, next(before), next(old))
+                line = Line(kind, text, next(before), next(old))
             if kind != "removed":
-                line = Line(kind, next(after), next(new))
+                line = Line(kind, text, next(after), next(new))
             yield line
 
 

@@ -177,10 +177,14 @@ document.addEventListener("keydown", event => {
 // The form for a new run
 
 if ($("#last-checks")) {
-  const { target, check } = $("#new").elements;
-  const last = () => target.selectedOptions[0].dataset.checks;
-  (target.onchange = () => ($("#last-checks").hidden = !last()))();
-  $("#last-checks").onclick = () => (check.value = last());
+  const { target, check, setup, sandbox } = $("#new").elements;
+  const last = () => target.selectedOptions[0].dataset;
+  target.onchange = () => {
+    $("#last-checks").hidden = !(last().check || last().setup);
+    sandbox.value = last().sandbox ?? "";  // a repository that was worked on in the sandbox stays there
+  };
+  target.onchange();
+  $("#last-checks").onclick = () => ([check.value, setup.value] = [last().check, last().setup]);
 }
 
 // A link's code is in the fragment, which is never sent with a request.
