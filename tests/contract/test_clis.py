@@ -228,7 +228,7 @@ def test_claude_hands_work_to_superloop_through_mcp(lab):
     options = "--mcp-config", config, "--allowedTools", "mcp__superloop", "--model", MODELS["claude"]
     assert "Merged." in lab.run("claude", "-p", "Hand it over", *options)
 
-    first, *_, last = lab.model.requests["claude"]
-    assert "Queues a run, and returns at once" in first.text
+    last = lab.model.requests["claude"][-1]
+    assert "Queues a run, and returns at once" in last.text
     assert '"evidence": "checked"' in last.text
     assert "done" in lab.repo.files("main")

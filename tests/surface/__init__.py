@@ -47,7 +47,7 @@ def python():
 
 
 def servers():
-    """Yields each route of the API and each MCP tool, with its arguments, and the keys of the API's models."""
+    """Yields the API's routes and models and the MCP tools, with their arguments and keys."""
     schema = get_openapi(title="superloop", version="1", routes=api_routes.router.routes)
     for path, routes in schema["paths"].items():
         for method, route in routes.items():

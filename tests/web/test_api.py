@@ -4,6 +4,7 @@ import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import takewhile
 
 import psutil
@@ -188,9 +189,8 @@ def test_a_merge_needs_no_free_slot_and_survives_a_kill(web, node, repo, script,
         os.kill(killed := node.pid("web"), signal.SIGKILL)
         until(lambda: node.pid("web") != killed, "a new server")
     else:
-        (process,) = (
-            each for each in psutil.Process(node.pid("beat")).children() if operation["id"] in _words(each)
-        )
+        doing = [each for each in psutil.Process(node.pid("beat")).children() if _is_checking(each)]
+        (process,) = doing
         process.kill()
     gate.unlink()
     again = Web(node)
@@ -198,8 +198,11 @@ def test_a_merge_needs_no_free_slot_and_survives_a_kill(web, node, repo, script,
     assert "done" in repo.files("main")
 
 
-def _words(process):
-    return process.cmdline() if process.status() != psutil.STATUS_ZOMBIE else []
+def _is_checking(process):
+    """A message that was sent twice starts a second process, which finds the lease taken and ends."""
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE and bool(process.children())
+    return False
 
 
 def test_a_merge_that_is_refused_says_why_and_shows_no_hidden_check(web, repo, asked):

@@ -105,7 +105,7 @@ def test_an_answer_to_a_question_that_has_gone_is_kept_and_refused(node, repo, s
     page = visit(node)
     page.get_by_label("Left").check()
     page.get_by_role("textbox").fill("For the first")
-    node.cli("answer", run.id, "2", "--detach")
+    node.cli("answer", run.id, "2")
     expect(page.locator("main")).to_contain_text("Question2")
     old = page.locator("form.stale")
     expect(old.get_by_role("textbox")).to_have_value("For the first")
