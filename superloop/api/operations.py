@@ -124,7 +124,7 @@ def _start(session: Session, runs: list[Run], **fields: Any) -> OperationInfo:
     node = next(iter(nodes), None)
     for run_id, earlier in engine.operations.latest_on(ids).items():
         if not earlier.has_ended:
-            raise WrongState(f"A {earlier.kind} of run {run_id} is {earlier.status} already.")
+            raise WrongState(f"Run {run_id} is being merged or checked already. Wait for that to end.")
     session.ensure_worker(node)
     operation = Operation(
         id=f"o{secrets.token_hex(6)}", runs=ids, node=node, created_at=engine.redis.now(), **fields

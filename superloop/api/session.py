@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from superloop.api.wiring import wire
@@ -21,6 +22,8 @@ from superloop.services import embedded, stack
 T = TypeVar("T")
 POLL_SECONDS = 0.2
 OUTAGE_SECONDS = 60
+NO_FOLDER = Path("/(give a full path on the server)")
+"""A remote caller is in no folder here, so a relative path leads to an error that says so."""
 
 
 class Session(ExitStack):
@@ -85,7 +88,7 @@ class Session(ExitStack):
         A stack that some command started in passing has that one shell's variables, which are not passed on.
         """
         variables = {} if os.environ.get(AUTO_STARTED) else dict(self.caller.variables)
-        caller = Caller(self.caller.folder, variables | {"PATH": path or self.caller.path})
+        caller = Caller(NO_FOLDER, variables | {"PATH": path or self.caller.path})
         session = Session(self.home, caller, inform)
         session.config, session.engine, session._is_persons = self.config, self.engine, False
         return session

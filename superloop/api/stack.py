@@ -1,10 +1,12 @@
 """The use cases for the local stack: up, down and health."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from superloop.api.masking import Public
 from superloop.api.session import Session
+from superloop.process.variables import AUTO_STARTED
 from superloop.services import daemon, stack
 from superloop.services.health import require_healthy
 from superloop.services.state import StackFiles
@@ -24,7 +26,7 @@ def up(session: Session) -> bool:
 
 
 def run_in_foreground(session: Session, on_ready: Callable[[], None]) -> None:
-    stack.refuse_bad_options(session.engine)
+    stack.refuse_bad_options(session.engine, in_passing=bool(os.environ.get(AUTO_STARTED)))
     daemon.run(session.engine, on_ready)
 
 

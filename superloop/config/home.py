@@ -46,12 +46,10 @@ class Home:
         if settings.in_place:
             return runs / run_id, Path(target.location)
         # Some projects depend on the name of their folder.
-        name = (
-            Path(target.location.partition("?")[0] if target.is_url else target.location).name.removesuffix(
-                ".git"
-            )
-            or "workspace"
-        )
+        name = Path(target.location).name
+        if target.is_url:  # one with no path ends in its login and its host
+            name = Path(target.location.partition("?")[0]).name.rpartition("@")[2]
+        name = name.removesuffix(".git") or "workspace"
         return runs / run_id, self.work(run_id) / "clone" / name
 
     def folder(self, name: str) -> Path:

@@ -37,7 +37,7 @@ URL = re.compile(r"[a-z][a-z0-9+]*://.+|(\w[\w.-]*@)?\w[\w.-]*:.+")
 def valid_note(note: str) -> str:
     if not note.strip() or len(note.encode(errors="replace")) > MAX_NOTE_BYTES:
         raise BadInput("An instruction must hold some text, and at most 4 KB. Put more in the target.")
-    return note
+    return note.encode(errors="replace").decode()
 
 
 def _as_list(value: object) -> object:

@@ -35,7 +35,7 @@ def base(run: Run) -> str | None:
 
 def place(run: Run) -> str:
     """Names the repository in a word, with the base branch."""
-    name = PurePosixPath(run.target.location.partition("?")[0]).name.removesuffix(".git")
+    name = PurePosixPath(run.target.location.partition("?")[0]).name.rpartition("@")[2].removesuffix(".git")
     return f"{name}:{run.target.branch}" if run.target.branch else name
 
 

@@ -13,7 +13,7 @@ import psutil
 
 from superloop.config.home import Home
 from superloop.engine.engine import Engine
-from superloop.model.errors import Problem, Unreachable
+from superloop.model.errors import BadInput, Problem, Unreachable
 from superloop.process.locks import try_lock
 from superloop.process.sweep import MARK, mark_of, marked, sweep
 from superloop.services import embedded
@@ -97,9 +97,7 @@ def is_ready(engine: Engine) -> bool:
 
 def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service]) -> None:
     dead = [name for name in SERVICES if name not in services or services[name].process.poll() is not None]
-    if (
-        not engine.config.web or Dashboard(engine.home, engine.config).is_served
-    ):  # somebody else may have started it
+    if "web" in dead and not _may_start_dashboard(engine):
         dead = [name for name in dead if name != "web"]
     for name in dead:
         services[name] = Service(spawn(engine.home, name, [name, *options_of(engine)[name]], files.mark))
@@ -113,6 +111,17 @@ def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service
     )
     if now != files.stack():
         files.record_stack(now)
+
+
+def _may_start_dashboard(engine: Engine) -> bool:
+    """Somebody else may have started it, or taken its port. It would then only die, again and again."""
+    dashboard = Dashboard(engine.home, engine.config)
+    with suppress(BadInput):
+        if engine.config.web and not dashboard.is_served:
+            dashboard.tokens()
+            dashboard.bind().close()
+            return True
+    return False
 
 
 def _kill_unresponsive(engine: Engine, services: dict[str, Service]) -> None:

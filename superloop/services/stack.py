@@ -38,7 +38,7 @@ def up(engine: Engine, *, in_passing: bool = False) -> bool:
         started = None
         engine.redis.require_writable()
         if not files.is_up:
-            refuse_bad_options(engine)
+            refuse_bad_options(engine, in_passing=in_passing)
             options = [word for words in daemon.options_of(engine).values() for word in words]
             started = daemon.spawn(
                 engine.home,
@@ -83,13 +83,14 @@ def is_down(engine: Engine) -> bool:
         return not files.is_up and try_lock(workers)
 
 
-def refuse_bad_options(engine: Engine) -> None:
-    """Rejects the options with which a service would only die, again and again."""
+def refuse_bad_options(engine: Engine, *, in_passing: bool = False) -> None:
+    """Rejects the options with which a service would only die, again and again. A run needs no dashboard."""
     for url in engine.config.notify:
         from superloop.services import notify  # Apprise is large
 
         notify.endpoint(url)
-    if engine.config.web and not (dashboard := Dashboard(engine.home, engine.config)).is_served:
+    dashboard = Dashboard(engine.home, engine.config)
+    if engine.config.web and not (in_passing or dashboard.is_served):
         dashboard.tokens()
         dashboard.bind().close()
     if port := engine.config.flower_port:

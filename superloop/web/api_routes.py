@@ -183,9 +183,19 @@ def _add_routes(name: str, model: type[Verb]) -> None:
         result = _once(visit, idempotency_key, body, act)
         return _started(operations.get(visit.session, result)) if is_long else _run(visit, result)
 
-    def apply_to_batch(visit: Visiting, batch: str, body: Verb = default) -> Response:
-        result = body.apply_to_batch(visit.session, batch)
-        return JSONResponse({"count": result}) if isinstance(result, int) else _started(result)
+    def apply_to_batch(
+        visit: Visiting, batch: str, body: Verb = default, idempotency_key: Key = None
+    ) -> Response:
+        def act(_: str | None) -> str:
+            result = body.apply_to_batch(visit.session, batch)
+            return str(result) if isinstance(result, int) else result.id
+
+        result = _once(visit, idempotency_key, body, act)
+        return (
+            _started(operations.get(visit.session, result))
+            if is_long
+            else JSONResponse({"count": int(result)})
+        )
 
     is_long = model in (verbs.Merge, verbs.Result)
     routes: list[tuple[str, Callable[..., Response], type[BaseModel]]] = [("/runs/{run}", apply, RunDetails)]
@@ -208,9 +218,13 @@ for _name, _model in verbs.VERBS.items():
 
 
 @router.post("/merge", status_code=202, response_model=OperationInfo)
-def merge_many(visit: Visiting, body: MergeMany) -> Response:
+def merge_many(visit: Visiting, body: MergeMany, idempotency_key: Key = None) -> Response:
     """Starts to merge several runs in turn."""
-    return _started(operations.merge(visit.session, body.runs, None, body.model_dump(exclude={"runs"})))
+    options = body.model_dump(exclude={"runs"})
+    started = _once(
+        visit, idempotency_key, body, lambda _: operations.merge(visit.session, body.runs, None, options).id
+    )
+    return _started(operations.get(visit.session, started))
 
 
 @router.get("/operations/{operation}")

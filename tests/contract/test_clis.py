@@ -229,6 +229,6 @@ def test_claude_hands_work_to_superloop_through_mcp(lab):
     assert "Merged." in lab.run("claude", "-p", "Hand it over", *options)
 
     last = lab.model.requests["claude"][-1]
-    assert "Queues a run, and returns at once" in last.text
+    assert "mcp__superloop__revise" in last.text
     assert '"evidence": "checked"' in last.text
     assert "done" in lab.repo.files("main")

@@ -1,6 +1,7 @@
 """Who may do what, and from where."""
 
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -10,6 +11,9 @@ import pytest
 
 from superloop.api import access
 from superloop.api.access import Keys
+from superloop.config.home import Home
+from superloop.model.settings import Settings
+from superloop.model.target import Target
 from superloop.web import api_routes, form_routes, page_routes
 from superloop.web.guard import MOST_BODY_BYTES, MOST_WRONG, PUBLIC
 from tests.harness.web import Web
@@ -209,3 +213,15 @@ def test_neither_help_nor_a_worker_imports_a_server():
     ).stdout.split()
     assert "superloop.tasks.step" in loaded
     assert not {"fastapi", "starlette", "uvicorn", "mcp", "superloop.web", "superloop.api.pages"} & {*loaded}
+
+
+def test_a_run_starts_though_the_dashboards_port_is_taken(new_node, repo):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        node = new_node(web=True, SUPERLOOP_WEB_PORT=str(taken.getsockname()[1]))
+        node.cli("start", "Go", "-d", repo, "--adapter-command", "touch done", "--check", "test -f done")
+    assert Web(node).api("GET", "/runs").json["runs"][0]["status"] == "COMPLETED"
+
+
+def test_the_password_of_a_url_with_no_path_does_not_name_the_workspace(tmp_path):
+    target = Target(location="http://bob:a-password@host.example/", is_url=True)
+    assert Home(tmp_path).folders_of("0" * 8, Settings(), target)[1].name == "host.example"

@@ -45,7 +45,7 @@ def rested(web, run):
 def test_a_run_goes_from_submission_to_main_with_the_json_of_the_commands(web, node, repo, asked):
     run = submitted(web, asked(ASK))
     assert rested(web, run)["question"]["text"] == "Which?"
-    web.api("POST", f"/runs/{run}/tell", {"text": "Be brief"})
+    web.api("POST", f"/runs/{run}/tell", {"text": "Be brief \ud83d"})
     web.api("POST", f"/runs/{run}/answer", {"choice": "2"})
     assert rested(web, run) == json.loads(node.cli("status", run, "--json").stdout)
     assert web.api("GET", "/runs?limit=1").json["runs"] == json.loads(
@@ -96,9 +96,12 @@ def test_a_batch_is_submitted_listed_in_its_order_and_merged(web, repo, morning)
         ["a", "b", "c"],
         None,
     )
-    assert {rested(web, entry["id"])["status"] for entry in batch["entries"]} == {"COMPLETED"}
+    ids = [entry["id"] for entry in batch["entries"]]
+    assert {rested(web, run)["status"] for run in ids} == {"COMPLETED"}
     merged = web.finished(web.api("POST", f"/batches/{batch['id']}/merge", status=202).json)
     assert (len(merged["result"]), repo.files("main")) == (3, {"README", "a", "b", "c"})
+    again = [web.api("POST", "/merge", {"runs": ids}, 202, Idempotency_Key=ids[0]).json for _ in range(2)]
+    assert web.finished(again[0])["id"] == again[1]["id"]
     assert web.api("POST", f"/batches/{batch['id']}/cancel").json == {"count": 0}
 
 
@@ -249,6 +252,7 @@ def test_a_run_on_a_known_target_gets_the_path_of_the_last_one_there(
         ("POST", "/runs", {"goal": "Go", "options": {"target": "/", "config": 3}}, 400, "config"),
         ("POST", "/runs/x/answer", {}, 400, "choice"),
         ("POST", "/batches", {"text": "Hello"}, 400, "no checklist"),
+        ("POST", "/batches", {"text": "- [ ] Go"}, 400, "give a full path"),
         ("POST", "/merge", {"runs": []}, 400, "Name some runs"),
     ],
 )

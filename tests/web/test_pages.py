@@ -264,3 +264,30 @@ def test_every_page_fits_is_accessible_and_shows_text_as_text(
     expect(card(page, third)).to_contain_text("Changed tests: test_a.sh")
     press(card(page, third), "Dismiss")
     expect(card(page, third)).to_have_count(0)
+
+
+def test_merge_all_says_why_a_run_is_set_aside_and_takes_only_what_is_shown(morning, visit):
+    runs = [morning.adding(name) for name in "abc"]
+    morning.repo.write({"README": "Not committed\n"})
+    page = visit(morning.node)
+    press(page, "Merge all")
+    for run in runs:
+        expect(card(page, run)).to_contain_text("uncommitted changes")
+    morning.repo.commit({})
+    press(card(page, runs[1]), "Dismiss")
+    expect(page.locator("#ready article")).to_have_count(2)
+    press(page, "Merge all")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Nothing needs you")
+    assert morning.repo.files("main") == {"README", "a", "c"}
+
+
+def test_a_run_that_wakes_by_itself_and_a_failed_one_have_their_cards_and_pages(node, repo, script, visit):
+    struck = node.run(repo, script("exit 1"), check=DONE)
+    low = script(reviewer="""echo '{"score": 1, "issues": [], "suggestions": []}'""")
+    failed = node.run(repo, low, workflow="review", iterations=1)
+    page = visit(node)
+    expect(card(page, struck)).to_contain_text("It tries again by itself")
+    press(card(page, failed), "Retry")
+    expect(page.locator(".lineage")).to_contain_text(f"retries {failed.id}")
+    expect(page.locator("#tables table")).to_be_visible()
+    assert "It tries again" in Web(node).get(f"/runs/{struck.id}").text

@@ -53,11 +53,15 @@ function morph(old, fresh) {
   const kept = new Set();
   for (const node of [...unmatched.values()].flat()) {
     const forms = editedForms(node);
-    if (forms.length) kept.add(node);
-    else node.remove();
+    if (!forms.length) {
+      node.remove();
+      continue;
+    }
+    kept.add(node);
+    node.classList.add("outdated");
     for (const form of forms.filter(each => !each.classList.contains("stale"))) {
       form.classList.add("stale");
-      say(form, "This has changed since you began. What you typed is kept here until you clear it or leave.");
+      say(form, "This has changed since you began. What you typed is kept here until you reload the page.");
     }
   }
   const focused = document.activeElement;
