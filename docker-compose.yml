@@ -71,6 +71,8 @@ services:
       GEMINI_API_KEY:
       CODEX_API_KEY:
       CODEX_ACCESS_TOKEN:
+      GITHUB_TOKEN:
+      GITEA_TOKEN:
     healthcheck:
       <<: *health
       test: [CMD, superloop, health, worker]
@@ -83,6 +85,8 @@ services:
       SUPERLOOP_REDIS_URL: *redis-url
       SUPERLOOP_WEB_URL: *web-url  # for the links in notices
       TZ:
+      GITHUB_TOKEN:
+      GITEA_TOKEN:
     healthcheck:
       <<: *health
       test: [CMD, superloop, health, beat]
@@ -114,6 +118,8 @@ services:
       SUPERLOOP_WEB_READ_TOKEN:
       SUPERLOOP_WEB_URL: *web-url
       TZ:
+      GITHUB_TOKEN:
+      GITEA_TOKEN:
     healthcheck:
       <<: *health
       test: [CMD, superloop, health, web]

@@ -32,7 +32,7 @@ RUNS_COMMANDS = ToolAnnotations(
 ENDS = ToolAnnotations(
     read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=True
 )
-BRIEF = ("id", "name", "status", "reason", "evidence", "delivery", "branch", "target")
+BRIEF = ("id", "name", "status", "reason", "evidence", "delivery", "branch", "target", "pull_request")
 FULL: tuple[str, ...] = (
     *BRIEF,
     "goal",
@@ -65,12 +65,19 @@ def submit(
     sandbox: Annotated[
         bool, Field(description="Confine the run. False leaves that to the user's config.")
     ] = False,
+    pr: Annotated[bool, Field(description="Push the result, and open a pull request.")] = False,
     max_calls: int | None = None,
     max_cost: Annotated[float | None, Field(description="In dollars.")] = None,
 ) -> str:
     """Queues a run, and returns at once. Its work lands on a new branch, and nothing is merged."""
     options = {"check": check, "setup": setup, "target": target, "workflow": workflow, "agent": agent}
-    more = {"name": name, "sandbox": sandbox or None, "max_calls": max_calls, "max_cost": max_cost}
+    more = {
+        "name": name,
+        "sandbox": sandbox or None,
+        "pr": pr or None,
+        "max_calls": max_calls,
+        "max_cost": max_cost,
+    }
     with _session() as (session, notes):
         return _run(session, submitting.start(session, goal, options | more).info.id, notes)
 

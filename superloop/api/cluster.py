@@ -17,6 +17,8 @@ from superloop.store import admission
 from superloop.store.codec import FORMAT
 from superloop.store.runs import only_readable
 
+MOST_WAITS = 5
+
 
 class Overview(Public, frozen=True):
     has_worker: bool
@@ -39,10 +41,15 @@ def warnings(session: Session, run_ids: list[str]) -> list[str]:
     runs = engine.runs.many(run_ids)
     lines = [
         *map(_paused, admission.pauses(engine.redis)),
+        *forge_waits(engine),
         *_without_worker(engine, [run for run in only_readable(runs) if not run.at_rest]),
         *(str(run.error) for run in runs if isinstance(run, UnreadableRun) and not run.cancelled),
     ]
     return [*map(plain, dict.fromkeys(lines))]
+
+
+def forge_waits(engine: Engine) -> list[str]:
+    return [f"Work on a forge waits. {problem}" for problem in engine.tracking.problems()[:MOST_WAITS]]
 
 
 def _without_worker(engine: Engine, waiting: list[Run]) -> Iterator[str]:

@@ -11,12 +11,15 @@ from typing import Literal
 from superloop.agents import ADAPTERS
 from superloop.api.session import Session
 from superloop.browser import chromium
+from superloop.config.forges import Site
 from superloop.config.load import run_settings
 from superloop.engine.calls import agent_env, sandbox
 from superloop.engine.engine import Engine
 from superloop.engine.submit.agent_selection import CLIS, is_in_target, main_agent, named
+from superloop.forges import connect
 from superloop.model.agent import Agent
 from superloop.model.errors import NoRoom, Problem, Unfit
+from superloop.model.forge import ForgeFailed, Repository
 from superloop.model.settings import AgentSettings
 from superloop.model.text import one_line
 from superloop.process.environment import ALWAYS, allowed
@@ -49,6 +52,7 @@ def examine(session: Session) -> Iterator[Finding]:
     try:
         with Session(home) as own:  # only on leaving it does a full disk show as the cause
             yield from _services(own.engine)
+            yield from _forges(own.engine)
     except Problem as error:
         names_mend = isinstance(error, NoRoom | Unfit)
         mend = "" if names_mend else " Start it, or mend SUPERLOOP_REDIS_URL."
@@ -96,6 +100,18 @@ def _services(engine: Engine) -> Iterator[Finding]:
             yield Finding(service, "ok", f"{count} alive")
         else:
             yield Finding(service, "problem", f"None is alive. Run `superloop up` or `superloop {command}`.")
+
+
+def _forges(engine: Engine) -> Iterator[Finding]:
+    """Only the config's forges are asked, since a token for github.com may be there for other tools."""
+    for name, settings in engine.config.forges.items():
+        try:
+            connect(site := Site(settings), Repository(site=site.url, name="")).require_login()
+            yield Finding(name, "ok", f"{site.url} takes the token")
+        except ForgeFailed as error:
+            yield Finding(name, "problem", str(error))
+    for problem in engine.tracking.problems():
+        yield Finding("forge", "problem", f"Work waits. {problem}")
 
 
 def _cli(agent: Agent, definition: AgentSettings, *, needed: bool) -> Finding:

@@ -10,11 +10,9 @@ from superloop.engine.engine import Engine
 from superloop.model.checks import CheckReport
 from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run, UnreadableRun
-from superloop.model.text import plain
-from superloop.reports.summary import markdown
+from superloop.reports import summary as summaries
 from superloop.store.runs import only_readable, readable
-from superloop.workspace import landing, published
-from superloop.workspace.workspace import file_changes
+from superloop.workspace import landing
 
 SHORTEST_ID = 4
 
@@ -42,13 +40,7 @@ def summary(session: Session, name: str) -> str:
     engine, run = session.engine, session.find(name)
     if not run.status.final:
         raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
-    files = published.changed_files(run, engine.workspace(run))
-    if files is None:
-        with published.mirror(run.target) as git:
-            files = file_changes(git, run.work.base, run.work.commit)
-    lineage = engine.runs.with_forerunners(run)
-    displays = [engine.display(each) for each in lineage if each.is_done or each.id == run.id]
-    return plain(markdown(lineage, files, engine.runs.notes(run.id), displays))
+    return summaries.of_run(engine, run)
 
 
 def discard(session: Session, name: str) -> None:
@@ -115,6 +107,8 @@ def _has_something_to_clean(engine: Engine, run: Run, *, records: bool) -> bool:
 def _reason_to_keep(engine: Engine, run: Run, *, records: bool) -> str | None:
     if why := cleaning.unpublished(engine, run):
         return f"{why} ({run.placement.workspace})"
+    if records and run.is_done and run.pull and run.pull.state in ("pending", "open"):
+        return "its pull request is still looked after"
     if records and engine.runs.is_needed(run.id):
         return "an unfinished run needs it"
     return None

@@ -18,7 +18,7 @@ from superloop.record.manual import ManualRun
 
 UNKNOWN = "UNKNOWN"
 """The status of a run that this release cannot read."""
-LIVE_KEYS = {"delivery", "delivery_detail", "files", "successor"}
+LIVE_KEYS = {"delivery", "delivery_detail", "files", "successor", "pull_request"}
 """These are looked up when they are asked for, so a run's `state.json` lacks them."""
 
 
@@ -70,6 +70,9 @@ class RunInfo(Public, frozen=True):
     forerunner: str | None = None
     successor: str | None = None
     sandbox: bool = False
+    pull_request: dict[str, JsonValue] | None = None
+    """Its `state`, `url`, `ci` and so on, if the run is to have one."""
+    issue: str | None = None
 
     @classmethod
     def of(cls, run: Run, delivery: Delivery | None = None, **more: object) -> Self:
@@ -104,6 +107,8 @@ class RunInfo(Public, frozen=True):
             "forerunner": run.retry_of,
             "successor": run.successor,
             "sandbox": run.settings.sandbox,
+            "pull_request": run.pull,
+            "issue": run.issue and run.issue.url,
         }
         return cls.model_validate(fields | more)
 
@@ -236,3 +241,17 @@ class ScheduleInfo(Public, frozen=True):
 
 def moment(time: float | None) -> datetime | None:
     return None if time is None else datetime.fromtimestamp(int(time), UTC)
+
+
+class WatchInfo(Public, frozen=True):
+    """The keys are those of `watch list --json`. An unreadable watch has only a name and a problem."""
+
+    name: str
+    repository: str = ""
+    label: str = ""
+    every: float = 0
+    target: str = ""
+    workflow: str = ""
+    sandbox: bool = False
+    node: str | None = None
+    problem: str | None = None

@@ -1,10 +1,8 @@
 """The use cases for operations: the merges and new checks that go on when whoever asked for them has gone."""
 
 import secrets
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, Self
 
 from pydantic import JsonValue
@@ -13,6 +11,7 @@ from superloop.api import finishing, merging
 from superloop.api.masking import Public
 from superloop.api.session import Session
 from superloop.engine.engine import Engine
+from superloop.engine.job.heartbeat import repeating
 from superloop.model.errors import BadInput, Problem, Unreachable, WrongState
 from superloop.model.operation import MOST_TRIES, Operation
 from superloop.model.run import Run
@@ -100,7 +99,7 @@ def carry_out(own: Session, operation_id: str) -> None:
 
     operation.status, operation.tries = "running", operation.tries + 1
     store.save(operation)
-    with _renewing(own.engine, operation_id):
+    with repeating(lambda: store.renew(operation_id), own.config.heartbeat):
         try:
             if operation.tries > MOST_TRIES:
                 raise Problem(f"It was interrupted {MOST_TRIES} times.")
@@ -145,19 +144,3 @@ def _perform(session: Session, operation: Operation) -> JsonValue:
     else:
         results = [*merging.merge_all(session, names, operation.batch, update=update, **options)]
     return [each.as_json(exclude={"next_step"}) for each in results]
-
-
-@contextmanager
-def _renewing(engine: Engine, operation_id: str) -> Iterator[None]:
-    done = threading.Event()
-
-    def renew() -> None:
-        while not done.wait(engine.config.heartbeat):
-            with suppress(Unreachable):
-                engine.operations.renew(operation_id)
-
-    threading.Thread(target=renew, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()

@@ -61,7 +61,10 @@ class Pages:
             listed={*listed, *in_hand},
             latest=[row for run_id in latest for row in rows if row.run.id == run_id],
             unreadable=[run for run in found if isinstance(run, UnreadableRun) and not run.cancelled],
-            warnings=[*cluster.without_node(engine, [row.run for row in going])],
+            warnings=[
+                *cluster.forge_waits(engine),
+                *cluster.without_node(engine, [row.run for row in going]),
+            ],
             operations=self._operations(row.run.id for row in rows),
             cluster=cluster.overview(self.session),
         )

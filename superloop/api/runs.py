@@ -18,6 +18,7 @@ from superloop.store.runs import only_readable
 from superloop.workspace.published import changed_files, diff_so_far
 
 LOOK_BACK = 1000
+PULL_SECONDS = 60
 
 
 def default_run(session: Session, *, unfinished: bool = False) -> str:
@@ -110,6 +111,19 @@ def wait(session: Session, name: str, deadline: float) -> RunRow:
     runs = session.engine.runs
     updates = session.poll(partial(runs.get, session.find(name).id))
     return RunRow.of(next(run for run in updates if run.at_rest or time.monotonic() > deadline), session.home)
+
+
+def await_pull_request(session: Session, run_id: str) -> None:
+    """Gives beat some time to push a completed run, so that its pull request can be named."""
+    deadline = time.monotonic() + PULL_SECONDS
+    for run in session.poll(partial(session.engine.runs.get, run_id)):
+        if (
+            not (run.is_done and run.pull)
+            or run.pull.run == run.id
+            or run.pull.detail
+            or time.monotonic() > deadline
+        ):
+            return
 
 
 def batch_progress(session: Session, batch: str) -> Iterator[tuple[int, int]]:

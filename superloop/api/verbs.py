@@ -161,6 +161,15 @@ class Merge(Verb, frozen=True):
         return operations.merge(session, [], batch, self.model_dump())
 
 
+class Pr(Verb, frozen=True):
+    """Has a pull request opened for a finished run. The run's `pull_request` says when it is."""
+
+    def apply(self, session: Session, run: str) -> str:
+        from superloop.api import forge_work  # httpx is large, and most servers never need it
+
+        return forge_work.open_pull(session, run, wait=False).info.id
+
+
 class Result(Verb, frozen=True):
     """Starts to check a finished run again, on its branch as it is now."""
 

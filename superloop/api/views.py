@@ -34,6 +34,8 @@ class RunRow(Public, frozen=True):
     spent: str = ""
     agents: str = ""
     place: str = ""
+    pull_state: str | None = None
+    pull_request: str | None = None
     question: Question | None = None
     verbose: bool = False
     has_ended: bool = False
@@ -57,6 +59,8 @@ class RunRow(Public, frozen=True):
             spent=wording.spent(usage, unpriced),
             agents=wording.agents(run),
             place=wording.place(run),
+            pull_state=wording.pull_state(run),
+            pull_request=wording.pull_request(run),
             question=run.question,
             verbose=run.settings.verbose,
             has_ended=run.status.final,
@@ -154,7 +158,7 @@ def _record_rows(record: AgentRecord) -> list[list[str]]:
 
 
 def _branch_question(run: Run) -> Question | None:
-    if not (run.status.final and run.work.branch):
+    if not (run.status.final and run.work.branch) or run.pull:
         return None
     choices = {"keep": "leave the branch as it is"}
     if run.status is Status.COMPLETED and run.target.branch:

@@ -30,6 +30,7 @@ COMMANDS = {
     "update": "Merge the base branch into finished runs, and check them again.",
     "accept": "Complete a blocked run, or make an ended one mergeable, on your word.",
     "summary": "Print Markdown about a finished run, for a pull request.",
+    "pr": "Open a finished run's pull request, and look after it.",
     "result": "Check a finished run again, on its branch as it is now.",
     "merge": "Merge finished runs in turn, each if the result passes the checks.",
     "browse": "Serve this folder, and check a page in Chromium. Use it as a check.",
@@ -48,6 +49,7 @@ COMMANDS = {
     "doctor": "Check all that a run needs, and name the mends.",
     "demo": "Watch a workflow on the real stack, with a scripted agent.",
     "schedule": "Start a run at set times.",
+    "watch": "Start a run for each issue that gets a label, and open its pull request.",
     "state": "For agents: keep a record to resume from.",
     "skill": "For agents that a person starts.",
 }

@@ -20,7 +20,7 @@ Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
 OF_START = [
     each
     for each in inspect.signature(start.command).parameters.values()
-    if each.name not in ("context", "detach")
+    if each.name not in ("context", "issue", "detach")
 ]
 
 

@@ -39,6 +39,7 @@ def command(
     context: typer.Context,
     goal: Annotated[One, Argument(help="What should be done.", show_default=False)] = None,
     goal_file: Annotated[One, option("--goal-file", metavar="FILE", help="A long goal; - for stdin.")] = None,
+    issue: Annotated[One, option("--issue", metavar="URL", help="Take the goal from this issue.")] = None,
     workflow: Annotated[One, option("-w", "--workflow", metavar="NAME", help=WORKFLOW_HELP)] = None,
     target: Annotated[
         One,
@@ -51,12 +52,24 @@ def command(
     in_place: Annotated[
         bool | None, Option("--in-place", help="Work in the folder itself, git or not.")
     ] = None,
+    pr: Annotated[
+        bool | None,
+        Option("--pr/--no-pr", help="Open a pull request, and look after it.", show_default=False),
+    ] = None,
+    pr_rounds: Annotated[
+        One, option("--pr-rounds", metavar="N", help="Revisions and updates that a pull request may get (3).")
+    ] = None,
     check: o.Check = None,
     must_pass: o.MustPass = None,
     test_report: o.TestReport = None,
     hidden_check: o.HiddenCheck = None,
     audit: Annotated[
-        bool | None, Option("--audit", help="Have a reviewer read passing work for special cases and stubs.")
+        bool | None,
+        Option(
+            "--audit/--no-audit",
+            help="Have a reviewer read passing work for special cases and stubs.",
+            show_default=False,
+        ),
     ] = None,
     check_timeout: o.CheckTimeout = None,
     check_retries: Annotated[
@@ -127,12 +140,19 @@ def command(
     **_: object,
 ) -> int:
     with Session(inform=inform) as session:
-        row = submitting.start(session, *goal_and_options(context.params))
+        if issue:
+            from superloop.api import forge_work  # httpx is slow to import
+
+            row = forge_work.start_from_issue(session, issue, *goal_and_options(context.params))
+        else:
+            row = submitting.start(session, *goal_and_options(context.params))
         return following.launched(session, row, detach=detach, verbose=row.verbose)
 
 
 def goal_and_options(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    options = {key: value for key, value in given.items() if key not in ("goal", "goal_file", "detach")}
+    options = {
+        key: value for key, value in given.items() if key not in ("goal", "goal_file", "issue", "detach")
+    }
     return _goal(given["goal"], given["goal_file"]), options
 
 

@@ -82,12 +82,16 @@ def _display(draw: Callable[[], RenderableType], *, watch: bool) -> None:
 
 def _all_runs(session: Session, rows: list[RunRow]) -> RenderableType:
     if not rows:
-        return Group(Text(f'No runs yet. `{launcher()} start "GOAL"` makes one.'), *_nodes(session))
+        return Group(
+            Text(f'No runs yet. `{launcher()} start "GOAL"` makes one.'),
+            *_nodes(session),
+            *_warnings(session, []),
+        )
     table = _table(["run", "status", "now", "repository", "time", "calls", "cost", "goal"], [])
     for row in rows:
         info = row.info
         title = f"{info.name}: {info.goal}" if info.name else info.goal
-        where = (info.delivery or "").replace("_", " ") if row.has_ended else row.step
+        where = (row.pull_state or info.delivery or "").replace("_", " ") if row.has_ended else row.step
         cells = where, row.place, row.elapsed, str(info.usage.calls), row.cost, title
         state = Text(plain(row.state), style=COLOURS.get(info.status, ""))
         table.add_row(info.id, state, *(Text(one_line(cell, 60)) for cell in cells))
@@ -99,6 +103,7 @@ def _one_run(session: Session, page: RunPage) -> RenderableType:
     facts = {
         "Goal": one_line(info.goal, 400),
         "Target": info.target,
+        "Issue": info.issue,
         "Base": page.base,
         "Round": page.follows,
         "Agents": page.row.agents,

@@ -15,7 +15,7 @@ from superloop.cli.shared.options import One, option, with_parameters
 from superloop.cli.shared.terminal import inform, show
 from superloop.model.text import one_line
 
-FOR_ONE_RUN = ("context", "goal", "goal_file", "name", "detach", "verbose")
+FOR_ONE_RUN = ("context", "goal", "goal_file", "issue", "name", "detach", "verbose")
 OF_START = [
     each for each in inspect.signature(start.command).parameters.values() if each.name not in FOR_ONE_RUN
 ]

@@ -18,7 +18,7 @@ from superloop.model.text import one_line
 M = TypeVar("M", bound=BaseModel)
 MAX_FILE_BYTES = 1_000_000
 PATH_KEYS = ("runs_dir",)
-SECRET_KEYS = {"env", "notify", "redis_url", "web_token", "web_read_token"}
+SECRET_KEYS = {"env", "notify", "redis_url", "forges", "web_token", "web_read_token"}
 
 
 @dataclass(frozen=True)

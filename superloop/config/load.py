@@ -18,7 +18,17 @@ from superloop.config.layers import Layer, keys_of, merged
 from superloop.model.durations import Duration
 from superloop.model.errors import BadInput
 from superloop.model.notice import NoticeKind
-from superloop.model.settings import SANDBOX_KEYS, URL, AgentSettings, Commas, Dollars, Settings, Text, Texts
+from superloop.model.settings import (
+    SANDBOX_KEYS,
+    URL,
+    AgentSettings,
+    Commas,
+    Dollars,
+    ForgeSettings,
+    Settings,
+    Text,
+    Texts,
+)
 from superloop.workflow import registry
 
 
@@ -43,6 +53,8 @@ class NodeConfig(BaseModel, frozen=True):
     web_token: Token | None = None
     web_read_token: Token | None = None
     web_url: Text | None = None
+    forges: dict[str, ForgeSettings] = {}
+    forge_poll: Annotated[Duration, Field(ge=1)] = 60
     lease: Annotated[Duration, Field(ge=1)] = 10
     daily_cost: Dollars | None = None
     daily_calls: int | None = Field(default=None, ge=1)
@@ -74,6 +86,7 @@ SHARED_KEYS = keys_of(Settings) - {"config"}
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
 OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
 OPERATOR_KEYS |= {"hidden_check"}  # an agent can read the repository's file
+OPERATOR_KEYS |= {"pr", "pr_rounds"}
 OPERATOR_KEYS |= SANDBOX_KEYS - {"sandbox_network"}
 ELSEWHERE = "Put it in $SUPERLOOP_HOME/config.toml."
 ADDED_TO = ("may_edit", "copy_globs", "sandbox_read", "sandbox_hosts")

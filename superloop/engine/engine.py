@@ -15,6 +15,7 @@ from superloop.store.nodes import Nodes
 from superloop.store.operations import Operations
 from superloop.store.runs import Runs
 from superloop.store.scanner import MOST_IN_A_TICK, Scanner
+from superloop.store.tracking import Tracking
 from superloop.store.worklist import Worklist
 from superloop.workflow import registry
 from superloop.workspace.clone import Clone
@@ -51,6 +52,10 @@ class Engine:
     @property
     def worklist(self) -> Worklist:
         return Worklist(self.redis, self.runs)
+
+    @property
+    def tracking(self) -> Tracking:
+        return Tracking(self.redis, self.config.lease)
 
     @property
     def feed(self) -> Feed:

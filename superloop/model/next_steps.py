@@ -76,6 +76,14 @@ def unaccepted(run: Run) -> Guarded | None:
 def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
     if run.successor:
         return [NextStep("status", run.successor, "", "see the run that took its place")]
+    if run.pull and run.is_done and run.has_branch_with_work and run.pull.state != "closed":
+        if run.pull.is_over:
+            return [
+                NextStep(
+                    "clean", run.id, " --merged", "remove its workspace, and its branch once you have pulled"
+                )
+            ]
+        return [NextStep("revise", run.id, " <FEEDBACK>", "ask for changes to its pull request")]
     if state is DeliveryState.MERGED:
         return [NextStep("clean", run.id, " --merged", "remove its branch and workspace")]
     if not run.is_done:

@@ -20,6 +20,7 @@ from superloop.model.settings import StoredSettings
 from superloop.model.status import MOVES, Reason, Status
 from superloop.model.stored import Stored, StoredValue
 from superloop.model.target import Target
+from superloop.model.tracking import IssueLink, PullRequest
 from superloop.model.wait import Wait
 
 SANDBOX_QUEUES = "sandbox."
@@ -48,6 +49,11 @@ class Run(Stored):
     successor: str | None = Field(default=None, exclude=True)
     """The run that has taken this one's place. Redis keeps it beside the record."""
     round: Round | None = None
+    issue: IssueLink | None = None
+    pull_key: str | None = None
+    """The key of the record that looks after the lineage's pull request, if it is to have one."""
+    pull_request: PullRequest | None = Field(default=None, exclude=True)
+    """Redis keeps this beside the record too."""
     workflow_version: int = 1
     """The version that its workflow had when the run took its first step."""
 
@@ -217,6 +223,16 @@ class Run(Stored):
         if self.is_done:
             return self.has_branch_with_work and not (self.result.merge and self.result.merge.commit)
         return self.status is Status.FAILED
+
+    @property
+    def pull(self) -> PullRequest | None:
+        """The pull request that the run has, or is to have."""
+        return (self.pull_request or PullRequest()) if self.pull_key else None
+
+    @property
+    def tracked_by(self) -> list[str]:
+        """The keys of the records that are to be looked at when the run comes to rest."""
+        return [self.pull_key, *([self.issue.key] if self.issue else [])] if self.pull_key else []
 
     @property
     def version(self) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import (
     AfterValidator,
@@ -64,6 +64,19 @@ def _full_path(path: str) -> str:
     return path
 
 
+def _site(url: str) -> str:
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", url, re.IGNORECASE | re.ASCII):
+        raise ValueError("expected the forge's address, such as https://git.example.com, with no login")
+    scheme, _, host, *path = re.sub(r"(/api/v\d)?/*$", "", url).split("/")
+    return "/".join([scheme.lower(), "", host.lower(), *path])
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("expected the name of a variable, such as GITEA_TOKEN, and not the token itself")
+    return name
+
+
 def _by_name(priority: object) -> object:
     return {"high": 5, "normal": 0, "low": -5}.get(str(priority).strip().lower(), priority)
 
@@ -105,6 +118,12 @@ class AgentSettings(ConfigTable):
     reserve: float = Field(default=0, ge=0, lt=1)
 
 
+class ForgeSettings(ConfigTable):
+    kind: Annotated[Literal["github", "gitea", "forgejo"], BeforeValidator(lambda kind: str(kind).lower())]
+    url: Annotated[Text, AfterValidator(_site)]
+    token_env: Annotated[Text, AfterValidator(_variable)] | None = None
+
+
 class Settings(BaseModel):
     """The options that every workflow shares. The workflows' own options are kept as extra keys."""
 
@@ -116,6 +135,8 @@ class Settings(BaseModel):
     base: Text | None = None
     branch: Text | None = None
     in_place: bool = False
+    pr: bool = False
+    pr_rounds: int = Field(default=3, ge=0, le=100)
 
     check: Texts = []
     check_timeout: Limit = 3600

@@ -5,6 +5,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from superloop.config import forges
+from superloop.config.home import Home
+from superloop.config.load import node_config
 from superloop.model.run import Run
 from superloop.process.disk import write_atomically
 from superloop.process.environment import allowed
@@ -23,8 +26,16 @@ def read(file: Path | None) -> dict[str, str]:
 
 
 def of_run(run: Run) -> dict[str, str]:
-    """Where the submitter had no value, the worker's own is used, if a person started that worker."""
+    """Where the submitter had no value, the worker's own is used, if a person started that worker.
+
+    A run that has to do with a forge never gets a forge's token.
+    """
     file = run.placement.variables_file
-    if file and os.environ.get(AUTO_STARTED):
-        return read(file)
-    return allowed(run.settings.pass_env) | read(file)
+    found = (
+        read(file) if file and os.environ.get(AUTO_STARTED) else allowed(run.settings.pass_env) | read(file)
+    )
+    if found and (run.pull_key or run.issue):
+        sites = forges.sites(node_config(Home.from_environment()))
+        tokens = {*forges.GITHUB_VARIABLES, *(name for site in sites for name in site.variables)}
+        return {name: value for name, value in found.items() if name not in tokens}
+    return found

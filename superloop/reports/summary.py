@@ -3,17 +3,30 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
 from superloop.model.display import Display, Remark
 from superloop.model.messages import accounts_of, squash_message
 from superloop.model.run import Run
 from superloop.model.status import EVIDENCE
-from superloop.model.text import clip, one_line
+from superloop.model.text import clip, one_line, plain
 from superloop.reports import wording
+from superloop.workspace import published
+from superloop.workspace.workspace import file_changes
 
 MOST_FILES = 100
 SPECIAL = re.compile(r"[\\`*_\[\]<>&|~#!]")
 ASSUMPTION = re.compile(r"\bassum(e|ed|es|ing|ptions?)\b", re.IGNORECASE)
+
+
+def of_run(engine: Engine, run: Run) -> str:
+    files = published.changed_files(run, engine.workspace(run))
+    if files is None:
+        with published.mirror(run.target) as git:
+            files = file_changes(git, run.work.base, run.work.commit)
+    lineage = engine.runs.with_forerunners(run)
+    displays = [engine.display(each) for each in lineage if each.is_done or each.id == run.id]
+    return plain(markdown(lineage, files, engine.runs.notes(run.id), displays))
 
 
 def markdown(
@@ -26,7 +39,7 @@ def markdown(
 
     run, accounts = lineage[-1], accounts_of(lineage)
     feedback = [each.round.feedback for each in lineage if each.round and each.round.feedback]
-    listed = [f"- {_code(name)} ({how})" for name, how in [*files.items()][:MOST_FILES]]
+    listed = [f"- {code(name)} ({how})" for name, how in [*files.items()][:MOST_FILES]]
     if len(files) > MOST_FILES:
         listed.append(f"- and {len(files) - MOST_FILES} more")
     usage = sum((each.spending.usage for each in lineage), Usage())
@@ -34,9 +47,9 @@ def markdown(
     assumptions = [*remarks(Remark.ASSUMPTION), *_assumptions(accounts)]
     sections = {
         "Changed tests": _bullets(f"{', '.join(each.names)}. {each.finding}" for each in run.result.accepted),
-        "Goal": _quoted(run.goal),
+        "Goal": quoted(run.goal),
         "Feedback and instructions": _bullets(dict.fromkeys([*feedback, *notes, *remarks(Remark.DECISION)])),
-        "Changes": "\n\n".join(["\n".join(listed) or "No file changed.", *map(_quoted, accounts)]),
+        "Changes": "\n\n".join(["\n".join(listed) or "No file changed.", *map(quoted, accounts)]),
         "Evidence": _evidence(run),
         "Untested": _bullets(remarks(Remark.UNCHECKED)),
         "Assumptions": _bullets(assumptions) or "The agent named none.",
@@ -46,7 +59,7 @@ def markdown(
     }
     title = squash_message(lineage, files).partition("\n")[0]
     return "\n\n".join(
-        [f"# {_text(title)}", *(f"## {name}\n\n{body}" for name, body in sections.items() if body)]
+        [f"# {escaped(title)}", *(f"## {name}\n\n{body}" for name, body in sections.items() if body)]
     )
 
 
@@ -60,12 +73,12 @@ def _evidence(run: Run) -> str:
     lines = []
     for result in gate.results if gate else []:
         outcome = wording.check(result, with_files=False).removeprefix(f"`{result.command}`")
-        lines.append(f"- {_code(result.command)} {_text(outcome)}")
+        lines.append(f"- {code(result.command)} {escaped(outcome)}")
     if gate and gate.commit != run.work.commit:
         lines.append("- Those checks ran on an earlier commit.")
     if run.settings.hidden_check:
         lines.append(f"- The hidden checks {'passed' if gate and gate.hidden_passed else 'did not pass'}.")
-    lines += [f"- Warning: {_text(warning)}" for warning in run.work.warnings]
+    lines += [f"- Warning: {escaped(warning)}" for warning in run.work.warnings]
     return "\n\n".join(filter(None, [head, "\n".join(lines)]))
 
 
@@ -88,21 +101,21 @@ def _assumptions(accounts: list[str]) -> list[str]:
 
 
 def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {_text(item)}" for item in items)
+    return "\n".join(f"- {escaped(item)}" for item in items)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     fence = "`" * max(3, _longest_ticks(text) + 1)
     return f"{fence}text\n{clip(text, 8000).strip()}\n{fence}"
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     ticks = "`" * (_longest_ticks(text) + 1)
     pad = " " * (len(ticks) > 1)
     return f"{ticks}{pad}{one_line(text, 1000)}{pad}{ticks}"
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     """Escapes Markdown. A word joiner keeps a forge from taking @name for a mention."""
     return SPECIAL.sub(r"\\\g<0>", one_line(text, 1000)).replace("@", "@&#8288;")
 

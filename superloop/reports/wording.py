@@ -119,3 +119,24 @@ def sandbox(run: Run) -> str:
     }
     more = (f"; {verb} {listing(names)}" for verb, names in added.items() if names)
     return f"on, network {settings.sandbox_network}{''.join(more)}"
+
+
+def pull_state(run: Run) -> str | None:
+    """Says in a few words where a finished run's pull request stands."""
+    if not ((pull := run.pull) and run.is_done) or run.successor or pull.state == "none":
+        return None
+    state = "draft" if pull.draft and pull.state == "open" else pull.state
+    ci = {"none": ", no CI"}.get(pull.ci or "", f", CI {pull.ci}") if pull.ci and pull.state == "open" else ""
+    return f"PR {state}{ci}"
+
+
+def pull_request(run: Run) -> str | None:
+    if not (pull := run.pull):
+        return None
+    if not pull.url:
+        return pull.detail or (
+            "It is being opened." if run.is_done else "It is opened when the run completes."
+        )
+    rounds = f", {pull.rounds} round{'s' * (pull.rounds != 1)}" if pull.rounds else ""
+    state = (pull_state(run) or pull.state).removeprefix("PR ")
+    return f"{pull.url} ({state}{rounds}). {pull.detail or ''}".strip()

@@ -78,6 +78,7 @@ class Lease:
             "wake_at": run.resume_at,
             "keeps_folder": not run.status.final and not run.needs_attention,
             "wants_person": run.wants_person,
+            "wakes": [] if run.has_job else run.tracked_by,
             "stop_done": stop_done,
         }
         ticket, now = self._write("release", as_argument(after), records=True)

@@ -22,6 +22,7 @@ from superloop.store.codec import decode_journal, decode_run, encode
 from superloop.store.connection import PREFIX, Connection, as_argument, given
 from superloop.store.feed import state_of
 from superloop.store.lease import Lease
+from superloop.store.tracking import decode_shown, shown_key
 
 PAGE = 100
 KINDS = {kind.value: kind for kind in Kind}
@@ -94,6 +95,10 @@ class Runs:
                 found.append(run := decode_run(run_id, *fields))
                 if isinstance(run, Run):
                     run.successor = successor
+        if with_pulls := [run for run in only_readable(found) if run.pull_key]:
+            texts = self._redis.commands([("GET", shown_key(run.pull_key or "")) for run in with_pulls])
+            for run, text in zip(with_pulls, texts, strict=True):
+                run.pull_request = decode_shown(text)
         return found
 
     def with_successors(self, run_id: str) -> list[str]:

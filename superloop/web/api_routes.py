@@ -22,11 +22,12 @@ from superloop.api import (
     searching,
     submitting,
     verbs,
+    watches,
     watching,
 )
 from superloop.api.cluster import Overview
 from superloop.api.errors import Problem
-from superloop.api.models import RunDetails, ScheduleInfo
+from superloop.api.models import RunDetails, ScheduleInfo, WatchInfo
 from superloop.api.once import once
 from superloop.api.operations import OperationInfo
 from superloop.api.searching import RunList, Search
@@ -64,6 +65,14 @@ class NewSchedule(NewRun):
     name: str
     when: str = Field(description="Five cron fields, or an interval such as 2h.")
     timezone: str | None = None
+
+
+class NewWatch(BaseModel, extra="forbid"):
+    name: str
+    repository: str = Field(description="The repository's URL, on a forge that the node knows.")
+    label: str
+    every: str = "60s"
+    options: Options = Field(default={}, description="The options of `start`, for the watch's runs.")
 
 
 class MergeMany(verbs.Merge, frozen=True):
@@ -270,6 +279,27 @@ def add_schedule(visit: Visiting, body: NewSchedule) -> ScheduleInfo:
 def remove_schedule(visit: Visiting, name: str) -> None:
     """Removes a schedule. A run that it started goes on."""
     schedules.remove(visit.session, name)
+
+
+@router.get("/watches")
+def list_watches(visit: Visiting) -> list[WatchInfo]:
+    """Returns what `watch list --json` prints."""
+    return watches.listing(visit.session)
+
+
+@router.post("/watches", status_code=201)
+def add_watch(visit: Visiting, body: NewWatch) -> WatchInfo:
+    """Adds a watch."""
+    session, options = visit.session, body.options
+    if "target" in options:
+        session, options = verbs.on_target(session, options)
+    return watches.add(session, body.name, body.repository, body.label, body.every, options)
+
+
+@router.delete("/watches/{name}", status_code=204)
+def remove_watch(visit: Visiting, name: str) -> None:
+    """Removes a watch. Its runs go on."""
+    watches.remove(visit.session, name)
 
 
 @router.get("/status")

@@ -25,6 +25,7 @@ DONE = {
     "continue": "Resumed.",
     "dismiss": "Dismissed.",
 }
+DONE |= {"pr": "It is being opened."}
 DONE |= {"pause": "Asked to pause.", "cancel": "Asked to end.", "accept": "Accepted.", "clean": "Cleaned."}
 NEW_RUN_FIELDS = {"target", "check", "setup", "workflow", "agent", "sandbox", "name", "base", "max_cost"}
 

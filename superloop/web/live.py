@@ -22,6 +22,8 @@ REFRESH_SECONDS = 3
 BRANCHES_SECONDS, REMOTES_SECONDS = 4, 60
 KEEPALIVE_SECONDS = 15
 MOST_STREAMS = 200
+OTHERS = "others"
+"""Changes of operations and pull requests are counted under this key, and concern every page."""
 KEEPALIVE = ":\n\n"
 log = logging.getLogger(__name__)
 
@@ -112,7 +114,7 @@ class Hub:
         seen, rendered_at = None, 0.0
         while channel.viewers:
             own = (self._mentions[channel.run], self._logs.get(channel.run)) if channel.run else self.cursor
-            now = own, self._mentions["operation"], self._nudges
+            now = own, self._mentions[OTHERS], self._nudges
             if now != seen or time.monotonic() > rendered_at + REFRESH_SECONDS:
                 seen, rendered_at = now, time.monotonic()
                 if (latest := await run_in_threadpool(_rendered, channel.render)) != channel.latest:
@@ -141,10 +143,8 @@ class Hub:
         cursor, self._logs = watching.cursors(self._session, runs)
         if self.cursor and cursor != self.cursor:
             changes = watching.changes(self._session, self.cursor) or []
-            named = Counter(
-                json.loads(each.data)["id"] if each.kind == "run" else each.kind for each in changes
-            )
-            self._mentions = Counter({key: self._mentions[key] + named[key] for key in [*runs, "operation"]})
+            named = Counter(json.loads(each.data)["id"] if each.kind == "run" else OTHERS for each in changes)
+            self._mentions = Counter({key: self._mentions[key] + named[key] for key in [*runs, OTHERS]})
         self.cursor = cursor
 
     async def _watch_branches(self) -> None:

@@ -19,6 +19,7 @@ from superloop.model.text import one_line
 from superloop.process.environment import allowed
 from superloop.process.sandbox import bubblewrap
 from superloop.process.sandbox.profile import Sandbox
+from superloop.workspace import credentials
 
 T = TypeVar("T")
 OLDEST = (2, 31)
@@ -113,7 +114,20 @@ class Git:
         return nul_split(self.raw(*args, stdin=stdin))
 
     def transfer(self, *args: str | Path, stdin: str = "") -> str:
-        """Runs a command that talks to another repository. Give it `--progress`, if it takes that."""
+        """Runs a command that talks to another repository. Give it `--progress`, if it takes that.
+
+        A forge's token goes first. If that fails, the user's own credentials may still do.
+        """
+        if not (login := credentials.for_transfer(args)):
+            return self._transfer(*args, stdin=stdin)
+        try:
+            return self.with_env(**login[1])._transfer(*login[0], *args, stdin=stdin)
+        except GitFailed:
+            with suppress(GitFailed):
+                return self._transfer(*args, stdin=stdin)
+            raise
+
+    def _transfer(self, *args: str | Path, stdin: str) -> str:
         silence = LAST_CALL_SECONDS if self.is_last_call else self.stall
         return os.fsdecode(self.run(*args, stdin=stdin, silence=silence, grace=0).stdout)
 

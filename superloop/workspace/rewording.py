@@ -5,6 +5,7 @@ import re
 from superloop.model.messages import STEP, account_of, evidence_lines, message_of, subject_of
 from superloop.model.run import Run
 from superloop.model.status import Evidence
+from superloop.model.tracker_text import closing_nothing
 from superloop.workspace.git import Git
 from superloop.workspace.workspace import file_changes
 
@@ -46,6 +47,8 @@ def with_evidence(git: Git, run: Run, evidence: Evidence) -> str:
     message = "\n\n".join(
         [message.rstrip(), evidence_lines(run, evidence), step or f"superloop run {run.id}"]
     )
+    if run.pull_key:
+        message = closing_nothing(message)
     options = [word for parent in parents for word in ("-p", parent)]
     tree = f"{work.commit}^{{tree}}"
     return git.with_env(**identity)("commit-tree", "--no-gpg-sign", *options, tree, stdin=f"{message}\n")

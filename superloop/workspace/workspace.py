@@ -19,6 +19,7 @@ from superloop.model.messages import message_of, step_line, subject_of
 from superloop.model.run import Run
 from superloop.model.status import Evidence
 from superloop.model.text import printable
+from superloop.model.tracker_text import closing_nothing
 from superloop.process.disk import remove, write_atomically
 from superloop.process.sandbox.profile import Sandbox
 from superloop.workspace import checkout, confinement
@@ -266,6 +267,8 @@ class Workspace(ABC):
 
     def commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         """Commits in the name that the repository's settings give, or else in superloop's."""
+        if self._run.pull_key:
+            message = closing_nothing(message)
         command = [
             "commit-tree",
             "--no-gpg-sign",

@@ -263,7 +263,7 @@ def test_a_mistake_gets_its_status_and_its_cause(web, method, path, body, status
 def test_the_schema_has_every_verb_but_those_of_this_machine(web):
     schema = web.api("GET", "/openapi.json").json
     names = {route["operationId"] for routes in schema["paths"].values() for route in routes.values()}
-    renamed = {"report": "get_report", "schedule": "add_schedule"}
+    renamed = {"report": "get_report", "schedule": "add_schedule", "watch": "add_watch"}
     local = {
         "browse",
         "open",

@@ -40,6 +40,7 @@ def launched(session: Session, row: RunRow, *, detach: bool, verbose: bool, afte
     except (KeyboardInterrupt, EOFError):
         inform(f"\nIt goes on. `superloop logs -f {run_id}` follows it; `superloop cancel {run_id}` ends it.")
         return exit_codes.INTERRUPTED
+    runs.await_pull_request(session, run_id)
     page = runs.page(session, run_id)
     show(text.conclusion(page))
     if page.branch_question and is_attended:

@@ -30,7 +30,13 @@ def outcome(page: RunPage) -> str:
         ("Changed", page.changed),
         ("Left out", page.left_out),
         ("Branch", info.branch),
-        ("Delivery", info.delivery and f"{info.delivery.replace('_', ' ')}. {info.delivery_detail}"),
+        ("PR", row.pull_request),
+        (
+            "Delivery",
+            not row.pull_state
+            and info.delivery
+            and f"{info.delivery.replace('_', ' ')}. {info.delivery_detail}",
+        ),
         ("Evidence", page.evidence),
     ]
     facts += [("Check", check) for check in page.checks]

@@ -33,6 +33,8 @@ def remove(engine: Engine, run: Run, *, records: bool) -> None:
     if records:
         disk.remove(run.placement.run_dir)
         engine.runs.forget(run.id, run.settings.name)
+        if run.pull_key and not run.successor:
+            engine.tracking.remove(run.pull_key)
 
 
 def merged_branches(engine: Engine, runs: list[Run]) -> list[tuple[Run, str]]:

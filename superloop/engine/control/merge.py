@@ -72,6 +72,10 @@ class MergeQueue(ExitStack):
             raise BadInput(f"Run {run.id} worked in place, so there is nothing to merge.")
         if not run.is_done:
             raise WrongState(f"Run {run.id} is {run.status}. Only a COMPLETED or accepted run is merged.")
+        if run.pull and run.pull.state in ("pending", "open"):
+            raise WrongState(
+                f"Run {run.id} has a pull request ({run.pull.url or 'pending'}). Merge or close that."
+            )
         if (into := self._options.into or run.target.branch) is None:
             raise BadInput(f"Run {run.id} did not start from a branch. Name one with --into.")
         return into

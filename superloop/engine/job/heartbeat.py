@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from superloop.model.errors import Unreachable
@@ -31,3 +31,20 @@ def _renew(lease: Lease, interval: float, done: threading.Event) -> None:
             with suppress(Unreachable, Stale):
                 lease.renew()
                 renewed = time.time()
+
+
+@contextmanager
+def repeating(renew: Callable[[], None], interval: float) -> Iterator[None]:
+    """Renews any other kind of lease from a thread, for the length of the block."""
+    done = threading.Event()
+
+    def keep_on() -> None:
+        while not done.wait(interval):
+            with suppress(Unreachable, Stale):
+                renew()
+
+    threading.Thread(target=keep_on, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from superloop.agents import ADAPTERS
 from superloop.config.load import NodeConfig
 from superloop.model.agent import Agent
+from superloop.model.forge import Repository
 from superloop.model.rounds import Round
 from superloop.model.settings import Settings
 from superloop.model.text import listing
+from superloop.model.tracking import IssueLink
 from superloop.workspace.target import StartPoint
 
 
@@ -37,6 +39,10 @@ class Draft:
     batch: str | None = None
     needs: Sequence[str] = ()
     remark: str | None = None
+    issue: IssueLink | None = None
+    repository: Repository | None = None
+    """Where the run's pull request is to be opened, if it is the first of its lineage to want one."""
+    pull_key: str | None = None
 
     @property
     def needs_this_node(self) -> bool:

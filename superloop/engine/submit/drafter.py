@@ -1,15 +1,19 @@
 """Validates a goal and its settings, and turns them into a `Draft` of a run. Nothing is stored."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from superloop.config.caller import Caller
 from superloop.config.home import Home
-from superloop.engine.submit import agent_selection, sandbox_rules, start_plan
+from superloop.config.load import node_config
+from superloop.engine.submit import agent_selection, pull_rules, sandbox_rules, start_plan
 from superloop.engine.submit.draft import Draft
 from superloop.model.agent import Agent
 from superloop.model.branches import require_valid_template
 from superloop.model.errors import BadInput
+from superloop.model.forge import Repository
 from superloop.model.settings import MAX_GOAL_BYTES, Settings
+from superloop.model.target import Target
 from superloop.model.text import clip, one_line
 from superloop.process.check import syntax_error
 from superloop.process.environment import allowed
@@ -34,6 +38,7 @@ class Drafter:
         self._path, self._other_nodes = caller.path, other_nodes
         self._home, self._variables = home, caller.variables
         self._has_tried_sandbox = False
+        self._repositories: dict[Target, Repository] = {}
         self._starts: dict[str, StartPoint] = {}
         self._agents: dict[str, tuple[dict[str, Agent], Agent | None]] = {}
 
@@ -48,7 +53,17 @@ class Drafter:
         if settings.sandbox:
             path = sandbox_rules.fixed_path(path, settings, start.target)
             self._require_sandbox(settings, is_here=bool(variables) or not self._may_move(start))
-        return start_plan.applied(Draft(goal, settings, start, agents, fallback, max_calls, path, variables))
+        draft = Draft(goal, settings, start, agents, fallback, max_calls, path, variables)
+        if settings.pr:
+            draft = replace(draft, repository=self._repository(settings, start))
+        return start_plan.applied(draft)
+
+    def _repository(self, settings: Settings, start: StartPoint) -> Repository:
+        if start.target not in self._repositories:
+            self._repositories[start.target] = pull_rules.require_possible(
+                node_config(self._home), settings, start.target
+            )
+        return self._repositories[start.target]
 
     def _require_sandbox(self, settings: Settings, *, is_here: bool) -> None:
         sandbox_rules.require_valid(settings, self._home, is_here=is_here)

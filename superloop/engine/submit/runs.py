@@ -4,7 +4,7 @@ from datetime import tzinfo
 
 from superloop.engine.engine import Engine
 from superloop.engine.steps import first_job
-from superloop.engine.submit import start_plan
+from superloop.engine.submit import pull_rules, start_plan
 from superloop.engine.submit.draft import Draft
 from superloop.model.batch import Batch
 from superloop.model.errors import BadInput
@@ -92,6 +92,10 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
         work=work,
         spending=Spending(max_calls=draft.max_calls),
     )
+    run.issue, run.pull_key = draft.issue, draft.pull_key
+    if settings.pr and not draft.pull_key:
+        run.pull_key = pull_rules.key_for(run_id)
+        pull_rules.track(engine, run, draft.repository or pull_rules.repository_of(engine.config, run.target))
     if draft.needs and not draft.retry_of:
         run.move(Status.PENDING, Wait(reason=Reason.NEEDS, detail="It waits for the runs that it needs."))
     run.set_deadline(given=now, started=None, zone=zone)

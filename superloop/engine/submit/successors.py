@@ -46,7 +46,9 @@ def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, opti
     return replace(draft, notes=[*draft.notes, *([valid_note(note)] if note else [])])
 
 
-def draft_revision(engine: Engine, old: Run, feedback: str, caller: Caller, checks: list[str]) -> Draft:
+def draft_revision(
+    engine: Engine, old: Run, feedback: str, caller: Caller, checks: list[str], head: str | None = None
+) -> Draft:
     """`checks` are added to the old run's."""
     if not feedback.strip() or len(feedback.encode(errors="replace")) > MAX_FEEDBACK_BYTES:
         raise BadInput("The feedback must hold some text, and at most 100 KB.")
@@ -58,25 +60,38 @@ def draft_revision(engine: Engine, old: Run, feedback: str, caller: Caller, chec
     must_pass = settings.must_pass if {*old.settings.check} <= {*every} else []
     settings = settings.model_copy(update={"check": every, "must_pass": must_pass})
     require_valid_checks(settings, caller.path)
-    draft = from_its_work(engine, old, caller, settings)
+    draft = from_its_work(engine, old, caller, settings, head)
     if not (old.work.changed or old.result.answer):
         raise WrongState(f"Run {old.id} left nothing to revise. `superloop retry {old.id}` starts again.")
-    if _is_merged(engine, old):
+    if not head and _is_merged(engine, old):
         draft = replace(draft, start=_base_now(old), inherited=None, needs=[], clashes=[])
     round = Round(kind=RoundKind.REVISION, feedback=feedback.strip(), **_handed_on(engine, old))
     return replace(draft, round=round, agents=_agents_of_rounds(old), warnings=_unchecked(old, settings))
 
 
-def draft_update(engine: Engine, old: Run, caller: Caller) -> Draft:
+def draft_round(
+    engine: Engine, old: Run, caller: Caller, feedback: str | None, head: str, base: str
+) -> Draft:
+    """Drafts a revision or, with no feedback, an update, from the commits that a pull request has."""
+    if feedback is None:
+        return draft_update(engine, old, caller, head, base)
+    return replace(
+        draft_revision(engine, old, feedback, caller, [], head), start=StartPoint(old.target, base)
+    )
+
+
+def draft_update(
+    engine: Engine, old: Run, caller: Caller, head: str | None = None, base: str | None = None
+) -> Draft:
     """It starts from the base branch as it is now, and its first step merges the old run's work with that."""
     old = _before_failed_updates(engine, old)
-    draft = from_its_work(engine, old, caller, old.settings)
+    draft = from_its_work(engine, old, caller, old.settings, head)
     if not old.is_done:
         raise WrongState(f"Run {old.id} is {old.status}. Only a COMPLETED or accepted run is updated.")
     if not (draft.inherited and old.target.branch):
         lack = "did not start from a branch" if draft.inherited else "has no branch with any work"
         raise BadInput(f"Run {old.id} {lack}, so there is nothing to update.")
-    start = _base_now(old)
+    start = StartPoint(old.target, base) if base else _base_now(old)
     with published.mirror(old.target, git_for(old)) as git:
         landed = candidate.last_landed(git, engine.runs.with_forerunners(old), draft.inherited, start.commit)
     others = [run for run in only_readable(engine.runs.many(old.clashes)) if run.target == old.target]

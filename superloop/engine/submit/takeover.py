@@ -19,7 +19,10 @@ from superloop.workspace import published, target
 from superloop.workspace.target import StartPoint
 
 
-def from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) -> Draft:
+def from_its_work(
+    engine: Engine, old: Run, caller: Caller, settings: Settings, head: str | None = None
+) -> Draft:
+    """`head` is the commit to go on from, if that is not where the old run's branch is."""
     replaces = _place_to_take(engine, old)
     registry.get(old.settings.workflow)
     if settings.sandbox and not (old.target.is_url and engine.config.redis_url):
@@ -35,7 +38,7 @@ def from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) 
         elif unaccepted:
             raise WrongState(f"Run {old.id} changed {listing(unaccepted)}, and its history has been cleaned.")
     else:
-        inherited = published.work_to_take_over(old)
+        inherited = head or published.work_to_take_over(old)
         base = work.origin if old.needs and not inherited else work.base
     return Draft(
         goal=old.goal,
@@ -53,6 +56,8 @@ def from_its_work(engine: Engine, old: Run, caller: Caller, settings: Settings) 
         clashes=old.clashes,
         first_base=first_base,
         batch=old.batch,
+        issue=old.issue,
+        pull_key=None if old.pull and old.pull.is_over else old.pull_key,
         needs=[need for need in old.needs if engine.runs.many([engine.runs.latest_try(need)])],
     )
 

@@ -48,6 +48,8 @@ def group_of(run: Run, delivery: Delivery | None, *, retried: bool) -> str:
         return "decide"
     if not run.status.final:
         return "going"
+    if run.pull and run.is_done and run.has_branch_with_work and not run.successor:
+        return "done" if run.pull.is_over else "pull"
     if delivery:
         return GROUPS.get(delivery.state, "done")
     return "failed" if run.status is Status.FAILED and not (retried or run.is_done) else "done"

@@ -6,7 +6,8 @@ local clock = redis.call('TIME')
 local now = tonumber(clock[1]) + math.floor(clock[2] / 1000) / 1000
 
 local function move_timers_back(seconds)
-  local keys = {'leases', 'services', 'due'}
+  local keys = {'leases', 'services', 'due', 'operations', 'tracked-due:any'}
+  for _, node in ipairs(redis.call('HKEYS', P .. 'nodes')) do keys[#keys + 1] = 'tracked-due:' .. node end
   for _, lane in ipairs(redis.call('SMEMBERS', P .. 'lanes')) do keys[#keys + 1] = 'queued:' .. lane end
   for _, endpoint in ipairs(redis.call('ZRANGE', P .. 'endpoints', 0, -1)) do
     keys[#keys + 1] = 'outbox:' .. endpoint

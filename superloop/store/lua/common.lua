@@ -49,6 +49,15 @@ end
 -- Adds an entry to the feed, from which the dashboard and the API's event stream learn what has changed.
 local function announce(kind, json) redis.call('XADD', P .. 'feed', 'MAXLEN', '~', 10000, '*', 'kind', kind, 'data', json) end
 
+-- Makes a watch, an issue or a pull request due. One that is being looked at just now is looked at again.
+local function wake_tracked(name)
+  local key = P .. 'tracked:' .. name
+  local owner = redis.call('HGET', key, 'owner')
+  if not owner then return end
+  redis.call('HSET', key, 'woken', 1)
+  redis.call('ZADD', P .. 'tracked-due:' .. owner, now, name)
+end
+
 -- changes: {run = JSON, state = JSON, display = JSON, steps = {name = JSON}, events = {{kind, text}}, notices = {JSON},
 --           meters = {key}, spent = {calls = n, cost = n}}; a mere renewal has no run and has spent nothing.
 local function write(id, changes)

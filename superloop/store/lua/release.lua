@@ -1,5 +1,6 @@
 -- Writes the changes of the worker that holds a run, ends its lease, and indexes the run by what comes next.
--- ARGV: id, token, changes JSON, and JSON of {lane = name, wake_at = time, stop_done = 'pause' | 'cancel'}
+-- ARGV: id, token, changes JSON, and JSON of {lane = name, wake_at = time, stop_done = 'pause' | 'cancel',
+--   wakes = {the key of a tracked record}}
 --   and the flags has_job, parks, at_rest, final, keeps_folder and wants_person
 -- Returns {the next ticket, the time}, or nil if the token is stale.
 local id, token = ARGV[1], ARGV[2]
@@ -31,6 +32,7 @@ if after.wants_person then
 else
   redis.call('ZREM', P .. 'worklist', id)
 end
+for _, name in ipairs(after.wakes) do wake_tracked(name) end
 local ticket, rests = redis.call('HINCRBY', key, 'token', 1), after.at_rest
 
 if after.final then

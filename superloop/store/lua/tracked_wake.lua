@@ -1,0 +1,3 @@
+-- Has a record looked at soon.
+-- ARGV: key
+wake_tracked(ARGV[1])

@@ -1,0 +1,129 @@
+"""Looks after one issue: starts or cancels its run, keeps its one comment true, and passes answers on."""
+
+import re
+from contextlib import suppress
+
+from superloop.engine.control import steering
+from superloop.engine.submit import runs, start_plan
+from superloop.engine.submit.draft import Draft
+from superloop.model.asking import OWN_WORDS
+from superloop.model.errors import BadInput, WrongState
+from superloop.model.forge import Issue, IssueText
+from superloop.model.question import Question
+from superloop.model.run import Run
+from superloop.model.settings import MAX_NOTE_BYTES
+from superloop.model.status import Stop
+from superloop.model.text import clip
+from superloop.model.tracker_text import ADDRESSED, as_seen, own_words
+from superloop.model.tracking import Ticket, Watch
+from superloop.process import variables
+from superloop.tracking import posts
+from superloop.tracking.look import Look
+from superloop.workspace import target
+
+CHANGED = (
+    "superloop has not started, because this issue may have been edited since it was labelled. "
+    "Read it again, and then take the label off and put it back."
+)
+
+
+def goal_of(text: IssueText) -> str:
+    return f"{as_seen(text.title)}\n\n{as_seen(text.body)}".strip() or "The issue has no text."
+
+
+def tend(look: Look, ticket: Ticket) -> float | None:
+    issue = look.forge.issue(ticket.number)
+    run = look.newest(ticket.run)
+    is_open = bool(issue and issue.is_open)
+    if issue and is_open and issue.updated_at != ticket.updated_at:
+        _consider(look, ticket, issue, run)
+    is_wanted = bool(issue and is_open and (not ticket.label or ticket.label.lower() in issue.labels))
+    if ticket.goal is not None:
+        run = _start(look, ticket, ticket.goal) if is_wanted else look.newest(ticket.run)
+        ticket.goal = None
+    if run and not is_wanted and not run.status.final and not (run.pull and run.pull.url):
+        look.engine.runs.request_stop(run.id, Stop.CANCEL)
+    elif run and run.question and ticket.question == run.version:
+        _answer(look, ticket, run, run.question)
+        run = look.newest(run.id)
+    if issue and (text := ticket.refusal or (run and posts.progress(run))):
+        _show(look, ticket, text, run)
+    return ticket.every if run and not run.status.final else None
+
+
+def _consider(look: Look, ticket: Ticket, issue: Issue, run: Run | None) -> None:
+    """Plans a run for a new labelling, unless the last run or its pull request still goes on."""
+    watch = next((each for each in _watches(look) if each.label.lower() in issue.labels), None)
+    labelling = watch and look.forge.labelling(ticket.number, watch.label)
+    is_busy = ticket.goal is not None or (run and (not run.status.final or _awaits_merge(run)))
+    if watch and labelling and labelling.id != ticket.labelling:
+        if not is_busy and look.is_writer(labelling.actor):
+            text = look.forge.text(ticket.number)
+            is_as_labelled = text.changed_at <= labelling.time or look.is_writer(issue.author)
+            ticket.refusal = None if is_as_labelled else CHANGED
+            if is_as_labelled:
+                ticket.watch, ticket.label, ticket.every = watch.key, watch.label, watch.every
+                (ticket.run,), ticket.goal = look.engine.runs.free_ids(1), goal_of(text)
+        ticket.labelling = labelling.id
+    ticket.updated_at = issue.updated_at
+    look.turn.save()
+
+
+def _awaits_merge(run: Run) -> bool:
+    return bool(run.pull and (run.pull.state == "open" or (run.is_done and run.pull.state == "pending")))
+
+
+def _watches(look: Look) -> list[Watch]:
+    tracking = look.engine.tracking
+    found = filter(None, (tracking.get(key, Watch) for key in tracking.watches()))
+    return [watch for watch in found if watch.repository.url.lower() == look.forge.repository.url.lower()]
+
+
+def _start(look: Look, ticket: Ticket, goal: str) -> Run | None:
+    if (run := look.newest(ticket.run)) or not (watch := look.engine.tracking.get(ticket.watch or "", Watch)):
+        return run
+    own = watch.template
+    draft = Draft(
+        goal=goal,
+        settings=own.settings.model_copy(update={"name": f"{watch.name}-{ticket.number}"}),
+        start=target.resolve(own.settings),
+        agents=own.agents,
+        fallback=own.fallback,
+        max_calls=own.max_calls,
+        path=own.path,
+        variables=variables.read(own.variables_file),
+        issue=ticket.link,
+        repository=watch.repository,
+    )
+    look.turn.renew()
+    return runs.submit(look.engine, start_plan.applied(draft), ticket.run)
+
+
+def _show(look: Look, ticket: Ticket, text: str, run: Run | None) -> None:
+    """Only a comment that comes after a question is shown can answer it."""
+    asked = run.version if run and run.question else None
+    if asked and asked != ticket.question:
+        ticket.heard = max((each.id for each in look.forge.comments(ticket.number)), default=0)
+    ticket.question = asked
+    if text != ticket.text:
+        look.turn.save()
+        ticket.comment, ticket.text = look.post(ticket.number, ticket.nonce, text), text
+
+
+def _answer(look: Look, ticket: Ticket, run: Run, question: Question) -> None:
+    for comment in look.forge.comments(ticket.number):
+        if comment.id > ticket.heard and look.steers(comment):
+            with suppress(BadInput, WrongState):  # it is no answer, or somebody has answered elsewhere
+                steering.answer(look.engine, run, *chosen(question, own_words(comment.body)))
+                return
+
+
+def chosen(question: Question, reply: str) -> tuple[str, str | None]:
+    """Returns the choice and the note. "2. Be brief" takes a choice, and "2 of them" does not."""
+    words = clip(ADDRESSED.sub("", reply, count=1).strip(), MAX_NOTE_BYTES - 100)
+    names = {*map(str.lower, question.choices), *(str(n + 1) for n in range(len(question.choices)))}
+    found = re.match(r"([\w-]+) *(?:$|[.,:;)](?=\s|$)|\n| - )(.*)", words, re.DOTALL)
+    if found and found[1].lower() in names:
+        return found[1], found[2].strip() or None
+    free = [key for key, why in question.choices.items() if why == OWN_WORDS] + question.needs_note
+    return (free[0], words) if free else (words, None)

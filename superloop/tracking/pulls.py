@@ -1,0 +1,253 @@
+"""Looks after one pull request: pushes each completed run to it, and starts the round that it needs next."""
+
+from pathlib import Path
+
+from superloop.config.caller import Caller
+from superloop.engine.control.change import change_ended
+from superloop.engine.submit import runs, successors
+from superloop.model.branches import default_branch
+from superloop.model.errors import Problem
+from superloop.model.forge import RemotePull
+from superloop.model.run import Run
+from superloop.model.status import Stop
+from superloop.model.text import one_line
+from superloop.model.tracking import NextRound, Pull
+from superloop.store.lease import Lease
+from superloop.store.runs import only_readable
+from superloop.tracking import causes, posts
+from superloop.tracking.causes import Cause
+from superloop.tracking.look import Look
+from superloop.workspace import remote
+from superloop.workspace.candidate import commits_of
+from superloop.workspace.remote import Remote
+from superloop.workspace.repository import is_ancestor
+
+FIRST_LOOK_SECONDS = 10
+
+
+def tend(look: Look, pull: Pull) -> float | None:
+    """Returns the seconds until the next look, or None if only a change of its run calls for one."""
+    if pull.shown.is_over or not (run := look.newest(pull.run)):
+        return None
+    theirs = look.forge.pull(pull.shown.number) if pull.shown.number else None
+    if theirs and theirs.state != "open":
+        _end(look, pull, run, theirs)
+        return None
+    poll = look.engine.config.forge_poll
+    if pull.next_round:
+        _begin(look, pull, pull.next_round)
+    elif run.is_done and run.id not in (pull.shown.run, pull.passed_over):
+        _deliver(look, pull, run)
+        return None if pull.shown.state == "none" else min(poll, FIRST_LOOK_SECONDS)
+    elif theirs:
+        _look_over(look, pull, run, theirs)
+    return poll if theirs else None
+
+
+def _note(pull: Pull, **changes: object) -> None:
+    pull.shown = pull.shown.model_copy(update=changes)
+
+
+def _end(look: Look, pull: Pull, run: Run, theirs: RemotePull) -> None:
+    _note(pull, state=theirs.state, detail=None)
+    if not run.status.final:
+        look.engine.runs.request_stop(run.id, Stop.CANCEL)
+    for each in look.engine.runs.with_forerunners(run):
+        look.engine.worklist.remove(each.id)
+
+
+def _deliver(look: Look, pull: Pull, run: Run) -> None:
+    if not (run.has_branch_with_work or pull.shown.number):
+        _note(pull, state="none", run=run.id, detail="The run changed nothing.")
+        return
+    below = _below(look, run)
+    if waiting := [each.title for each in below if each.pull and each.pull.state == "pending"]:
+        _note(pull, state="pending", detail=f"It waits for the pull request of {', '.join(waiting)}.")
+        return
+    if not look.forge.may_push():
+        raise Problem(f"The token may not push to {pull.repository.url}.")
+    with remote.opened(run, pull.repository.clone_url) as forge_repo:
+        _choose_branch(look, pull, run, forge_repo)
+        if not _push(look, pull, run, forge_repo):
+            return
+        base = _base_for(run, below)
+        tips = [forge_repo.require(base), *(each.work.commit for each in below)]
+        _describe(look, pull, run, base, commits_of(forge_repo.git, run.work.base, *tips), below)
+        _take_its_branch(look, pull, run, forge_repo)
+    _note(pull, run=run.id, detail=pull.shown.detail if "rounds" in pull.said else None)
+    pull.run = run.id
+
+
+def _below(look: Look, run: Run) -> list[Run]:
+    """Lists the needed runs whose pull requests this one is stacked on, or is to be."""
+    needed = filter(None, map(look.newest, run.needs))
+    same = (each for each in needed if each.target.location == run.target.location and each.work.changed)
+    return [each for each in same if each.pull and each.pull.state in ("pending", "open")]
+
+
+def _base_for(run: Run, below: list[Run]) -> str:
+    stacked = [each.pull.branch for each in below if each.pull and each.pull.branch]
+    return stacked[-1] if stacked else run.target.branch or ""
+
+
+def _choose_branch(look: Look, pull: Pull, run: Run, forge_repo: Remote) -> None:
+    """A local run's branch may have a name that somebody else has used on the forge."""
+    if not pull.shown.branch:
+        own = run.work.branch or default_branch(run)
+        is_taken = not run.target.is_url and forge_repo.tips.get(own, run.work.commit) != run.work.commit
+        _note(pull, state="pending", branch=f"{own}-{run.id}" if is_taken else own)
+        look.turn.save()
+
+
+def _push(look: Look, pull: Pull, run: Run, forge_repo: Remote) -> bool:
+    """Pushes the very commit that was checked. Returns False if that would drop commits that are there."""
+    git, commit, branch = forge_repo.git, run.work.commit, pull.shown.branch or ""
+    head = forge_repo.fetch(branch)
+    if head and (
+        is_ancestor(git, commit, head)
+        or git("rev-parse", f"{head}^{{tree}}") == git("rev-parse", f"{commit}^{{tree}}")
+    ):
+        return True
+    if not head or is_ancestor(git, head, commit):
+        look.turn.renew()
+        forge_repo.push(commit, branch)
+        _note(pull, ci=None)
+        return True
+    if run.update and head == pull.round_head:
+        _stop(
+            look,
+            pull,
+            f"rewritten:{run.id}",
+            "superloop cannot update this without a force-push, because its base was rewritten.",
+        )
+    else:  # somebody has pushed meanwhile, so the round is done again on top of that
+        feedback = None if run.update else run.round.feedback if run.round else "Finish the work on the goal."
+        _plan(look, pull, Cause([], feedback), passing_over=run)
+    pull.passed_over = run.id
+    return False
+
+
+def _describe(look: Look, pull: Pull, run: Run, base: str, foreign: list[str], below: list[Run]) -> None:
+    forge, branch = look.forge, pull.shown.branch or ""
+    reasons, stacked_on = (
+        posts.doubts(run, foreign),
+        [each.pull.url for each in below if each.pull and each.pull.url],
+    )
+    title, body = posts.title_and_body(look.engine, run, reasons, stacked_on, pull.repository.url)
+    theirs = forge.pull(pull.shown.number) if pull.shown.number else forge.pull_of(branch)
+    if theirs and not pull.shown.number and theirs.state != "open" and theirs.head != run.work.commit:
+        theirs = None  # an earlier branch had that name
+    if theirs is None:
+        theirs = forge.open_pull(branch, base, title, body, draft=bool(reasons))
+    elif pull.shown.number:
+        forge.edit_pull(theirs.number, body=body)
+        if reasons and not theirs.is_draft:
+            forge.make_draft(theirs.number)
+    pull.base = pull.base or base
+    _note(pull, state="open", url=theirs.url, number=theirs.number, draft=theirs.is_draft or bool(reasons))
+    look.turn.save()
+
+
+def _take_its_branch(look: Look, pull: Pull, run: Run, forge_repo: Remote) -> None:
+    """A round on a URL has published a branch of its own there, which the pull request's now stands for."""
+
+    def rename(lease: Lease) -> None:
+        lease.run.work.branch = pull.shown.branch
+        lease.log(f"Its work has been pushed to {pull.shown.branch}, for {pull.shown.url}.")
+
+    if run.target.is_url and run.work.branch and run.work.branch != pull.shown.branch:
+        for each in look.engine.runs.many(look.engine.runs.with_successors(pull.run)):
+            if isinstance(each, Run) and each.is_done and each.work.branch not in (None, pull.shown.branch):
+                forge_repo.delete(each.work.branch or "", each.work.commit)
+        change_ended(look.engine, run.id, rename)
+
+
+def _look_over(look: Look, pull: Pull, run: Run, theirs: RemotePull) -> None:
+    if theirs.head != pull.head:
+        pull.head, pull.head_since = theirs.head, look.now()
+    checks = look.forge.checks(theirs.head)
+    _note(pull, draft=theirs.is_draft, ci=causes.ci_of(checks, look.now() - pull.head_since))
+    if run.at_rest and not run.is_done:
+        _say(look, pull, f"{run.id}:{run.status}", posts.stopped(run))
+    if not run.status.final:
+        return
+    if theirs.base == pull.base and (base := _base_for(run, _below(look, run))) != pull.base:
+        look.forge.edit_pull(theirs.number, base=base)  # the one below has been merged or closed
+        pull.base = base
+        return
+    if "rounds" in pull.said:
+        return
+    cause = causes.of_people(look, pull, theirs) or causes.of_conflict(pull, run, theirs)
+    if not cause and pull.shown.ci == "failed":
+        cause = causes.of_ci(look, pull, theirs, checks)
+    if cause and cause.stop:
+        _stop(look, pull, cause.keys[0], cause.stop)
+        pull.handled += cause.keys
+    elif cause:
+        _plan(look, pull, cause)
+    elif pull.shown.ci == "passed":
+        _note(pull, detail=None)
+
+
+def _plan(look: Look, pull: Pull, cause: Cause, passing_over: Run | None = None) -> None:
+    """What calls for a round is noted as handled in the same write that stores the id of its run."""
+    most = _last_done(look, pull).settings.pr_rounds
+    if pull.shown.rounds >= most:
+        _stop(
+            look,
+            pull,
+            "rounds",
+            f"superloop has stopped here, at its limit of rounds (`pr-rounds` is {most}).",
+        )
+        return
+    pull.next_round = NextRound(run=look.engine.runs.free_ids(1)[0], feedback=cause.feedback)
+    pull.handled += cause.keys
+    pull.passed_over = passing_over.id if passing_over else pull.passed_over
+    _note(pull, rounds=pull.shown.rounds + 1, detail=None)
+    look.turn.save()
+    _begin(look, pull, pull.next_round)
+
+
+def _begin(look: Look, pull: Pull, wanted: NextRound) -> None:
+    """Starts the round from the pull request as it is now, after any run that a person has begun."""
+    engine = look.engine
+    if not engine.runs.many([wanted.run]):
+        if (newest := look.newest(pull.run)) and not newest.status.final:
+            return
+        old = _last_done(look, pull)
+        caller, name = Caller(Path("/"), {"PATH": old.placement.path}), pull.key.partition(":")[2]
+        with remote.opened(old, pull.repository.clone_url) as forge_repo:
+            head, base = (
+                forge_repo.require(pull.shown.branch or ""),
+                forge_repo.require(old.target.branch or ""),
+            )
+            if wanted.feedback is not None:  # what people have merged of the base is not the work's
+                merged = forge_repo.git.maybe("merge-base", head, base)
+                base = (
+                    merged if merged and is_ancestor(forge_repo.git, old.work.base, merged) else old.work.base
+                )
+            for part, commit in {"head": head, "base": base}.items():
+                forge_repo.hand_over(commit, f"{name}/{part}")
+        pull.round_head = head
+        look.turn.save()
+        runs.submit(
+            engine, successors.draft_round(engine, old, caller, wanted.feedback, head, base), wanted.run
+        )
+    pull.next_round = None
+
+
+def _last_done(look: Look, pull: Pull) -> Run:
+    runs = look.engine.runs
+    return [run for run in only_readable(runs.many(runs.with_successors(pull.run))) if run.is_done][-1]
+
+
+def _stop(look: Look, pull: Pull, topic: str, text: str) -> None:
+    _note(pull, detail=one_line(text.replace("`", ""), 400))
+    _say(look, pull, topic, text)
+
+
+def _say(look: Look, pull: Pull, topic: str, text: str) -> None:
+    if pull.shown.number and topic not in pull.said:
+        look.post(pull.shown.number, f"{pull.nonce}-{len(pull.said)}", text)
+        pull.said.append(topic)
+        look.turn.save()
