@@ -107,7 +107,7 @@ def _has_something_to_clean(engine: Engine, run: Run, *, records: bool) -> bool:
 def _reason_to_keep(engine: Engine, run: Run, *, records: bool) -> str | None:
     if why := cleaning.unpublished(engine, run):
         return f"{why} ({run.placement.workspace})"
-    if records and run.is_done and run.pull and run.pull.state in ("pending", "open"):
+    if records and run.awaits_pull:
         return "its pull request is still looked after"
     if records and engine.runs.is_needed(run.id):
         return "an unfinished run needs it"

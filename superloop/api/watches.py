@@ -54,7 +54,7 @@ def add(
     )
     if draft.settings.pass_env:
         file = engine.home.folder("variables") / f"watch-{secrets.token_hex(4)}.json"
-        template.variables_file = variables.write(file, draft.variables)
+        template.variables_file = variables.write(file, variables.without_tokens(draft.variables))
     node = engine.home.node if draft.needs_this_node else None
     watch = Watch(
         key=f"watch:{name}",

@@ -84,7 +84,6 @@ class Forge(ABC):
                 raise
 
     def may_push(self) -> bool:
-        """Asks as the token's owner. An app's token is told nothing, and gets the benefit of the doubt."""
         return bool((self._http.get(self._path).get("permissions") or {}).get("push", True))
 
     def labelled(self, label: str) -> list[Issue]:

@@ -1,10 +1,10 @@
 """Speaks to Gitea, and to Forgejo, which has the same API."""
 
-from contextlib import suppress
 from itertools import islice
 from typing import Any
+from urllib.parse import quote
 
-from superloop.forges.forge import Forge, login_of, seconds_of
+from superloop.forges.forge import GONE, Forge, login_of, seconds_of
 from superloop.model.forge import Check, ForgeFailed, IssueText, Labelling, RemotePull
 
 DRAFT = "WIP: "
@@ -21,10 +21,37 @@ class Gitea(Forge):
         return f"{site}/api/v1"
 
     def can_write(self, login: str) -> bool:
-        """Only an administrator may ask for a permission, but those who can be assigned are the writers."""
-        return bool(login) and any(
-            user["login"] == login for user in self._http.get(f"{self._path}/assignees")
-        )
+        """Only an administrator may ask for another's permission.
+
+        In a person's repository, those who can be assigned are the writers. In an organisation's, readers
+        can be assigned too.
+        """
+        if not login:
+            return False
+        try:
+            found = self._http.get(f"{self._path}/collaborators/{quote(login)}/permission")
+            return found["permission"] in ("owner", "admin", "write")
+        except ForgeFailed as error:
+            if error.status in GONE:
+                return False
+            if error.status != 403 or error.retry_in:
+                raise
+        if self._is_of_organisation():
+            raise ForgeFailed(
+                f"Gitea tells only an administrator of {self.repository.url} who may write to it. "
+                "Make the token's owner one."
+            )
+        return any(user["login"] == login for user in self._http.get(f"{self._path}/assignees"))
+
+    def _is_of_organisation(self) -> bool:
+        """Only an organisation's repository has teams, and another answers 405."""
+        try:
+            self._http.get(f"{self._path}/teams")
+        except ForgeFailed as error:
+            if error.status != 405:
+                raise
+            return False
+        return True
 
     def labelling(self, number: int, label: str) -> Labelling | None:
         events = (each for each in self._all(f"/issues/{number}/timeline") if each["type"] == "label")
@@ -68,10 +95,13 @@ class Gitea(Forge):
 
     def log(self, commit: str, check: Check) -> str:
         """A job's status is named "workflow / job (event)". Only the repository's owners may list jobs."""
-        with suppress(ForgeFailed):
+        try:
             for job in islice(self._all("/actions/jobs", "jobs", status="failure"), MOST_RECENT * 5):
                 if job["head_sha"] == commit and f" / {job['name']} (" in check.name:
                     return self._http.log(f"{self._path}/actions/jobs/{job['id']}/logs")
+        except ForgeFailed as error:
+            if error.may_pass:
+                raise
         return ""
 
     def _place(self, comment: dict[str, Any]) -> str:

@@ -18,8 +18,11 @@ TEXT = """query($owner: String!, $name: String!, $number: Int!) {
 TO_DRAFT = (
     "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }"
 )
-FAILURES = ("failure", "timed_out", "startup_failure")
-PASSES = ("success", "neutral", "skipped")
+CONCLUSIONS: dict[str | None, Any] = {
+    None: "pending",
+    **dict.fromkeys(["failure", "timed_out", "startup_failure"], "failed"),
+    **dict.fromkeys(["success", "neutral", "skipped"], "passed"),
+}
 """Any other end, such as a cancelled job or one that waits for approval, is not the work's fault."""
 
 
@@ -33,6 +36,10 @@ class GitHub(Forge):
         return (
             f"https://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else f"{site}/api/v3"
         )
+
+    def may_push(self) -> bool:
+        """An app's token is told that it may not, whatever its rights."""
+        return self._http.has_token_of_app or super().may_push()
 
     def can_write(self, login: str) -> bool:
         """`author_association` will not do, because it hides private members."""
@@ -113,14 +120,9 @@ class GitHub(Forge):
 
 
 def _check(job: dict[str, Any]) -> Check:
-    output, end = job.get("output") or {}, job["conclusion"]
+    output = job.get("output") or {}
     summary = "\n".join(filter(None, (output.get(key) for key in ("title", "summary", "text"))))
-    return Check(
-        job["name"],
-        "failed" if end in FAILURES else "passed" if end in PASSES else "pending",
-        summary,
-        job["id"],
-    )
+    return Check(job["name"], CONCLUSIONS.get(job["conclusion"], "stopped"), summary, job["id"])
 
 
 def _data(reply: dict[str, Any]) -> Any:

@@ -36,6 +36,7 @@ class Http:
         """`before_write` raises if the caller may no longer change anything."""
         self._site, self.api, self._spacing, self._before_write = site, api, write_spacing, before_write
         self._token = site.token()
+        self.has_token_of_app = (self._token or "").startswith("ghs_")
 
     def get(self, path: str, **query: str | int) -> Any:
         return self._json(self._get(path, query))
@@ -74,14 +75,19 @@ class Http:
         """Returns the end of a job's log, or nothing. httpx drops the token at a redirect to another host."""
         end, size = b"", 0
         headers = {"Authorization": f"Bearer {self._token}", "Accept": "*/*"}
-        with (
-            suppress(httpx.HTTPError),
-            _client().stream("GET", self._url(path), headers=headers, follow_redirects=True) as reply,
-        ):
-            for chunk in reply.raise_for_status().iter_bytes():
-                end, size = (end + chunk)[-LOG_BYTES:], size + len(chunk)
-                if size > MOST_LOG_BYTES:
-                    break
+        try:
+            with _client().stream("GET", self._url(path), headers=headers, follow_redirects=True) as reply:
+                if not reply.is_success:
+                    reply.read()
+                    if (failure := self._failure(reply)).may_pass:
+                        raise failure
+                    return ""
+                for chunk in reply.iter_bytes():
+                    end, size = (end + chunk)[-LOG_BYTES:], size + len(chunk)
+                    if size > MOST_LOG_BYTES:
+                        break
+        except httpx.HTTPError as error:
+            raise ForgeFailed(f"A job's log cannot be had ({type(error).__name__}).") from None
         return end.decode("utf-8-sig", "replace")
 
     def _url(self, path: str) -> str:
@@ -161,6 +167,8 @@ def _limit(reply: httpx.Response) -> float | None:
             seconds = float(headers["retry-after"])
         elif headers["x-ratelimit-remaining"] == "0":
             seconds = float(headers["x-ratelimit-reset"]) - time.time()
-    if seconds is None and reply.status_code == httpx.codes.TOO_MANY_REQUESTS:
+    # GitHub's secondary limit differs from any other 403 only in its words.
+    is_limit = reply.status_code == 429 or (reply.status_code == 403 and "rate limit" in reply.text)
+    if seconds is None and is_limit:
         seconds = 60
     return None if seconds is None else min(max(1, seconds), LONGEST_LIMIT)

@@ -17,6 +17,11 @@ class ForgeFailed(Problem):
         super().__init__(message)
         self.status, self.retry_in = status, retry_in
 
+    @property
+    def may_pass(self) -> bool:
+        """True for an outage, a rate limit or a bad token, and False if the request itself is refused."""
+        return bool(self.retry_in) or self.status in (0, 401) or self.status >= 500
+
 
 class Repository(StoredValue, frozen=True):
     site: str
@@ -90,7 +95,8 @@ class RemotePull:
 @dataclass(frozen=True)
 class Check:
     name: str
-    state: Literal["pending", "passed", "failed"]
+    state: Literal["pending", "passed", "failed", "stopped"]
+    """It has stopped if it ended with no verdict, as the other jobs of a matrix do when one fails."""
     summary: str = ""
     job: int | None = None
     """The job that has a log, if it is known."""

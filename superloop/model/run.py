@@ -230,6 +230,12 @@ class Run(Stored):
         return (self.pull_request or PullRequest()) if self.pull_key else None
 
     @property
+    def awaits_pull(self) -> bool:
+        """True if the lineage's pull request is open, or is about to be."""
+        state = self.pull and self.pull.state
+        return state == "open" or (self.is_done and state == "pending")
+
+    @property
     def tracked_by(self) -> list[str]:
         """The keys of the records that are to be looked at when the run comes to rest."""
         return [self.pull_key, *([self.issue.key] if self.issue else [])] if self.pull_key else []

@@ -31,11 +31,13 @@ def of_run(run: Run) -> dict[str, str]:
     A run that has to do with a forge never gets a forge's token.
     """
     file = run.placement.variables_file
-    found = (
-        read(file) if file and os.environ.get(AUTO_STARTED) else allowed(run.settings.pass_env) | read(file)
-    )
-    if found and (run.pull_key or run.issue):
-        sites = forges.sites(node_config(Home.from_environment()))
-        tokens = {*forges.GITHUB_VARIABLES, *(name for site in sites for name in site.variables)}
-        return {name: value for name, value in found.items() if name not in tokens}
-    return found
+    found = read(file)
+    if not (file and os.environ.get(AUTO_STARTED)):
+        found = allowed(run.settings.pass_env) | found
+    return without_tokens(found) if found and (run.pull_key or run.issue) else found
+
+
+def without_tokens(values: Mapping[str, str]) -> dict[str, str]:
+    sites = forges.sites(node_config(Home.from_environment()))
+    tokens = {*forges.GITHUB_VARIABLES, *(name for site in sites for name in site.variables)}
+    return {name: value for name, value in values.items() if name not in tokens}

@@ -7,10 +7,10 @@ from typing import Literal
 from superloop.model.forge import Check, Comment, RemotePull
 from superloop.model.run import Run
 from superloop.model.text import clip, listing, one_line, plain
-from superloop.model.tracker_text import is_addressed, own_words
 from superloop.model.tracking import Pull
 from superloop.reports.summary import escaped, quoted
 from superloop.tracking.look import Look
+from superloop.tracking.reading import is_addressed, own_words
 from superloop.workspace import merging, remote
 
 GRACE_SECONDS = 120
@@ -36,7 +36,11 @@ def ci_of(checks: list[Check], age: float) -> Literal["pending", "passed", "fail
     states = {check.state for check in checks}
     if "pending" in states or (not checks and age < GRACE_SECONDS):
         return "pending"
-    return "failed" if "failed" in states else "passed" if checks else "none"
+    if "failed" in states:
+        return "failed"
+    if "stopped" in states:
+        return "pending"
+    return "passed" if checks else "none"
 
 
 def of_people(look: Look, pull: Pull, theirs: RemotePull) -> Cause | None:
@@ -79,7 +83,9 @@ def of_conflict(pull: Pull, run: Run, theirs: RemotePull) -> Cause | None:
     with remote.opened(run, url) as forge_repo:
         sides = forge_repo.require(theirs.base), forge_repo.require(pull.shown.branch or "")
         if merging.combine(forge_repo.git, *sides).conflicts:
-            return Cause([key], None)
+            is_retargeted = theirs.base not in (pull.base, run.target.branch)
+            stop = f"It conflicts with {escaped(theirs.base)}, and superloop merges in only its first base."
+            return Cause([key], None, stop if is_retargeted else None)
     pull.compared = pair
     return None
 

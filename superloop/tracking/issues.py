@@ -14,11 +14,11 @@ from superloop.model.run import Run
 from superloop.model.settings import MAX_NOTE_BYTES
 from superloop.model.status import Stop
 from superloop.model.text import clip
-from superloop.model.tracker_text import ADDRESSED, as_seen, own_words
 from superloop.model.tracking import Ticket, Watch
 from superloop.process import variables
 from superloop.tracking import posts
 from superloop.tracking.look import Look
+from superloop.tracking.reading import ADDRESSED, as_seen, own_words
 from superloop.workspace import target
 
 CHANGED = (
@@ -55,7 +55,7 @@ def _consider(look: Look, ticket: Ticket, issue: Issue, run: Run | None) -> None
     """Plans a run for a new labelling, unless the last run or its pull request still goes on."""
     watch = next((each for each in _watches(look) if each.label.lower() in issue.labels), None)
     labelling = watch and look.forge.labelling(ticket.number, watch.label)
-    is_busy = ticket.goal is not None or (run and (not run.status.final or _awaits_merge(run)))
+    is_busy = ticket.goal is not None or (run and (not run.status.final or run.awaits_pull))
     if watch and labelling and labelling.id != ticket.labelling:
         if not is_busy and look.is_writer(labelling.actor):
             text = look.forge.text(ticket.number)
@@ -67,10 +67,6 @@ def _consider(look: Look, ticket: Ticket, issue: Issue, run: Run | None) -> None
         ticket.labelling = labelling.id
     ticket.updated_at = issue.updated_at
     look.turn.save()
-
-
-def _awaits_merge(run: Run) -> bool:
-    return bool(run.pull and (run.pull.state == "open" or (run.is_done and run.pull.state == "pending")))
 
 
 def _watches(look: Look) -> list[Watch]:

@@ -6,7 +6,7 @@ from superloop.config import forges
 from superloop.engine.engine import Engine
 from superloop.model.asking import OWN_WORDS
 from superloop.model.run import Run
-from superloop.model.secrets import hidden, secrets_in
+from superloop.model.secrets import Secret, hidden, secrets_in
 from superloop.model.status import EVIDENCE, Evidence
 from superloop.model.text import listing, masked, one_line, plain
 from superloop.model.tracker_text import closing_nothing, fitted
@@ -20,7 +20,7 @@ ADDRESS = "To ask for a change, request changes in a review, or start a comment 
 
 def harmless(engine: Engine, text: str) -> str:
     tokens = {f"TOKEN_{n}": site.token() or "" for n, site in enumerate(forges.sites(engine.config))}
-    return fitted(closing_nothing(masked(hidden(plain(text), secrets_in(tokens)))))
+    return fitted(closing_nothing(masked(_hiding(plain(text), tokens))))
 
 
 def doubts(run: Run, foreign: list[str]) -> list[str]:
@@ -83,4 +83,10 @@ def _without_secrets(run: Run, text: str) -> str:
     """A goal or a check's own text may hold one of the run's variables, or a path of this machine."""
     for path in filter(None, [run.placement.workspace, run.placement.home]):
         text = text.replace(str(path), "…")
-    return hidden(text, secrets_in(variables.of_run(run)))
+    return _hiding(text, variables.of_run(run))
+
+
+def _hiding(text: str, values: dict[str, str]) -> str:
+    """The text is Markdown, in which a secret may have been escaped."""
+    secrets = secrets_in(values)
+    return hidden(text, [*(Secret(escaped(each.text)) for each in secrets if not each.places), *secrets])

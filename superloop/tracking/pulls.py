@@ -34,11 +34,11 @@ def tend(look: Look, pull: Pull) -> float | None:
         _end(look, pull, run, theirs)
         return None
     poll = look.engine.config.forge_poll
-    if pull.next_round:
-        _begin(look, pull, pull.next_round)
-    elif run.is_done and run.id not in (pull.shown.run, pull.passed_over):
+    if run.is_done and run.id not in (pull.shown.run, pull.passed_over):
         _deliver(look, pull, run)
         return None if pull.shown.state == "none" else min(poll, FIRST_LOOK_SECONDS)
+    if pull.next_round:
+        _begin(look, pull, pull.next_round)
     elif theirs:
         _look_over(look, pull, run, theirs)
     return poll if theirs else None
@@ -103,10 +103,8 @@ def _push(look: Look, pull: Pull, run: Run, forge_repo: Remote) -> bool:
     """Pushes the very commit that was checked. Returns False if that would drop commits that are there."""
     git, commit, branch = forge_repo.git, run.work.commit, pull.shown.branch or ""
     head = forge_repo.fetch(branch)
-    if head and (
-        is_ancestor(git, commit, head)
-        or git("rev-parse", f"{head}^{{tree}}") == git("rev-parse", f"{commit}^{{tree}}")
-    ):
+    has_its_files = head and git("rev-parse", f"{head}^{{tree}}") == git("rev-parse", f"{commit}^{{tree}}")
+    if head and (is_ancestor(git, commit, head) or (has_its_files and not run.update)):
         return True
     if not head or is_ancestor(git, head, commit):
         look.turn.renew()

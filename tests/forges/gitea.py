@@ -108,6 +108,23 @@ class Gitea:
     def _call(self, method, path, body=None, by="owner"):
         return self._server.call(method, f"/repos/{self.name}{path}", body, by)
 
+    def grant(self, login, permission):
+        self._call("PUT", f"/collaborators/{login}", {"permission": permission})
+
+    def copy_to_organisation(self):
+        """From now on it is a repository of an organisation, in which the stranger's team may read."""
+        name, call = f"org-{secrets.token_hex(3)}", self._server.call
+        call("POST", "/orgs", {"username": name})
+        call("POST", f"/orgs/{name}/repos", {"name": "app", "private": True, "default_branch": "main"})
+        units = dict.fromkeys(["repo.code", "repo.issues", "repo.pulls"], "read")
+        readers = {"name": "readers", "permission": "read", "includes_all_repositories": True}
+        team = call("POST", f"/orgs/{name}/teams", readers | {"units_map": units})
+        call("PUT", f"/teams/{team['id']}/members/stranger")
+        self.git_url, self.name = self.git_url.replace(self.name, f"{name}/app"), f"{name}/app"
+        self.grant("bot", "write")
+        assert "stranger" in [user["login"] for user in self._call("GET", "/assignees")]
+        return self.name
+
     def has_code(self):
         return not self._call("GET", "")["empty"]
 

@@ -343,6 +343,8 @@ class GitHub:
             for line in [*log.splitlines(), "Post job cleanup.", "Tidy"]
         )
         self._jobs.append(job | {"conclusion": "success" if passes else "failure", "log": lines})
+        if not passes:  # as a matrix does with its other jobs
+            self._jobs.append(job | {"id": next(self._ids), "name": "other", "conclusion": "cancelled"})
 
     def merge(self, number):
         own = self._issues[number]

@@ -17,7 +17,7 @@ from tests.harness.waiting import until
 
 # It runs the newest line that starts with "RUN ": that of the feedback, or else of the goal.
 OBEY = """
-if step resolve; then echo Both > README; exit; fi
+if step resolve; then marked ours && echo Ours > README || echo Both > README; exit; fi
 eval "$(grep -o 'RUN .*' "$prompt" | head -1 | cut -c5-)"
 """
 DONE = "test -f done"

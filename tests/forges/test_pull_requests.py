@@ -193,6 +193,32 @@ def test_a_conflict_starts_an_update_which_merges_and_does_not_force(team, place
     assert team.repo.files("main") == {"README"}
 
 
+def test_an_update_that_keeps_its_own_side_is_pushed_all_the_same(team):
+    team.agent.mark("ours")
+    run = team.opened("echo Ours > README; touch done")
+    moved = team.push("main", {"README": "Theirs\n"})
+    until(lambda: team.settle() or len(team.runs) == 2)
+    assert team.has(run.pull.branch, moved)
+
+
+@pytest.mark.parametrize("forge", ["gitea"], indirect=True)
+def test_a_reader_in_an_organisation_does_not_steer_though_it_can_be_assigned(team):
+    url = f"{team.relay.url}/{team.forge.copy_to_organisation()}.git"
+    team.repo.git("push", "--quiet", team.forge.git_url, "main")
+    until(team.forge.has_code)
+    run = team.node.start(url, team.agent, goal="RUN touch done", check=DONE, pr=True)
+    team.settle()
+    team.forge.comment(team.pull["number"], "/superloop RUN touch stranger", "stranger")
+    team.settle(waits=True)
+    assert "only an administrator" in team.node.get(run).pull.detail
+    team.forge.grant("bot", "admin")
+    team.settle()
+    assert len(team.runs) == 1
+    team.forge.comment(team.pull["number"], "/superloop RUN touch more", "owner")
+    team.settle()
+    assert len(team.runs) == 2
+
+
 @PLACES
 def test_a_round_that_a_person_pushes_past_is_done_again_on_their_commit(team, place):
     run = team.opened(place=place)
@@ -265,10 +291,19 @@ def test_closing_ends_it_and_cancels_its_round(team):
     assert team.tip(run.pull.branch) == run.work.commit
 
 
+def test_clean_keeps_the_records_of_a_pull_request_whose_round_was_cancelled(team):
+    run = team.opened()
+    team.forge.comment(run.pull.number, "/superloop RUN touch more", "writer")
+    team.look()
+    team.cli("cancel", team.runs[-1].id)
+    team.cli("clean", "--records")
+    assert [each.pull.state for each in team.runs] == ["open", "open"]
+
+
 def test_what_is_posted_mentions_nobody_closes_nothing_fits_and_has_no_token(team, monkeypatch):
     other = team.forge.open_issue("Another", "", "writer")
-    monkeypatch.setenv("APP_SECRET", "s3cr3t-of-the-app")
-    words = f"Fixes #{other} for @writer, s3cr3t-of-the-app {team.forge.token}"
+    monkeypatch.setenv("APP_SECRET", "s3cr3t_of_the_app")
+    words = f"Fixes #{other} for @writer, s3cr3t_of_the_app {team.forge.token}"
     files = "for n in $(seq 99); do touch $(seq -s _ $n $((n + 50))); done"
     run = team.start(
         f"touch done; {files}; echo '{words.removesuffix(team.forge.token)}'\n{words}",

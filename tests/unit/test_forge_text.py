@@ -8,8 +8,11 @@ from superloop.config.load import node_config
 from superloop.forges.github import GitHub
 from superloop.model.asking import question_of
 from superloop.model.errors import BadInput
-from superloop.model.tracker_text import as_seen, closing_nothing, is_addressed
+from superloop.model.forge import Check
+from superloop.model.tracker_text import closing_nothing
+from superloop.tracking.causes import ci_of
 from superloop.tracking.issues import chosen
+from superloop.tracking.reading import as_seen, is_addressed
 from superloop.workspace import credentials
 
 OURS = '[forges.ours]\nKind = "Forgejo"\nurl = "HTTPS://Git.example/code/api/v1/"\ntoken-env = "OURS"\n'
@@ -104,6 +107,11 @@ def test_a_token_in_place_of_its_variable_is_refused_and_not_shown(config):
         ("A\n\n[//]: # (b)\n<?b ?>", "A"),
         ("```html\n<!-- shown -->\n```\n<!-- b -->", "```html\n<!-- shown -->\n```"),
         ("<!--\n```\nb\n```\n-->A", "A"),
+        ("<div>\n```\n<!-- b -->\n```\n</div>", "<div>\n```\n\n```\n</div>"),
+        ("\u200b```\n<!-- b -->\n\u200b```", "```\n\n```"),
+        ('A\n\n[x]: https://example.com "b"\n[x]: /again "c"', "A"),
+        ("````sh and b\nls\n````", "````sh\nls\n````"),
+        ("A\U000e0101\u3164", "A"),
     ],
 )
 def test_what_a_reader_did_not_see_is_left_out(text, seen):
@@ -119,9 +127,19 @@ def test_a_closing_word_is_parted_from_its_issue(text):
 
 
 def test_a_comment_is_addressed_only_at_the_start_of_a_line():
-    assert all(map(is_addressed, ["/superloop do", "Thanks.\n@Superloop do", "superloop: do"]))
+    assert all(map(is_addressed, ["/superloop do", "Thanks.\n@Superloop do"]))
     assert not any(
-        map(is_addressed, ["superloop did well", "Use /superloop", "> /superloop do", "/superloops"])
+        map(
+            is_addressed,
+            [
+                "superloop did well",
+                "Use /superloop",
+                "> /superloop do",
+                "/superloops",
+                "superloop, thanks",
+                "```\n/superloop\n```",
+            ],
+        )
     )
 
 
@@ -137,3 +155,8 @@ def test_a_comment_is_addressed_only_at_the_start_of_a_line():
 )
 def test_a_reply_is_a_choice_or_the_persons_own_words(reply, answer):
     assert chosen(question_of("Which?", ["Left", "Right"]), reply) == answer
+
+
+def test_a_job_that_was_cancelled_neither_hides_a_failure_nor_passes():
+    cancelled, failed, passed = (Check("job", state) for state in ("stopped", "failed", "passed"))
+    assert [ci_of([cancelled, other], age=1000) for other in (failed, passed)] == ["failed", "pending"]

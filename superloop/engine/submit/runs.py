@@ -70,9 +70,8 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
         work.commit, work.round_start, work.changed = draft.inherited, draft.inherited, True
     if settings.pass_env:
         refuse_variables_without_worker(engine, draft)
-        placement.variables_file = variables.write(
-            engine.home.folder("variables") / f"{run_id}.json", draft.variables
-        )
+        values = variables.without_tokens(draft.variables) if settings.pr or draft.issue else draft.variables
+        placement.variables_file = variables.write(engine.home.folder("variables") / f"{run_id}.json", values)
     if engine.config.redis_url and not draft.needs_this_node:
         placement.backup = Backup(after=work.commit, commit=work.commit)
     run = Run(
