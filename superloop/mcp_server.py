@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 from mcp.server import MCPServer
@@ -15,6 +16,7 @@ from superloop.api import operations, runs, searching, submitting, verbs
 from superloop.api.errors import Problem
 from superloop.api.operations import OperationInfo
 from superloop.api.session import Session
+from superloop.config.caller import Caller
 from superloop.model.text import clip, masked, one_line, plain
 
 MOST_BYTES = 24_000
@@ -203,7 +205,7 @@ def _session() -> Iterator[tuple[Session, list[str]]]:
     """Each call has a session of its own, so an idle server keeps no Redis running."""
     notes: list[str] = []
     try:
-        with Session(inform=notes.append) as session:
+        with Session(caller=replace(Caller.this_process(), is_remote=True), inform=notes.append) as session:
             yield session, notes
     except Problem as error:
         raise ToolError(clip(str(error), 4000)) from None

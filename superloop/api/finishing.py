@@ -57,7 +57,8 @@ def clean(
 ) -> Iterator[Cleaned]:
     """Removes the workspaces of the named runs, or of all of this node's that have ended, and yields each."""
     engine = session.engine
-    chosen = [_named_for_cleaning(engine, name) for name in names] or list(engine.runs.newest())
+    named = [_named_for_cleaning(engine, name) for name in names]
+    chosen = engine.runs.with_descendants(named) or list(engine.runs.newest())
     if merged:
         for owner, tip in cleaning.merged_branches(engine, [*only_readable(chosen)]):
             yield _delete_branch(owner, tip, dry_run=dry_run)
@@ -105,6 +106,8 @@ def _has_something_to_clean(engine: Engine, run: Run, *, records: bool) -> bool:
 
 
 def _reason_to_keep(engine: Engine, run: Run, *, records: bool) -> str | None:
+    if run.parent and engine.runs.is_unfinished(run.parent):
+        return f"it is a part of run {run.parent}, which has not ended"
     if why := cleaning.unpublished(engine, run):
         return f"{why} ({run.placement.workspace})"
     if records and run.awaits_pull:

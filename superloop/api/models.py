@@ -73,6 +73,8 @@ class RunInfo(Public, frozen=True):
     pull_request: dict[str, JsonValue] | None = None
     """Its `state`, `url`, `ci` and so on, if the run is to have one."""
     issue: str | None = None
+    parent: str | None = None
+    children: list[str] = []
 
     @classmethod
     def of(cls, run: Run, delivery: Delivery | None = None, **more: object) -> Self:
@@ -93,7 +95,7 @@ class RunInfo(Public, frozen=True):
             "evidence": run.result.evidence,
             "changed_tests": run.result.changed_tests,
             "tests": run.result.gate and run.result.gate.tests_summary,
-            "usage": run.spending.usage,
+            "usage": run.usage,
             "created_at": moment(run.created_at),
             "ended_at": moment(run.ended_at),
             "node": None if run.any_node_may_claim else run.placement.node,
@@ -108,6 +110,8 @@ class RunInfo(Public, frozen=True):
             "successor": run.successor,
             "sandbox": run.settings.sandbox,
             "pull_request": run.pull,
+            "parent": run.parent,
+            "children": run.children,
             "issue": run.issue and run.issue.url,
         }
         return cls.model_validate(fields | more)

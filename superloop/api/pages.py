@@ -47,10 +47,11 @@ class Pages:
         )
         latest = [run.id for run in runs.stored(self.session, limit=5)]
         found = engine.runs.many([*dict.fromkeys([*listed, *in_hand, *latest])])
-        rows = [self._row(run) for run in only_readable(found)]
-        going = sorted(
+        rows = [self._row(run) for run in only_readable(engine.runs.with_descendants(found))]
+        at_work = {row.run.id for row in rows if row.run.status is Status.IN_PROGRESS}
+        going = sorted(  # this is stable, so children stay below their parent
             (row for row in rows if row.group == "going"),
-            key=lambda row: row.run.status != Status.IN_PROGRESS,
+            key=lambda row: [*row.run.ancestors, row.run.id][0] not in at_work,
         )
         return self._page(
             "overview",
@@ -74,7 +75,7 @@ class Pages:
         asked = search.model_dump(exclude_defaults=True, exclude={"cursor"})
         return self._page(
             "runs",
-            [*map(self._row, only_readable(found))],
+            [*map(self._row, only_readable(self.session.engine.runs.with_descendants(found)))],
             unreadable=[run for run in found if isinstance(run, UnreadableRun)],
             search=search,
             is_filtered=bool(asked),
@@ -96,6 +97,7 @@ class Pages:
             [row],
             row=row,
             log=runs.log(self.session, run.id)[-MOST_LOG_LINES:],
+            children=[*map(self._row, engine.runs.descendants(run))],
             notes=engine.runs.notes(run.id),
             files=changed_files(run, engine.workspace(run)),
             lineage=[*engine.runs.with_forerunners(run), *only_readable(later)],
@@ -112,7 +114,9 @@ class Pages:
             changes(engine, [run], passwords, *more)[run.id] for more in ([], ["--function-context"])
         )
         row = replace(self._row(run), change=change)
-        can_revise = self.may_act and run.status.final and not run.successor and change.files > 0
+        can_revise = (
+            self.may_act and run.status.final and not (run.successor or run.parent) and change.files > 0
+        )
         return self._page(
             "diff",
             [row],

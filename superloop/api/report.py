@@ -37,6 +37,7 @@ def report(
     recent = {run.id: run for run in only_readable(found) if run.ended_at is None or run.ended_at >= start}
     oldest_first = [*reversed(recent.values())]
     oldest_first.sort(key=lambda run: run.created_at)  # this is stable, so a batch keeps its order
+    oldest_first = [*only_readable(engine.runs.with_descendants(oldest_first))]
     unreadable = [run for run in found if isinstance(run, UnreadableRun)]
     workers = _workers(session, oldest_first)
     return page(engine, oldest_first, unreadable, workers, launcher=launcher, since=start, scope=scope)

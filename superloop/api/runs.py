@@ -25,6 +25,8 @@ def default_run(session: Session, *, unfinished: bool = False) -> str:
     """Picks the latest run of the caller's folder or, unless `unfinished`, the latest of all."""
     latest = None
     for run in islice(only_readable(session.engine.runs.newest(unfinished=unfinished)), LOOK_BACK):
+        if run.parent:
+            continue
         if session.caller.folder.is_relative_to(run.target.location):
             return run.id
         latest = latest or run
@@ -70,11 +72,13 @@ def manual_run(session: Session, name: str) -> tuple[ManualRunInfo, str] | None:
 def stored(
     session: Session, *, limit: int | None = None, batch: str | None = None
 ) -> list[Run | UnreadableRun]:
-    """Lists a batch's runs in their order, or else the newest runs first. This is for other use cases."""
+    """Lists a batch's runs in their order, or else the newest runs first, without their children."""
     engine = session.engine
     if batch:
         return engine.runs.many(engine.batches.run_ids(batch)[:limit])
-    return list(islice(engine.runs.newest(), limit))
+    return list(
+        islice((run for run in engine.runs.newest() if not (isinstance(run, Run) and run.parent)), limit)
+    )
 
 
 def listing(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunInfo]:
@@ -82,7 +86,7 @@ def listing(session: Session, *, limit: int | None = None, batch: str | None = N
 
 
 def rows(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunRow]:
-    found = stored(session, limit=limit, batch=batch)
+    found = session.engine.runs.with_descendants(stored(session, limit=limit, batch=batch))
     states = deliveries.of_runs(session.engine, only_readable(found))
     return [RunRow.of(run, session.home, states.get(run.id)) for run in found]
 

@@ -38,6 +38,8 @@ class Search(BaseModel, frozen=True):
     def matches(self, run: Run | UnreadableRun) -> bool:
         if isinstance(run, UnreadableRun):
             return not (self.q or self.status or self.workflow)
+        if run.parent and run.id != self.q:
+            return False
         texts = run.id, run.settings.name, run.goal, masked(str(run.target)), run.work.branch
         text = " ".join(filter(None, texts)).casefold() if self.q else ""
         return (
@@ -77,7 +79,7 @@ def known_targets(session: Session) -> dict[str, Run]:
     """Returns the latest run on each target that this node can reach. A key holds no password."""
     known: dict[str, Run] = {}
     for run in only_readable(islice(session.engine.runs.newest(), LOOK_BACK)):
-        if run.target.is_url or run.placement.node == session.home.node:
+        if not run.parent and (run.target.is_url or run.placement.node == session.home.node):
             known.setdefault(masked(str(run.target)), run)
     return known
 

@@ -88,7 +88,7 @@ class Session(ExitStack):
         A stack that some command started in passing has that one shell's variables, which are not passed on.
         """
         variables = {} if os.environ.get(AUTO_STARTED) else dict(self.caller.variables)
-        caller = Caller(NO_FOLDER, variables | {"PATH": path or self.caller.path})
+        caller = Caller(NO_FOLDER, variables | {"PATH": path or self.caller.path}, is_remote=True)
         session = Session(self.home, caller, inform)
         session.config, session.engine, session._is_persons = self.config, self.engine, False
         return session

@@ -127,7 +127,7 @@ def _stop_all(engine: Engine, members: list[Run | UnreadableRun], asked: Stop) -
         sweep(run_mark(engine.home.node, damaged.id))
     here = [
         run.id
-        for run in only_readable(members)
+        for run in only_readable(engine.runs.with_descendants(members))
         if run.placement.node == engine.home.node or run.any_node_may_claim
     ]
     if here:

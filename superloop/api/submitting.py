@@ -32,7 +32,7 @@ class SubmittedBatch(Public, frozen=True):
 
 
 def workflow_names() -> list[str]:
-    return registry.names()
+    return registry.built_in()
 
 
 def workflow_flags() -> dict[str, Flag]:
@@ -50,7 +50,7 @@ def draft(session: Session, goal: str, options: dict[str, Any], *, unattended: b
     """Checks a goal and the options of `start`, and stores nothing. This is for other use cases."""
     defaults: dict[str, Any] = UNATTENDED if unattended else {}
     settings = run_settings(session.home, session.caller, options, defaults)
-    if named := registry.get(settings.workflow).on_start(goal, settings).target:
+    if named := registry.start_plan(goal, settings).target:
         given, settings = (
             settings,
             run_settings(session.home, session.caller, options, defaults | {"target": named}),

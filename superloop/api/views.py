@@ -27,12 +27,16 @@ class RunRow(Public, frozen=True):
     info: RunInfo
     state: str
     step: str = ""
+    depth: int = 0
+    part: str | None = None
+    """The step of its parent that started it."""
     strikes: int = 0
     started_at: float | None = None
     elapsed: str = "-"
     cost: str = "unknown"
     spent: str = ""
     agents: str = ""
+    workers: str = ""
     place: str = ""
     pull_state: str | None = None
     pull_request: str | None = None
@@ -47,17 +51,20 @@ class RunRow(Public, frozen=True):
         info = RunInfo.of_any(run, home, delivery)
         if isinstance(run, UnreadableRun):
             return cls(info=info, state=f"{info.status} ({info.reason})", has_ended=run.cancelled)
-        usage, unpriced = run.spending.usage, run.spending.unpriced
+        usage, unpriced = run.usage, run.spending.unpriced
         return cls(
             info=info,
             state=wording.state(run),
             step=run.job.step,
+            depth=len(run.ancestors),
+            part=run.parentage and run.parentage.step,
             strikes=run.strikes,
             started_at=run.started_at,
             elapsed=wording.elapsed(run),
             cost=wording.cost(usage, unpriced),
             spent=wording.spent(usage, unpriced),
             agents=wording.agents(run),
+            workers=wording.workers(run),
             place=wording.place(run),
             pull_state=wording.pull_state(run),
             pull_request=wording.pull_request(run),
@@ -74,6 +81,8 @@ class RunPage(Public, frozen=True):
 
     row: RunRow
     steps: list[StepInfo]
+    children: list[RunRow]
+    """Its descendants, each after its parent."""
     base: str | None
     follows: str | None
     sandbox: str
@@ -105,6 +114,7 @@ class RunPage(Public, frozen=True):
         return cls(
             row=RunRow.of(run, engine.home, delivery),
             steps=RunDetails.with_steps(run, engine.runs.journal(run.id)).steps,
+            children=[RunRow.of(each, engine.home) for each in engine.runs.descendants(run)],
             base=wording.base(run),
             follows=wording.follows(run),
             sandbox=wording.sandbox(run),

@@ -10,7 +10,7 @@ from superloop.api.models import WatchInfo
 from superloop.api.session import Session
 from superloop.config.forges import repository_at, site_of
 from superloop.config.layers import normalised
-from superloop.engine.submit import pull_rules
+from superloop.engine.submit import pull_rules, workflows
 from superloop.engine.submit.runs import refuse_variables_without_worker
 from superloop.model.durations import seconds
 from superloop.model.errors import BadInput, NotFound, Unreadable, WrongState
@@ -44,6 +44,7 @@ def add(
     ):
         require_sandbox(draft.path)
     refuse_variables_without_worker(engine, draft)
+    workflows.share(engine, draft.settings)
     place = draft.start.target
     template = Template(
         settings=draft.settings.model_copy(update={"target": str(place), "base": place.branch}),

@@ -50,6 +50,7 @@ COMMANDS = {
     "demo": "Watch a workflow on the real stack, with a scripted agent.",
     "schedule": "Start a run at set times.",
     "watch": "Start a run for each issue that gets a label, and open its pull request.",
+    "workflow": "List the workflows, or write one of your own.",
     "state": "For agents: keep a record to resume from.",
     "skill": "For agents that a person starts.",
 }

@@ -17,7 +17,9 @@ from superloop.cli.shared.options import Many, One, option
 from superloop.cli.shared.terminal import inform
 from superloop.model.settings import DEFAULT_WORKFLOW, MAX_GOAL_BYTES
 
-WORKFLOW_HELP = f"One of {', '.join(submitting.workflow_names())} ({DEFAULT_WORKFLOW})."
+WORKFLOW_HELP = (
+    f"One of {', '.join(submitting.workflow_names())}, an installed one, or a .py file ({DEFAULT_WORKFLOW})."
+)
 
 
 def _workflow_options() -> list[inspect.Parameter]:
@@ -41,6 +43,19 @@ def command(
     goal_file: Annotated[One, option("--goal-file", metavar="FILE", help="A long goal; - for stdin.")] = None,
     issue: Annotated[One, option("--issue", metavar="URL", help="Take the goal from this issue.")] = None,
     workflow: Annotated[One, option("-w", "--workflow", metavar="NAME", help=WORKFLOW_HELP)] = None,
+    param: Annotated[
+        Many, option("--param", metavar="NAME=VALUE", help="For a workflow of your own. Repeatable.")
+    ] = None,
+    best_of: Annotated[
+        One, option("--best-of", metavar="N", help="Try the goal N times at once, and keep the best.")
+    ] = None,
+    candidate: Annotated[
+        Many,
+        option("--candidate", metavar="NAME[:MODEL]", help="The agents of those tries, in turn. Repeatable."),
+    ] = None,
+    first: Annotated[
+        bool | None, Option("--first", help="Keep the first try that passes, and stop the rest.")
+    ] = None,
     target: Annotated[
         One,
         option("-d", "--target", "--dir", metavar="DIR|URL", help="The folder or git URL to work on (.)."),

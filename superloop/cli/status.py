@@ -90,11 +90,11 @@ def _all_runs(session: Session, rows: list[RunRow]) -> RenderableType:
     table = _table(["run", "status", "now", "repository", "time", "calls", "cost", "goal"], [])
     for row in rows:
         info = row.info
-        title = f"{info.name}: {info.goal}" if info.name else info.goal
+        title = f"{name}: {info.goal}" if (name := info.name or row.part) else info.goal
         where = (row.pull_state or info.delivery or "").replace("_", " ") if row.has_ended else row.step
         cells = where, row.place, row.elapsed, str(info.usage.calls), row.cost, title
         state = Text(plain(row.state), style=COLOURS.get(info.status, ""))
-        table.add_row(info.id, state, *(Text(one_line(cell, 60)) for cell in cells))
+        table.add_row(text.nested(row), state, *(Text(one_line(cell, 60)) for cell in cells))
     return Group(table, *_nodes(session), *_warnings(session, rows))
 
 
@@ -105,7 +105,7 @@ def _one_run(session: Session, page: RunPage) -> RenderableType:
         "Target": info.target,
         "Issue": info.issue,
         "Base": page.base,
-        "Round": page.follows,
+        "Child" if info.parent else "Round": page.follows,
         "Agents": page.row.agents,
         "Sandbox": page.sandbox,
         "Batch": info.batch,

@@ -20,6 +20,7 @@ from superloop.model.batch import MAX_BYTES, BatchFile, Budget, Entry
 from superloop.model.errors import BadInput
 from superloop.model.settings import MAX_GOAL_BYTES, URL, Settings, Text, Texts
 from superloop.model.text import listing, one_line
+from superloop.workflow.snapshot import is_file
 
 
 class _NotSettings(BaseModel):
@@ -109,7 +110,7 @@ def _layer(table: Any, where: str, known: Collection[str], folder: Path) -> Laye
             raise BadInput(f"{where}: give {one} or {other.replace('_', '-')}, not both.")
     if "dir" in values:
         values["target"] = values.pop("dir")
-    for key in PATH_KEYS:
+    for key in [*PATH_KEYS, *(["workflow"] if is_file(values.get("workflow")) else [])]:
         if isinstance(given := values.get(key), str):
             path = os.path.join(folder, os.path.expanduser(given.strip()))
             if key != "target" or not URL.fullmatch(given.strip()) or os.path.isdir(path):

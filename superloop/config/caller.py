@@ -15,6 +15,7 @@ from typing import Self
 class Caller:
     folder: Path
     variables: Mapping[str, str]
+    is_remote: bool = False
 
     @classmethod
     def this_process(cls) -> Self:

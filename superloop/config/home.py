@@ -37,6 +37,11 @@ class Home:
     def runs(self) -> Path:
         return self.path / "runs"
 
+    @property
+    def workflows(self) -> Path:
+        """This holds the snapshots of users' own workflows, each in a folder that is named by its digest."""
+        return self.path / "workflows"
+
     def work(self, run_id: str) -> Path:
         return self.path / "work" / run_id
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from superloop.model.config_table import key_of
 from superloop.model.errors import BadInput
 from superloop.model.text import one_line
+from superloop.workflow.snapshot import is_file
 
 M = TypeVar("M", bound=BaseModel)
 MAX_FILE_BYTES = 1_000_000
@@ -41,7 +42,7 @@ class Layer:
         except (OSError, tomllib.TOMLDecodeError) as error:
             raise BadInput(f"{path} cannot be read as TOML: {error}") from None
         values = normalised(values, path)
-        for key in PATH_KEYS:
+        for key in [*PATH_KEYS, *(["workflow"] if is_file(values.get("workflow")) else [])]:
             if isinstance(values.get(key), str):
                 values[key] = str(path.parent / os.path.expanduser(values[key]))
         return cls(path, values)

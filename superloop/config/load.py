@@ -29,7 +29,7 @@ from superloop.model.settings import (
     Text,
     Texts,
 )
-from superloop.workflow import registry
+from superloop.workflow import registry, snapshot
 
 
 def _token(text: str) -> str:
@@ -82,13 +82,14 @@ class NodeConfig(BaseModel, frozen=True):
 
 
 NODE_KEYS = keys_of(NodeConfig)
-SHARED_KEYS = keys_of(Settings) - {"config"}
+SHARED_KEYS = keys_of(Settings) - {"config", "workflow_snapshot"}
 # A repository may be a stranger's, so it does not choose programs, secrets or paths.
 OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
 OPERATOR_KEYS |= {"hidden_check"}  # an agent can read the repository's file
 OPERATOR_KEYS |= {"pr", "pr_rounds"}
 OPERATOR_KEYS |= SANDBOX_KEYS - {"sandbox_network"}
 ELSEWHERE = "Put it in $SUPERLOOP_HOME/config.toml."
+ONLY_INSTALLED = "A workflow runs outside the sandbox, so only an installed one can be named from there."
 ADDED_TO = ("may_edit", "copy_globs", "sandbox_read", "sandbox_hosts")
 UNATTENDED = {"autonomous": True}
 """The default settings of batches and schedules, where nobody is present to brief the agent."""
@@ -111,6 +112,8 @@ def run_settings(
 ) -> Settings:
     """Returns the settings of one run. `options` may name a config file, under `config`."""
     given = _given(options)
+    if isinstance(file := given.values.get("workflow"), os.PathLike):
+        given.values["workflow"] = os.fspath(file)
     config = given.values.pop("config", None)
     if not isinstance(config, str | os.PathLike | None):
         raise BadInput("--config: expected the path of a file.")
@@ -126,7 +129,7 @@ def settings_reader(
     """Returns a function that layers one run's settings over `defaults`. It reads each file only once."""
     weakest = [_given(defaults), _home_layer(home)]
     environment = Layer.from_environment(run_keys(), caller.variables)
-    named, of_target = cache(_named_layer), cache(_target_layer)
+    named, of_target, pinned = cache(_named_layer), cache(_target_layer), cache(snapshot.take)
     option_models = [workflow.options for workflow in registry.every().values()]
 
     def read(given: list[Layer], config: Path | None) -> Settings:
@@ -139,6 +142,13 @@ def settings_reader(
         if settings.sandbox:
             _refuse_loosening(settings.model_copy(update={"target": target}), targets, strongest)
         more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
+        naming = next((layer for layer in reversed(layers) if "workflow" in layer.values), None)
+        if naming and snapshot.is_file(naming.values["workflow"]):
+            is_operators = naming.source in (home.config, environment.source)
+            if caller.is_remote and not is_operators:
+                raise BadInput(f"{naming.spelled('workflow')} names a file. {ONLY_INSTALLED}")
+            file = caller.absolute(str(naming.values["workflow"]).strip())
+            more |= {"workflow": file.name.lower(), "workflow_snapshot": pinned(file, home.workflows)}
         for model in option_models:
             more |= merged(model, layers).model_dump(mode="json")
         return settings.model_copy(update=more)
@@ -189,6 +199,8 @@ def _target_layer(target: Path) -> Layer:
     if not nearest:
         return Layer("options", {})
     layer = _run_layer(nearest, refused=OPERATOR_KEYS)
+    if snapshot.is_file(layer.values.get("workflow")):
+        raise BadInput(f"{layer.spelled('workflow')} names a file. {ONLY_INSTALLED}")
     own = merged(Settings, [replace(layer, values=_only(layer, "sandbox", "sandbox_network"))])
     if "sandbox_network" in layer.values and own.sandbox_network != "none":
         raise BadInput(f'{layer.spelled("sandbox_network")} can only be "none" here. {ELSEWHERE}')

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import JsonValue
+
 from superloop.model.stored import Stored
 
 
@@ -25,6 +27,8 @@ class Display(Stored):
     """The tables of `status` and `report`, by title."""
     remarks: dict[str, list[str]] = {}
     """The remarks of each kind. The keys are the values of `Remark`."""
+    handover: JsonValue = None
+    """What the workflow leaves for a retry of the run."""
     folded: list[str] = []
     """Each of these folders is listed as one entry among the changed files."""
     asks_about_branch: bool = False

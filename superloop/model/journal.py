@@ -19,6 +19,12 @@ class StepKind(StrEnum):
     EDIT = auto()
     ACTION = auto()
     PERSON = auto()
+    START = auto()
+    WAIT = auto()
+    CANCEL = auto()
+    ADOPT = auto()
+    MERGE = auto()
+    RESOLVED = auto()
     DAMAGED = auto()
     """This stands in for a stored step that cannot be read."""
 

@@ -74,6 +74,8 @@ def unaccepted(run: Run) -> Guarded | None:
 
 
 def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
+    if run.parent:
+        return [NextStep("status", run.parent, "", "see the run that it is a part of")]
     if run.successor:
         return [NextStep("status", run.successor, "", "see the run that took its place")]
     if run.pull and run.is_done and run.has_branch_with_work and run.pull.state != "closed":
@@ -118,12 +120,16 @@ def _to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
     if wait.reason == Reason.DEPENDENCY_FAILED:
         need = wait.about
         return [NextStep("status", need, "", "see how to finish the run that it needs")] if need else []
+    if wait.reason == Reason.CHILD_BLOCKED and wait.about:
+        return [NextStep("status", wait.about, "", "see what its child needs")]
     if wait.reason == Reason.BUDGET_SPENT and not wait.option:
         return [look]  # the budget is its batch's, and the detail has the command for that
     flags = BUDGET_FLAGS.get(wait.option or "") or FLAGS.get(wait.reason, "")
     steps = [
         look,
-        NextStep("continue", run.id, flags, f"do {wait.redo} again" if wait.redo else "resume now"),
+        NextStep(
+            "continue", wait.about or run.id, flags, f"do {wait.redo} again" if wait.redo else "resume now"
+        ),
     ]
     if wait.reason == Reason.THREE_STRIKES and run.result.gate:
         steps += _to_correct_checks(run.id, run.result.gate)

@@ -28,6 +28,8 @@ def notice_of(run: Run) -> Notice | None:
 
 
 def _kind(run: Run) -> NoticeKind | None:
+    if run.parent and not run.wants_person:
+        return None
     if run.status is Status.COMPLETED:
         return NoticeKind.COMPLETED
     if run.status is Status.FAILED and not run.is_done:

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
-from superloop.model.agent import Agent
+from superloop.model.agent import Agent, Usage
 from superloop.model.durations import deadline_time
 from superloop.model.errors import Unreadable
+from superloop.model.family import Parentage
 from superloop.model.journal import Step
 from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_new
 from superloop.model.question import Question
 from superloop.model.record import AgentRecord
 from superloop.model.rounds import Round, RoundKind
 from superloop.model.run_parts import Placement, Result, Spending, Work
-from superloop.model.settings import StoredSettings
+from superloop.model.settings import TOP_PRIORITY, StoredSettings
 from superloop.model.status import MOVES, Reason, Status
 from superloop.model.stored import Stored, StoredValue
 from superloop.model.target import Target
@@ -54,6 +55,12 @@ class Run(Stored):
     """The key of the record that looks after the lineage's pull request, if it is to have one."""
     pull_request: PullRequest | None = Field(default=None, exclude=True)
     """Redis keeps this beside the record too."""
+    parentage: Parentage | None = None
+    children: list[str] = []
+    children_usage: Usage = Field(default=Usage(), exclude=True)
+    """What all its descendants have used. Redis keeps this beside the record."""
+    handover: JsonValue = None
+    """What the workflow of the run that this one retries has left for it."""
     workflow_version: int = 1
     """The version that its workflow had when the run took its first step."""
 
@@ -90,7 +97,7 @@ class Run(Stored):
 
     def overspent(self, now: float) -> Wait | None:
         """Says why no agent may work on, if the run's money or time has run out."""
-        cost, cap, deadline = self.spending.usage.cost_usd, self.settings.max_cost, self.spending.deadline_at
+        cost, cap, deadline = self.usage.cost_usd, self.settings.max_cost, self.spending.deadline_at
         if cost and cap and cost >= cap - 1e-9:
             detail = f"It has spent ${cost:.2f} of its ${cap:.2f} (--max-cost)."
             return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="max_cost")
@@ -101,7 +108,7 @@ class Run(Stored):
 
     def transcript_of(self, step: Step, attempt: int | None = None) -> Path:
         """Returns the folder of an attempt at a step, by default the latest."""
-        name = f"{step.position:03}-{step.name.replace('/', '-')}-{attempt or len(step.attempts)}"
+        name = f"{step.position:03}-{step.name.replace('/', '-').encode()[:150].decode(errors='ignore')}-{attempt or len(step.attempts)}"
         return self.placement.run_dir / "transcripts" / name
 
     def status_of(self, step: Step) -> Status:
@@ -112,6 +119,24 @@ class Run(Stored):
     @property
     def title(self) -> str:
         return f"{self.settings.name} ({self.id})" if self.settings.name else self.id
+
+    @property
+    def ancestors(self) -> list[str]:
+        return self.parentage.ancestors if self.parentage else []
+
+    @property
+    def parent(self) -> str | None:
+        return self.parentage.ancestors[-1] if self.parentage else None
+
+    @property
+    def usage(self) -> Usage:
+        """What the run and its descendants have used."""
+        return self.spending.usage + self.children_usage
+
+    @property
+    def is_for_forge(self) -> bool:
+        """True if the run's work is to go into a pull request, or its goal comes from an issue."""
+        return bool(self.pull_key or self.issue or (self.parentage and self.parentage.is_for_forge))
 
     @property
     def is_done(self) -> bool:
@@ -185,7 +210,7 @@ class Run(Stored):
     @property
     def is_unpublished(self) -> bool:
         """True if the run has work that is neither on a branch nor in the user's folder."""
-        return self.work.changed and not self.work.branch and not self.settings.in_place
+        return self.work.changed and not (self.work.branch or self.work.ref or self.settings.in_place)
 
     @property
     def any_node_may_claim(self) -> bool:
@@ -198,7 +223,8 @@ class Run(Stored):
         if self.any_node_may_claim:
             started = new = shared_queue(self.all_agents, sandbox=self.settings.sandbox)
         if self.started_at is None:
-            return Lane(new, rank_of_new(self.settings.priority))
+            # A child is part of a run that has started.
+            return Lane(new, rank_of_new(TOP_PRIORITY if self.parent else self.settings.priority))
         return Lane(started, MOVABLE if self.can_move else PINNED)
 
     @property
@@ -218,6 +244,8 @@ class Run(Stored):
     @property
     def wants_person(self) -> bool:
         """True if the run needs attention, has failed, or has work that `merge` has not brought in."""
+        if self.parent and (self.status.final or self.reason in (Reason.BUDGET_SPENT, Reason.PAUSED)):
+            return False  # that is its parent's business
         if not self.status.final:
             return self.needs_attention
         if self.is_done:

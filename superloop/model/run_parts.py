@@ -5,6 +5,7 @@ from pathlib import Path
 from superloop.model.agent import Usage
 from superloop.model.checks import CheckReport, CheckResult, Guarded
 from superloop.model.delivery import MergeRecord
+from superloop.model.family import Conflict
 from superloop.model.status import Evidence
 from superloop.model.stored import Stored, StoredValue
 
@@ -60,6 +61,11 @@ class Work(Stored):
     """True if the run has ended with the same files as at `round_start`."""
     branch: str | None = None
     """The name of the run's branch, which is set once `commit` is published."""
+    ref: str | None = None
+    """A child has no branch. Its work is published under this ref of the target."""
+    adopted: str | None = None
+    """The commit of the child whose work the run has last adopted."""
+    conflict: Conflict | None = None
     left_out: list[str] = []
     """What the agents wrote that is not on the branch, such as ignored files and secrets."""
     warnings: list[str] = []

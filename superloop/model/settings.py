@@ -19,6 +19,7 @@ from superloop.model.agent import Auth
 from superloop.model.config_table import ConfigTable
 from superloop.model.durations import Deadline, Duration, Limit
 from superloop.model.errors import BadInput
+from superloop.model.family import MOST_CANDIDATES
 from superloop.model.network import LEAST_PORT, NetworkMode, host_pattern
 
 DEFAULT_WORKFLOW = "task"
@@ -42,6 +43,15 @@ def valid_note(note: str) -> str:
 
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _as_table(value: object) -> object:
+    pairs = _as_list(value)
+    if not isinstance(pairs, list | tuple):
+        return value
+    if not all("=" in str(pair) for pair in pairs):
+        raise ValueError("expected NAME=VALUE")
+    return dict(str(pair).split("=", 1) for pair in pairs)
 
 
 def _as_words(value: object) -> object:
@@ -130,6 +140,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", serialize_by_alias=True)
 
     workflow: Word = DEFAULT_WORKFLOW
+    workflow_snapshot: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")] | None = None
+    """The digest of the workflow's files, if it is not an installed one. No user sets this."""
+    param: Annotated[dict[Text, Annotated[str, BeforeValidator(str)]], BeforeValidator(_as_table)] = {}
+    best_of: int = Field(default=1, ge=1, le=MOST_CANDIDATES)
+    candidate: Texts = []
+    first: bool = False
     name: Annotated[Text, StringConstraints(max_length=100)] | None = None
     target: Text = "."
     base: Text | None = None

@@ -59,6 +59,8 @@ class Reason(StrEnum):
     HAND_KEPT = auto()
     """It is a manual run: its own agent still has it, or ended it without completing."""
     NEEDS = auto()
+    CHILDREN = auto()
+    CHILD_BLOCKED = auto()
     DEPENDENCY_FAILED = auto()
     DEPENDENCY_CONFLICT = auto()
     QUESTION = auto()

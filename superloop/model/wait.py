@@ -20,6 +20,8 @@ RULES: dict[str, Rules] = {
     Reason.USAGE_LIMIT: Rules(routine=True, woken_by_event=True),
     Reason.AGENT_BUSY: Rules(routine=True, woken_by_event=True),
     Reason.NEEDS: Rules(routine=True, woken_by_event=True),
+    Reason.CHILDREN: Rules(routine=True, woken_by_event=True),
+    Reason.CHILD_BLOCKED: Rules(woken_by_event=True, silent=True),
     Reason.INTERRUPTED: Rules(routine=True),
     Reason.FOLDER_BUSY: Rules(routine=True),
     Reason.HAND_KEPT: Rules(routine=True),
@@ -41,7 +43,7 @@ class Wait(StoredValue, frozen=True):
     option: str | None = None
     """The setting, such as `max_calls`, that `continue` must increase for the run to go on."""
     about: str | None = None
-    """The needed run that is in the way."""
+    """The needed run or the child that is in the way, or the ancestor whose budget is spent."""
     is_repeat: bool = False
     """True if the step has blocked the run like this before."""
     redo: str | None = None

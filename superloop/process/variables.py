@@ -34,7 +34,7 @@ def of_run(run: Run) -> dict[str, str]:
     found = read(file)
     if not (file and os.environ.get(AUTO_STARTED)):
         found = allowed(run.settings.pass_env) | found
-    return without_tokens(found) if found and (run.pull_key or run.issue) else found
+    return without_tokens(found) if found and run.is_for_forge else found
 
 
 def without_tokens(values: Mapping[str, str]) -> dict[str, str]:

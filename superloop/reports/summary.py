@@ -42,7 +42,7 @@ def markdown(
     listed = [f"- {code(name)} ({how})" for name, how in [*files.items()][:MOST_FILES]]
     if len(files) > MOST_FILES:
         listed.append(f"- and {len(files) - MOST_FILES} more")
-    usage = sum((each.spending.usage for each in lineage), Usage())
+    usage = sum((each.usage for each in lineage), Usage())
     unpriced = [name for each in lineage for name in each.spending.unpriced]
     assumptions = [*remarks(Remark.ASSUMPTION), *_assumptions(accounts)]
     sections = {

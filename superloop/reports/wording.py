@@ -26,6 +26,10 @@ def agents(run: Run) -> str:
     return "; ".join(parts)
 
 
+def workers(run: Run) -> str:
+    return " and ".join(dict.fromkeys(agent.label for agent in run.agents.values()))
+
+
 def base(run: Run) -> str | None:
     if run.settings.in_place:
         return None
@@ -40,7 +44,9 @@ def place(run: Run) -> str:
 
 
 def follows(run: Run) -> str | None:
-    """Says how the run came from its forerunner."""
+    """Says how the run came from its forerunner or its parent."""
+    if run.parentage:
+        return f"is {one_line(run.parentage.step)} of run {run.parent}"
     if run.round and not run.update:
         return f"revises {run.retry_of}: {one_line(run.round.feedback, 400)}"
     return run.retry_of and f"{'updates' if run.update else 'retries'} {run.retry_of}"

@@ -1,6 +1,6 @@
 """Decides whether a run may call an agent now, by the limits that all runs share.
 
-These are the agent's pauses, its limit on parallel calls, and the budgets of the day and the batch.
+These are the agent's pauses, its limit on parallel calls, and the budgets of the day, the batch and the family.
 """
 
 import json
@@ -21,7 +21,7 @@ class Admission(BaseModel):
     agent: int | None = None
     waits: int = 0
     pauses: list[Json[Pause]] = []
-    spent: Literal["daily", "batch"] | None = None
+    spent: Literal["daily", "batch", "family"] | None = None
     what: str = ""
     cap: float = 0
 
@@ -36,7 +36,10 @@ def _agent_fields(agent: Agent, node: str) -> dict[str, object]:
 
 
 def admit(lease: Lease, agents: list[Agent], daily_calls: int | None, daily_cost: float | None) -> Admission:
+    run = lease.run
+    family = {"id": [*run.ancestors, run.id][0], "calls": run.spending.max_calls}
     wanted = {
+        **({"family": family} if run.parent or run.children else {}),
         "meters": lease.meters,
         "daily": given({"calls": daily_calls, "cost": daily_cost}),
         "agents": [

@@ -22,6 +22,10 @@ def todays_meter() -> str:
     return f"day:{time.strftime('%F')}"
 
 
+def meter_of_children(run_id: str) -> str:
+    return f"run:{run_id}:spent"
+
+
 class Stale(Exception):
     """Somebody else has claimed the run since."""
 
@@ -98,8 +102,14 @@ class Lease:
 
     @property
     def meters(self) -> list[str]:
-        """The keys of the day's and the batch's spending totals. The day goes by this node's clock."""
-        return [todays_meter(), *([f"batch:{self.run.batch}"] if self.run.batch else [])]
+        """The keys of the totals that the run's spending adds to. The day goes by this node's clock."""
+        run = self.run
+        batch = run.parentage.batch if run.parentage else run.batch
+        return [
+            todays_meter(),
+            *([f"batch:{batch}"] if batch else []),
+            *map(meter_of_children, run.ancestors),
+        ]
 
     def _steps(self, *, all_of_them: bool) -> dict[str, str]:
         """Encodes the steps to write. For speed, those done before the claim wait for the release."""
@@ -110,10 +120,11 @@ class Lease:
 
     def _spent(self) -> dict[str, float]:
         calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
-        return {
-            "calls": self.run.spending.usage.calls + calling,
-            "cost": self.run.spending.usage.cost_usd or 0,
-        }
+        usage = self.run.spending.usage
+        tokens = usage.model_dump(include={"input_tokens", "output_tokens"}, exclude_none=True)
+        return {"calls": usage.calls + calling, "cost": usage.cost_usd or 0} | (
+            tokens if self.run.parent else {}
+        )
 
     def _set_stop(self, stop: str) -> None:
         self.stop = Stop(stop) if stop else None

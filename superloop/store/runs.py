@@ -8,6 +8,7 @@ from itertools import count
 
 from pydantic import ValidationError
 
+from superloop.model.agent import Usage
 from superloop.model.batch import Batch
 from superloop.model.delivery import Delivery
 from superloop.model.display import Display
@@ -21,7 +22,7 @@ from superloop.model.text import listing
 from superloop.store.codec import decode_journal, decode_run, encode
 from superloop.store.connection import PREFIX, Connection, as_argument, given
 from superloop.store.feed import state_of
-from superloop.store.lease import Lease
+from superloop.store.lease import Lease, Stale, meter_of_children
 from superloop.store.tracking import decode_shown, shown_key
 
 PAGE = 100
@@ -42,8 +43,9 @@ def only_readable(runs: Iterable[Run | UnreadableRun]) -> Iterator[Run]:
     return (run for run in runs if isinstance(run, Run))
 
 
-def _indexed(run: Run, replaces: str | None) -> str:
-    place = {"id": run.id, "lane": run.lane.key, "rank": run.lane.rank, "needs": run.needs}
+def _indexed(run: Run, replaces: str | None, parent: Lease | None) -> str:
+    place: dict[str, object] = {"id": run.id, "lane": run.lane.key, "rank": run.lane.rank, "needs": run.needs}
+    place["parent"] = [parent.run.id, str(parent.token)] if parent else None
     return as_argument(
         place | {"name": run.settings.name, "batch": run.batch, "replaces": replaces, "state": state_of(run)}
     )
@@ -54,20 +56,28 @@ class Runs:
         self._redis, self._lease_seconds = redis, lease_seconds
 
     def create(
-        self, runs: list[Run], batch: Batch | None = None, *, again: bool = False, replaces: str | None = None
+        self,
+        runs: list[Run],
+        batch: Batch | None = None,
+        *,
+        again: bool = False,
+        replaces: str | None = None,
+        parent: Lease | None = None,
     ) -> bool:
         """Stores all the runs, or none and returns False if an id is taken.
 
         A single run may take the place of the run `replaces`: its name, and its part in a batch.
-        `Scanner.unsent` then has their first messages.
+        A child is stored only while the lease on its `parent` holds. `Scanner.unsent` then has their first messages.
         """
         head = (
             {"id": batch.id, "fields": given(batch.model_dump(exclude={"id"})), "again": again}
             if batch
             else {}
         )
-        records = (part for run in runs for part in (encode(run), _indexed(run, replaces)))
+        records = (part for run in runs for part in (encode(run), _indexed(run, replaces, parent)))
         reply = self._redis.script("create", secrets.token_hex(8), json.dumps(head), *records)
+        if reply == "stale":
+            raise Stale
         if reply == "replaced":
             raise WrongState(f"Another run has just taken the place of {replaces}.")
         if reply not in ("stored", "taken"):
@@ -99,7 +109,28 @@ class Runs:
             texts = self._redis.commands([("GET", shown_key(run.pull_key or "")) for run in with_pulls])
             for run, text in zip(with_pulls, texts, strict=True):
                 run.pull_request = decode_shown(text)
+        for run in only_readable(found):
+            self._add_usage_of_children(run)
         return found
+
+    def _add_usage_of_children(self, run: Run) -> None:
+        if run.children:
+            spent = self._redis.command("HGETALL", PREFIX + meter_of_children(run.id))
+            counts = {name: round(float(value)) for name, value in spent.items() if name != "cost"}
+            cost = round(float(spent.get("cost", 0)), 9) or None
+            run.children_usage = Usage.model_validate(counts | {"cost_usd": cost})
+
+    def descendants(self, run: Run) -> list[Run]:
+        """Lists a run's children in the order of their start, each followed by its own descendants."""
+        children = only_readable(self.many(run.children)) if run.children else ()
+        return [each for child in children for each in (child, *self.descendants(child))]
+
+    def with_descendants(self, runs: Iterable[Run | UnreadableRun]) -> list[Run | UnreadableRun]:
+        """Puts each run's descendants after it, wherever they stood before."""
+        given = {run.id: run for run in runs}
+        below = {run.id: self.descendants(run) for run in only_readable(given.values())}
+        moved = {each.id for found in below.values() for each in found}
+        return [each for key, run in given.items() if key not in moved for each in (run, *below.get(key, []))]
 
     def with_successors(self, run_id: str) -> list[str]:
         """Returns the id and then those of the runs that have taken its place, one after another."""
@@ -239,6 +270,7 @@ class Runs:
         token, (*stored, stop), steps = reply
         if isinstance(run := decode_run(run_id, *stored), UnreadableRun):
             return None
+        self._add_usage_of_children(run)
         by_name = dict(zip(steps[::2], steps[1::2], strict=True))
         return Lease(self._redis, token, self._lease_seconds, run, by_name, stop)
 

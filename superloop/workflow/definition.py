@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from superloop.model.journal import Journal, Step, StepKind
@@ -11,12 +12,15 @@ from superloop.model.settings import Settings
 from superloop.model.status import Evidence
 from superloop.model.text import one_line
 from superloop.workflow.audit import AUDITOR
-from superloop.workflow.evidence import evidence_of
-from superloop.workflow.flow import Flow, StepMismatch, Suspend
+from superloop.workflow.blame import ReplayFailed, place_among, place_of
+from superloop.workflow.evidence import Trace, evidence_of
+from superloop.workflow.flow import Flow, StepMismatch, Suspend, play
 from superloop.workflow.options import Options
-from superloop.workflow.requests import Complete, Fail, Instruction, Outcome, Request
+from superloop.workflow.requests import AskAgent, Complete, Fail, Instruction, Outcome, Request
 from superloop.workflow.role import Role
 from superloop.workflow.view import View
+
+MOST_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -44,13 +48,6 @@ class Replay:
     """What the journal proves. It is set whenever the instruction is `Complete`."""
 
 
-class ReplayFailed(Exception):
-    def __init__(self, detail: str, step: str | None = None) -> None:
-        """`step` is the stored step that no longer fits, if one is to blame."""
-        super().__init__(detail)
-        self.step = step
-
-
 @dataclass(frozen=True)
 class Workflow:
     body: Callable[[Flow], Outcome]
@@ -63,6 +60,11 @@ class Workflow:
     version: int = 1
     """Raise this to change the steps, and keep the earlier ones for runs with a lower `Flow.version`."""
 
+    starts_children: bool = False
+    """If true, `--in-place` is refused at submission, and not only when the first child is to start."""
+    folder: Path | None = field(default=None, kw_only=True, repr=False)
+    """Where the files of a workflow that is not built in are. The registry sets this."""
+
     def roles_in(self, settings: Settings) -> list[Role[Any]]:
         return [*self.roles, AUDITOR] if settings.audit else [*self.roles]
 
@@ -71,26 +73,54 @@ class Workflow:
         view = View()
         trace: list[tuple[Request, Step]] = []
         try:
-            outcome = self.body(Flow(run, journal, view, trace))
+            outcome = play(self.body, Flow(run, journal, view, trace))
         except Suspend as suspended:
+            if self.folder:
+                self._require_sound(suspended, run, journal, trace)
             return Replay(suspended.instruction, view)
         except StepMismatch as mismatch:
             step = mismatch.step
             fault = "is damaged" if step.kind is StepKind.DAMAGED else "is not what the workflow now asks for"
-            raise ReplayFailed(f"The stored step {step.name} {fault}.", step.name) from None
-        except Exception as error:
-            detail = f"The workflow does not replay from this run's journal: {one_line(repr(error), 400)}"
-            raise ReplayFailed(detail) from error
+            detail = f"{place_of(mismatch, self.folder)}The stored step {step.name} {fault}."
+            raise ReplayFailed(detail, step.name) from None
+        except (Exception, SystemExit) as error:
+            where = place_of(error, self.folder) or "The workflow does not replay from this run's journal: "
+            raise ReplayFailed(f"{where}{one_line(repr(error), 400)}") from error
         if isinstance(outcome, Fail) and outcome.reason in self.reasons:
             return Replay(outcome, view)
         if not isinstance(outcome, Complete):
-            raise ReplayFailed(
-                f"The workflow ended in a way that it does not declare: {one_line(repr(outcome))}"
-            )
+            how = "Return `flow.complete`, or `flow.fail` with one of its `reasons`."
+            detail = f"The workflow ended in a way that it does not declare: {one_line(repr(outcome))}. {how}"
+            raise ReplayFailed(self._place_of_body() + detail)
         commit, carried = run.work.checked or run.work.commit, run.round.evidence if run.round else None
         if evidence := evidence_of(trace, run.settings, run.work.base, commit, carried):
             return Replay(outcome, view, evidence)
-        raise ReplayFailed("The workflow asked to complete without evidence for its final commit.")
+        detail = "The workflow asked to complete without evidence for its final commit."
+        raise ReplayFailed(self._place_of_body() + detail)
+
+    def _require_sound(self, suspended: Suspend, run: Run, journal: Journal, trace: Trace) -> None:
+        """Looks for the mistakes that the tests of a built-in workflow rule out."""
+        request, visited = suspended.instruction, {step.name for _, step in trace}
+        if not isinstance(request, Request):
+            return
+        fault, redo = None, None
+        passed_by = (each for each in journal.values() if each.done and not each.in_doubt)
+        if isinstance(request, AskAgent) and request.role.name not in run.agents:
+            fault = f"The role {request.role.name} is not among the workflow's `roles`."
+        elif request.name in journal:
+            return
+        elif len(journal) >= MOST_STEPS:
+            fault = f"The workflow has taken {MOST_STEPS} steps, which is the limit."
+        elif redo := next((each.name for each in passed_by if each.name not in visited), None):
+            fault = (
+                f"The workflow replays differently: it asks for {request.name} where it took {redo} before."
+            )
+        if fault:
+            raise ReplayFailed(place_of(suspended, self.folder) + fault, redo)
+
+    def _place_of_body(self) -> str:
+        code = getattr(self.body, "__code__", None)
+        return place_among([(code.co_filename, code.co_firstlineno)], self.folder) if code else ""
 
     def view(self, run: Run, journal: Journal) -> View:
         """Returns as much as there is to show, even of a run that no longer replays."""

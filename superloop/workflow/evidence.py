@@ -9,7 +9,7 @@ from superloop.model.question import Choice
 from superloop.model.settings import Settings
 from superloop.model.status import Evidence
 from superloop.workflow.audit import AUDITOR
-from superloop.workflow.requests import AskAgent, AskPerson, Request, RunCommands
+from superloop.workflow.requests import Adopt, AskAgent, AskPerson, Merge, Request, RunCommands
 from superloop.workflow.role import parse_result
 
 Trace = Sequence[tuple[Request, Step]]
@@ -26,8 +26,19 @@ def evidence_of(
     gate = _passed_gate(trace, settings, commit) if carried else None
     if gate and not gate.guarded and _since_last_write(trace) == trace:
         return Evidence.NO_REGRESSION if gate.unchanged else carried
+    if adopted := adopted_evidence(trace, commit):
+        gate = _passed_gate(trace, settings, commit)
+        return adopted if gate and not (gate.guarded and gate.guarded.protected) else None
     own = _own_evidence(trace, settings, base, commit)
     return own and max(own, carried or own, key=list(Evidence).index)
+
+
+def adopted_evidence(trace: Trace, commit: str) -> Evidence | None:
+    """Returns the evidence of the candidate whose work `commit` is, if it is exactly that."""
+    for request, step in reversed(trace):
+        if isinstance(request, Adopt) and step.commit == commit and step.result:
+            return Evidence(str(step.result))
+    return None
 
 
 def _own_evidence(trace: Trace, settings: Settings, base: str, commit: str) -> Evidence | None:
@@ -94,11 +105,13 @@ def _failed_before(trace: Trace, settings: Settings, base: str) -> set[str]:
 
 
 def _since_last_write(trace: Trace) -> Trace:
-    """Returns the steps after the last agent that writes, since a verdict says nothing of later changes."""
-    writes = [
-        n for n, (request, _) in enumerate(trace, 1) if isinstance(request, AskAgent) and request.role.writes
-    ]
+    """Returns the steps after the last that brought an agent's work, since a verdict says nothing of that."""
+    writes = [n for n, (request, _) in enumerate(trace, 1) if _brings_work(request)]
     return trace[max(writes, default=0) :]
+
+
+def _brings_work(request: Request) -> bool:
+    return isinstance(request, Adopt | Merge) or (isinstance(request, AskAgent) and request.role.writes)
 
 
 def _is_approved(trace: Trace) -> bool:

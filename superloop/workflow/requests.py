@@ -9,10 +9,15 @@ from typing import Any, ClassVar
 from pydantic import JsonValue
 
 from superloop.model.ending import Cause
+from superloop.model.family import Child
 from superloop.model.journal import Journal, Step, StepKind, steps_after
 from superloop.model.question import Question
+from superloop.model.run import Run
+from superloop.model.settings import CHECK_KEYS, Settings
 from superloop.workflow.role import Role
 from superloop.workflow.workdir import Workdir
+
+NOT_INHERITED = {"name", "branch", "base", "pr", "best_of", "candidate", "first"}
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,79 @@ class AskPerson:
 
 
 @dataclass(frozen=True)
+class Start:
+    kind: ClassVar = StepKind.START
+    name: str
+    goal: str
+    workflow: str
+    checks: Sequence[str] | None
+    """If this is None, the child has the user's checks."""
+    agent: str | None
+    params: Mapping[str, str]
+    terms: Sequence[Sequence[str]] = ()
+    """The user's checks, if the child has those."""
+
+    def is_candidate_of(self, parent: Run) -> bool:
+        return self.checks is None and self.goal == parent.goal
+
+    def settings_after(self, parent: Settings) -> Settings:
+        afresh = NOT_INHERITED | (set() if self.checks is None else CHECK_KEYS - {"test_report"})
+        changes: dict[str, object] = {key: Settings.model_fields[key].default for key in afresh}
+        changes |= {"workflow": self.workflow, "param": parent.param | dict(self.params)}
+        if self.workflow != parent.workflow:
+            changes |= {"workflow_snapshot": None, "iterations": None}
+        if self.checks is not None:
+            changes |= {"check": [*self.checks], "trust_checks": False}
+        if self.agent:
+            changes |= {"agent": self.agent, "adapter_command": None}
+        return parent.model_copy(update=changes)
+
+
+@dataclass(frozen=True)
+class AwaitChildren:
+    kind: ClassVar = StepKind.WAIT
+    name: str
+    children: Sequence[Child]
+    first: bool = False
+    skip_blocked: bool = False
+
+    def is_over(self, children: Sequence[Child], *, stuck: int) -> bool:
+        """`stuck` is the number of those that wait for a person."""
+        going = sum(not child.status.final for child in children)
+        if self.first:
+            return going < len(children)
+        can_skip = self.skip_blocked and any(child.completed for child in children)
+        return going == 0 or (can_skip and going == stuck)
+
+
+@dataclass(frozen=True)
+class Cancel:
+    kind: ClassVar = StepKind.CANCEL
+    name: str
+    children: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Adopt:
+    kind: ClassVar = StepKind.ADOPT
+    name: str
+    child: str
+
+
+@dataclass(frozen=True)
+class Merge:
+    kind: ClassVar = StepKind.MERGE
+    name: str
+    child: str
+
+
+@dataclass(frozen=True)
+class ConfirmResolved:
+    kind: ClassVar = StepKind.RESOLVED
+    name: str
+
+
+@dataclass(frozen=True)
 class Strike:
     steps: list[str]
     """The name of the step at fault, then the names of the steps that followed it."""
@@ -85,9 +163,11 @@ class Fail:
     answer: str | None = None
 
 
-WorkerStep = Prepare | AskAgent | RunCommands | Act
+QuickStep = Act | Start | Cancel | Adopt | Merge | ConfirmResolved
+"""A step that needs no job of its own."""
+WorkerStep = Prepare | AskAgent | RunCommands | QuickStep
 """A step that a worker carries out."""
-Request = WorkerStep | AskPerson
+Request = WorkerStep | AskPerson | AwaitChildren
 Outcome = Complete | Fail
 Instruction = Request | Strike | Outcome
 
@@ -107,6 +187,14 @@ def digest_of(request: Request) -> str:
             facts += request.terms if any(request.terms) else []
         case AskPerson():
             facts += [request.accepts]
+        case Start():
+            facts += [request.workflow, request.checks, request.agent, request.params, request.terms]
+        case AwaitChildren():
+            facts += [[child.id for child in request.children], request.first]
+        case Cancel():
+            facts += [request.children]
+        case Adopt() | Merge():
+            facts += [request.child]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
 
 

@@ -1,6 +1,7 @@
 """Defines `Role`: what an agent is asked, what it may do, and the shape of its answer."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -58,7 +59,8 @@ class Role(Generic[A]):
     """A part that an agent plays in a workflow. Use `dataclasses.replace` to adapt it for a single call."""
 
     name: str
-    template: Path
+    template: Path | str
+    """A Jinja template of its prompt: the file, or the text itself."""
     answer: type[A]
     """The type of its answer: `str` for free text, or a subclass of `Answer`."""
     writes: bool = False
@@ -77,6 +79,21 @@ class Role(Generic[A]):
     """The agents to use if the user names none for this role. The first that is installed is chosen."""
     time_limit: float = 3600
     """The time limit of a call, where the user gives none."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", self.name):
+            raise ValueError(f"{self.name!r} cannot name a role. Use up to 40 letters, digits and dashes")
+        if isinstance(self.template, str) and self.template.endswith(".j2"):
+            raise ValueError(
+                f"a template's file must be a Path, such as Path(__file__).with_name({self.template!r})"
+            )
+        if not (self.answer is str or issubclass(self.answer, Answer)):
+            raise ValueError(f"the answer of the role {self.name} must be str, or a subclass of Answer")
+
+    @property
+    def folders(self) -> list[Path]:
+        """The folder in which its template's includes are looked for first, if it has one."""
+        return [self.template.parent] if isinstance(self.template, Path) else []
 
     def may_write(self, file: str) -> bool:
         return self.writes and (self.scope is None or self.scope(file))

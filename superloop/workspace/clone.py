@@ -15,6 +15,7 @@ from superloop.process.sandbox.profile import Sandbox
 from superloop.workspace import (
     bases,
     checkout,
+    child_refs,
     copies,
     delivery,
     filters,
@@ -265,7 +266,10 @@ class Clone(Workspace):
         commit = work.commit
         if evidence and not work.checked:
             commit = rewording.with_evidence(self.repo, run, evidence)
-        work.branch, commit = delivery.publish(self.repo, run, commit)
+        if not run.parent:
+            work.branch, commit = delivery.publish(self.repo, run, commit)
+        elif commit != work.origin:
+            work.ref = child_refs.push(self.repo, run, run.id, commit)
         if commit != work.commit:
             work.checked, work.commit = work.commit, commit
             checkout.point_at(self.history, branch_of(run), commit)
@@ -274,7 +278,7 @@ class Clone(Workspace):
 
     def unpublished(self, journal: Journal) -> str | None:
         work = self._run.work
-        if work.changed and not work.branch and (self.history.exists() or self.git.folder.exists()):
+        if self._run.is_unpublished and (self.history.exists() or self.git.folder.exists()):
             return "its work was never published"
         if not self.exists:
             return None

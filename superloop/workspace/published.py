@@ -8,6 +8,7 @@ from pathlib import Path
 
 from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run
+from superloop.model.run_parts import Backup
 from superloop.model.target import Target
 from superloop.workspace import delivery, history, repository
 from superloop.workspace.git import Git, GitFailed
@@ -36,6 +37,8 @@ def diff_so_far(run: Run, workspace: Workspace, *options: str, since: str | None
     if workspace.exists:
         return workspace.repo.raw(*DIFF, *options, since, workspace.tree_aside(), "--")
     backup = None if run.work.branch else run.placement.backup
+    if run.work.ref:
+        backup = Backup(after=run.work.commit, commit=run.work.commit, ref=run.work.ref)
     if run.work.branch or (backup and backup.ref):
         with mirror(run.target) as git:
             if backup:

@@ -21,7 +21,7 @@ def with_evidence(git: Git, run: Run, evidence: Evidence) -> str:
     """Returns the commit to deliver. The attempts at the last step become one, which holds the evidence."""
     work = run.work
     commands = [*run.settings.setup, *run.settings.check, *run.settings.hidden_check, *run.proposed_checks]
-    if not work.changed or any(map(READS_HISTORY.search, commands)):
+    if not work.changed or work.commit == work.adopted or any(map(READS_HISTORY.search, commands)):
         return work.commit
     parents, message, identity = _read(git, work.commit)
     step, (subject, _, body) = _own_step(run, message), message.partition("\n")
@@ -47,7 +47,7 @@ def with_evidence(git: Git, run: Run, evidence: Evidence) -> str:
     message = "\n\n".join(
         [message.rstrip(), evidence_lines(run, evidence), step or f"superloop run {run.id}"]
     )
-    if run.pull_key:
+    if run.is_for_forge:
         message = closing_nothing(message)
     options = [word for parent in parents for word in ("-p", parent)]
     tree = f"{work.commit}^{{tree}}"

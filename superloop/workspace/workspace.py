@@ -188,10 +188,11 @@ class Workspace(ABC):
         run = self._run
         parents = [run.work.commit] if squash else self._parents_for(tree)
         commit = parents[0]
-        if run.round and run.round.conflicts:  # so that no commit on the branch has conflict markers
-            parents, subject = run.round.parents, self.repo("log", "-1", "--format=%s", run.work.commit)
+        conflict = run.work.conflict or (run.round if run.round and run.round.conflicts else None)
+        if conflict:  # the merge is replaced, so that no commit on the branch has conflict markers
+            parents, subject = conflict.parents, self.repo("log", "-1", "--format=%s", run.work.commit)
             commit = run.work.commit
-        if self.tree_of(commit) != tree or (len(parents) > 1 and not (run.round and run.round.conflicts)):
+        if self.tree_of(commit) != tree or (len(parents) > 1 and not conflict):
             subject = subject or subject_of([account], file_changes(self.repo, commit, tree))
             commit = self.commit_tree(tree, parents, message_of(subject, account, step_line(run)))
         self._point_at(commit)
@@ -267,7 +268,7 @@ class Workspace(ABC):
 
     def commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         """Commits in the name that the repository's settings give, or else in superloop's."""
-        if self._run.pull_key:
+        if self._run.is_for_forge:
             message = closing_nothing(message)
         command = [
             "commit-tree",

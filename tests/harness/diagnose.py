@@ -8,7 +8,7 @@ import os
 import subprocess
 from fnmatch import fnmatch
 
-from superloop.workflow.testing import Simulation
+from superloop.workflow.simulation import Simulation
 from superloop.workflows.diagnose import WORKFLOW
 from tests.harness.script import say
 

@@ -8,7 +8,7 @@ import json
 from superloop.model.journal import StepKind
 from superloop.reports.logs import Logs
 from superloop.workflow import registry
-from superloop.workflow.testing import Simulation
+from superloop.workflow.simulation import Simulation
 from tests.harness import spec_agent
 
 GOAL = "Goal: add files. Acceptance: the files are there."

@@ -6,8 +6,8 @@ import pytest
 
 from superloop.model.journal import StepKind
 from superloop.workflow import Answer, Question, Role, Workflow, registry
-from superloop.workflow.definition import ReplayFailed
-from superloop.workflow.testing import Simulation
+from superloop.workflow.blame import ReplayFailed
+from superloop.workflow.simulation import Simulation
 
 DONE = "test -f done"
 QUESTION = Question(text="Good enough?", choices={"yes": "it is", "no": "it is not"})

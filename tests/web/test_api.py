@@ -277,7 +277,7 @@ def test_the_schema_has_every_verb_but_those_of_this_machine(web):
         "mcp",
         "health",
     }
-    local |= {"doctor", "demo", "state", "skill"}
+    local |= {"workflow", "doctor", "demo", "state", "skill"}
     assert {renamed.get(verb, verb) for verb in {*COMMANDS, *VERBS} - local} <= names
     assert all(path.startswith("/api/v1/") for path in schema["paths"])
     assert schema["components"]["securitySchemes"]["HTTPBearer"]["scheme"] == "bearer"

@@ -4,7 +4,7 @@ import os
 import time
 
 from superloop.api.merging import MergeResult
-from superloop.api.views import LogEntry, RunPage
+from superloop.api.views import LogEntry, RunPage, RunRow
 from superloop.cli.shared.terminal import launcher
 from superloop.model.durations import clock_time, format_duration
 from superloop.model.events import Kind
@@ -39,6 +39,7 @@ def outcome(page: RunPage) -> str:
         ),
         ("Evidence", page.evidence),
     ]
+    facts += [("Child", _child(each, row.depth + 1)) for each in page.children]
     facts += [("Check", check) for check in page.checks]
     if "SUPERLOOP_RUN" not in os.environ:  # otherwise an agent, or code that it wrote, is asking
         facts += [("Hidden", check) for check in page.hidden_checks]
@@ -54,6 +55,16 @@ def outcome(page: RunPage) -> str:
     lines.append(f"Run {info.id} is {row.state}.")
     lines += [f"  {label + ':':9} {fact}" for label, fact in facts if fact]
     return "\n".join(lines)
+
+
+def nested(row: RunRow, top: int = 0) -> str:
+    """Returns a run's id, indented under its parent's."""
+    depth = row.depth - top
+    return f"{'  ' * (depth - 1)}└ {row.info.id}" if depth > 0 else row.info.id
+
+
+def _child(row: RunRow, top: int) -> str:
+    return f"{nested(row, top)} {one_line(row.part or '', 60)}, by {row.workers}: {row.state}; {row.spent}"
 
 
 def conclusion(page: RunPage) -> str:

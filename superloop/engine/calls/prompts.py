@@ -1,6 +1,7 @@
 """Writes a call's prompt: the role's template, the ground rules and, on a retry, the resume prompt."""
 
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,12 @@ from superloop.model.text import clip, plain
 from superloop.record import drift, page
 from superloop.record.manual import ManualRun
 from superloop.workflow import registry
-from superloop.workflow.prompts import templates
+from superloop.workflow.prompts import template_of, templates
 from superloop.workflow.requests import AskAgent
 from superloop.workflow.role import Role
 from superloop.workflow.view import Judge
-from superloop.workspace.workspace import Workspace
+from superloop.workspace import child_refs
+from superloop.workspace.workspace import DIFF, Workspace
 
 DIFF_BYTES = 60_000
 USUAL_PROGRAMS = [
@@ -31,8 +33,15 @@ USUAL_PROGRAMS = [
 
 
 def for_step(
-    run: Run, journal: Journal, workspace: Workspace, request: AskAgent, schema: str | None, notes: list[str]
+    run: Run,
+    journal: Journal,
+    workspace: Workspace,
+    request: AskAgent,
+    schema: str | None,
+    notes: list[str],
+    find: Callable[[str], Run],
 ) -> str:
+    """`find` returns one of the run's children."""
     step = journal[request.name]
     # A call that never reached the model leaves nothing to tell of.
     earlier = [a for a in step.attempts[:-1] if a.ending and a.ending.cause is not Cause.CONVERSATION_LOST]
@@ -41,6 +50,7 @@ def for_step(
         run,
         request.role,
         **request.inputs,
+        diff_of=lambda child, most=DIFF_BYTES: _diff_of(workspace, find(child.id), most),
         schema=schema,
         old_notes=notes[: run.notes_heard],
         notes=notes[run.notes_heard :],
@@ -48,7 +58,7 @@ def for_step(
         step=step,
         earlier=earlier,
         finished=[other.name for other in journal.values() if other.done],
-        inherited=run.work.changed and not has_written and not run.round,
+        inherited=run.work.changed and not (has_written or run.round or run.children),
         round_start=run.work.round_start,
         handed_over=run.manual_dir is not None,
         drift=partial(_drift, run, workspace, step),
@@ -71,10 +81,11 @@ def for_successor(run: ManualRun, folder: Path) -> str:
 
 
 def _call(run: Run, role: Role[Any], /, **inputs: object) -> str:
-    options = registry.get(run.settings.workflow).options.of(run.settings)
-    template = _template("call.md.j2", role.template.parent)
+    options = registry.options_of(run.settings)
+    template = _template("call.md.j2", *role.folders)
     return template.render(
         **inputs,
+        own_template=template_of(role, template.environment),
         role=role,
         goal=run.goal,
         settings=run.settings,
@@ -97,6 +108,13 @@ def _diff(run: Run, workspace: Workspace, since: str | None = None, files: list[
         return _readable(workspace.diff(*options, since=since))
     from_root = [*map(run.target.from_root, files)]
     return _readable(workspace.patch(since or run.work.base, run.work.commit, from_root, *options))
+
+
+def _diff_of(workspace: Workspace, child: Run, most: int) -> str:
+    commit = child_refs.fetch(workspace.repo, child)
+    return clip(
+        _readable(workspace.repo.raw(*DIFF, "--stat", "--patch", child.work.base, commit, "--")), most
+    )
 
 
 def _readable(patch: bytes) -> str:

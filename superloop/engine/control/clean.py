@@ -13,8 +13,9 @@ from superloop.engine.engine import Engine
 from superloop.model.delivery import DeliveryState
 from superloop.model.run import Run
 from superloop.process import disk
-from superloop.workspace import delivery
+from superloop.workspace import child_refs, delivery
 from superloop.workspace.git import Git, GitFailed
+from superloop.workspace.workspace import git_for
 
 
 def unpublished(engine: Engine, run: Run) -> str | None:
@@ -27,6 +28,9 @@ def unpublished(engine: Engine, run: Run) -> str | None:
 
 def remove(engine: Engine, run: Run, *, records: bool) -> None:
     """Deletes the run's workspace, and with `records` the run too. In place, only private history goes."""
+    if run.parent:
+        with suppress(GitFailed):  # the target may be gone
+            child_refs.delete(git_for(run), run)
     disk.remove(engine.home.work(run.id))
     if run.placement.variables_file:
         disk.remove(run.placement.variables_file)

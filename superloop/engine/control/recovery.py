@@ -27,5 +27,5 @@ def revive(lease: Lease, by: str) -> None:
         status = Status.PENDING if run.status is Status.BLOCKED and not run.started_at else Status.RESUMING
         lease.log(f"{by}: {status} after {run.reason}.")
         run.move(status)
-    elif run.reason == Reason.NEEDS:
-        run.move(Status.PENDING)
+    elif run.reason in (Reason.NEEDS, Reason.CHILDREN):
+        run.move(run.status)

@@ -1,15 +1,16 @@
 """Carries out `superloop continue`, `answer` and `tell` on an unfinished run."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from superloop.config.load import amended
 from superloop.engine.control.change import POLL_SECONDS, change
 from superloop.engine.control.recovery import revive
 from superloop.engine.engine import Engine
-from superloop.engine.steps import first_job
 from superloop.engine.submit import sandbox_rules
 from superloop.engine.submit.drafter import require_valid_checks
+from superloop.engine.submit.runs import first_job
 from superloop.model import asking
 from superloop.model.errors import WrongState
 from superloop.model.journal import StepKind, measure_again, steps_after
@@ -19,7 +20,10 @@ from superloop.model.settings import CHECK_KEYS, Settings
 from superloop.model.status import Reason, Status
 from superloop.store import admission
 from superloop.store.lease import Lease
+from superloop.store.runs import only_readable
 from superloop.workspace import copies
+
+NOT_FOR_CHILDREN = CHECK_KEYS | {"max_calls", "max_cost", "deadline"}
 
 
 def require_valid(run: Run, options: dict[str, Any]) -> None:
@@ -70,14 +74,32 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         if amends or note:
             lease.run.result.accepting = None
         if note:
-            engine.runs.add_note(run.id, note)
+            _add_note(engine, run, note)
+        if run.children:
+            lease.save()  # they read their budget from it
+            _resume_children(engine, run, options)
         revive(lease, "continue")
 
     if run.status.active and not amends:
         if note:
-            engine.runs.add_note(run.id, note)
+            _add_note(engine, run, note)
+        _resume_children(engine, run, options)
     elif not change(engine, run.id, engine.runs.ticket(run.id), edit) and (amends or note):
         raise WrongState(f"Run {run.id} is working. `superloop pause {run.id}` first, to change its options.")
+
+
+def _resume_children(engine: Engine, run: Run, options: dict[str, Any]) -> None:
+    shared = {key: value for key, value in options.items() if key not in NOT_FOR_CHILDREN}
+    for child in only_readable(engine.runs.many(run.children)):
+        if not (child.status.final or child.question):
+            with suppress(WrongState):  # it is at work, or has just ended
+                resume(engine, child, None, shared)
+
+
+def _add_note(engine: Engine, run: Run, note: str) -> None:
+    for each in [run, *engine.runs.descendants(run)]:
+        if not each.status.final:
+            engine.runs.add_note(each.id, note)
 
 
 def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
@@ -108,7 +130,7 @@ def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
 def tell(engine: Engine, run: Run, text: str) -> None:
     if run.status.final:
         raise WrongState(f"Run {run.id} has ended. `superloop retry {run.id} --note TEXT` starts a new one.")
-    engine.runs.add_note(run.id, text)
+    _add_note(engine, run, text)
 
 
 def _amend(lease: Lease, options: dict[str, Any], now: float) -> None:

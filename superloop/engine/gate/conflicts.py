@@ -1,4 +1,4 @@
-"""Finds what an agent has left undone, or has undone, in the merge of an update."""
+"""Finds what an agent has left undone, or has undone, in the merge of an update or of a child's work."""
 
 import re
 
@@ -16,12 +16,16 @@ PUT_BACK = "Put that back; or, if the goal needs it, the user can allow it with 
 
 def left_over(run: Run, git: Git, commit: str) -> str | None:
     """Says what git's merge left in the files that nobody would want delivered."""
-    if not (run.update and run.update.conflicts):
+    if run.work.conflict:
+        sides, conflicting = run.work.conflict.parents, run.work.conflict.files
+    elif run.update and run.update.conflicts:
+        sides, conflicting = [run.update.old_tip, run.work.base], run.update.conflicts
+    else:
         return None
-    if files := merging.with_markers(git, commit, [run.update.old_tip, run.work.base]):
+    if files := merging.with_markers(git, commit, sides):
         return f"Conflict markers are still in {listing([*map(printable, files)])}."
     added = (name for name, how in file_changes(git, run.work.base, commit).items() if how == "added")
-    if files := [name for name in added if name in run.update.conflicts and SET_ASIDE.fullmatch(name)]:
+    if files := [name for name in added if name in conflicting and SET_ASIDE.fullmatch(name)]:
         return f"git set {listing(files)} aside in a conflict. Give it a proper name, or delete it."
     return None
 

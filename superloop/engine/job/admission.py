@@ -21,8 +21,9 @@ def admit(context: JobContext, request: AskAgent, step: Step) -> Agent | None:
     """Returns the agent to call, or None if the run has been blocked instead."""
     run, lease, config = context.run, context.lease, context.engine.config
     now = context.now()  # read later, a pause that has just ended would be taken for another run's probe
-    if spent := _calls_spent(run) or run.overspent(now):
-        finish.block(lease, spent)
+    root = _share_budget(context) if run.parent else run
+    if spent := _calls_spent(root) or root.overspent(now):
+        finish.block(lease, _on_behalf(run, root, spent))
         return None
     agents = [run.agents[request.role.name], *filter(None, [run.fallback])]
     if step.tally.strikes == STRIKES - 1:
@@ -31,23 +32,44 @@ def admit(context: JobContext, request: AskAgent, step: Step) -> Agent | None:
         config = node_config(context.engine.home)
     reply = context.with_redis(lambda: admission.admit(lease, agents, config.daily_calls, config.daily_cost))
     if reply.agent is None:
-        finish.block(lease, _wait(run, agents[0], reply, now))
+        if reply.spent == "family":
+            finish.block(lease, _on_behalf(run, root, _out_of_calls(root)))
+        else:
+            finish.block(lease, _wait(run, agents[0], reply, now))
         return None
     step.tally = step.tally.model_copy(update={"waits": reply.waits})  # the backoff is the agent's
     return agents[reply.agent]
 
 
+def _share_budget(context: JobContext) -> Run:
+    """Gives a child what is left of the budget of the run that a person started, and returns that run."""
+    run = context.run
+    root = context.with_redis(lambda: context.engine.runs.get(run.ancestors[0]))
+    run.spending.max_calls, run.spending.deadline_at = root.spending.max_calls, root.spending.deadline_at
+    others = (root.usage.cost_usd or 0) - (run.usage.cost_usd or 0)
+    if (cap := root.settings.max_cost) and cap > others:
+        run.settings = run.settings.model_copy(update={"max_cost": cap - others})
+    return root
+
+
+def _on_behalf(run: Run, root: Run, spent: Wait) -> Wait:
+    return spent.model_copy(update={"about": root.id}) if run.parent else spent
+
+
 def _calls_spent(run: Run) -> Wait | None:
-    if run.spending.usage.calls < run.spending.max_calls:
-        return None
+    return _out_of_calls(run) if run.usage.calls >= run.spending.max_calls else None
+
+
+def _out_of_calls(run: Run) -> Wait:
     detail = f"It has made its {run.spending.max_calls} agent calls (--max-calls)."
     return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="max_calls")
 
 
 def _wait(run: Run, agent: Agent, refusal: Admission, now: float) -> Wait:
     if refusal.spent == "batch":
+        batch = run.parentage.batch if run.parentage else run.batch
         detail = f"Its batch has reached its max-{refusal.what} of {refusal.cap:g}."
-        mend = f"`superloop continue --batch {run.batch} --max-{refusal.what} N` raises it."
+        mend = f"`superloop continue --batch {batch} --max-{refusal.what} N` raises it."
         return Wait(reason=Reason.BUDGET_SPENT, detail=f"{detail} {mend}")
     # The run is woken as soon as there is a place, or a probe has worked. This is in case that never comes.
     until = now + run.settings.probe_every

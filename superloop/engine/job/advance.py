@@ -6,16 +6,19 @@ It runs the workflow again over the stored results of its steps, and performs th
 import logging
 
 from superloop.engine import steps
-from superloop.engine.job import attempts, backup, finish, folder_lock
+from superloop.engine.job import attempts, backup, family, finish, folder_lock, own_code
 from superloop.engine.job.context import JobContext
+from superloop.engine.submit import workflows
 from superloop.model.journal import has_been_written_to
 from superloop.model.status import Reason, Status
 from superloop.model.text import one_line
 from superloop.model.wait import Wait
 from superloop.process import disk
 from superloop.workflow import registry
-from superloop.workflow.definition import Replay, ReplayFailed
-from superloop.workflow.requests import Act, AskPerson, Complete, Fail, Prepare, Strike
+from superloop.workflow.blame import ReplayFailed
+from superloop.workflow.definition import Replay
+from superloop.workflow.registry import BrokenWorkflow, UnknownWorkflow
+from superloop.workflow.requests import AskPerson, AwaitChildren, Complete, Fail, Prepare, QuickStep, Strike
 from superloop.workspace.clone import Clone
 
 log = logging.getLogger(__name__)
@@ -28,7 +31,9 @@ def advance(context: JobContext) -> str | None:
         return None
     disk.require_room(context.workspace.folder, run.placement.workspace, run.placement.run_dir)
     done = {name for name, step in journal.items() if step.done}
-    while run.status is Status.IN_PROGRESS:
+    while run.status is Status.IN_PROGRESS and not run.wait:
+        if context.lease.stop and not (registry.is_built_in(run.settings) or _has_open_attempt(context)):
+            break  # so that even a workflow that hangs can be stopped
         _notice_missing_workspace(context)
         if (replay := _replay(context)) is None:
             return run.detail
@@ -44,7 +49,9 @@ def advance(context: JobContext) -> str | None:
                 finish.ask(context.lease, instruction)
             case _ if attempts.recover(context, instruction):
                 pass
-            case Act() if not context.should_stop():
+            case AwaitChildren():
+                family.await_children(context, instruction)
+            case _ if isinstance(instruction, QuickStep) and not context.should_stop():
                 run.job = steps.job_for(run.settings, instruction)
                 if folder_lock.may_work(context):
                     attempts.make(context, instruction)
@@ -57,7 +64,13 @@ def advance(context: JobContext) -> str | None:
                 if folder_lock.may_work(context):
                     failure, attempted = attempts.make(context, instruction), True
         backup.push_if_behind(context)
+    if run.parent and run.reason == Reason.THREE_STRIKES:  # its parent is not kept waiting for a revival
+        finish.end(context, Fail(Reason.THREE_STRIKES, run.detail or "", run.result.last_account or None))
     return failure
+
+
+def _has_open_attempt(context: JobContext) -> bool:
+    return any(step.in_flight for step in context.journal.values())
 
 
 def _start(context: JobContext) -> bool:
@@ -88,17 +101,26 @@ def _notice_missing_workspace(context: JobContext) -> None:
 
 def _replay(context: JobContext) -> Replay | None:
     """Replays the run's workflow. If that cannot be done, blocks the run and returns None."""
-    run, name = context.run, context.run.settings.workflow
-    workflow = registry.of(run) if name in registry.names() else None
-    if workflow is None or workflow.version < run.workflow_version:
-        lacks = f"version {run.workflow_version} of the workflow" if workflow else "workflow"
-        detail = f"This node has no {lacks} {name!r}. Install the superloop that has it, or cancel the run."
+    run, engine = context.run, context.engine
+    context.with_redis(lambda: workflows.fetch(engine, run.settings))
+    try:
+        with own_code.watched(context, "replay"):
+            workflow = registry.of(run, engine.home.workflows)
+            if workflow.version < run.workflow_version:
+                raise UnknownWorkflow
+            if not context.journal:
+                run.workflow_version = workflow.version
+            replay = workflow.replay(run, context.journal)
+    except UnknownWorkflow:
+        lacks = f"version {run.workflow_version} of the workflow" if run.workflow_version > 1 else "workflow"
+        detail = (
+            f"This node has no {lacks} {run.settings.workflow!r}. Install what has it, or cancel the run."
+        )
         finish.block(context.lease, Wait(reason=Reason.UNKNOWN_WORKFLOW, detail=detail))
         return None
-    if not context.journal:
-        run.workflow_version = workflow.version
-    try:
-        replay = workflow.replay(run, context.journal)
+    except BrokenWorkflow as error:
+        finish.block(context.lease, Wait(reason=Reason.REPLAY_FAILED, detail=str(error)))
+        return None
     except ReplayFailed as error:
         log.exception("Run %s does not replay", run.id)
         finish.block(context.lease, Wait(reason=Reason.REPLAY_FAILED, detail=str(error), redo=error.step))

@@ -14,9 +14,11 @@ from superloop.model.status import STRIKES, Reason, Status
 from superloop.model.text import clip, one_line
 from superloop.model.wait import Wait
 from superloop.store.admission import report
-from superloop.workflow.requests import AskAgent, Strike, WorkerStep, open_step
+from superloop.workflow.requests import AskAgent, AwaitChildren, Strike, WorkerStep, open_step
 
 DETAIL_BYTES = 4000
+BOOKKEEPING = (StepKind.ACTION, StepKind.CANCEL, StepKind.RESOLVED)
+"""Such a step is logged only if it has something to say."""
 
 
 def make(context: JobContext, request: WorkerStep) -> str | None:
@@ -41,7 +43,7 @@ def make(context: JobContext, request: WorkerStep) -> str | None:
     return _count(context, step, ending)
 
 
-def recover(context: JobContext, request: WorkerStep) -> bool:
+def recover(context: JobContext, request: WorkerStep | AwaitChildren) -> bool:
     """Closes the attempt that a dead job left open, if there is one. A result on disk is kept."""
     step = next((step for step in context.journal.values() if step.in_flight), None)
     if step is None:
@@ -137,7 +139,7 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
         "wait": "must wait",
         "nothing": "asks you" if question else "not finished",
     }[decision.counts_as]
-    if headline or step.kind is not StepKind.ACTION:  # an action that committed nothing is mere bookkeeping
+    if headline or step.kind not in BOOKKEEPING:
         context.lease.log(f"{step.name}: {label}. {headline}".strip())
     if step.done or ending.cause in (Cause.PROGRESS, Cause.ASKED):
         return None

@@ -76,6 +76,13 @@ def stop(context: JobContext, asked: Stop) -> None:
         return
     try:
         git = replace(context.workspace.git, is_last_call=True)
+        if conflict := context.run.work.conflict:  # no branch is to have conflict markers
+            work = context.run.work
+            work.commit, work.conflict, work.changed = (
+                conflict.parents[0],
+                None,
+                conflict.parents[0] != work.base,
+            )
         _publish(context, context.engine.workspace(context.run, git), None)
     except GitFailed as error:
         context.lease.log(f"The work so far could not be published, so its workspace is kept: {error}")

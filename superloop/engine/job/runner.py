@@ -17,13 +17,15 @@ from superloop.process import disk
 from superloop.process.fence import fence
 from superloop.process.sweep import sweep
 from superloop.store.lease import Stale
+from superloop.workflow import registry
+from superloop.workflow.blame import ReplayFailed, place_of
 from superloop.workspace.clone import Clone
 from superloop.workspace.git import GitFailed, GitStopped
 
 log = logging.getLogger(__name__)
 WOKEN_AT_ONCE = 10
 """A job sends messages for this many of the runs that it has woken. The watchdog sends the rest."""
-INTENDED_WAITS = {Reason.QUESTION, Reason.PAUSED, Reason.BUDGET_SPENT, Reason.DAILY_CAP}
+INTENDED_WAITS = {Reason.QUESTION, Reason.PAUSED, Reason.BUDGET_SPENT, Reason.DAILY_CAP, Reason.CHILD_BLOCKED}
 
 
 def run_job(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
@@ -89,7 +91,10 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
         except Exception as error:
             log.exception("Run %s failed in its job", run.id)
             failure = one_line(str(error) or repr(error), 500)
-            stop = finish.block_after_error(context, _reason_for(context, error), failure)
+            reason = _reason_for(context, error)
+            if blamed := _blamed_on_workflow(context, error):
+                reason, failure = Reason.REPLAY_FAILED, blamed
+            stop = finish.block_after_error(context, reason, failure)
     return failure, stop
 
 
@@ -109,6 +114,16 @@ def _advance_if_free(context: JobContext) -> str | None:
         context.lease.log(f"The run's own git history is damaged. {error}")
         return str(error)
     return None
+
+
+def _blamed_on_workflow(context: JobContext, error: Exception) -> str | None:
+    """A workflow's code also runs within steps: its actions, templates and answers' validators."""
+    if isinstance(error, ReplayFailed):
+        return str(error)
+    if registry.is_built_in(context.run.settings) or isinstance(error, GitFailed):
+        return None
+    place = place_of(error, registry.folder_of(context.run.settings, context.engine.home.workflows))
+    return f"{place}{one_line(repr(error), 400)}" if place else None
 
 
 def _reason_for(context: JobContext, error: Exception) -> Reason:

@@ -3,19 +3,28 @@
 from superloop.engine.calls.invocation import time_limit
 from superloop.engine.gate.shell import FLAKY_RETRIES
 from superloop.engine.job.context import JobContext
-from superloop.engine.steps import action, agent, agent_result, commands, prepare
+from superloop.engine.steps import action, agent, agent_result, children, commands, prepare
+from superloop.engine.submit.runs import first_job
 from superloop.model.ending import Ending
 from superloop.model.journal import Step
 from superloop.model.run import Job
 from superloop.model.settings import Settings
-from superloop.workflow.requests import Act, AskAgent, Prepare, RunCommands, WorkerStep
+from superloop.workflow.requests import (
+    Act,
+    Adopt,
+    AskAgent,
+    Cancel,
+    ConfirmResolved,
+    Merge,
+    Prepare,
+    Request,
+    RunCommands,
+    Start,
+    WorkerStep,
+)
 
 CHECKOUTS = 4
 """A gate may check the work, two variants of it with older tests, and then run the hidden checks."""
-
-
-def first_job(settings: Settings) -> Job:
-    return Job(step=Prepare().name, role="prepare", time_limit=settings.check_timeout * len(settings.setup))
 
 
 def job_for(settings: Settings, request: WorkerStep) -> Job:
@@ -32,8 +41,8 @@ def job_for(settings: Settings, request: WorkerStep) -> Job:
             commands = len(request.commands) + len(settings.hidden_check)
             count = CHECKOUTS * (len(settings.setup) + commands * tries)
             return Job(step=request.name, role=request.kind, time_limit=settings.check_timeout * count)
-        case Act():
-            return Job(step=request.name, role="action", time_limit=0)
+        case _:
+            return Job(step=request.name, role=request.kind, time_limit=0)
 
 
 def perform(context: JobContext, request: WorkerStep, step: Step) -> Ending:
@@ -47,9 +56,19 @@ def perform(context: JobContext, request: WorkerStep, step: Step) -> Ending:
             return commands.perform(context, request, step)
         case Act():
             return action.perform(context, request, step)
+        case Start():
+            return children.start(context, request, step)
+        case Cancel():
+            return children.cancel(context, request)
+        case Adopt():
+            return children.adopt(context, request, step)
+        case Merge():
+            return children.merge(context, request, step)
+        case ConfirmResolved():
+            return children.confirm_resolved(context, step)
 
 
-def recover_ending(context: JobContext, request: WorkerStep | None, step: Step) -> Ending:
+def recover_ending(context: JobContext, request: Request | None, step: Step) -> Ending:
     """Works out how an attempt ended after its job died. Only an agent's call is recovered from disk."""
     if step.attempts[-1].tree:
         return agent_result.conclude(context, request.role if isinstance(request, AskAgent) else None, step)

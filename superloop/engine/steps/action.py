@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from superloop.engine.job import own_code
 from superloop.engine.job.context import JobContext
 from superloop.model.ending import Cause, Ending
 from superloop.model.errors import Problem
@@ -45,6 +46,7 @@ def perform(context: JobContext, request: Act, step: Step) -> Ending:
     context.workspace.rewind()
     workdir = WorkspaceWorkdir(context)
     workdir.artifacts.mkdir(parents=True, exist_ok=True)
-    step.result = request.action(workdir)
+    with own_code.watched(context, "action", own_code.ACTION_SECONDS):
+        step.result = request.action(workdir)
     context.workspace.commit(context.workspace.tree(), request.message)
     return Ending(cause=Cause.FINISHED, detail=request.message)

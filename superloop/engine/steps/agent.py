@@ -35,7 +35,10 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
 
     notes = context.with_redis(lambda: context.engine.runs.notes(run.id))
     attempt.tree, attempt.writes = workspace.before_call(writes=role.writes), role.writes
-    invocation.begin(call, prompts.for_step(run, context.journal, workspace, request, call.schema, notes))
+    find = context.engine.runs.get
+    invocation.begin(
+        call, prompts.for_step(run, context.journal, workspace, request, call.schema, notes, find)
+    )
     how = f" on {credential}" if credential else ""
     resumed = ", with the resume prompt" if attempt.number > 1 else ""
     context.lease.log(
@@ -95,7 +98,7 @@ def _call(context: JobContext, invocation: Invocation, role: Role[Any], step: St
         schema_file=invocation.schema_file,
         writable=(context.workspace.agents_git_dir, relay.inbox_of(context, step).file.parent),
         tools=role.tools,
-        budget=run.settings.max_cost and run.settings.max_cost - (run.spending.usage.cost_usd or 0),
+        budget=run.settings.max_cost and run.settings.max_cost - (run.usage.cost_usd or 0),
         sandbox=invocation.uses_sandbox,
     )
 

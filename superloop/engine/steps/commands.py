@@ -53,7 +53,7 @@ def _obstacle(context: JobContext, request: RunCommands, step: Step, report: Che
     run = context.run
     needed = {StepKind.BASELINE: run.settings.check, StepKind.EDIT: request.commands}.get(request.kind, [])
     failed = [result for result in report.failed if result.command in needed]
-    is_start = request.kind is StepKind.BASELINE and not (run.spending.usage.calls or run.round)
+    is_start = request.kind is StepKind.BASELINE and not (run.spending.usage.calls or run.round or run.parent)
     # A mere suspicion stops the run only once, so that `continue` overrules it.
     is_overruled = any(
         attempt.ending and attempt.ending.cause is Cause.DOUBTFUL_START for attempt in step.attempts

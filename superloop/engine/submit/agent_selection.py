@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,17 +19,24 @@ from superloop.workflow.definition import Workflow
 CLIS = [kind for kind in ADAPTERS if kind != "command"]
 
 
-def select(workflow: Workflow, settings: Settings, path: str) -> tuple[dict[str, Agent], Agent | None]:
-    """Returns the agents by role, and the fallback."""
-    defined, main = settings.agents, main_agent(settings)
+def select(
+    workflow: Workflow, settings: Settings, path: str, inherited: Sequence[Agent] = ()
+) -> tuple[dict[str, Agent], Agent | None]:
+    """Returns the agents by role, and the fallback. A parent's agents are `inherited` as they were defined."""
+
+    def find(text: str) -> Agent:
+        same = (agent for agent in inherited if agent.label == text and not agent.is_ad_hoc)
+        return next(same, None) or named(text, settings.agents)
+
+    main = find(settings.agent) if settings.agent else main_agent(settings)
     agents = {}
     for role in workflow.roles_in(settings):
         own = None if main.is_ad_hoc else settings.roles.get(role.name.lower())
         chosen = (own and own.agent) or (settings.reviewer if role.reviews else None)
-        preferred = [] if main.kind == "command" else [named(name, defined) for name in role.prefers]
+        preferred = [] if main.kind == "command" else [*map(find, role.prefers)]
         installed = (agent for agent in preferred if _is_installed(agent, path))
-        agents[role.name] = named(chosen, defined) if chosen else next(installed, main)
-    return agents, named(settings.fallback, defined) if settings.fallback else None
+        agents[role.name] = find(chosen) if chosen else next(installed, main)
+    return agents, find(settings.fallback) if settings.fallback else None
 
 
 def main_agent(settings: Settings) -> Agent:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pydantic import JsonValue
+
 from superloop.agents import ADAPTERS
 from superloop.config.load import NodeConfig
 from superloop.model.agent import Agent
+from superloop.model.family import Parentage
 from superloop.model.forge import Repository
 from superloop.model.rounds import Round
 from superloop.model.settings import Settings
@@ -43,6 +46,8 @@ class Draft:
     repository: Repository | None = None
     """Where the run's pull request is to be opened, if it is the first of its lineage to want one."""
     pull_key: str | None = None
+    parentage: Parentage | None = None
+    handover: JsonValue = None
 
     @property
     def needs_this_node(self) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.load import node_config
-from superloop.engine.submit import agent_selection, pull_rules, sandbox_rules, start_plan
+from superloop.engine.submit import agent_selection, pull_rules, sandbox_rules, start_plan, workflows
 from superloop.engine.submit.draft import Draft
 from superloop.model.agent import Agent
 from superloop.model.branches import require_valid_template
@@ -25,7 +25,7 @@ from superloop.workspace import copies, target
 from superloop.workspace.target import StartPoint
 
 AGENT_KEYS = {"workflow", "target", "config", "agent", "reviewer", "fallback", "adapter_command", "roles"}
-AGENT_KEYS |= {"audit"}
+AGENT_KEYS |= {"audit", "workflow_snapshot", "best_of", "candidate"}
 
 
 class Drafter:
@@ -43,8 +43,9 @@ class Drafter:
         self._agents: dict[str, tuple[dict[str, Agent], Agent | None]] = {}
 
     def draft(self, goal: str, settings: Settings) -> Draft:
-        _refuse_mistakes(goal, settings)
-        workflow, start = registry.get(settings.workflow), self._start(settings)
+        workflow = workflows.chosen(self._home, settings)
+        _refuse_mistakes(goal, settings, workflow)
+        start = self._start(settings)
         agents, fallback = self._select_agents(workflow, settings, start)
         goal, max_calls = clip(goal.strip(), MAX_GOAL_BYTES), settings.max_calls or workflow.max_calls
         require_valid_checks(settings, self._path)
@@ -88,9 +89,12 @@ class Drafter:
     ) -> tuple[dict[str, Agent], Agent | None]:
         key = settings.model_dump_json(include=AGENT_KEYS)
         if key not in self._agents:
+            candidates = [agent_selection.named(name, settings.agents) for name in settings.candidate]
+            if candidates and not (settings.agent or settings.adapter_command):
+                settings = settings.model_copy(update={"agent": settings.candidate[0]})
             agents, fallback = agent_selection.select(workflow, settings, self._path)
             if not self._may_move(start):
-                for agent in filter(None, [*agents.values(), fallback]):
+                for agent in filter(None, [*agents.values(), *candidates, fallback]):
                     agent_selection.require_installed(agent, start.target, self._path)
             self._agents[key] = agents, fallback
         return self._agents[key]
@@ -106,19 +110,29 @@ def require_valid_checks(settings: Settings, path: str) -> None:
         raise BadInput("--must-pass needs the results of single tests, so it excludes --test-report none.")
 
 
-def _refuse_mistakes(goal: str, settings: Settings) -> None:
+def _refuse_mistakes(goal: str, settings: Settings, workflow: Workflow) -> None:
     if len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:
         raise BadInput("The goal is longer than 1 MB. Put the material in the target and refer to it.")
     if not goal.strip():
         raise BadInput("The goal is empty. Say what should be done.")
     if settings.trust_checks and not settings.check:
         raise BadInput("--trust-checks needs at least one --check to trust.")
+    if settings.best_of == 1 and (settings.candidate or settings.first):
+        raise BadInput("--candidate and --first need --best-of N, with N at least 2.")
+    if len(settings.candidate) > settings.best_of:
+        raise BadInput(
+            f"--best-of {settings.best_of} has no turn for each of {len(settings.candidate)} candidates."
+        )
+    if settings.in_place and workflow.starts_children:
+        raise BadInput(
+            "Child runs work in clones, so --in-place goes with neither --best-of nor that workflow."
+        )
     if settings.branch:
         require_valid_template(settings.branch)
     if settings.runs_dir and Path(settings.runs_dir).is_file():
         raise BadInput(f"--runs-dir {settings.runs_dir} is a file, not a folder.")
     for name in settings.roles:
-        every = (role for each in registry.every().values() for role in [*each.roles, AUDITOR])
+        every = (role for each in [workflow, *registry.every().values()] for role in [*each.roles, AUDITOR])
         roles = dict.fromkeys(role.name.lower() for role in every)
         if name not in roles:
             raise BadInput(f"There is no role {name!r}. Choose from: {', '.join(roles)}.")

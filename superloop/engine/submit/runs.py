@@ -3,17 +3,23 @@
 from datetime import tzinfo
 
 from superloop.engine.engine import Engine
-from superloop.engine.steps import first_job
-from superloop.engine.submit import pull_rules, start_plan
+from superloop.engine.submit import pull_rules, start_plan, workflows
 from superloop.engine.submit.draft import Draft
 from superloop.model.batch import Batch
 from superloop.model.errors import BadInput
-from superloop.model.run import Run
+from superloop.model.run import Job, Run
 from superloop.model.run_parts import Backup, Placement, Spending, Work
+from superloop.model.settings import Settings
 from superloop.model.status import Reason, Status
 from superloop.model.text import listing
 from superloop.model.wait import Wait
 from superloop.process import variables
+from superloop.store.lease import Lease
+from superloop.workflow.requests import Prepare
+
+
+def first_job(settings: Settings) -> Job:
+    return Job(step=Prepare().name, role="prepare", time_limit=settings.check_timeout * len(settings.setup))
 
 
 def submit(engine: Engine, draft: Draft, run_id: str | None = None) -> Run:
@@ -40,10 +46,13 @@ def store(
     *,
     again: bool = False,
     replaces: str | None = None,
+    parent: Lease | None = None,
 ) -> bool:
+    for settings in {run.settings.workflow_snapshot: run.settings for run in runs}.values():
+        workflows.share(engine, settings)
     for queue, agents in {run.lane.queue: run.all_agents for run in runs if run.any_node_may_claim}.items():
         engine.nodes.share(queue, agents)
-    return engine.runs.create(runs, batch, again=again, replaces=replaces)
+    return engine.runs.create(runs, batch, again=again, replaces=replaces, parent=parent)
 
 
 def refuse_variables_without_worker(engine: Engine, draft: Draft) -> None:
@@ -85,6 +94,8 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
         needs=list(draft.needs),
         retry_of=draft.retry_of,
         round=draft.round,
+        parentage=draft.parentage,
+        handover=draft.handover,
         job=first_job(settings),
         created_at=now,
         placement=placement,

@@ -4,7 +4,7 @@ import re
 import secrets
 
 from superloop.engine.engine import Engine
-from superloop.engine.submit import runs, start_plan
+from superloop.engine.submit import runs, start_plan, workflows
 from superloop.engine.submit.draft import Draft
 from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run, UnreadableRun
@@ -28,6 +28,7 @@ def add(engine: Engine, name: str, timetable: Timetable, draft: Draft) -> Schedu
     # Otherwise each run would start from whatever branch the user happens to have checked out.
     base = place.branch or draft.settings.base or draft.start.commit or None
     runs.refuse_variables_without_worker(engine, draft)
+    workflows.share(engine, draft.settings)
     variables_file = None
     if draft.settings.pass_env:
         variables_file = engine.home.folder("variables") / f"schedule-{secrets.token_hex(4)}.json"

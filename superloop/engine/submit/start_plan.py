@@ -17,7 +17,7 @@ def applied(draft: Draft) -> Draft:
 
     That branch's work is still measured against the commit where it parted from the base.
     """
-    plan, start = registry.get(draft.settings.workflow).on_start(draft.goal, draft.settings), draft.start
+    plan, start = registry.start_plan(draft.goal, draft.settings), draft.start
     if not plan.resumes or not start.commit:
         return replace(draft, remark=plan.remark)
     folder = posixpath.join(glob.escape(start.target.folder), plan.resumes)
@@ -45,14 +45,13 @@ def applied(draft: Draft) -> Draft:
 
 def refuse_if_taken(engine: Engine, draft: Draft) -> None:
     """Refuses an exclusive run while another on the same target and subject is unfinished."""
-    on_start = registry.get(draft.settings.workflow).on_start
-    if not (plan := on_start(draft.goal, draft.settings)).exclusive:
+    if not (plan := registry.start_plan(draft.goal, draft.settings)).exclusive:
         return
     for run in only_readable(engine.runs.newest(unfinished=True)):
         is_alike = run.settings.workflow == draft.settings.workflow and str(run.target) == str(
             draft.start.target
         )
-        if is_alike and on_start(run.goal, run.settings).subject == plan.subject:
+        if is_alike and registry.start_plan(run.goal, run.settings).subject == plan.subject:
             raise WrongState(
                 f"Run {run.id} is still on the {plan.subject}. `superloop status {run.id}` shows it; "
                 f"after `superloop cancel {run.id}`, a new run goes on from its work."

@@ -37,7 +37,8 @@ def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, opti
         draft = replace(draft, settings=amended(draft.settings, options))
     else:
         draft = from_its_work(engine, old, caller, amended(old.settings, options))
-        draft = replace(draft, round=None if old.is_done else old.round)
+        if not old.is_done:
+            draft = replace(draft, round=old.round, handover=engine.display(old).handover or old.handover)
     if len(draft.needs) < len(old.needs) and not draft.round:
         raise WrongState(
             f"A run that {old.id} needs has been cleaned away. Use `superloop revise`, or start anew."
@@ -179,6 +180,8 @@ def _with_what_was_accepted(old: Run) -> Settings:
 
 def _agents_of_rounds(old: Run) -> dict[str, Agent]:
     """The agent that wrote the work goes on with it, and the one that reviewed it does so again."""
+    if {REVISER.name, REVIEWER.name} <= old.agents.keys():
+        return old.agents
     roles = registry.get(old.settings.workflow).roles
     writer = next(old.agents[role.name] for role in roles if role.writes)
     reviewer = next((old.agents[role.name] for role in roles if role.reviews), writer)

@@ -24,7 +24,8 @@ def from_its_work(
 ) -> Draft:
     """`head` is the commit to go on from, if that is not where the old run's branch is."""
     replaces = _place_to_take(engine, old)
-    registry.get(old.settings.workflow)
+    if not old.settings.workflow_snapshot:
+        registry.require_known(old.settings.workflow)
     if settings.sandbox and not (old.target.is_url and engine.config.redis_url):
         require_sandbox(caller.path)
     work, inherited, first_base = old.work, None, None
@@ -64,6 +65,8 @@ def from_its_work(
 
 def _place_to_take(engine: Engine, old: Run) -> str:
     """Returns the newest run of the lineage. If that is a later one, it must have come to nothing."""
+    if old.parent:
+        raise WrongState(f"Run {old.id} is a part of run {old.ancestors[0]}. Name that one.")
     if not old.status.final:
         raise WrongState(f"Run {old.id} has not ended. `superloop status {old.id}` says what it needs.")
     *_, newest = only_readable(engine.runs.many(engine.runs.with_successors(old.id)))

@@ -44,6 +44,8 @@ class Row:
 
 
 def group_of(run: Run, delivery: Delivery | None, *, retried: bool) -> str:
+    if run.parent and not run.wants_person:
+        return "done" if run.status.final else "going"
     if run.needs_attention:
         return "decide"
     if not run.status.final:

@@ -1,7 +1,8 @@
 -- Lets a run start a call to the first of its agents that is free, if the day and the batch can afford one.
 -- A call slot, like the trial call (probe) after a pause, belongs to a lease and is freed with it.
--- ARGV: id, token, JSON of {meters = {key}, daily = {calls, cost}, agents = {{key, pauses = {key}, most}}}
--- Returns JSON of {agent = index, waits = n}, {spent = 'daily' | 'batch', what, cap} or {pauses = {JSON}},
+-- ARGV: id, token, JSON of {meters = {key}, daily = {calls, cost}, family = {id, calls},
+--   agents = {{key, pauses = {key}, most}}}
+-- Returns JSON of {agent = index, waits = n}, {spent = 'daily' | 'batch' | 'family', what, cap} or {pauses = {JSON}},
 --   or nil if the token is stale.
 local id, token, wanted = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
 if not holds(id, token) then return nil end
@@ -13,6 +14,13 @@ for n, meter in ipairs(wanted.meters) do
       return cjson.encode({spent = n == 1 and 'daily' or 'batch', what = what, cap = cap})
     end
   end
+end
+
+-- A run shares its calls with its descendants, which may all ask at once.
+if wanted.family then
+  local root = run_key(wanted.family.id)
+  local calls = (redis.call('HGET', root, 'calls') or 0) + (redis.call('HGET', root .. ':spent', 'calls') or 0)
+  if calls >= wanted.family.calls then return cjson.encode({spent = 'family'}) end
 end
 
 local function is_others(holder, its_token)

@@ -10,3 +10,4 @@ for _, index in ipairs({'unfinished', 'worklist', 'leases', 'due', 'unsent', 'qu
   redis.call('ZREM', P .. index, id)
 end
 tell_batch(id, true, true)
+tell_family(id, true, true)

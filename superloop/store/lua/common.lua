@@ -37,7 +37,7 @@ local function notify(notice)
   end
 end
 
--- Brings the day's and the batch's meters level with a run's own total, so a repeat adds nothing.
+-- Brings the meters of the day, the batch and any ancestors level with a run's own total, so a repeat adds nothing.
 local function charge(id, meters, what, total)
   local more = total - (redis.call('HGET', run_key(id), what) or 0)
   if math.abs(more) < 1e-9 then return end
@@ -96,6 +96,28 @@ local function wake(id)
     return false
   end
   return true
+end
+
+-- Asks a run and its descendants to pause or cancel. A cancel is never weakened to a pause.
+local function request_stop(id, stop)
+  local key = run_key(id)
+  if not redis.call('ZSCORE', P .. 'unfinished', id) then return end
+  if redis.call('HGET', key, 'stop') ~= 'cancel' then redis.call('HSET', key, 'stop', stop) end
+  local queued = redis.call('ZSCORE', P .. 'queued:' .. redis.call('HGET', key, 'lane'), id)
+  if not queued and not redis.call('ZSCORE', P .. 'leases', id) then redis.call('ZADD', P .. 'due', now, id) end
+  for _, child in ipairs(redis.call('SMEMBERS', key .. ':children')) do request_stop(child, stop) end
+end
+
+-- Wakes a run's parent if the run is at rest or has just left it, and cancels the children of one that has ended.
+local function tell_family(id, rests, final)
+  local key = run_key(id)
+  local parent = redis.call('HGET', key, 'parent')
+  if parent then
+    local rested = redis.call('HDEL', key, 'rests') == 1
+    if rests then redis.call('HSET', key, 'rests', 1) end
+    if rests or rested then wake(parent) end
+  end
+  for _, child in ipairs(final and redis.call('SMEMBERS', key .. ':children') or {}) do request_stop(child, 'cancel') end
 end
 
 -- Notes in a run's batch whether the run is at rest or has ended, and wakes the runs that need it.

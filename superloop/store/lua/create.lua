@@ -1,14 +1,16 @@
 -- Stores new runs, all or none. Each one's first ticket is 0.
 -- ARGV: an id of this call, JSON of {id, fields = {name = value}, again = bool} for a new batch or
---   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, replaces, state}
+--   else {}, and for each run, its JSON and JSON of {id, lane, rank, needs = {id}, name, batch, replaces, state,
+--   parent = {id, the token of its lease}}
 -- Returns 'stored'; 'taken' if an id is; 'replaced' if a run to replace has a successor already;
---   or the id of an unfinished batch that is the same as this one.
+--   'stale' if a parent's token is; or the id of an unfinished batch that is the same as this one.
 local call, batch, runs = P .. 'created:' .. ARGV[1], cjson.decode(ARGV[2]), {}
 -- The client repeats a call whose reply was lost. To say 'taken' would get the runs stored twice.
 if redis.call('EXISTS', call) == 1 then return 'stored' end
 for i = 3, #ARGV, 2 do
   local run = cjson.decode(ARGV[i + 1])
   if redis.call('EXISTS', run_key(run.id)) == 1 then return 'taken' end
+  if run.parent and not holds(run.parent[1], run.parent[2]) then return 'stale' end
   local rival = run.replaces and redis.call('HGET', run_key(run.replaces), 'successor')
   if rival and redis.call('EXISTS', run_key(rival)) == 1 then return 'replaced' end
   run.json, runs[#runs + 1] = ARGV[i], run
@@ -55,6 +57,13 @@ for _, run in ipairs(runs) do
     redis.call('ZADD', batch_key .. ':runs', place or order, id)
     redis.call('SADD', batch_key .. ':busy', id)
     redis.call('SADD', batch_key .. ':unfinished', id)
+  end
+  if run.parent then
+    local parent_key = run_key(run.parent[1])
+    local stop = redis.call('HGET', parent_key, 'stop')
+    redis.call('SADD', parent_key .. ':children', id)
+    redis.call('HSET', key, 'parent', run.parent[1])
+    if stop then redis.call('HSET', key, 'stop', stop) end
   end
   if run.replaces then succeed(run) end
   announce('run', run.state)

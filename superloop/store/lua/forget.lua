@@ -15,5 +15,6 @@ if batch then
   end
 end
 redis.call('DEL', key, key .. ':steps', key .. ':events', key .. ':notes', key .. ':needed_by', key .. ':delivery')
+redis.call('DEL', key .. ':children', key .. ':spent')
 for _, index in ipairs({'ids', 'runs', 'leases', 'worklist'}) do redis.call('ZREM', P .. index, id) end
 redis.call('SREM', P .. 'name:' .. name, id)

@@ -48,4 +48,5 @@ else
 end
 
 tell_batch(id, rests, after.final)
+tell_family(id, rests, after.final)
 return {ticket, stamp()}

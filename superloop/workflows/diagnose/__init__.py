@@ -1,6 +1,7 @@
 """The `diagnose` workflow: finds an unknown cause by testing one hypothesis a round, and proves its fix."""
 
-from superloop.workflow import Evidence, Flow, Outcome, Remark, Workflow, one_line
+from superloop.workflow import Evidence, Flow, Outcome, Remark, Workflow
+from superloop.workflow.unstable import one_line
 from superloop.workflows.diagnose import diagnosis, questions, repair
 from superloop.workflows.diagnose.case import Case
 from superloop.workflows.diagnose.markdown import digest

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from superloop.workflow import Unasked
+from superloop.workflow.unstable import Unasked
 from superloop.workflows.diagnose.tolerant import TolerantAnswer, joined
 
 Level = Literal["high", "medium", "low"]

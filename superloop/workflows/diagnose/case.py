@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from superloop.workflow import CheckReport, Choice, Flow, Question, Role, Workdir, clip
+from superloop.workflow import CheckReport, Choice, Flow, Question, Role, Workdir
+from superloop.workflow.unstable import clip
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import COSTS, TECHNIQUES, Triage
 from superloop.workflows.diagnose.board import Board

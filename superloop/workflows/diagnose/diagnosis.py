@@ -1,6 +1,7 @@
 """Runs a round's first half: tests a hypothesis with a probe command, and has the result reviewed."""
 
-from superloop.workflow import CheckReport, listing
+from superloop.workflow import CheckReport
+from superloop.workflow.unstable import listing
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import A_COMMAND, UNREVIEWED, Diagnosis, DiagnosticReview
 from superloop.workflows.diagnose.case import Case

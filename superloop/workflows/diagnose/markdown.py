@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from textwrap import indent
 
-from superloop.workflow import CheckReport, Table, clip, one_line, plain
+from superloop.workflow import CheckReport
+from superloop.workflow.unstable import Table, clip, one_line, plain
 from superloop.workflows.diagnose.board import Board, Hypothesis
 
 DIGEST_WIDTH = 400

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from superloop.workflow import Flag, Options, Settings, StartPlan, Word
+from superloop.workflow.unstable import Flag, Options, Settings, StartPlan, Word
 from superloop.workflows.diagnose.topic import record_glob, topic_of, valid_topic
 
 IN_PLACE = (

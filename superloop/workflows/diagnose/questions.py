@@ -1,6 +1,7 @@
 """Builds the questions that a diagnosis asks the user. A choice like `fix-H02` is a verb and a hypothesis."""
 
-from superloop.workflow import Question, one_line
+from superloop.workflow import Question
+from superloop.workflow.unstable import one_line
 from superloop.workflows.diagnose.answers import COSTS, Cost, Repair
 from superloop.workflows.diagnose.board import UNFIXED, Board, Hypothesis, State
 from superloop.workflows.diagnose.markdown import digest

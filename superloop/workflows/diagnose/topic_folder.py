@@ -6,7 +6,8 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from superloop.workflow import Problem, Workdir, one_line
+from superloop.workflow import Workdir
+from superloop.workflow.unstable import Problem, one_line
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.board import Board
 from superloop.workflows.diagnose.topic import RECORDS, record_glob

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from superloop.workflow import SAYS_CHECK, TESTS, CheckReport, listing, matches
+from superloop.workflow import CheckReport
+from superloop.workflow.unstable import SAYS_CHECK, TESTS, listing, matches
 from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import A_COMMAND, Repair, RepairReview
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from superloop.workflow import Flow, Options, Outcome, ProjectTests, Remark, Table, Workflow
+from superloop.workflow import Flow, Outcome, ProjectTests, Remark, Workflow
+from superloop.workflow.unstable import Options, Table
 from superloop.workflows.review.roles import EXECUTOR, REVIEWER, Round, VerdictWithTests
 
 ROUNDS = 3

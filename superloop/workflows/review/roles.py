@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from superloop.workflow import Answer, CheckReport, Role, TestCommands, in_a_row, one_line
+from superloop.workflow import Answer, CheckReport, Role
+from superloop.workflow.unstable import TestCommands, in_a_row, one_line
 
 HERE = Path(__file__).parent
 

@@ -1,6 +1,7 @@
 """The `spec` workflow: turns a goal into an archived OpenSpec change, with evidence for each criterion."""
 
-from superloop.workflow import Flow, Judge, Outcome, StartPlan, Workflow, one_line
+from superloop.workflow import Flow, Outcome, Workflow
+from superloop.workflow.unstable import Judge, StartPlan, one_line
 from superloop.workflows.spec import opening, planning
 from superloop.workflows.spec.delivery import Delivery
 from superloop.workflows.spec.fault import Fault, Marker

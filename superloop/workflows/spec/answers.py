@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, create_model
 
-from superloop.workflow import Answer, Notes, TestCommands, Unasked, in_a_row
+from superloop.workflow import Answer
+from superloop.workflow.unstable import Notes, TestCommands, Unasked, in_a_row
 from superloop.workflows.spec.artifact_type import ArtifactType
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from superloop.workflow import CheckReport, ProjectTests, matches
+from superloop.workflow import CheckReport, ProjectTests
+from superloop.workflow.unstable import matches
 from superloop.workflows.spec.answers import Plan, Project
 from superloop.workflows.spec.intake import Criterion, Intake, numbered
 from superloop.workflows.spec.openspec import Change

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from superloop.workflow import CheckReport, Flow, Workdir, one_line
+from superloop.workflow import CheckReport, Flow, Workdir
+from superloop.workflow.unstable import one_line
 from superloop.workflows.spec import reports
 from superloop.workflows.spec.brief import Brief
 from superloop.workflows.spec.fault import Fault, Marker

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum, auto
 
-from superloop.workflow import one_line
+from superloop.workflow.unstable import one_line
 
 
 class Marker(StrEnum):

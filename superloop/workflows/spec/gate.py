@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from superloop.workflow import BROWSE, CheckReport, CheckResult, ProjectTests, one_line
+from superloop.workflow import CheckReport, CheckResult, ProjectTests
+from superloop.workflow.unstable import BROWSE, one_line
 from superloop.workflows.spec.answers import Acceptance, Inspection
 from superloop.workflows.spec.commands import cannot_fail
 from superloop.workflows.spec.intake import Criterion, named

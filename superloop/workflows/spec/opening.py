@@ -1,6 +1,7 @@
 """Begins a `spec` run: parses the goal, has the project studied, and opens the change."""
 
-from superloop.workflow import Flow, ProjectTests, one_line
+from superloop.workflow import Flow, ProjectTests
+from superloop.workflow.unstable import one_line
 from superloop.workflows.spec import openspec, reports
 from superloop.workflows.spec.answers import Project
 from superloop.workflows.spec.artifact_type import ArtifactType as Type

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from superloop.workflow import ConfigTable, Options
+from superloop.workflow.unstable import ConfigTable, Options
 from superloop.workflows.spec.artifact_type import ArtifactType as Type
 
 

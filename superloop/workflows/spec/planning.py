@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from superloop.workflow import Flow, Question, Remark, Role, one_line, worth_saying
+from superloop.workflow import Flow, Question, Remark, Role
+from superloop.workflow.unstable import one_line, worth_saying
 from superloop.workflows.spec import graph, reports
 from superloop.workflows.spec.answers import Evaluation, Plan, SingleSubtask, SmallTask
 from superloop.workflows.spec.artifact_type import ArtifactType as Type

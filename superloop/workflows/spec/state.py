@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar, cast
 
 from superloop import workflow
-from superloop.workflow import Artifact, CheckReport, Flow, Role, Route, Table
+from superloop.workflow import CheckReport, Flow, Role
+from superloop.workflow.unstable import Artifact, Route, Table
 from superloop.workflows.spec import artifacts
 from superloop.workflows.spec.answers import Result, Scored, declaring
 from superloop.workflows.spec.artifact_type import ArtifactType as Type

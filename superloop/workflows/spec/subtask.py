@@ -5,18 +5,8 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from superloop.workflow import (
-    BROWSE,
-    SAYS_CHECK,
-    TESTS,
-    CheckReport,
-    Flow,
-    Remark,
-    Workdir,
-    listing,
-    matches,
-    one_line,
-)
+from superloop.workflow import CheckReport, Flow, Remark, Workdir
+from superloop.workflow.unstable import BROWSE, SAYS_CHECK, TESTS, listing, matches, one_line
 from superloop.workflows.spec import artifacts, openspec, reports
 from superloop.workflows.spec.answers import Development, Inspection, Result
 from superloop.workflows.spec.artifact_type import ArtifactType as Type

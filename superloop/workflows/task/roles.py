@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from superloop.workflow import Answer, Notes, Role, TestCommands, Verdict
+from superloop.workflow import Answer, Role, Verdict
+from superloop.workflow.unstable import Notes, TestCommands
 
 HERE = Path(__file__).parent
 Command = Annotated[str, StringConstraints(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]

@@ -1,0 +1,24 @@
+"""Finds the workflow that settings name, and moves its snapshot between this node and Redis."""
+
+from superloop.config.home import Home
+from superloop.engine.engine import Engine
+from superloop.model.settings import Settings
+from superloop.store.snapshots import Snapshots
+from superloop.workflow import registry, snapshot
+from superloop.workflow.definition import Workflow
+
+
+def chosen(home: Home, settings: Settings) -> Workflow:
+    return registry.chosen(settings, home.workflows)
+
+
+def share(engine: Engine, settings: Settings) -> None:
+    """A node that lacks the snapshot has the settings from one that has shared it."""
+    if (digest := settings.workflow_snapshot) and (folder := engine.home.workflows / digest).exists():
+        Snapshots(engine.redis).put(digest, snapshot.packed(folder))
+
+
+def fetch(engine: Engine, settings: Settings) -> None:
+    if (digest := settings.workflow_snapshot) and not (engine.home.workflows / digest).exists():
+        if packed := Snapshots(engine.redis).get(digest):
+            snapshot.unpack(packed, engine.home.workflows)
