@@ -132,6 +132,7 @@ class RunInfo(Public, frozen=True):
             "changed": False,
             "changed_tests": [],
             "sandbox": False,
+            "children": [],
             "usage": NO_USAGE,
             "created_at": moment(run.created_at),
             "run_dir": home.runs / run.id,
@@ -220,6 +221,7 @@ class ManualRunInfo(RunInfo, frozen=True):
             "steps": [],
             "changed_tests": [],
             "sandbox": False,
+            "children": [],
             "record": run.model_dump(mode="json", include={*AgentRecord.model_fields}),
         }
         return cls.model_validate(dict.fromkeys(cls.model_fields) | fields)

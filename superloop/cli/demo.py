@@ -8,9 +8,11 @@ from superloop.cli.shared import exit_codes, following, text
 from superloop.cli.shared import options as o
 from superloop.cli.shared.options import option
 from superloop.cli.shared.terminal import inform, show, show_json
-from superloop.cli.start import WORKFLOW_HELP
 from superloop.demo.stage import staged
+from superloop.demo.stories import STORIES
 from superloop.model.settings import DEFAULT_WORKFLOW
+
+WORKFLOW_HELP = f"One of {', '.join(STORIES)} ({DEFAULT_WORKFLOW})."
 
 
 def command(

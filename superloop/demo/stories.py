@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from types import ModuleType
 
-from superloop.demo import diagnose, review, spec, task
+from superloop.demo import diagnose, plan, review, spec, task
 
 
 @dataclass(frozen=True)
@@ -29,4 +29,5 @@ STORIES = {
         },
     ),
     "spec": Story(spec.GOAL, spec),
+    "plan": Story("Make the shop's totals right", plan, {"autonomous": True}),
 }

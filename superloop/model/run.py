@@ -108,7 +108,8 @@ class Run(Stored):
 
     def transcript_of(self, step: Step, attempt: int | None = None) -> Path:
         """Returns the folder of an attempt at a step, by default the latest."""
-        name = f"{step.position:03}-{step.name.replace('/', '-').encode()[:150].decode(errors='ignore')}-{attempt or len(step.attempts)}"
+        short = step.name.replace("/", "-").encode()[:150].decode(errors="ignore")
+        name = f"{step.position:03}-{short}-{attempt or len(step.attempts)}"
         return self.placement.run_dir / "transcripts" / name
 
     def status_of(self, step: Step) -> Status:

@@ -1,6 +1,6 @@
 """Decides whether a run may call an agent now, by the limits that all runs share.
 
-These are the agent's pauses, its limit on parallel calls, and the budgets of the day, the batch and the family.
+These are the agent's pauses, its limit on parallel calls, and the budgets of the day, batch and family.
 """
 
 import json

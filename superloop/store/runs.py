@@ -67,7 +67,8 @@ class Runs:
         """Stores all the runs, or none and returns False if an id is taken.
 
         A single run may take the place of the run `replaces`: its name, and its part in a batch.
-        A child is stored only while the lease on its `parent` holds. `Scanner.unsent` then has their first messages.
+        A child is stored only while the lease on its `parent` holds.
+        `Scanner.unsent` then has their first messages.
         """
         head = (
             {"id": batch.id, "fields": given(batch.model_dump(exclude={"id"})), "again": again}

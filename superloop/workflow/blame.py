@@ -16,7 +16,7 @@ class ReplayFailed(Exception):
 
 
 def place_of(error: BaseException, folder: Path | None) -> str:
-    """Returns a sentence about the innermost line of an error's traceback that lies in `folder`, or nothing."""
+    """Names the innermost line of an error's traceback that lies in `folder`, if one does."""
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if getattr(error, "filename", None) and getattr(error, "lineno", None):  # a fault of syntax
         frames.append((getattr(error, "filename"), getattr(error, "lineno")))  # noqa: B009

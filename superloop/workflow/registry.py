@@ -59,9 +59,8 @@ def is_built_in(settings: Settings) -> bool:
 
 def require_known(name: str) -> None:
     if name not in built_in() and name not in installed():
-        raise UnknownWorkflow(
-            f"There is no workflow {name!r}. Choose from: {', '.join(names())}; or give the path of a .py file."
-        )
+        known = ", ".join(names())
+        raise UnknownWorkflow(f"There is no workflow {name!r}. Choose from: {known}; or name a .py file.")
 
 
 @cache
@@ -85,7 +84,8 @@ def from_snapshot(folder: Path) -> Workflow:
 
     def load() -> object:
         spec = importlib.util.spec_from_file_location(f"superloop_workflow_{folder.name}", file)
-        assert spec and spec.loader
+        assert spec
+        assert spec.loader
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         return module
@@ -113,7 +113,7 @@ def of(run: Run, snapshots: Path) -> Workflow:
 
 
 def view_of(run: Run, journal: Journal) -> View:
-    """Replays a run for its view. That is empty unless the code is superloop's own, since any process may ask."""
+    """Replays a run for its view. Any process may ask, so only superloop's own code is run for it."""
     workflow = _stand_in(run) or (get(run.settings.workflow) if is_built_in(run.settings) else None)
     return workflow.view(run, journal) if workflow else View()
 
@@ -167,8 +167,8 @@ def _require_template(role: Role[Any], folder: Path | None) -> None:
     file = role.template
     if isinstance(file, Path) and not (folder and file.is_relative_to(folder) and file.is_file()):
         raise BrokenWorkflow(
-            f"The role {role.name} has no template {file.name}. A template is a .j2 file beside the workflow, "
-            "or in templates/ there, and its path starts from Path(__file__)."
+            f"The role {role.name} has no template {file.name}. A template is a .j2 file beside the "
+            "workflow, or in templates/ there, and its path starts from Path(__file__)."
         )
     template_of(role, templates(*role.folders))
 

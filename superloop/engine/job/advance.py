@@ -107,7 +107,7 @@ def _replay(context: JobContext) -> Replay | None:
         with own_code.watched(context, "replay"):
             workflow = registry.of(run, engine.home.workflows)
             if workflow.version < run.workflow_version:
-                raise UnknownWorkflow
+                raise UnknownWorkflow(run.settings.workflow)
             if not context.journal:
                 run.workflow_version = workflow.version
             replay = workflow.replay(run, context.journal)

@@ -22,7 +22,7 @@ CLIS = [kind for kind in ADAPTERS if kind != "command"]
 def select(
     workflow: Workflow, settings: Settings, path: str, inherited: Sequence[Agent] = ()
 ) -> tuple[dict[str, Agent], Agent | None]:
-    """Returns the agents by role, and the fallback. A parent's agents are `inherited` as they were defined."""
+    """Returns the agents by role, and the fallback. A child has its parent's as `inherited`."""
 
     def find(text: str) -> Agent:
         same = (agent for agent in inherited if agent.label == text and not agent.is_ad_hoc)

@@ -19,6 +19,8 @@ def share(engine: Engine, settings: Settings) -> None:
 
 
 def fetch(engine: Engine, settings: Settings) -> None:
-    if (digest := settings.workflow_snapshot) and not (engine.home.workflows / digest).exists():
-        if packed := Snapshots(engine.redis).get(digest):
-            snapshot.unpack(packed, engine.home.workflows)
+    digest = settings.workflow_snapshot
+    if not digest or (engine.home.workflows / digest).exists():
+        return
+    if packed := Snapshots(engine.redis).get(digest):
+        snapshot.unpack(packed, engine.home.workflows)

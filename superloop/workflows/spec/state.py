@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, TypeVar, cast
 
-from superloop import workflow
-from superloop.workflow import CheckReport, Flow, Role
+from superloop.workflow import CheckReport, Flow, Role, unstable
 from superloop.workflow.unstable import Artifact, Route, Table
 from superloop.workflows.spec import artifacts
 from superloop.workflows.spec.answers import Result, Scored, declaring
@@ -141,7 +140,7 @@ class SpecState:
     def show(self) -> None:
         shown = self.flow.view
         shown.subtasks = [
-            workflow.Subtask(
+            unstable.Subtask(
                 each.subtask.id,
                 each.subtask.description,
                 each.subtask.dependencies,
