@@ -28,6 +28,7 @@ def open_pull(session: Session, name: str, *, wait: bool = True) -> RunRow:
     """Has a finished run's work pushed to its one pull request. Beat goes on with whatever has to wait."""
     engine = session.engine
     run = engine.runs.get(engine.runs.latest_try(session.find(name).id))
+    run.refuse_if_child()
     if not (run.is_done and run.has_branch_with_work):
         raise WrongState(
             f"Run {run.id} is {run.status}. Only a COMPLETED or accepted run with a change gets one."

@@ -135,6 +135,8 @@ def _to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
         steps += _to_correct_checks(run.id, run.result.gate)
     if wait.reason in (Reason.THREE_STRIKES, Reason.BUDGET_SPENT) and run.work.changed:
         steps.append(NextStep("accept", run.id, "", ACCEPT))
+    if wait.reason == Reason.REPLAY_FAILED and run.settings.workflow_snapshot:
+        steps.append(NextStep("cancel", run.id, "", "put its work on a branch, for a new run's --base"))
     if wait.until:
         steps.append(NextStep("pause", run.id, "", "keep it from waking"))
     return steps

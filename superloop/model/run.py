@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from superloop.model.agent import Agent, Usage
 from superloop.model.durations import deadline_time
-from superloop.model.errors import Unreadable
+from superloop.model.errors import Unreadable, WrongState
 from superloop.model.family import Parentage
 from superloop.model.journal import Step
 from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_new
@@ -105,6 +105,11 @@ class Run(Stored):
             detail = f"Its deadline, {self.settings.deadline}, has passed (--deadline)."
             return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="deadline")
         return None
+
+    def refuse_if_child(self) -> None:
+        """A child's work reaches the user only through the run that a person started."""
+        if self.parent:
+            raise WrongState(f"Run {self.id} is a part of run {self.ancestors[0]}. Name that one.")
 
     def transcript_of(self, step: Step, attempt: int | None = None) -> Path:
         """Returns the folder of an attempt at a step, by default the latest."""

@@ -109,6 +109,8 @@ class Workflow:
             fault = f"The role {request.role.name} is not among the workflow's `roles`."
         elif request.name in journal:
             return
+        elif (other := self._next_step(run, journal)) != request.name:
+            fault = f"The workflow replays differently: it asks for {request.name}, and then for {other}."
         elif len(journal) >= MOST_STEPS:
             fault = f"The workflow has taken {MOST_STEPS} steps, which is the limit."
         elif redo := next((each.name for each in passed_by if each.name not in visited), None):
@@ -117,6 +119,16 @@ class Workflow:
             )
         if fault:
             raise ReplayFailed(place_of(suspended, self.folder) + fault, redo)
+
+    def _next_step(self, run: Run, journal: Journal) -> str:
+        try:
+            play(self.body, Flow(run, journal, View(), []))
+        except Suspend as suspended:
+            if isinstance(suspended.instruction, Request):
+                return suspended.instruction.name
+        except (StepMismatch, Exception, SystemExit):
+            pass
+        return "none"
 
     def _place_of_body(self) -> str:
         code = getattr(self.body, "__code__", None)

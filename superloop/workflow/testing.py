@@ -73,7 +73,7 @@ def _ending_of(played: Simulation, snapshots: Path) -> Result:
     played.know(settings.workflow, registry.chosen(settings.model_copy(update={"best_of": 1}), snapshots))
     try:
         replay = played.play(registry.chosen(settings, snapshots))
-    except ReplayFailed as error:
+    except (ReplayFailed, registry.UnknownWorkflow) as error:
         return Result(Status.BLOCKED, Reason.REPLAY_FAILED, str(error))
     except Unanswered as error:
         return Result(Status.BLOCKED, Reason.QUESTION, str(error))

@@ -19,7 +19,8 @@ def planning(script, *parts, worker=MAKE, reviewer=ACCEPT):
 
 
 def start_plan(node, target, agent, **options):
-    return node.start(target, agent, "Do all of it", **{"workflow": "plan", "autonomous": True} | options)
+    defaults = {"workflow": "plan", "autonomous": True, "check": "test -f a"}
+    return node.start(target, agent, "Do all of it", **defaults | options)
 
 
 def children_of(node, run):

@@ -1,6 +1,5 @@
 """`start --best-of`."""
 
-import json
 
 import pytest
 
@@ -21,9 +20,10 @@ def start(node, repo, script):
         for name, agent in agents.items():
             node.configure(f'[agents.{name}]\ncommand = "{agent}"')
         named = [word for name in bodies for word in ("--candidate", name)]
-        options = "-d", repo, "--check", check, "--agent", "judge", "--json"
-        shown = json.loads(node.cli("start", "Go", *options, *named, *flags, code=code).stdout)
-        return node.engine.runs.get(shown["id"]), agents
+        options = "-d", repo, "--check", check, "--agent", "judge", "--detach"
+        run_id = node.cli("start", "Go", *options, *named, *flags).stdout.strip()
+        node.cli("wait", run_id, code=code)
+        return node.engine.runs.get(run_id), agents
 
     return started
 

@@ -1,6 +1,5 @@
 """Child runs: their budget, their stops, their nodes and their crashes."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -45,7 +44,6 @@ def test_a_parent_holds_no_slot_and_its_children_are_shown_below_it(node, repo, 
         [a, b],
         run.id,
     )
-    assert not {a, b} & {each["id"] for each in json.loads(node.cli("status", "--json").stdout)}
 
     node.cli("cancel", run.id)
     assert (node.get(run).status, statuses(node, run)) == ("CANCELLED", {"a": "CANCELLED", "b": "CANCELLED"})
@@ -88,12 +86,12 @@ def test_a_childs_question_reaches_the_person_and_its_answer_moves_the_parent(no
     child = children_of(node, run)["a"]
     assert (run.reason, child.reason) == ("child_blocked", "question")
     assert f"status {child.id}" in node.cli("status", run.id).stdout
-    node.cli("answer", child.id, "Tabs")
+    node.cli("answer", child.id, "1", "--note", "Tabs")
     assert node.when(run, lambda now: now.status.final).result.evidence == "checked"
 
 
 def test_one_slot_finishes_candidates_that_have_parts_of_their_own(new_node, repo, script):
-    node = new_node("slots = 1")
+    node = new_node("concurrency = 1")
     node.cli("up")
     agent = planning(
         script, "a", "b", reviewer=f'step "compare*" && {say({"why": "", "best": 2})} || {ACCEPT}'
@@ -137,7 +135,7 @@ def test_a_kill_in_every_step_makes_no_second_child_and_no_second_call(idle, rep
 def pair(new_node):
     host = new_node()
     with embedded.using(host.home):
-        nodes = [new_node(f'redis-url = "{host.home.redis_url}"\nslots = 1') for _ in range(2)]
+        nodes = [new_node(f'redis-url = "{host.home.redis_url}"\nconcurrency = 1') for _ in range(2)]
         yield nodes
         for node in nodes:
             node.close()

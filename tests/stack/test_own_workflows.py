@@ -46,10 +46,11 @@ def test_a_new_workflow_works_as_it_stands_and_is_never_overwritten(node, repo, 
     node.cli("workflow", "new", "my flow.py", cwd=tmp_path)
     assert "exists" in node.cli("workflow", "new", "my flow.py", cwd=tmp_path, code=2).stderr
     agent = script(worker="touch done", reviewer=ACCEPT)
-    options = "-d", repo, "--check", DONE, "--adapter-command", agent, "--json"
-    shown = json.loads(node.cli("start", "Go", "-w", "my flow.py", *options, cwd=tmp_path).stdout)
-    assert (shown["workflow"], shown["evidence"]) == ("my flow.py", "checked")
-    node.cli("merge", shown["id"])
+    options = "-d", repo, "--check", DONE, "--adapter-command", agent
+    node.cli("start", "Go", "-w", "my flow.py", *options, cwd=tmp_path)
+    run = next(node.engine.runs.newest())
+    assert (run.settings.workflow, run.result.evidence) == ("my flow.py", "checked")
+    node.cli("merge", run.id)
     assert "done" in repo.files("main")
 
 
@@ -81,8 +82,12 @@ FAULTS = {
     "raises": ("1 / 0", "line 6 (`1 / 0`): ZeroDivisionError"),
     "exits": ("raise SystemExit", "line 6"),
     "loops": ("while True: pass", "line 6 (`while True: pass`): The workflow ran for more than 5 s"),
-    "loops in C": ("sum(range(10**15))", "line 6"),
     "differs": ("flow.agent(f'work-{time.time_ns()}', WORKER)", "line 6"),
+    "differs later": (
+        "flow.agent('late' if os.path.exists(__file__ + '.seen') else 'early', WORKER)\n"
+        "open(__file__ + '.seen', 'w'); flow.run('next', ['true'])",
+        "where it took early before",
+    ),
     "acts badly": ("flow.act('act', int, lambda work: 1 / 0)", "line 6"),
     "claims": ("return flow.complete(flow.agent('work', WORKER))", "without evidence"),
     "returns nothing": ("flow.agent('work', WORKER)", "line 5"),
@@ -108,6 +113,18 @@ def test_a_faulty_workflow_blocks_its_own_run_and_no_other(node, repo, script, w
     assert (node.settled(other).result.evidence, node.counted(other)) == ("checked", ["success"])
     assert "own.py, line" in node.cli("status", run.id).stdout
     assert node.cancel(run).status == "CANCELLED"
+
+
+def test_a_loop_that_never_lets_go_of_the_interpreter_is_named_too(new_node, repo, script, write):
+    node = new_node(SUPERLOOP_LEASE="20")
+    node.cli("up")
+    run = node.run(repo, script(), workflow=write("sum(range(10**15))"))
+    assert (run.reason, "own.py, line 6" in run.detail) == ("replay_failed", True), run.detail
+
+
+def test_a_child_of_an_unknown_workflow_blocks_its_parent(node, repo, script, write):
+    run = node.run(repo, script(), workflow=write("flow.start('child', 'Go', workflow='nope')"))
+    assert (run.reason, "no workflow 'nope'" in run.detail) == ("replay_failed", True), run.detail
 
 
 def test_a_fault_in_a_template_names_its_line(node, repo, script, write):
@@ -176,7 +193,7 @@ def test_the_tests_first_example_keeps_the_coder_from_the_test(node, repo, scrip
         reviewer=ACCEPT,
     )
     run = node.run(repo, agent, workflow=EXAMPLES / "tests_first.py")
-    assert (run.result.evidence, len(agent.calls("worker"))) == ("checked", 2), node.log(run)
+    assert (run.result.evidence, len(agent.calls("worker"))) == ("self-checked", 2), node.log(run)
     assert repo.read(run.work.branch, "test_shop.py") == test
 
 
@@ -189,5 +206,5 @@ def test_the_each_package_example_changes_them_all_at_once(node, repo, script):
     param = ["packages=packages/*", "check=! grep -r print {package}"]
     agent = script(worker=work, reviewer=ACCEPT)
     run = node.run(repo, agent, workflow=EXAMPLES / "each_package.py", param=param)
-    assert (run.result.evidence, len(run.children)) == ("checked", 3), node.log(run)
+    assert (run.result.evidence, len(run.children)) == ("self-checked", 3), node.log(run)
     assert repo.read(run.work.branch, "packages/c d/main.py") == "log('hi')"

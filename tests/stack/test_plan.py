@@ -22,7 +22,7 @@ def test_parts_run_at_once_after_approval_and_a_later_one_builds_on_them(node, r
     assert repo.branches() == {"main", run.work.branch}
 
     child = children_of(node, run)["a"]
-    for verb in (["merge"], ["retry"], ["update"], ["revise", "More"]):
+    for verb in (["merge"], ["retry"], ["update"], ["accept"], ["pr"], ["revise", "More"]):
         assert run.id in node.cli(verb[0], child.id, *verb[1:], code=2).stderr
     assert child.id in node.cli("report", "-o", "-").stdout
     node.cli("merge", run.id)
@@ -48,7 +48,7 @@ def test_a_run_that_is_cancelled_in_a_conflict_leaves_no_marker_on_its_branch(no
 
 def test_parts_that_pass_alone_and_fail_together_are_mended(node, repo, script):
     agent = planning(script, "a", "b", worker=f"if step mend; then touch glue; else {MAKE}; fi")
-    run = node.settled(start_plan(node, repo, agent, check="test ! -f a -o ! -f b -o -f glue"))
+    run = node.settled(start_plan(node, repo, agent, check="test -f a -a -f glue"))
     assert (run.result.evidence, "glue" in repo.files(run.work.branch)) == ("checked", True), node.log(run)
 
 
@@ -58,6 +58,11 @@ def test_a_part_that_weakens_the_users_check_does_not_make_the_whole_checked(nod
     run = node.settled(start_plan(node, repo, agent, check="sh tests/check.sh"))
     assert run.result.evidence != "checked"
     assert "tests/check.sh" in node.cli("status", run.id).stdout
+
+
+def test_a_plan_whose_check_cannot_run_starts_no_part(node, repo, script):
+    run = node.settled(start_plan(node, repo, planning(script, part("a") | {"checks": ["no-such-program"]})))
+    assert (run.reason, "cannot run here" in run.detail, run.children) == ("three_strikes", True, [])
 
 
 def test_a_check_may_be_a_test_that_its_part_is_to_write(node, repo, script):
@@ -76,7 +81,7 @@ def test_a_failed_part_holds_up_only_what_needs_it_and_retry_keeps_the_rest(node
         worker=f"{WHICH_PART}test $part = b && ! marked again && exit; {MAKE}",
         reviewer=ACCEPT,
     )
-    run = node.settled(start_plan(node, repo, agent))
+    run = node.settled(start_plan(node, repo, agent, check="test -f c"))
     assert (run.status, run.reason) == ("FAILED", "part_failed")
     assert statuses(node, run) == {"a": "COMPLETED", "b": "FAILED"}
     assert repo.files(run.work.branch) == {"README", "a"}

@@ -35,6 +35,7 @@ def accept_blocked(engine: Engine, run: Run) -> None:
 
 def accept_ended(engine: Engine, run: Run) -> None:
     """The status stays. A COMPLETED run needs this only to be excused from other runs' checks."""
+    run.refuse_if_child()
     if run.is_done and not run.clashes:
         raise WrongState(f"Run {run.id} needs no accepting: its evidence is {run.result.evidence}.")
     if not (run.has_branch_with_work or (run.settings.in_place and run.work.changed)):

@@ -68,6 +68,7 @@ class MergeQueue(ExitStack):
         return merged
 
     def _branch_for(self, run: Run) -> str:
+        run.refuse_if_child()
         if run.settings.in_place:
             raise BadInput(f"Run {run.id} worked in place, so there is nothing to merge.")
         if not run.is_done:

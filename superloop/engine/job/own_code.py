@@ -45,6 +45,6 @@ def watched(context: JobContext, what: str, seconds: float = REPLAY_SECONDS) -> 
 
 def _why(context: JobContext, stacks: str, seconds: float) -> str:
     if not (frames := [(file, int(line)) for file, line in FRAME.findall(stacks)]):
-        return "The workflow has ended its own process, twice."
+        return f"Twice, {context.run.settings.workflow} has ended its process, or held it past its lease."
     place = place_among(frames, registry.folder_of(context.run.settings, context.engine.home.workflows))
     return f"{place}The workflow ran for more than {seconds:g} s without reaching its next step."

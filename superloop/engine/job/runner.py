@@ -118,7 +118,7 @@ def _advance_if_free(context: JobContext) -> str | None:
 
 def _blamed_on_workflow(context: JobContext, error: Exception) -> str | None:
     """A workflow's code also runs within steps: its actions, templates and answers' validators."""
-    if isinstance(error, ReplayFailed):
+    if isinstance(error, ReplayFailed | registry.UnknownWorkflow):
         return str(error)
     if registry.is_built_in(context.run.settings) or isinstance(error, GitFailed):
         return None

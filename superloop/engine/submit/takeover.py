@@ -65,8 +65,7 @@ def from_its_work(
 
 def _place_to_take(engine: Engine, old: Run) -> str:
     """Returns the newest run of the lineage. If that is a later one, it must have come to nothing."""
-    if old.parent:
-        raise WrongState(f"Run {old.id} is a part of run {old.ancestors[0]}. Name that one.")
+    old.refuse_if_child()
     if not old.status.final:
         raise WrongState(f"Run {old.id} has not ended. `superloop status {old.id}` says what it needs.")
     *_, newest = only_readable(engine.runs.many(engine.runs.with_successors(old.id)))
