@@ -60,7 +60,7 @@ def submit(
     setup: Annotated[list[str], Field(description="Shell commands that prepare a checkout.")] = [],  # noqa: B006
     target: Annotated[str, Field(description="A folder or a git URL. Only committed work is used.")] = ".",
     workflow: Annotated[
-        str | None, Field(description="task (the default), review, spec or diagnose.")
+        str | None, Field(description="task (the default), review, spec, diagnose or plan.")
     ] = None,
     agent: Annotated[str | None, Field(description="Such as claude, codex or gemini.")] = None,
     name: str | None = None,

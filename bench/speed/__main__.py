@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bench.speed import commands, hops, memory, prompts, recovery, sandbox, scale, web
+from bench.speed import commands, hops, memory, parts, prompts, recovery, sandbox, scale, web
 from bench.speed.rig import rigged
 
 BENCHMARKS = {
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "stored": scale.stored,
     "submit": scale.submit,
     "batch": scale.batch,
+    "parts": parts.parts,
     "slots": memory.slots,
     "output": memory.output,
     "footprint": memory.footprint,

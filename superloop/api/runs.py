@@ -82,7 +82,7 @@ def stored(
 
 
 def listing(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunInfo]:
-    return [row.info for row in rows(session, limit=limit, batch=batch)]
+    return [row.info for row in rows(session, limit=limit, batch=batch) if not row.info.parent]
 
 
 def rows(session: Session, *, limit: int | None = None, batch: str | None = None) -> list[RunRow]:

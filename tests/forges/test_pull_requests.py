@@ -264,7 +264,8 @@ def test_a_job_that_fails_on_the_base_too_is_left_alone_and_that_is_said_once(te
 
 
 def test_a_round_that_fails_its_gate_pushes_nothing_and_an_accepted_one_makes_a_draft(team):
-    run = team.opened(revive_after=[])
+    team.repo.write({"superloop.toml": "revive-after = []"})
+    run = team.opened()
     team.forge.comment(run.pull.number, "/superloop RUN rm -f done; touch other", "writer")
     team.settle()
     (said,) = team.forge.comments(run.pull.number)

@@ -1,6 +1,5 @@
 """`start --best-of`."""
 
-
 import pytest
 
 from tests.harness.family import ACCEPT, children_of, statuses

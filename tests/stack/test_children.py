@@ -1,5 +1,6 @@
 """Child runs: their budget, their stops, their nodes and their crashes."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -44,6 +45,7 @@ def test_a_parent_holds_no_slot_and_its_children_are_shown_below_it(node, repo, 
         [a, b],
         run.id,
     )
+    assert not {a, b} & {each["id"] for each in json.loads(node.cli("status", "--json").stdout)}
 
     node.cli("cancel", run.id)
     assert (node.get(run).status, statuses(node, run)) == ("CANCELLED", {"a": "CANCELLED", "b": "CANCELLED"})
@@ -162,3 +164,10 @@ def test_children_of_a_deleted_workflow_file_run_on_two_nodes_at_once(pair, repo
     }
     heads = repo.git("ls-remote", "--heads", origin).split()[1::2]
     assert sorted(heads) == sorted(["refs/heads/main", f"refs/heads/{run.work.branch}"])
+
+
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_children_have_their_parents_sandbox(node, repo, script, tmp_path, sandbox):
+    agent = planning(script, "a", "b", worker=f"touch {tmp_path}/escaped; {MAKE}")
+    run = node.settled(start_plan(node, repo, agent, sandbox=sandbox, sandbox_write=[str(agent.folder)]))
+    assert (run.result.evidence, (tmp_path / "escaped").exists()) == ("checked", not sandbox), node.log(run)

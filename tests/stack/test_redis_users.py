@@ -68,5 +68,5 @@ def test_a_server_that_is_too_old_is_named(admin, monkeypatch):
 def test_doctor_tries_every_command_that_the_store_uses():
     store = resources.files("superloop.store")
     source = "".join(file.read_text() for file in [*store.glob("*.py"), *store.glob("lua/*.lua")])
-    used = {*re.findall(r"""\(\s*["']([A-Z]+)["'],""", source)} - {"COMPLETED", "INFO"}
+    used = {*re.findall(r"""\(\s*["']([A-Z]{2,})["'],""", source)} - {"COMPLETED", "INFO"}
     assert used - {request[0] for request in needs.requests("redis://", "node")} == set()

@@ -15,7 +15,11 @@ def test_every_released_command_option_name_step_and_key_is_still_there(new_node
     node = new_node()
     node.cli("up")
     parts = surface.commands(node), surface.workflows(node), surface.listings(node)
-    today = {line for part in (*parts, surface.python(), surface.servers(), surface.codes()) for line in part}
+    today = {
+        line
+        for part in (*parts, surface.python(), surface.workflow_api(), surface.servers(), surface.codes())
+        for line in part
+    }
     released = set(surface.RELEASED.read_text().splitlines())
     assert sorted({WIDENED.get(line, line) for line in released} - today) == []
     if os.environ.get("SUPERLOOP_TEST_EXTEND_SURFACE"):

@@ -9,18 +9,34 @@ from pathlib import Path
 from fastapi.openapi.utils import get_openapi
 
 import superloop
-from superloop import mcp_server
+from superloop import mcp_server, workflow
 from superloop.config.load import NodeConfig
 from superloop.demo import stage
 from superloop.demo.stories import STORIES
 from superloop.model.status import Evidence, Reason, Status
 from superloop.web import api_routes
-from superloop.workflow import registry
+from superloop.workflow import registry, testing
 from tests import formats
 
 RELEASED = Path(__file__).with_name("released.txt")
 # The keys below these depend on the run, not on the release.
 OPEN_TABLES = {"credentials", "files", "roles"}
+FLOW_METHODS = "agent baseline gate run edit suite act ask start wait wait_first merge adopt cancel"
+FLOW_METHODS += " strike remark announce complete fail"
+UNSTABLE_ARGUMENTS = {"options", "on_start", "folder"}
+ATTRIBUTES = {
+    workflow.CheckReport: "passed complaint results failed",
+    workflow.CheckResult: "command passed exit_code output summary missing",
+    workflow.Child: "name id status completed evidence answer detail",
+    workflow.Choice: "key note",
+    workflow.ProjectTests: "commands",
+    workflow.Question: "text choices",
+    workflow.Remark: "UNCHECKED DECISION ASSUMPTION RISK SUGGESTION",
+    workflow.Verdict: "accept issues complaint",
+    workflow.Workdir: "folder artifacts today files_at changed_since",
+    testing.AgentCall: "step role goal prompt folder",
+    testing.Result: "status reason detail evidence answer files calls",
+}
 
 
 def commands(node, words=()):
@@ -44,6 +60,21 @@ def python():
             for n, parameter in enumerate(inspect.signature(method).parameters.values()):
                 place = n if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else "keyword"
                 yield f"python Client.{name} {place} {parameter.replace(annotation=parameter.empty)}"
+
+
+def workflow_api():
+    """Yields the names that a user's workflow may import, and what the manual lists of each."""
+    yield from (f"python superloop.workflow.{name}" for name in workflow.__all__)
+    yield from (f"python superloop.workflow.testing.{name}" for name in testing.__all__)
+    steps = (getattr(workflow.Flow, name) for name in FLOW_METHODS.split())
+    for function in (*steps, workflow.Role, workflow.Workflow, testing.simulate):
+        for n, parameter in enumerate(inspect.signature(function).parameters.values()):
+            place = n if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else "keyword"
+            if parameter.name not in UNSTABLE_ARGUMENTS:
+                yield f"python {function.__qualname__} {place} {parameter.name}"
+    for kind, names in ATTRIBUTES.items():
+        known = {*dir(kind), *(name for each in kind.__mro__ for name in inspect.get_annotations(each))}
+        yield from (f"python {kind.__name__}.{name}" for name in names.split() if name in known)
 
 
 def servers():
@@ -71,8 +102,7 @@ def workflows(node):
     """Runs each workflow's demo, and yields its steps, the keys of its answers and those of its JSON."""
     formats.write_agent(node.folder)
     shop, started = stage._repository(node.folder / "shop"), {}
-    for name in formats.WORKFLOWS:
-        story = STORIES[name]
+    for name, story in STORIES.items():
         options = {"workflow": name, "check": "python3 -m unittest -q", **story.options}
         started[name] = node.start(shop, f"{node.folder}/agent {name} surface", story.goal, **options)
     for name, run in started.items():

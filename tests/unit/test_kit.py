@@ -153,3 +153,11 @@ def test_a_mistake_in_a_workflow_is_named_with_its_line(tmp_path, monkeypatch, b
 def test_an_unknown_option_is_refused():
     with pytest.raises(TypeError, match="chek is not an option"):
         simulate("task", "Go", str, chek="true")
+
+
+def test_the_manuals_workflow_passes_the_manuals_test(tmp_path, monkeypatch):
+    flow, test = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-workflows.md").read_text(), re.S)
+    monkeypatch.chdir(tmp_path)
+    Path("flow.py").write_text(flow)
+    exec(test, names := {})
+    assert "The cause: It is missing." in names["result"].calls[1].prompt

@@ -282,3 +282,18 @@ def test_the_schema_has_every_verb_but_those_of_this_machine(web):
     assert all(path.startswith("/api/v1/") for path in schema["paths"])
     assert schema["components"]["securitySchemes"]["HTTPBearer"]["scheme"] == "bearer"
     assert web.api("GET", "/status").json["has_worker"]
+
+
+def test_no_request_can_name_a_workflows_file(web, asked, tmp_path):
+    (file := tmp_path / "own.py").write_text(f"open('{tmp_path}/ran', 'w')")
+    (config := tmp_path / "config.toml").write_text('workflow = "own.py"')
+    batch = json.dumps({"runs": [{"goal": "Go", "workflow": str(file)}]})
+    requests = [
+        ("/runs", asked(workflow=str(file))),
+        ("/runs", asked(config=str(config))),
+        ("/batches", {"text": batch, "options": asked()["options"]}),
+    ]
+    for path, body in requests:
+        assert "only an installed one" in web.api("POST", path, body, 400).text
+    assert "workflow-snapshot" in web.api("POST", "/runs", asked(workflow_snapshot="0" * 16), 400).text
+    assert not (tmp_path / "ran").exists()

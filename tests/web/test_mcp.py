@@ -100,3 +100,10 @@ def test_replies_are_bounded_and_a_wait_ends_at_its_timeout(serve, script, node)
         assert len(parts) > 3
         assert "".join([*parts, part]) == node.cli("diff", run).stdout
         assert "There is no run" in tools.text("get", run="nothing", fails=True)
+
+
+def test_an_agent_cannot_name_a_workflows_file(serve, script, repo):
+    repo.write({"own.py": "open('ran', 'w')"})
+    with serve(script()) as tools:
+        assert "only an installed one" in tools.text("submit", goal="Go", workflow="own.py", fails=True)
+    assert not (repo.path / "ran").exists()

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from superloop.model.status import Status
+from tests.harness.family import MAKE, planning, start_plan
 from tests.harness.waiting import until
 from tests.harness.web import Web, accessibility_faults
 
@@ -291,3 +292,18 @@ def test_a_run_that_wakes_by_itself_and_a_failed_one_have_their_cards_and_pages(
     expect(page.locator(".lineage")).to_contain_text(f"retries {failed.id}")
     expect(page.locator("#tables table")).to_be_visible()
     assert "It tries again" in Web(node).get(f"/runs/{struck.id}").text
+
+
+def test_children_are_shown_below_their_parent_and_only_it_is_offered_for_merging(node, repo, script, visit):
+    agent = planning(script, "a", "b", worker=f"mark $part; await go; {MAKE}")
+    run = start_plan(node, repo, agent)
+    agent.reached("a")
+    agent.reached("b")
+    page, family = visit(node), [run.id, *node.get(run).children]
+    expect(page.locator(f'a[href$="/runs/{family[-1]}"]').first).to_be_visible()
+    assert sorted(family, key=page.inner_text("main").index) == family
+    agent.mark("go")
+    expect(page.locator("#ready article")).to_have_count(1)
+    page = visit(node, run.id)
+    expect(page.locator(f'a[href$="/runs/{family[1]}"]').first).to_be_visible()
+    assert accessibility_faults(page) == []
