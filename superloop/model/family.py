@@ -43,6 +43,15 @@ class Child(StoredValue, frozen=True):
         return self.status is Status.COMPLETED
 
 
+class Merged(StoredValue, frozen=True):
+    """The result of a step that merges a child's work."""
+
+    ours: str
+    theirs: str
+    files: list[str]
+    """Those that conflict."""
+
+
 class Conflict(StoredValue, frozen=True):
     """The run's commit is a merge of a child's work that has not been resolved yet."""
 

@@ -50,6 +50,8 @@ def next_steps(run: Run, delivery: Delivery | None = None) -> list[NextStep]:
     if run.status.final:
         return [look, *_after_ending(run, delivery.state if delivery else None)]
     cancel = NextStep("cancel", run.id, "", "end it")
+    if run.reason == Reason.REPLAY_FAILED and run.settings.workflow_snapshot and not run.parent:
+        cancel = NextStep("cancel", run.id, "", "put its work on a branch, the --base for the mended file")
     if run.status is Status.BLOCKED and run.wait:
         return [*_to_unblock(run, run.wait, look), cancel]
     return [
@@ -135,8 +137,6 @@ def _to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
         steps += _to_correct_checks(run.id, run.result.gate)
     if wait.reason in (Reason.THREE_STRIKES, Reason.BUDGET_SPENT) and run.work.changed:
         steps.append(NextStep("accept", run.id, "", ACCEPT))
-    if wait.reason == Reason.REPLAY_FAILED and run.settings.workflow_snapshot:
-        steps.append(NextStep("cancel", run.id, "", "put its work on a branch, for a new run's --base"))
     if wait.until:
         steps.append(NextStep("pause", run.id, "", "keep it from waking"))
     return steps

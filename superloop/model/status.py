@@ -93,7 +93,7 @@ class Evidence(StrEnum):
 EVIDENCE = {
     Evidence.CHECKED: "a check of yours failed before the work, and all pass now",
     Evidence.SELF_CHECKED: "an agent's own check failed before and passes now, and a reviewer accepted",
-    Evidence.REVIEWED: "a model's verdict only; no check could tell done from not done",
+    Evidence.REVIEWED: "a model's verdict only; no check shows by itself that the goal is met",
     Evidence.NO_REGRESSION: "your checks passed before the work too, so they show only that nothing broke",
     Evidence.ACCEPTED: "a person's word",
     Evidence.CLAIMED: "the agent's own word; there was no check",

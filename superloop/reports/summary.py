@@ -48,7 +48,8 @@ def markdown(
     sections = {
         "Changed tests": _bullets(f"{', '.join(each.names)}. {each.finding}" for each in run.result.accepted),
         "Goal": quoted(run.goal),
-        "Feedback and instructions": _bullets(dict.fromkeys([*feedback, *notes, *remarks(Remark.DECISION)])),
+        "Feedback and instructions": _bullets(dict.fromkeys([*feedback, *notes])),
+        "Decisions": _bullets(remarks(Remark.DECISION)),
         "Changes": "\n\n".join(["\n".join(listed) or "No file changed.", *map(quoted, accounts)]),
         "Evidence": _evidence(run),
         "Untested": _bullets(remarks(Remark.UNCHECKED)),

@@ -13,7 +13,7 @@ from superloop.model.status import Evidence
 from superloop.model.text import one_line
 from superloop.workflow.audit import AUDITOR
 from superloop.workflow.blame import ReplayFailed, place_among, place_of
-from superloop.workflow.evidence import Trace, evidence_of
+from superloop.workflow.evidence import Trace, evidence_of, what_is_lacking
 from superloop.workflow.flow import Flow, StepMismatch, Suspend, play
 from superloop.workflow.options import Options
 from superloop.workflow.requests import AskAgent, Complete, Fail, Instruction, Outcome, Request
@@ -90,12 +90,14 @@ class Workflow:
             return Replay(outcome, view)
         if not isinstance(outcome, Complete):
             how = "Return `flow.complete`, or `flow.fail` with one of its `reasons`."
-            detail = f"The workflow ended in a way that it does not declare: {one_line(repr(outcome))}. {how}"
+            ending = one_line(repr(outcome.reason if isinstance(outcome, Fail) else outcome))
+            detail = f"The workflow ended in a way that it does not declare: {ending}. {how}"
             raise ReplayFailed(self._place_of_body() + detail)
         commit, carried = run.work.checked or run.work.commit, run.round.evidence if run.round else None
         if evidence := evidence_of(trace, run.settings, run.work.base, commit, carried):
             return Replay(outcome, view, evidence)
-        detail = "The workflow asked to complete without evidence for its final commit."
+        lack = what_is_lacking(trace, run.settings, commit)
+        detail = f"The workflow asked to complete without evidence for its final commit. {lack}"
         raise ReplayFailed(self._place_of_body() + detail)
 
     def _require_sound(self, suspended: Suspend, run: Run, journal: Journal, trace: Trace) -> None:

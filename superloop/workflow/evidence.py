@@ -33,6 +33,15 @@ def evidence_of(
     return own and max(own, carried or own, key=list(Evidence).index)
 
 
+def what_is_lacking(trace: Trace, settings: Settings, commit: str) -> str:
+    """Says why `evidence_of` has found none."""
+    if not (gate := _passed_gate(trace, settings, commit)):
+        return "The last `gate` must run on that commit, include all of the user's checks, and pass."
+    if gate.guarded:
+        return "Guarded files have changed, and no reviewer has approved since."
+    return "None of the user's checks failed in a `baseline`, and no role has approved since the last change."
+
+
 def adopted_evidence(trace: Trace, commit: str) -> Evidence | None:
     """Returns the evidence of the candidate whose work `commit` is, if it is exactly that."""
     for request, step in reversed(trace):

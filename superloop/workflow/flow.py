@@ -16,13 +16,13 @@ from pydantic import JsonValue
 from superloop.model.checks import CheckReport
 from superloop.model.display import Remark
 from superloop.model.ending import Cause
-from superloop.model.family import MOST_CHILDREN, MOST_DEPTH, Child
+from superloop.model.family import MOST_CHILDREN, MOST_DEPTH, Child, Merged
 from superloop.model.journal import Journal, Step, StepKind
 from superloop.model.question import Choice, Question
 from superloop.model.run import Run
 from superloop.model.settings import DEFAULT_WORKFLOW, MAX_GOAL_BYTES
 from superloop.model.status import Evidence
-from superloop.model.text import worth_saying
+from superloop.model.text import listing, worth_saying
 from superloop.workflow import requests
 from superloop.workflow.audit import AUDITOR
 from superloop.workflow.evidence import adopted_evidence, awaits_audit, evidence_of
@@ -207,6 +207,10 @@ class Flow:
             )
         if not goal.strip() or len(goal.encode(errors="replace")) > MAX_GOAL_BYTES:
             raise ValueError("a child's goal must hold some text, and at most 1 MB")
+        if workflow.lower().endswith(".py") and workflow.lower() != settings.workflow:
+            raise ValueError(
+                "a child follows a built-in workflow, an installed one, or its parent's own file"
+            )
         terms = [settings.check, settings.must_pass, settings.hidden_check] if checks is None else []
         own = None if checks is None else _listed(checks)
         request = requests.Start(name, goal, workflow.lower(), own, agent, dict(params or {}), terms)
@@ -236,14 +240,18 @@ class Flow:
         self._result(requests.Adopt(name, _ended(child).id))
         self._author = None
 
-    def merge(self, name: str, child: Child) -> None:
-        """Merges an ended child's work into this run's. An agent is called only if that conflicts."""
-        merged = self._result(requests.Merge(name, _ended(child).id))
-        if isinstance(merged, dict) and merged["files"]:
+    def merge(self, name: str, child: Child) -> list[str]:
+        """Merges an ended child's work into this run's, and returns the files that an agent resolved."""
+        merged = parse_result(Merged, self._result(requests.Merge(name, _ended(child).id)))
+        if merged.files:
             self.agent(f"{name}/resolve", RESOLVER, child=child, merged=merged)
             if left := self._result(requests.ConfirmResolved(f"{name}/resolved")):
                 self.strike(f"{name}/resolve", str(left))
+            self.remark(
+                Remark.RISK, f"An agent resolved conflicts with {child.name}: {listing(merged.files)}."
+            )
         self._author = None
+        return merged.files
 
     def route(self, route: Route) -> None:
         """Notes a decision for the route log. It is not a step."""

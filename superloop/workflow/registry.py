@@ -11,6 +11,8 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
+import jinja2
+
 from superloop.model.errors import BadInput
 from superloop.model.journal import Journal
 from superloop.model.run import Run
@@ -159,7 +161,8 @@ def _loaded(name: str, load: Callable[[], object], folder: Path | None) -> Workf
         raise
     except (Exception, SystemExit) as error:
         where = place_of(error, folder) or f"The workflow {name} cannot be loaded: "
-        raise BrokenWorkflow(f"{where}{type(error).__name__}: {one_line(str(error), 400)}") from error
+        hint = ". Only what is installed with superloop can be imported." * isinstance(error, ImportError)
+        raise BrokenWorkflow(f"{where}{type(error).__name__}: {one_line(str(error), 400)}{hint}") from error
     return _with_common_roles(replace(workflow, folder=folder))
 
 
@@ -170,7 +173,12 @@ def _require_template(role: Role[Any], folder: Path | None) -> None:
             f"The role {role.name} has no template {file.name}. A template is a .j2 file beside the "
             "workflow, or in templates/ there, and its path starts from Path(__file__)."
         )
-    template_of(role, templates(*role.folders))
+    try:
+        template_of(role, templates(*role.folders))
+    except jinja2.TemplateSyntaxError as error:
+        raise BrokenWorkflow(
+            f"The template of the role {role.name}, line {error.lineno}: {error.message}"
+        ) from None
 
 
 def _with_common_roles(workflow: Workflow) -> Workflow:

@@ -84,8 +84,8 @@ FAULTS = {
     "loops": ("while True: pass", "line 6 (`while True: pass`): The workflow ran for more than 5 s"),
     "differs": ("flow.agent(f'work-{time.time_ns()}', WORKER)", "line 6"),
     "differs later": (
-        "flow.agent('late' if os.path.exists(__file__ + '.seen') else 'early', WORKER)\n"
-        "open(__file__ + '.seen', 'w'); flow.run('next', ['true'])",
+        "seen = Path(__file__).with_suffix('.seen')\n"
+        "flow.act('late' if seen.exists() else 'early', type(None), lambda work: seen.touch())",
         "where it took early before",
     ),
     "acts badly": ("flow.act('act', int, lambda work: 1 / 0)", "line 6"),
@@ -127,6 +127,11 @@ def test_a_child_of_an_unknown_workflow_blocks_its_parent(node, repo, script, wr
     assert (run.reason, "no workflow 'nope'" in run.detail) == ("replay_failed", True), run.detail
 
 
+def test_a_fault_in_a_template_that_is_text_names_its_role(node, repo, script, write):
+    run = node.run(repo, script(), workflow=write("flow.agent('work', Role('worker', '{{ gaol }}', str))"))
+    assert (run.reason, "role worker" in run.detail, "gaol" in run.detail) == ("replay_failed", True, True)
+
+
 def test_a_fault_in_a_template_names_its_line(node, repo, script, write):
     run = node.run(repo, script(), workflow=write(prompt="Do it.\n{{ nothing.here }}"))
     assert (run.reason, "work.j2, line 2" in run.detail) == ("replay_failed", True), run.detail
@@ -138,6 +143,7 @@ def test_a_fault_in_a_template_names_its_line(node, repo, script, write):
         ("def main(:\n", "own.py, line 1"),
         ("\nimport no_such_module\n", "own.py, line 2"),
         ("x = 1\n", "WORKFLOW"),
+        (HEAD + "    pass\nWORKFLOW = Workflow(main, [Role('odd', '{% if', str)])\n", "role odd, line 1"),
         (HEAD + "    pass\nWORKFLOW = Workflow(main, [WORKER])\n", "no template work.j2"),
         (None, "no workflow file"),
     ],

@@ -1,6 +1,7 @@
 """The `plan` workflow, with real git and real children."""
 
 import json
+import re
 
 from tests.harness.family import ACCEPT, MAKE, WHICH_PART, children_of, part, planning, start_plan, statuses
 from tests.harness.script import say
@@ -37,6 +38,10 @@ def test_only_a_conflict_calls_an_agent_and_its_markers_never_reach_the_branch(n
     first, second = (call.prompt for call in agent.calls() if call.step.startswith("merge/"))
     assert "These files conflict: shared" in first
     assert "Conflict markers are still in shared" in second
+    assert re.search(
+        r"before an agent resolved.*shared\n.*\n\+[ab]\n", agent.calls("reviewer")[0].prompt, re.S
+    )
+    assert "An agent resolved conflicts" in node.cli("summary", run.id).stdout
 
 
 def test_a_run_that_is_cancelled_in_a_conflict_leaves_no_marker_on_its_branch(node, repo, script):
@@ -77,7 +82,7 @@ def test_a_check_may_be_a_test_that_its_part_is_to_write(node, repo, script):
 def test_a_failed_part_holds_up_only_what_needs_it_and_retry_keeps_the_rest(node, repo, script):
     whole, rest = ({"parts": [*map(part, first), part("c", "a", "b")]} for first in ("ab", "b"))
     agent = script(
-        planner=f"marked again && {say(rest)} || {say(whole)}",
+        planner=f"marked again && {say(rest)} || {say(whole | {'assumptions': ['Tabs.']})}",
         worker=f"{WHICH_PART}test $part = b && ! marked again && exit; {MAKE}",
         reviewer=ACCEPT,
     )
@@ -90,6 +95,7 @@ def test_a_failed_part_holds_up_only_what_needs_it_and_retry_keeps_the_rest(node
     node.cli("retry", run.id)
     again = node.engine.runs.get(node.get(run).successor)
     assert (again.result.evidence, repo.files(again.work.branch)) == ("checked", {"README", "a", "b", "c"})
+    assert "Tabs." in node.cli("summary", again.id).stdout
     assert "`a` is finished" in agent.calls("planner")[1].prompt
     assert [*children_of(node, again)] == ["b", "c"]
 

@@ -127,6 +127,9 @@ def test_each_package_keeps_those_that_passed_when_one_fails():
     ("body", "cause"),
     [
         ("import time; flow.run(f'r{time.time_ns()}', [])", "replays differently"),
+        ("flow.start('c', 'Go', workflow='other.py')", "its parent's own file"),
+        ("return flow.complete('')", "The last `gate` must"),
+        ("flow.gate('g', []); return flow.complete('')", "no role has approved"),
         ("flow.start('c', ' ')", "must hold some text"),
         ("flow.merge('m', Child(name='c', id='c'))", "has not ended"),
         ("flow.run('r', 'true')", "expected a list"),

@@ -131,6 +131,8 @@ def _next_try(context: JobContext) -> float | None:
 
 def _cancel(context: JobContext) -> None:
     detail = "It was cancelled on request."
+    if parent := context.run.parent:
+        detail = f"It was cancelled, on request or because run {parent} had no more use for it."
     if context.run.is_unpublished:
         detail += " Its work could not be put on a branch; its log says why."
     _close(context, Status.CANCELLED, Reason.CANCELLED, detail)

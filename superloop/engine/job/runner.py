@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
+import jinja2
+
 from superloop.engine.engine import Engine
 from superloop.engine.job import dependencies, failover, finish, folder_lock, manual_runs
 from superloop.engine.job.advance import advance
@@ -123,6 +125,8 @@ def _blamed_on_workflow(context: JobContext, error: Exception) -> str | None:
     if registry.is_built_in(context.run.settings) or isinstance(error, GitFailed):
         return None
     place = place_of(error, registry.folder_of(context.run.settings, context.engine.home.workflows))
+    if not place and isinstance(error, jinja2.TemplateError):  # a template that is text has no file
+        place = f"{context.run.settings.workflow}, the template of the role {context.run.job.role}: "
     return f"{place}{one_line(repr(error), 400)}" if place else None
 
 

@@ -17,15 +17,15 @@ def plan(flow: Flow) -> Outcome:
     earlier = Progress.model_validate(flow.handover or {})
     if (agreed := _agreed_plan(flow, before, earlier)) is None:
         return flow.fail(NOT_APPROVED, "You rejected the plan.")
-    flow.remark(Remark.ASSUMPTION, *agreed.assumptions)
-    commands = [*dict.fromkeys([*earlier.test_commands, *agreed.test_commands])]
-    progress = earlier.model_copy(update={"left": [*agreed.parts], "faults": {}, "test_commands": commands})
-    Parts(flow, progress).carry_out()
+    progress = earlier.going_on_with(agreed)
+    flow.remark(Remark.ASSUMPTION, *progress.assumptions)
+    parts = Parts(flow, progress)
+    parts.carry_out()
     if progress.left:
         faults = in_a_row([f"{name}: {fault}" for name, fault in progress.faults.items()])
         kept = f"{len(progress.finished)} finished, and {len(progress.left)} did not."
         return flow.fail(PART_FAILED, f"Of its parts, {kept} `retry` plans the rest again. {faults}")
-    return _check_the_whole(flow, progress)
+    return _check_the_whole(flow, parts)
 
 
 def _agreed_plan(flow: Flow, before: CheckReport, earlier: Progress) -> Plan | None:
@@ -58,25 +58,26 @@ def _question(plan: Plan) -> Question:
     return Question(text="\n".join(lines), choices=CHOICES, recommended="approve", needs_note=["change"])
 
 
-def _check_the_whole(flow: Flow, progress: Progress) -> Outcome:
+def _check_the_whole(flow: Flow, parts: Parts) -> Outcome:
     """An agent is called to write only if the gate or the reviewer finds the merged work wanting."""
+    progress = parts.progress
     own = [*flow.settings.check, *(check for part in progress.finished for check in part.checks)]
     suite = flow.suite("suite", [each for each in progress.test_commands if each not in own]).commands
     accounts = [f"- {name}: {one_line(account, 400)}" for name, account in progress.accounts.items()]
     answer = "\n".join([one_line(flow.goal.partition("\n")[0], 72), "", *accounts])
-    if complaint := _complaint(flow, "", [*own, *suite], progress, answer):
+    if complaint := _complaint(flow, "", [*own, *suite], parts, answer):
         mended = flow.agent("mend", WORKER, complaint=complaint, progress=progress, checks=own, suite=suite)
         answer += f"\n- afterwards: {one_line(mended, 400)}"
-        if complaint := _complaint(flow, "mend/", [*own, *suite], progress, answer):
+        if complaint := _complaint(flow, "mend/", [*own, *suite], parts, answer):
             flow.strike("mend", complaint)
     return flow.complete(answer)
 
 
-def _complaint(flow: Flow, prefix: str, checks: list[str], progress: Progress, answer: str) -> str | None:
+def _complaint(flow: Flow, prefix: str, checks: list[str], parts: Parts, answer: str) -> str | None:
     gate = flow.gate(f"{prefix}gate", checks, reviewed=True)
     if not gate.passed:
         return gate.complaint
-    verdict = flow.agent(f"{prefix}review", REVIEWER, progress=progress, answer=answer, gate=gate)
+    verdict = flow.agent(f"{prefix}review", REVIEWER, parts=parts, answer=answer, gate=gate)
     if not verdict.accept:
         return verdict.complaint
     flow.remark(Remark.SUGGESTION, *verdict.advice)

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from superloop.workflow import Child, Flow
 from superloop.workflow.unstable import Table, clip, listing, one_line
-from superloop.workflows.plan.roles import Part
+from superloop.workflows.plan.roles import Part, Plan
 
 
 class Progress(BaseModel):
@@ -17,12 +17,24 @@ class Progress(BaseModel):
     left: list[Part] = []
     faults: dict[str, str] = {}
     test_commands: list[str] = []
+    assumptions: list[str] = []
+
+    def going_on_with(self, plan: Plan) -> "Progress":
+        return Progress(
+            finished=self.finished,
+            accounts=self.accounts,
+            left=plan.parts,
+            test_commands=[*dict.fromkeys([*self.test_commands, *plan.test_commands])],
+            assumptions=[*self.assumptions, *plan.assumptions],
+        )
 
 
 @dataclass
 class Parts:
     flow: Flow
     progress: Progress
+    resolved: list[Child] = field(default_factory=list)
+    """The parts whose merge an agent had to resolve."""
     _running: dict[str, Child] = field(default_factory=dict)
 
     def carry_out(self) -> None:
@@ -34,7 +46,8 @@ class Parts:
             child = flow.wait_first(f"wait-{waits}", [*self._running.values()])
             part = next(part for part in progress.left if _step_of(part) == child.name)
             if child.completed:
-                flow.merge(f"merge/{part.name}", child)
+                if flow.merge(f"merge/{part.name}", child):
+                    self.resolved.append(child)
                 progress.left.remove(part)
                 progress.finished.append(part)
                 progress.accounts[part.name] = clip(child.answer, 1000)
@@ -58,7 +71,7 @@ class Parts:
         """Returns True if any part is running."""
         finished = {part.name for part in self.progress.finished}
         for part in self.progress.left:
-            if self._state_of(part) == "waiting" and finished.issuperset(part.needs):
+            if self._state_of(part) == "not started" and finished.issuperset(part.needs):
                 self._running[part.name] = self.flow.start(
                     _step_of(part), self._goal_of(part), checks=part.checks
                 )
@@ -70,7 +83,7 @@ class Parts:
             return "merged"
         if part.name in self.progress.faults:
             return "failed"
-        return "started" if part.name in self._running else "waiting"
+        return "started" if part.name in self._running else "not started"
 
     def _goal_of(self, part: Part) -> str:
         others = [each.name for each in self.progress.left if each is not part]
