@@ -14,6 +14,7 @@ from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.drafter import Drafter
 from superloop.engine.submit.runs import submit
 from superloop.workflow import registry
+from superloop.workflow.built_in import built_in
 from superloop.workflow.options import Flag
 
 
@@ -32,7 +33,7 @@ class SubmittedBatch(Public, frozen=True):
 
 
 def workflow_names() -> list[str]:
-    return registry.built_in()
+    return built_in()
 
 
 def workflow_flags() -> dict[str, Flag]:

@@ -23,8 +23,6 @@ def agents(run: Run) -> str:
         ]
         paid = f" on {credentials[agent.label]}" if agent.label in credentials else ""
         parts.append(f"{agent.label}{paid} ({', '.join(roles)})")
-    if run.settings.candidate and not run.round:
-        parts.insert(0, f"{', '.join(run.settings.candidate)} (candidates)")
     return "; ".join(parts)
 
 

@@ -81,6 +81,7 @@ class Lease:
             "final": run.status.final,
             "wake_at": run.resume_at,
             "keeps_folder": not run.status.final and not run.needs_attention,
+            "needs_attention": run.needs_attention,
             "wants_person": run.wants_person,
             "wakes": [] if run.has_job else run.tracked_by,
             "stop_done": stop_done,

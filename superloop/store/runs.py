@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -259,13 +260,13 @@ class Runs:
         """Returns the run's current token, which a claim must show."""
         return int(self._redis.command("HGET", _key(run_id), "token"))
 
-    def claim(self, run_id: str, ticket: int) -> Lease | None:
+    def claim(self, run_id: str, ticket: int, purpose: Literal["job", "change"] = "job") -> Lease | None:
         """Returns None if the ticket is stale, somebody holds the run, or it cannot be read.
 
         The lease on a damaged run is left to run out, so the watchdog looks at it again, and resumes it once
         it is repaired.
         """
-        reply = self._redis.script("claim", run_id, ticket, self._lease_seconds)
+        reply = self._redis.script("claim", run_id, ticket, self._lease_seconds, purpose)
         if reply is None:
             return None
         token, (*stored, stop), steps = reply

@@ -1,6 +1,7 @@
 """Grades the evidence that lets a run complete: passed checks, an approval, or a person's acceptance."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from superloop.model.checks import CheckReport
 from superloop.model.journal import Step, StepKind
@@ -9,6 +10,7 @@ from superloop.model.question import Choice
 from superloop.model.settings import Settings
 from superloop.model.status import Evidence
 from superloop.workflow.audit import AUDITOR
+from superloop.workflow.built_in import built_in
 from superloop.workflow.requests import Adopt, AskAgent, AskPerson, Merge, Request, RunCommands
 from superloop.workflow.role import parse_result
 
@@ -24,9 +26,11 @@ def evidence_of(
     `carried` is the evidence of the work that an update has merged. It holds if no agent has written since.
     """
     gate = _passed_gate(trace, settings, commit) if carried else None
-    if gate and not gate.guarded and _since_last_write(trace) == trace:
+    if gate and not gate.guarded and _since_last_write(trace, settings) == trace:
         return Evidence.NO_REGRESSION if gate.unchanged else carried
     if adopted := adopted_evidence(trace, commit):
+        if adopted is Evidence.ACCEPTED:
+            return adopted
         gate = _passed_gate(trace, settings, commit)
         return adopted if gate and not (gate.guarded and gate.guarded.protected) else None
     own = _own_evidence(trace, settings, base, commit)
@@ -51,7 +55,7 @@ def adopted_evidence(trace: Trace, commit: str) -> Evidence | None:
 
 
 def _own_evidence(trace: Trace, settings: Settings, base: str, commit: str) -> Evidence | None:
-    recent = _since_last_write(trace)
+    recent = _since_last_write(trace, settings)
     if (gate := _passed_gate(trace, settings, commit)) and not awaits_audit(trace, settings, gate):
         # With the same files as at the start, a check that has turned green is flaky.
         is_unchanged = gate.unchanged or commit == base
@@ -65,7 +69,7 @@ def awaits_audit(trace: Trace, settings: Settings, gate: CheckReport) -> bool:
     """Returns True if the run asks for an audit, and its latest change has not passed one."""
     if not settings.audit or gate.unchanged:
         return False
-    for request, step in reversed(_since_last_write(trace)):
+    for request, step in reversed(_since_last_write(trace, settings)):
         if isinstance(request, AskAgent) and request.role is AUDITOR:
             return bool(parse_result(AUDITOR.answer, step.result).findings)
     return True
@@ -113,9 +117,15 @@ def _failed_before(trace: Trace, settings: Settings, base: str) -> set[str]:
     return failed
 
 
-def _since_last_write(trace: Trace) -> Trace:
-    """Returns the steps after the last that brought an agent's work, since a verdict says nothing of that."""
+def _since_last_write(trace: Trace, settings: Settings) -> Trace:
+    """Returns the steps after the last that brought work, since a verdict says nothing of that.
+
+    What a built-in workflow commits by itself is only its records.
+    """
     writes = [n for n, (request, _) in enumerate(trace, 1) if _brings_work(request)]
+    if settings.workflow not in built_in():
+        commits = [(n, step.commit) for n, (_, step) in enumerate(trace, 1) if step.commit]
+        writes += [n for (_, before), (n, after) in pairwise(commits) if after != before]
     return trace[max(writes, default=0) :]
 
 

@@ -20,6 +20,7 @@ from superloop.model.settings import Settings
 from superloop.model.text import one_line
 from superloop.workflow import best_of
 from superloop.workflow.blame import place_of
+from superloop.workflow.built_in import built_in
 from superloop.workflow.definition import StartPlan, Workflow
 from superloop.workflow.options import Options
 from superloop.workflow.prompts import template_of, templates
@@ -27,7 +28,6 @@ from superloop.workflow.role import Role
 from superloop.workflow.rounds import REVIEWER, REVISER, ROUNDS
 from superloop.workflow.view import View
 
-FOLDER = Path(__file__).parents[1] / "workflows"
 GROUP = "superloop.workflows"
 
 
@@ -37,12 +37,6 @@ class UnknownWorkflow(BadInput):
 
 class BrokenWorkflow(BadInput):
     """Its code cannot be loaded."""
-
-
-@cache
-def built_in() -> list[str]:
-    """Lists the built-in workflows without importing them, which is slow."""
-    return [module.name for module in pkgutil.iter_modules([str(FOLDER)])]
 
 
 def installed() -> dict[str, EntryPoint]:

@@ -171,3 +171,15 @@ def test_children_have_their_parents_sandbox(node, repo, script, tmp_path, sandb
     agent = planning(script, "a", "b", worker=f"touch {tmp_path}/escaped; {MAKE}")
     run = node.settled(start_plan(node, repo, agent, sandbox=sandbox, sandbox_write=[str(agent.folder)]))
     assert (run.result.evidence, (tmp_path / "escaped").exists()) == ("checked", not sandbox), node.log(run)
+
+
+def test_a_waiting_parent_outlives_its_node(pair, repo, script, tmp_path):
+    repo.git("clone", "--quiet", "--bare", ".", origin := tmp_path / "origin.git")
+    agent = planning(script, "a", worker=HANG_UNTIL_TOLD)
+    run = start_plan(pair[0], f"file://{origin}", agent)
+    pair[0].serve("worker", "beat")
+    agent.reached("a")
+    pair[0].kill_everything()
+    agent.mark("go")
+    pair[1].serve("worker", "beat")
+    assert pair[1].settled(run).result.evidence == "checked"

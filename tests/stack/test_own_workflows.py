@@ -96,6 +96,10 @@ FAULTS = {
         "return flow.complete(flow.agent('work', WORKER))",
         "without evidence",
     ),
+    "loops in a scope": (
+        "flow.agent('work', Role('worker', 'Go', str, True, lambda f: any(0 for _ in iter(int, 1))))",
+        "more than 5 s",
+    ),
     "swallows its stop": (
         "try: flow.agent('work', WORKER)\nexcept BaseException: pass\nreturn flow.complete('Done')",
         "without evidence",

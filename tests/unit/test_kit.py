@@ -164,3 +164,15 @@ def test_the_manuals_workflow_passes_the_manuals_test(tmp_path, monkeypatch):
     Path("flow.py").write_text(flow)
     exec(test, names := {})
     assert "The cause: It is missing." in names["result"].calls[1].prompt
+
+
+@pytest.mark.parametrize(("tidy", "evidence"), [("true", "accepted"), ("rm README", None)])
+def test_an_acceptance_lapses_when_a_later_step_changes_the_files(tmp_path, tidy, evidence):
+    (tmp_path / "own.py").write_text(f"""from superloop.workflow import *
+def main(flow):
+    flow.ask("ask", Question(text="Good?", choices={{"yes": "It is."}}), accepts="yes")
+    flow.edit("tidy", ["{tidy}"], "Tidy")
+    return flow.complete("Done.")
+WORKFLOW = Workflow(main, [])""")
+    result = simulate(tmp_path / "own.py", "Go", str, files={"README": ""}, choices={"ask": "yes"})
+    assert result.evidence == evidence

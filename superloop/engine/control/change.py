@@ -11,7 +11,7 @@ POLL_SECONDS = 0.1
 
 def change(engine: Engine, run_id: str, ticket: int, edit: Callable[[Lease], None]) -> bool:
     """Applies `edit` to a run. Returns False if somebody holds it, or changed it since `ticket` was read."""
-    lease = engine.runs.claim(run_id, ticket)
+    lease = engine.runs.claim(run_id, ticket, "change")
     if lease is None:
         return False
     try:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from superloop.config.load import amended
@@ -31,6 +32,8 @@ def require_valid(run: Run, options: dict[str, Any]) -> None:
     for pattern in settings.copy_globs[len(run.settings.copy_globs) :]:
         copies.require_match(run.target, pattern)
     if _changes_checks(run.settings, settings):
+        if run.parentage and run.parentage.is_candidate:
+            raise WrongState(f"Run {run.id} has the checks of run {run.parent}. Change them there.")
         require_valid_checks(settings, run.placement.path)
         if settings.in_place and run.work.changed:
             raise WrongState(
@@ -59,6 +62,10 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         raise WrongState(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
 
     require_valid(run, options)
+    if amended(run.settings, _shared(options)) != run.settings and any(
+        each.status.active and not each.wait for each in engine.runs.descendants(run)
+    ):
+        raise _is_working(run)
     if run.settings.sandbox:
         is_here = run.placement.node == engine.home.node
         sandbox_rules.require_valid(amended(run.settings, options), engine.home, is_here=is_here)
@@ -85,13 +92,24 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
             _add_note(engine, run, note)
         _resume_children(engine, run, options)
     elif not change(engine, run.id, engine.runs.ticket(run.id), edit) and (amends or note):
-        raise WrongState(f"Run {run.id} is working. `superloop pause {run.id}` first, to change its options.")
+        raise _is_working(run)
+
+
+def _is_working(run: Run) -> WrongState:
+    return WrongState(f"Run {run.id} is working. `superloop pause {run.id}` first, to change its options.")
+
+
+def _shared(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key not in NOT_FOR_CHILDREN}
 
 
 def _resume_children(engine: Engine, run: Run, options: dict[str, Any]) -> None:
-    shared = {key: value for key, value in options.items() if key not in NOT_FOR_CHILDREN}
+    shared = _shared(options)
     for child in only_readable(engine.runs.many(run.children)):
-        if not (child.status.final or child.question):
+        if child.question:
+            amend = partial(_amend, options=shared, now=engine.redis.now())
+            change(engine, child.id, engine.runs.ticket(child.id), amend)
+        elif not child.status.final:
             with suppress(WrongState):  # it is at work, or has just ended
                 resume(engine, child, None, shared)
 

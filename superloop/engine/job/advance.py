@@ -50,6 +50,8 @@ def advance(context: JobContext) -> str | None:
             case _ if attempts.recover(context, instruction):
                 pass
             case AwaitChildren():
+                if context.lease.stop:  # children that pause with it are not stuck
+                    break
                 family.await_children(context, instruction)
             case _ if isinstance(instruction, QuickStep) and not context.should_stop():
                 run.job = steps.job_for(run.settings, instruction)
@@ -102,7 +104,9 @@ def _notice_missing_workspace(context: JobContext) -> None:
 def _replay(context: JobContext) -> Replay | None:
     """Replays the run's workflow. If that cannot be done, blocks the run and returns None."""
     run, engine = context.run, context.engine
-    context.with_redis(lambda: workflows.fetch(engine, run.settings))
+    if not registry.is_built_in(run.settings):
+        context.with_redis(lambda: workflows.fetch(engine, run.settings))
+        context.save()  # its code may end this process
     try:
         with own_code.watched(context, "replay"):
             workflow = registry.of(run, engine.home.workflows)

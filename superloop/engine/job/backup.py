@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from superloop.engine.job import own_code
 from superloop.engine.job.context import JobContext
 from superloop.model.run_parts import Backup
 from superloop.workflow.role import Role
@@ -33,11 +34,9 @@ class Snapshots:
             GitFailed, GitStopped, OSError
         ):  # the agent is moving the files about; the next one will do
             tree = workspace.tree_aside()
-            kept = [
-                file
-                for file in workspace.changed_files(commit, tree)
-                if role.may_write(run.target.from_folder(file))
-            ]
+            changed = workspace.changed_files(commit, tree)
+            with own_code.watched(self._context, "scope"):
+                kept = [file for file in changed if role.may_write(run.target.from_folder(file))]
             tree = workspace.mixed_tree(commit, tree, kept)
             if tree != workspace.tree_of(backup.commit):
                 _push(self._context, workspace.commit_tree(tree, [commit], "Work in progress"))

@@ -21,9 +21,9 @@ def await_children(context: JobContext, request: AwaitChildren) -> None:
     found = {each.id: each for each in context.with_redis(lambda: context.engine.runs.many(ids))}
     children = [_as_it_stands(child, found.get(child.id)) for child in request.children]
     going = [child for child in children if not child.status.final]
-    stuck = [each for each in only_readable(found.values()) if each.at_rest and not each.status.final]
+    stuck = [each for each in only_readable(found.values()) if each.needs_attention]
     if not request.is_over(children, stuck=len(stuck)):
-        _park(context, going, stuck)
+        _park(context, going, [each for each in stuck if each.at_rest])
         return
     if request.first:
         times = {each.id: each.ended_at or 0 for each in only_readable(found.values())}

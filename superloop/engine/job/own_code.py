@@ -16,7 +16,7 @@ from superloop.workflow.blame import ReplayFailed, place_among
 
 REPLAY_SECONDS = 5
 ACTION_SECONDS = 60
-ENTERED = "Entered\n"
+ENTERED, BLAMED = "Entered\n", "Blamed\n"
 FRAME = re.compile(r'^  File "(.+)", line (\d+) in ', re.MULTILINE)
 
 
@@ -25,22 +25,23 @@ def watched(context: JobContext, what: str, seconds: float = REPLAY_SECONDS) -> 
     if registry.is_built_in(context.run.settings):
         yield
         return
-    context.save()
     file = context.workspace.folder / f"{what}.stack"
-    try:
-        earlier = file.read_text(errors="replace") if file.exists() else ""
-        if earlier.count(ENTERED) > 1:
-            raise ReplayFailed(_why(context, earlier, seconds))
-        with file.open("a") as stack:
-            stack.write(ENTERED)
-            stack.flush()
-            faulthandler.dump_traceback_later(seconds, exit=True, file=stack)
-            try:
-                yield
-            finally:
-                faulthandler.cancel_dump_traceback_later()
-    finally:
-        file.unlink(missing_ok=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    earlier = file.read_text(errors="replace") if file.exists() else ""
+    if BLAMED in earlier and not context.lease.stop:  # a person wants it tried again
+        earlier = ""
+    if earlier.count(ENTERED) > 1:
+        file.write_text(earlier + BLAMED)
+        raise ReplayFailed(_why(context, earlier, seconds))
+    with file.open("w") as stack:
+        stack.write(earlier + ENTERED)
+        stack.flush()
+        faulthandler.dump_traceback_later(seconds, exit=True, file=stack)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+            file.unlink(missing_ok=True)
 
 
 def _why(context: JobContext, stacks: str, seconds: float) -> str:

@@ -9,6 +9,7 @@ from superloop.engine.calls import prompts, relay
 from superloop.engine.calls.follower import OutputFollower
 from superloop.engine.calls.invocation import Invocation, schema_of
 from superloop.engine.gate.exec_env import of_workspace
+from superloop.engine.job import own_code
 from superloop.engine.job.backup import Snapshots
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps.agent_result import conclude, invocation_of
@@ -35,10 +36,10 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
 
     notes = context.with_redis(lambda: context.engine.runs.notes(run.id))
     attempt.tree, attempt.writes = workspace.before_call(writes=role.writes), role.writes
-    find = context.engine.runs.get
-    invocation.begin(
-        call, prompts.for_step(run, context.journal, workspace, request, call.schema, notes, find)
-    )
+    with own_code.watched(context, "prompt", own_code.ACTION_SECONDS):
+        find = context.engine.runs.get
+        prompt = prompts.for_step(run, context.journal, workspace, request, call.schema, notes, find)
+    invocation.begin(call, prompt)
     how = f" on {credential}" if credential else ""
     resumed = ", with the resume prompt" if attempt.number > 1 else ""
     context.lease.log(

@@ -7,7 +7,7 @@ from superloop.agents import ADAPTERS
 from superloop.engine.calls import relay
 from superloop.engine.calls.invocation import Invocation
 from superloop.engine.calls.output import activity_of, answer_of, ending_of
-from superloop.engine.job import base_branch
+from superloop.engine.job import base_branch, own_code
 from superloop.engine.job.context import JobContext
 from superloop.model.agent import Agent, Pause, Reply, Usage, Window
 from superloop.model.asking import marked_question
@@ -74,7 +74,8 @@ def conclude(
         elif role is None:
             ending = context.cut_short()
         else:
-            ending, step.result = answer_of(role, reply.text)
+            with own_code.watched(context, "answer"):
+                ending, step.result = answer_of(role, reply.text)
 
     attempt.last_action = activity.last_action
     attempt.said = clip(reply.text, 1000) if reply.cause is Cause.FINISHED else ""
@@ -93,7 +94,8 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step, reply
     start, strayed = workspace.answerable_since(attempt.tree), []
     if tree != start and (scope or not attempt.writes):
         written = map(target.from_folder, workspace.changed_files(start, tree))
-        strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
+        with own_code.watched(context, "scope"):
+            strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
     if strayed:
         attempt.strayed = [*map(printable, strayed)]
         undone = workspace.put_back(start, [*map(target.from_root, strayed)])

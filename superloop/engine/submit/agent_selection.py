@@ -25,7 +25,7 @@ def select(
     """Returns the agents by role, and the fallback. A child has its parent's as `inherited`."""
 
     def find(text: str) -> Agent:
-        same = (agent for agent in inherited if agent.label == text and not agent.is_ad_hoc)
+        same = (agent for agent in inherited if agent.label.lower() == text.lower() and not agent.is_ad_hoc)
         return next(same, None) or named(text, settings.agents)
 
     main = find(settings.agent) if settings.agent else main_agent(settings)

@@ -93,8 +93,9 @@ class Drafter:
             if candidates and not (settings.agent or settings.adapter_command):
                 settings = settings.model_copy(update={"agent": settings.candidate[0]})
             agents, fallback = agent_selection.select(workflow, settings, self._path)
+            agents |= {f"candidate-{n}": agent for n, agent in enumerate(candidates, 1)}
             if not self._may_move(start):
-                for agent in filter(None, [*agents.values(), *candidates, fallback]):
+                for agent in filter(None, [*agents.values(), fallback]):
                     agent_selection.require_installed(agent, start.target, self._path)
             self._agents[key] = agents, fallback
         return self._agents[key]

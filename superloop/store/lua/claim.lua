@@ -1,7 +1,7 @@
 -- Takes the lease on a run that nobody holds. The token rises, which voids older messages and holders.
--- ARGV: id, ticket, lease seconds
+-- ARGV: id, ticket, lease seconds, 'job' | 'change'
 -- Returns {token, {format, run JSON, cancelled, stop}, its steps}, or nil.
-local id, ticket, seconds = unpack(ARGV)
+local id, ticket, seconds, purpose = unpack(ARGV)
 local key = run_key(id)
 if not holds(id, ticket) or is_too_new(id) then return nil end
 local expiry = redis.call('ZSCORE', P .. 'leases', id)
@@ -12,5 +12,11 @@ redis.call('ZADD', P .. 'leases', now + seconds, id)
 redis.call('ZREM', P .. 'due', id)
 redis.call('ZREM', P .. 'unsent', id)
 redis.call('ZREM', P .. 'queued:' .. redis.call('HGET', key, 'lane'), id)
-redis.call('HDEL', key, 'parked', 'woken')
+-- Only a job looks at what a run waits for. So a run that had been woken is woken again after a change.
+local was_parked = redis.call('HDEL', key, 'parked') == 1
+if purpose == 'job' then
+  redis.call('HDEL', key, 'woken')
+elseif not was_parked and redis.call('ZSCORE', P .. 'unfinished', id) then
+  redis.call('HSET', key, 'woken', 1)
+end
 return {token, redis.call('HMGET', key, 'format', 'run', 'cancelled', 'stop'), redis.call('HGETALL', key .. ':steps')}

@@ -108,7 +108,7 @@ local function request_stop(id, stop)
   for _, child in ipairs(redis.call('SMEMBERS', key .. ':children')) do request_stop(child, stop) end
 end
 
--- Wakes a run's parent if the run is at rest or has just left it, and cancels the children of one that has ended.
+-- Wakes a run's parent if the run has ended or is stuck, or was stuck before, and cancels the children of one that has ended.
 local function tell_family(id, rests, final)
   local key = run_key(id)
   local parent = redis.call('HGET', key, 'parent')

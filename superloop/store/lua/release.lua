@@ -1,7 +1,7 @@
 -- Writes the changes of the worker that holds a run, ends its lease, and indexes the run by what comes next.
 -- ARGV: id, token, changes JSON, and JSON of {lane = name, wake_at = time, stop_done = 'pause' | 'cancel',
 --   wakes = {the key of a tracked record}}
---   and the flags has_job, parks, at_rest, final, keeps_folder and wants_person
+--   and the flags has_job, parks, at_rest, final, needs_attention, keeps_folder and wants_person
 -- Returns {the next ticket, the time}, or nil if the token is stale.
 local id, token = ARGV[1], ARGV[2]
 local key, after = run_key(id), cjson.decode(ARGV[4])
@@ -48,5 +48,5 @@ else
 end
 
 tell_batch(id, rests, after.final)
-tell_family(id, rests, after.final)
+tell_family(id, rests or after.needs_attention, after.final)
 return {ticket, stamp()}

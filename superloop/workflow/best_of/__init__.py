@@ -46,13 +46,20 @@ def best_of(flow: Flow) -> Outcome:
         winner, why = _winner(flow, passed)
         passed.remove(winner)
         flow.adopt(f"{winner.name}/adopt", winner)
-        suite = flow.suite(f"{winner.name}/suite", winner.suites).commands
-        gate = flow.gate(f"{winner.name}/gate", [*settings.check, *winner.checks, *suite], reviewed=True)
-        if gate.passed:
+        if not (complaint := _complaint(flow, winner)):
             flow.remark(Remark.DECISION, f"The work is that of {winner.name} (run {winner.id}). {why}")
             return flow.complete(winner.answer)
-        faults.append(f"{winner.name} did not pass again: {one_line(gate.complaint, 200)}")
+        faults.append(f"{winner.name} did not pass again: {one_line(complaint, 200)}")
     return flow.fail(NONE_PASSED, f"No candidate of {settings.best_of} passed. {in_a_row(faults)}")
+
+
+def _complaint(flow: Flow, winner: Child) -> str | None:
+    """Gates the adopted work again, unless a person has accepted it as it is."""
+    if winner.evidence is Evidence.ACCEPTED:
+        return None
+    suite = flow.suite(f"{winner.name}/suite", winner.suites).commands
+    gate = flow.gate(f"{winner.name}/gate", [*flow.settings.check, *winner.checks, *suite], reviewed=True)
+    return None if gate.passed else gate.complaint
 
 
 def _until_one_passes(flow: Flow, candidates: list[Child]) -> list[Child]:

@@ -3,7 +3,7 @@
 from itertools import count
 
 from superloop.workflow import CheckReport, Flow, Outcome, Question, Remark, Workflow
-from superloop.workflow.unstable import in_a_row, one_line
+from superloop.workflow.unstable import in_a_row, one_line, plain
 from superloop.workflows.plan.parts import Parts, Progress
 from superloop.workflows.plan.roles import PLANNER, REVIEWER, WORKER, Plan
 
@@ -35,25 +35,29 @@ def _agreed_plan(flow: Flow, before: CheckReport, earlier: Progress) -> Plan | N
         last = flow.agent(step, PLANNER, before=before, progress=earlier, last=last, changes=notes)
         if fault := last.fault(earlier.finished):
             flow.strike(step, fault)
+        if not flow.settings.autonomous:
+            choice = flow.ask(f"{step}/approve", _question(last))
+            if choice.key == "reject":
+                return None
+            if choice.key == "change":
+                notes.append(choice.note)
+                continue
         checks = [*dict.fromkeys(check for part in [*earlier.finished, *last.parts] for check in part.checks)]
         for result in flow.baseline(f"{step}/baseline", checks).results:
             if result.missing:
                 flow.strike(step, f"The check `{result.command}` cannot run here.\n\n{result.output}")
-        if flow.settings.autonomous:
-            break
-        choice = flow.ask(f"{step}/approve", _question(last))
-        if choice.key != "change":
-            return last if choice.key == "approve" else None
-        notes.append(choice.note)
+        break
     return last
 
 
 def _question(plan: Plan) -> Question:
+    """None of the plan's commands has run yet, and each is shown whole."""
     lines = [f"Shall this plan of {len(plan.parts)} parts be carried out?"]
     for part in plan.parts:
         after = f" (after {', '.join(part.needs)})" if part.needs else ""
         lines += ["", f"{part.name}{after}: {one_line(part.goal, 600)}"]
-        lines += [f"  check: {one_line(check, 300)}" for check in part.checks]
+        lines += [f"  check: {plain(check)}" for check in part.checks]
+    lines += [f"\nThe project's tests: {plain(each)}" for each in plan.test_commands]
     lines += [f"\nAssumed: {one_line(each, 400)}" for each in plan.assumptions]
     return Question(text="\n".join(lines), choices=CHOICES, recommended="approve", needs_note=["change"])
 
