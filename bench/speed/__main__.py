@@ -3,11 +3,15 @@
 import argparse
 import sys
 
-from bench.speed import commands, hops, memory, parts, prompts, recovery, sandbox, scale, web
+from bench.speed import commands, hops, large, memory, parts, prompts, recovery, sandbox, scale, waste, web
 from bench.speed.rig import rigged
 
 BENCHMARKS = {
     "hops": hops.hops,
+    "shared-start": waste.shared_start,
+    "added-tests": waste.added_tests,
+    "redis-reads": waste.redis_reads,
+    "large": large.large,
     "recovery": recovery.recovery,
     "sandbox": sandbox.sandbox,
     "stored": scale.stored,

@@ -25,7 +25,7 @@ echo "$began $(date +%s.%N)" >> "$0.log"
 def hops(rig):
     node = rig.node()
     bare, ours, early, late = zip(*(_round(rig, node) for _ in range(ROUNDS)), strict=True)
-    yield _compared("From one agent's exit to the next one's start, against a bare chain", ours, bare, 5)
+    yield _compared("From one agent's exit to the next one's start, against a bare chain", ours, bare, 3)
     yield _compared("The same at call 150, against call 5", late, early, 1.5)
 
 

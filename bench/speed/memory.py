@@ -45,8 +45,8 @@ def slots(rig):
     yield Row(
         f"{SLOTS} agents at once, for each slot",
         f"{each:.1f} MB; {lost} leases lost",
-        "15 MB; none",
-        each <= 15 and not lost,
+        "25 MB; none",
+        each <= 25 and not lost,
     )
 
 

@@ -24,7 +24,7 @@ def recovery(rig):
         _outage(rig, node, rig.repo, lambda _: os.kill(node.pid("worker"), signal.SIGKILL))
         for _ in range(TRIES)
     ]
-    yield _row("the worker dies", worker, 15)
+    yield _row("the worker dies", worker, 3)
     node.cli("down")
     yield _row("a node dies, on another node", [_node_dies(rig) for _ in range(TRIES)], 15)
 

@@ -72,7 +72,7 @@ def clean(
             if records and run.cancelled:
                 yield _forget_damaged(engine, run, dry_run=dry_run)
         elif _has_something_to_clean(engine, run, records=records):
-            kept_because = _reason_to_keep(engine, run, records=records)
+            kept_because = cleaning.reason_to_keep(engine, run, records=records)
             if not (kept_because or dry_run):
                 cleaning.remove(engine, run, records=records)
             yield Cleaned(id=run.id, kept_because=kept_because)
@@ -103,18 +103,6 @@ def _named_for_cleaning(engine: Engine, name: str) -> Run | UnreadableRun:
 def _has_something_to_clean(engine: Engine, run: Run, *, records: bool) -> bool:
     is_ours = run.status.final and run.placement.node == engine.home.node
     return is_ours and (records or engine.home.work(run.id).exists())
-
-
-def _reason_to_keep(engine: Engine, run: Run, *, records: bool) -> str | None:
-    if run.parent and engine.runs.is_unfinished(run.parent):
-        return f"it is a part of run {run.parent}, which has not ended"
-    if why := cleaning.unpublished(engine, run):
-        return f"{why} ({run.placement.workspace})"
-    if records and run.awaits_pull:
-        return "its pull request is still looked after"
-    if records and engine.runs.is_needed(run.id):
-        return "an unfinished run needs it"
-    return None
 
 
 def _forget_damaged(engine: Engine, run: UnreadableRun, *, dry_run: bool) -> Cleaned:

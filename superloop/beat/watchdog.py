@@ -8,6 +8,7 @@ from celery import shared_task
 
 from superloop.api import operations
 from superloop.api.wiring import this_node
+from superloop.beat.janitor import Janitor
 from superloop.beat.schedules import fire_due
 from superloop.beat.tracking import tend_due
 from superloop.celery_app import WATCHDOG_TASK
@@ -19,6 +20,7 @@ from superloop.store.lease import Lease
 from superloop.store.scanner import Overdue
 
 log = logging.getLogger(__name__)
+_janitor = Janitor()
 
 
 def tick(engine: Engine) -> None:
@@ -55,6 +57,7 @@ def _resend_lost(engine: Engine) -> None:
 def watchdog() -> None:
     try:
         tick(this_node())
+        _janitor.start_if_due(this_node())
     except Unreachable as error:
         log.warning("%s", error)
 

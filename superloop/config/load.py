@@ -56,6 +56,8 @@ class NodeConfig(BaseModel, frozen=True):
     forges: dict[str, ForgeSettings] = {}
     forge_poll: Annotated[Duration, Field(ge=1)] = 60
     lease: Annotated[Duration, Field(ge=1)] = 10
+    keep_runs: Annotated[Duration, Field(ge=1)] | None = None
+    keep_workspaces_mb: float = Field(default=1000, ge=0)
     daily_cost: Dollars | None = None
     daily_calls: int | None = Field(default=None, ge=1)
     notify: Texts = []

@@ -158,6 +158,7 @@ class Settings(BaseModel):
     check_timeout: Limit = 3600
     check_retries: int = Field(default=0, ge=0, le=100)
     trust_checks: bool = False
+    share_start: bool = True
     must_pass: Texts = []
     test_report: Texts = []
     hidden_check: Texts = []
@@ -194,6 +195,7 @@ class Settings(BaseModel):
     autonomous: bool = False
 
     runs_dir: Text | None = None
+    keep_workspace: bool = False
     max_output_mb: float = Field(default=500, gt=0)
     snapshot_interval: Limit = 60
     git_stall: Limit = 120

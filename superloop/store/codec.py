@@ -12,7 +12,7 @@ from superloop.model.status import Reason
 from superloop.model.text import one_line
 from superloop.store import migrations
 
-FORMAT = 2
+FORMAT = 3
 """The format of runs. It rises only when an older release would misread them, not for a new key."""
 DAMAGE = (ValueError, TypeError, KeyError, AttributeError)
 """Decoding raises one of these for a record that is not what it should be."""

@@ -50,7 +50,7 @@ class Lease:
         stand_ins = {
             name: encode(step) for name, step in self.journal.items() if step.kind is StepKind.DAMAGED
         }
-        self._stored = steps | stand_ins
+        self.stored_steps = steps | stand_ins
 
     def emit(self, event: Event) -> None:
         """Logs an event with the next write."""
@@ -140,7 +140,7 @@ class Lease:
                 **({"state": state} if state != self._last_state else {}),
                 **({"run": encode(self.run)} if records else {}),
                 **({"display": encode(self.display)} if records and self.display else {}),
-                "steps": {name: step for name, step in steps.items() if step != self._stored.get(name)},
+                "steps": {name: step for name, step in steps.items() if step != self.stored_steps.get(name)},
                 "events": [(event.kind, masked(event.text)) for event in events],
                 "notices": [notice.model_dump_json()] if notice and notice != self._last_notice else [],
                 "meters": self.meters,
@@ -151,7 +151,7 @@ class Lease:
             except BaseException:
                 self._events.extendleft(reversed(events))
                 raise
-            self._stored, self._last_notice, self._last_state = self._stored | steps, notice, state
+            self.stored_steps, self._last_notice, self._last_state = self.stored_steps | steps, notice, state
             if records:
                 self.display = None
             return reply

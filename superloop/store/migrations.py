@@ -17,7 +17,11 @@ ROLES_THAT_WERE_KINDS = {"prepare", "baseline", "run", "gate", "edit", "action",
 
 
 def upgrade_run(run: Fields, version: int) -> Fields:
-    return _run_from_format_1(run) if version == 1 else run
+    if version == 1:
+        run = _run_from_format_1(run)
+    if version < 3:  # its release removed no workspace unasked
+        run["settings"] |= {"keep_workspace": True}
+    return run
 
 
 def upgrade_step(step: Fields) -> Fields:

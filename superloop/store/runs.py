@@ -20,6 +20,7 @@ from superloop.model.run import Run, UnreadableRun
 from superloop.model.settings import valid_note
 from superloop.model.status import Stop
 from superloop.model.text import listing
+from superloop.store import journal_copy
 from superloop.store.codec import decode_journal, decode_run, encode
 from superloop.store.connection import PREFIX, Connection, as_argument, given
 from superloop.store.feed import state_of
@@ -260,20 +261,27 @@ class Runs:
         """Returns the run's current token, which a claim must show."""
         return int(self._redis.command("HGET", _key(run_id), "token"))
 
-    def claim(self, run_id: str, ticket: int, purpose: Literal["job", "change"] = "job") -> Lease | None:
+    def claim(
+        self,
+        run_id: str,
+        ticket: int,
+        purpose: Literal["job", "change"] = "job",
+        known: dict[str, str] | None = None,
+    ) -> Lease | None:
         """Returns None if the ticket is stale, somebody holds the run, or it cannot be read.
 
         The lease on a damaged run is left to run out, so the watchdog looks at it again, and resumes it once
-        it is repaired.
+        it is repaired. `known` are the stored steps as the caller has last seen them.
         """
-        reply = self._redis.script("claim", run_id, ticket, self._lease_seconds, purpose)
+        digest = journal_copy.digest(known) if known else ""
+        reply = self._redis.script("claim", run_id, ticket, self._lease_seconds, purpose, digest)
         if reply is None:
             return None
         token, (*stored, stop), steps = reply
         if isinstance(run := decode_run(run_id, *stored), UnreadableRun):
             return None
         self._add_usage_of_children(run)
-        by_name = dict(zip(steps[::2], steps[1::2], strict=True))
+        by_name = known if known and steps is None else dict(zip(steps[::2], steps[1::2], strict=True))
         return Lease(self._redis, token, self._lease_seconds, run, by_name, stop)
 
     def abandon(self, run_id: str, token: int) -> None:

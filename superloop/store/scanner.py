@@ -9,6 +9,7 @@ from superloop.store.codec import decode_run
 from superloop.store.connection import Connection
 
 MOST_IN_A_TICK = 500
+MOST_HELD = 5000
 
 
 class Overdue(NamedTuple):
@@ -41,6 +42,9 @@ class Scanner:
 
     def expired(self) -> list[Overdue]:
         return _overdue(self._redis.script("expired", self._lease_seconds, MOST_IN_A_TICK))
+
+    def held(self) -> list[Overdue]:
+        return _overdue(self._redis.script("held", MOST_HELD))
 
     def due(self) -> list[Overdue]:
         return _overdue(self._redis.script("due", MOST_IN_A_TICK))

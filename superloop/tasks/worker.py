@@ -14,6 +14,7 @@ from celery import signals
 from celery.concurrency.asynpool import AsynPool
 
 from superloop.api.wiring import this_node
+from superloop.engine.control.restart import resume_dead_jobs
 from superloop.engine.job.orphans import end_orphans
 from superloop.engine.submit import agent_selection
 from superloop.model.errors import Problem
@@ -39,6 +40,13 @@ def share_memory(**_: object) -> None:
 def remember_consumer(sender: Any, **_: object) -> None:
     _consumers.append(sender)
     report_alive()
+
+
+def resume_what_the_last_worker_left(**_: object) -> None:
+    try:
+        resume_dead_jobs(this_node())
+    except Problem as error:
+        log.warning("%s", error)
 
 
 def kill_orphans_periodically(**_: object) -> None:
@@ -93,5 +101,6 @@ def _try_sandbox_once_in(period: int) -> None:
 AsynPool.timers = property(lambda pool: {pool.maintain_pool: 0.5})
 signals.worker_before_create_process.connect(share_memory)
 signals.worker_ready.connect(remember_consumer)
+signals.worker_ready.connect(resume_what_the_last_worker_left)
 signals.heartbeat_sent.connect(report_alive)
 signals.heartbeat_sent.connect(kill_orphans_periodically)

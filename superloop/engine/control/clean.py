@@ -26,6 +26,18 @@ def unpublished(engine: Engine, run: Run) -> str | None:
         return f"it cannot be inspected ({error})"
 
 
+def reason_to_keep(engine: Engine, run: Run, *, records: bool) -> str | None:
+    if run.parent and engine.runs.is_unfinished(run.parent):
+        return f"it is a part of run {run.parent}, which has not ended"
+    if why := unpublished(engine, run):
+        return f"{why} ({run.placement.workspace})"
+    if records and run.awaits_pull:
+        return "its pull request is still looked after"
+    if records and engine.runs.is_needed(run.id):
+        return "an unfinished run needs it"
+    return None
+
+
 def remove(engine: Engine, run: Run, *, records: bool) -> None:
     """Deletes the run's workspace, and with `records` the run too. In place, only private history goes."""
     if run.parent:

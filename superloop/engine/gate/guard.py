@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from superloop.engine.gate import checks
 from superloop.engine.gate.shell import Shell
+from superloop.model.added_tests import only_adds_tests, owes_nothing_to_added_tests
 from superloop.model.checks import CheckReport, Guarded
 from superloop.model.comparison import Change
 from superloop.model.globs import matches
@@ -55,6 +56,8 @@ class Examination:
                 files = [file for file in swapped if file not in seen]
             if not files:
                 continue
+            if not seen and self._can_try and self._has_only_added_tests(swapped):
+                continue
             seen += swapped
             if not self._can_try:
                 finding = " ".join([UNTRIED, *report.lost])
@@ -76,6 +79,20 @@ class Examination:
                 report, latest, self._shell.starts or {}, self._shell.run.settings
             )
         return with_other_losses(report, latest, self._guard.may_edit)
+
+    def _has_only_added_tests(self, files: list[str]) -> bool:
+        """Returns True if the old tests are known to pass by themselves, with no second run to show it."""
+        guard, starts = self._guard, self._shell.starts or {}
+        modules = {part for file in self._changed for part in PurePath(file).with_suffix("").parts}
+        return all(
+            matches(PurePath(file).name, ["test_*.py", "*_test.py"])
+            and file in guard.at_start
+            and not matches(file, guard.protect)
+            and only_adds_tests(guard.before(file), guard.after(file), modules)
+            for file in files
+        ) and all(
+            owes_nothing_to_added_tests(each, starts.get(each.command)) for each in self._report.results
+        )
 
     def _starts_with_old_tests(self) -> Starts:
         """The start of a command that an agent proposed may have been measured with the new tests."""

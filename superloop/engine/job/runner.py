@@ -18,6 +18,7 @@ from superloop.model.text import one_line
 from superloop.process import disk
 from superloop.process.fence import fence
 from superloop.process.sweep import sweep
+from superloop.store import journal_copy
 from superloop.store.lease import Stale
 from superloop.workflow import registry
 from superloop.workflow.blame import ReplayFailed, place_of
@@ -32,7 +33,8 @@ INTENDED_WAITS = {Reason.QUESTION, Reason.PAUSED, Reason.BUDGET_SPENT, Reason.DA
 
 def run_job(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[], bool]) -> str | None:
     """Runs one job, and returns what went wrong, if anything. A stale or duplicate message does nothing."""
-    lease = engine.runs.claim(run_id, ticket)
+    copy = engine.home.work(run_id) / "steps.json"
+    lease = engine.runs.claim(run_id, ticket, known=journal_copy.read(copy))
     if lease is None:
         return None
     left = failover.assign_to(lease.run, engine.home)
@@ -50,6 +52,7 @@ def run_job(engine: Engine, run_id: str, ticket: int, shutting_down: Callable[[]
                 _block_as_stored(context, error)
         raise
     if message:
+        journal_copy.write(copy, lease.stored_steps)
         engine.send(message)
     with suppress(Unreachable):
         engine.dispatch(WOKEN_AT_ONCE)

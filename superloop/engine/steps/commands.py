@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
-from superloop.engine.gate import checks, conflicts, hidden, obstacles
+from superloop.engine.gate import checks, conflicts, hidden, obstacles, shared_start
 from superloop.engine.gate.guard import Examination
 from superloop.engine.gate.shell import Shell
 from superloop.engine.job.context import JobContext
@@ -95,7 +96,8 @@ def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckR
     shell = replace(
         shell, starts=None, confirms_failures=request.confirms_failures, tolerant=request.tolerant
     )
-    return checks.check(shell, context.workspace, commit, request.commands)
+    measure = partial(checks.check, shell, context.workspace, commit, request.commands)
+    return shared_start.measure_once(context, request, measure)
 
 
 def _run(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:

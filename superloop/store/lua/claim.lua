@@ -1,7 +1,7 @@
 -- Takes the lease on a run that nobody holds. The token rises, which voids older messages and holders.
--- ARGV: id, ticket, lease seconds, 'job' | 'change'
--- Returns {token, {format, run JSON, cancelled, stop}, its steps}, or nil.
-local id, ticket, seconds, purpose = unpack(ARGV)
+-- ARGV: id, ticket, lease seconds, 'job' | 'change', the digest of the steps that the caller has
+-- Returns {token, {format, run JSON, cancelled, stop}, its steps or, if the caller has them, false}, or nil.
+local id, ticket, seconds, purpose, known = unpack(ARGV)
 local key = run_key(id)
 if not holds(id, ticket) or is_too_new(id) then return nil end
 local expiry = redis.call('ZSCORE', P .. 'leases', id)
@@ -19,4 +19,9 @@ if purpose == 'job' then
 elseif not was_parked and redis.call('ZSCORE', P .. 'unfinished', id) then
   redis.call('HSET', key, 'woken', 1)
 end
-return {token, redis.call('HMGET', key, 'format', 'run', 'cancelled', 'stop'), redis.call('HGETALL', key .. ':steps')}
+
+local steps, digests = redis.call('HGETALL', key .. ':steps'), {}
+for i = 1, #steps, 2 do digests[#digests + 1] = redis.sha1hex(steps[i] .. '\n' .. steps[i + 1]) end
+table.sort(digests)
+local is_known = redis.sha1hex(table.concat(digests)) == known
+return {token, redis.call('HMGET', key, 'format', 'run', 'cancelled', 'stop'), not is_known and steps}

@@ -1,0 +1,91 @@
+"""Keeps one stack at work for an hour, and fails unless its memory, open files, Redis and disk level off.
+
+Runs of five kinds follow each other, with `keep-runs = "2m"`, while a viewer reads the dashboard.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from itertools import cycle
+from statistics import mean
+
+import psutil
+
+from bench.speed.memory import megabytes
+from bench.speed.rig import DONE, rigged
+from tests.harness.family import ACCEPT, WHICH_PART, part
+from tests.harness.script import say
+from tests.harness.web import Web
+
+SECONDS_BETWEEN_RUNS = 4
+PERIODS = 6
+MOST_GROWTH = 1.05
+"""From the last period but one to the last."""
+
+
+def kinds(rig, node):
+    node.cli("workflow", "new", own := rig.folder / "own.py")
+    roles = f"""
+        case $SUPERLOOP_STEP in compare*) {say({"why": "", "best": 1})}; exit;; esac
+        case $SUPERLOOP_ROLE in planner) {say({"parts": [part("done"), part("b")]})}; exit;; reviewer) {ACCEPT}; exit;; esac
+        prompt=/dev/stdin; {WHICH_PART} seq 200 >&2; [ $SUPERLOOP_ATTEMPT = 1 ] || touch ${{part:-done}}
+    """
+    shared = {"agent": rig.agent(roles), "check": DONE, "autonomous": True}
+    return [
+        shared | own
+        for own in ({}, {"sandbox": True}, {"workflow": "plan"}, {"workflow": own}, {"best_of": 2})
+    ]
+
+
+def sample(node):
+    processes, files = node.processes("service"), 0
+    for process in processes:
+        with suppress(psutil.Error):
+            files += process.num_fds()
+    disk = subprocess.run(["/usr/bin/du", "-sk", node.home.path], capture_output=True).stdout.split()[0]
+    redis = node.engine.redis
+    return {
+        "Memory of the services, MB": megabytes(processes),
+        "Their open files": files,
+        "Redis, MB": redis.command("INFO", "memory")["used_memory"] / 1e6,
+        "Redis, keys": redis.command("DBSIZE"),
+        "Disk, MB": int(disk) / 1000,
+    }
+
+
+def soak(rig, seconds):
+    node = rig.node('keep-runs = "2m"')
+    web, began, samples, count = Web(node), time.monotonic(), [[] for _ in range(PERIODS)], 0
+    for options in cycle(kinds(rig, node)):
+        due, count = time.monotonic() + SECONDS_BETWEEN_RUNS, count + 1
+        with web.events():
+            run = node.run(rig.repo, **options)
+        assert run.result.evidence == "checked", node.log(run)
+        for page in ("/", "/runs", f"/runs/{run.id}", f"/runs/{run.id}/diff"):
+            web.get(page)
+        rig.repo.git("branch", "-D", run.work.branch)
+        time.sleep(max(0, due - time.monotonic()))
+        if (period := int(PERIODS * (time.monotonic() - began) / seconds)) >= PERIODS:
+            break
+        samples[period].append(sample(node))
+    return count, {key: [mean(each[key] for each in period) for period in samples] for key in samples[0][0]}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m bench.soak", description=__doc__)
+    parser.add_argument("--minutes", type=float, default=60)
+    with rigged() as rig:
+        count, means = soak(rig, 60 * parser.parse_args().minutes)
+    print(f"{count} runs. The means of {PERIODS} periods:")
+    level = {key: values[-1] <= MOST_GROWTH * values[-2] for key, values in means.items()}
+    for key, values in means.items():
+        print(
+            f"| {key} | {', '.join(f'{each:.1f}' for each in values)} | {'Yes' if level[key] else '**No**'} |"
+        )
+    return not all(level.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,102 @@
+"""Keeps a node's disk and Redis from growing for ever. It works in a thread, so that it holds up no tick."""
+
+import logging
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+
+from superloop.engine.control import clean
+from superloop.engine.engine import Engine
+from superloop.engine.gate.shared_start import MOST_AGE
+from superloop.model.errors import Problem
+from superloop.model.run import Run
+from superloop.process import disk
+from superloop.store.runs import only_readable
+
+EVERY_SECONDS = 30
+MOST_LOG_BYTES = 5_000_000
+
+log = logging.getLogger(__name__)
+
+
+class Janitor:
+    def __init__(self) -> None:
+        self._thread, self._due = Thread(), 0.0
+        self._workspaces: dict[str, tuple[float, int] | None] = {}
+        """When each ended run ended and the bytes of its workspace, or None if that is to stay or is gone."""
+
+    def start_if_due(self, engine: Engine) -> None:
+        if time.monotonic() >= self._due and not self._thread.is_alive():
+            self._due = time.monotonic() + EVERY_SECONDS
+            self._thread = Thread(target=self.tidy, args=[engine], daemon=True)
+            self._thread.start()
+
+    def tidy(self, engine: Engine) -> None:
+        for chore in (_remove_old_runs, self._remove_old_workspaces, _remove_old_starts, _rotate_logs):
+            try:
+                chore(engine)
+            except (Problem, OSError) as error:
+                log.warning("Tidying up is left for later: %s", error)
+
+    def _remove_old_workspaces(self, engine: Engine) -> None:
+        """The newest stays whatever its size, and the next ones as far as `keep-workspaces-mb` goes."""
+        present = {folder.name for folder in engine.home.work("").glob("*/")}
+        known = self._workspaces = {key: each for key, each in self._workspaces.items() if key in present}
+        for run in only_readable(engine.runs.many(sorted(present - known.keys()))):
+            if run.ended_at:
+                known[run.id] = (run.ended_at, _size(engine.home.work(run.id))) if _may_go(run) else None
+        total = 0
+        for _, size, run_id in sorted(((*each, key) for key, each in known.items() if each), reverse=True):
+            is_newest, total = total == 0, total + size
+            if total > engine.config.keep_workspaces_mb * 1e6 and not is_newest:
+                self._remove_workspace(engine, engine.runs.get(run_id))
+
+    def _remove_workspace(self, engine: Engine, run: Run) -> None:
+        """The empty folder stays, so that `clean` still sees to the rest of the run."""
+        if run.parent and engine.runs.is_unfinished(run.parent):
+            return
+        self._workspaces[run.id], workspace = None, engine.workspace(run)
+        if not (clean.unpublished(engine, run) or (workspace.exists and workspace.left_out())):
+            workspace.invalidate()
+            for each in workspace.folder.iterdir():
+                disk.remove(each)
+
+
+def _may_go(run: Run) -> bool:
+    return not (run.settings.keep_workspace or run.settings.in_place)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            with suppress(OSError):
+                total += os.lstat(os.path.join(parent, name)).st_blocks * 512
+    return total
+
+
+def _remove_old_runs(engine: Engine) -> None:
+    """Does what `clean --records` does, to this node's runs that ended more than `keep-runs` ago."""
+    if not engine.config.keep_runs:
+        return
+    before, runs = engine.redis.now() - engine.config.keep_runs, only_readable(engine.runs.newest())
+    for run in [each for each in runs if each.ended_at and each.ended_at < before]:
+        if run.placement.node == engine.home.node and not clean.reason_to_keep(engine, run, records=True):
+            clean.remove(engine, run, records=True)
+
+
+def _remove_old_starts(engine: Engine) -> None:
+    for file in (engine.home.path / "starts").glob("*"):
+        if time.time() - file.stat().st_mtime > min(MOST_AGE, engine.config.keep_runs or MOST_AGE):
+            file.unlink()
+
+
+def _rotate_logs(engine: Engine) -> None:
+    """A service keeps its log open, so the file is copied and emptied."""
+    for file in (engine.home.path / "logs").glob("*.log"):
+        if file.stat().st_size > MOST_LOG_BYTES:
+            shutil.copyfile(file, file.with_suffix(".log.1"))
+            os.truncate(file, 0)

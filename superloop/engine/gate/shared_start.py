@@ -1,0 +1,141 @@
+"""Lets the runs of one node that start alike share one measurement of their checks before the work.
+
+A result may rest on things outside the checkout, which a person changes between runs. So it is passed on only
+among runs that overlap, and never to one that is measuring again.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from superloop.engine.job.context import JobContext
+from superloop.model.checks import CheckReport
+from superloop.model.ending import AttemptAborted
+from superloop.model.run import Run
+from superloop.process import variables
+from superloop.process.disk import write_atomically
+from superloop.process.environment import ALWAYS, allowed
+from superloop.process.locks import try_lock
+from superloop.store.runs import only_readable
+from superloop.workflow.requests import RunCommands
+from superloop.workspace import copies
+from superloop.workspace.file_state import files_below
+
+MOST_AGE = 12 * 3600
+MOST_SCRIPT_BYTES = 1_000_000
+LATEST_USERS = 20
+POLL_SECONDS = 0.1
+OF_THE_RUN = "SUPERLOOP_RUN"
+SETTINGS = {"setup", "check", "check_timeout", "check_retries", "must_pass", "test_report", "max_output_mb"}
+
+
+class Measured(BaseModel):
+    report: CheckReport
+    by: str
+    at: float
+    users: list[str] = []
+
+
+def measure_once(
+    context: JobContext, request: RunCommands, measure: Callable[[], CheckReport]
+) -> CheckReport:
+    """Returns another run's report if that will do, and otherwise measures, while the others wait."""
+    if not (key := _key(context, request)):
+        return measure()
+    file = context.engine.home.folder("starts") / f"{key}.json"
+    with file.with_suffix(".lock").open("w") as lock:
+        has_waited, deadline = False, time.monotonic() + context.run.settings.check_timeout
+        while not try_lock(lock) and time.monotonic() < deadline:
+            has_waited = True
+            if context.poll():
+                raise AttemptAborted(context.cut_short().cause, "It was waiting for another run's checks.")
+            time.sleep(POLL_SECONDS)
+        if report := _take(context, file):
+            return report
+        if has_waited:  # that run's result is of no use to others, so these need not go in turn
+            lock.close()
+        report = measure()
+        if _is_plain(report):
+            _write(file, Measured(report=report, by=context.run.id, at=context.now()))
+        return report
+
+
+def _key(context: JobContext, request: RunCommands) -> str | None:
+    """Digests all that a result is known to rest on. Returns None if it is not to be shared."""
+    run, settings, step = context.run, context.run.settings, context.journal[request.name]
+    is_again = step.result is not None or run.retry_of or any(each.ending for each in step.attempts[:-1])
+    if is_again or settings.in_place or request.overlay or not settings.share_start:
+        return None
+    texts = [*request.commands, *settings.setup]
+    texts += [_text_of(file) for file in _files_named(texts, run.placement.path)]
+    if any(OF_THE_RUN in text for text in texts):
+        return None
+    root = Path(run.target.location)
+    copied = (files_below(root / name) for name in copies.of_settings(run.target, settings.copy_globs))
+    facts = [
+        [request.at, request.repeats, request.confirms_failures, request.tolerant, texts],
+        [str(run.target), run.target.branch, context.workspace.repo("for-each-ref", "refs/tags")],
+        {key: value for key, value in settings if key in SETTINGS or key.startswith("sandbox")},
+        [run.placement.path, allowed(ALWAYS), variables.of_run(run)],
+        sorted(each for files in copied for each in files),
+    ]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _files_named(commands: list[str], path: str) -> list[Path]:
+    """Lists the scripts and programs outside the repository that the commands name."""
+    words = {os.path.expanduser(word) for text in commands for word in re.findall(r"[~\w./+-]+", text)}
+    found = (word if os.path.isabs(word) else shutil.which(word, path=path) for word in sorted(words))
+    return [Path(each) for each in found if each and os.path.isfile(each)]
+
+
+def _text_of(file: Path) -> str:
+    with suppress(OSError), file.open(errors="replace") as stream:
+        return f"{file.stat().st_ctime_ns} {stream.read(MOST_SCRIPT_BYTES)}"
+    return ""
+
+
+def _is_plain(report: CheckReport) -> bool:
+    """A flaky, cut or missing command is tried by each run, and a page's pictures are one run's files."""
+    return not any(
+        each.flaky or each.visits or each.exit_code in (None, 126, 127) or each.missing
+        for each in report.results
+    )
+
+
+def _take(context: JobContext, file: Path) -> CheckReport | None:
+    run = context.run
+    try:
+        measured = Measured.model_validate_json(file.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+    users = only_readable(
+        context.with_redis(lambda: context.engine.runs.many([measured.by, *measured.users]))
+    )
+    is_current = run.created_at <= measured.at or any(_overlaps(user, run) for user in users)
+    if not is_current or context.now() - measured.at > MOST_AGE:
+        return None
+    if context.workspace.repo.maybe("grep", "-qF", OF_THE_RUN, measured.report.commit, "--") is not None:
+        return None
+    measured.users = [*measured.users, run.id][-LATEST_USERS:]
+    _write(file, measured)
+    context.lease.log(f"Run {measured.by} has measured this very start, so its results are used.")
+    # Paths in the output hold the run's id.
+    return CheckReport.model_validate_json(measured.report.model_dump_json().replace(measured.by, run.id))
+
+
+def _overlaps(user: Run, run: Run) -> bool:
+    """Returns True if `user` was still going when `run` was submitted."""
+    return user.ended_at >= run.created_at if user.ended_at else not user.needs_attention
+
+
+def _write(file: Path, measured: Measured) -> None:
+    write_atomically(file, measured.model_dump_json().encode(), private=True)
