@@ -29,7 +29,8 @@ def kinds(rig, node):
     node.cli("workflow", "new", own := rig.folder / "own.py")
     roles = f"""
         case $SUPERLOOP_STEP in compare*) {say({"why": "", "best": 1})}; exit;; esac
-        case $SUPERLOOP_ROLE in planner) {say({"parts": [part("done"), part("b")]})}; exit;; reviewer) {ACCEPT}; exit;; esac
+        [ $SUPERLOOP_ROLE = planner ] && {say({"parts": [part("done"), part("b")]})} && exit
+        [ $SUPERLOOP_ROLE = reviewer ] && {ACCEPT} && exit
         prompt=/dev/stdin; {WHICH_PART} seq 200 >&2; [ $SUPERLOOP_ATTEMPT = 1 ] || touch ${{part:-done}}
     """
     shared = {"agent": rig.agent(roles), "check": DONE, "autonomous": True}

@@ -17,17 +17,19 @@ from pathlib import Path
 from random import Random
 
 from bench.chaos import agent, checker
-from bench.chaos.faults import DECK
+from bench.chaos.faults import DECK, RARE
+from bench.chaos.stories import STORIES
 from bench.chaos.world import built
 from superloop.model.errors import Unreachable
 
 MEAN_GAP_SECONDS = 1.2
+RARE_SECONDS = 3
 STUCK_SECONDS = 90
 """With no fault, no agent, no check and no run's end."""
 
 
-def dealt(random):
-    deck = [*Counter(DECK).elements()]
+def dealt(random, only):
+    deck = [fault for fault in Counter(DECK).elements() if not only or fault.__name__ in only]
     return chain.from_iterable(random.sample(deck, len(deck)) for _ in count())
 
 
@@ -42,7 +44,7 @@ def attend(world, *, submit):
 def inflict(world, fault, random):
     """Waits until there is something to hit, so that only faults that land are counted."""
     patience, due = (
-        time.monotonic() + STUCK_SECONDS,
+        time.monotonic() + (RARE_SECONDS if fault in RARE else STUCK_SECONDS),
         time.monotonic() + random.expovariate(1 / MEAN_GAP_SECONDS),
     )
     nodes = random.sample(world.nodes, len(world.nodes))
@@ -55,18 +57,20 @@ def inflict(world, fault, random):
     return None
 
 
-def storm(world, seed, faults):
-    landed, random = Counter(), Random(seed)
+def storm(world, seed, faults, only):
+    landed, random, last = Counter(), Random(seed), time.monotonic()
     with (world.folder / "faults.log").open("w", buffering=1) as log:
-        for number, fault in zip(range(1, faults + 1), dealt(random), strict=False):
-            name = fault.__name__.replace("_", " ")
-            world.is_closing = faults - number < sum(DECK.values())
-            if not (hit := inflict(world, fault, Random(random.random()))):
+        for fault in dealt(random, only):
+            if landed.total() == faults or time.monotonic() > last + STUCK_SECONDS:
                 break
-            landed[name] += 1
-            print(f"{time.time():.3f} {number} {name}: {hit}", file=log)
-            if number % 50 == 0:
-                print(f"{number} faults, {len(world.runs)} runs", file=sys.stderr)
+            name = fault.__name__.replace("_", " ")
+            world.is_closing = faults - landed.total() < sum(DECK.values())
+            if not (hit := inflict(world, fault, Random(random.random()))):
+                continue
+            landed[name], last = landed[name] + 1, time.monotonic()
+            print(f"{time.time():.3f} {landed.total()} {name}: {hit}", file=log)
+            if landed.total() % 50 == 0:
+                print(f"{landed.total()} faults, {len(world.runs)} runs", file=sys.stderr)
     return landed
 
 
@@ -74,8 +78,13 @@ def settle(world):
     seen, since = None, time.monotonic()
     while (world.open_runs or world.frozen_until) and time.monotonic() < since + STUCK_SECONDS:
         attend(world, submit=False)
-        if (now := [len(agent.read(world.ledger, run.id)) for run in world.open_runs]) != seen:
+        if (now := [_progress(world, run) for run in world.open_runs]) != seen:
             seen, since = now, time.monotonic()
+
+
+def _progress(world, run):
+    """A merge's checks do not count, since one that never lands would run them for ever."""
+    return run.ended or sum(len(agent.read(world.ledger, each)) for each in {run.id, *world.family(run)})
 
 
 def leftovers(folders):
@@ -87,7 +96,7 @@ def leftovers(folders):
 
 
 def figures(world, landed):
-    ledgers = [agent.read(world.ledger, run.id) for run in world.runs]
+    ledgers = [agent.read(world.ledger, each) for run in world.runs for each in world.family(run)]
     started = [checker.calls(entries) for entries in ledgers]
     answered = [checker.calls(entries, "answered") for entries in ledgers]
     moved = sum(len({call["workspace"] for call in calls}) > 1 for calls in started)
@@ -103,12 +112,17 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m bench.chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=500)
+    parser.add_argument(
+        "--only", nargs="*", default=[], help="Names of faults and of stories, to narrow either."
+    )
     options, began = parser.parse_args(), time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are still cleared away
     folder = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
     print(f"Seed {options.seed}, in {folder}", file=sys.stderr)
-    with built(folder, Random(options.seed)) as world:
-        landed = storm(world, options.seed, options.faults)
+    stories = [story for story in STORIES if story.name in options.only] or STORIES
+    only = {fault.__name__ for fault in DECK} & {*options.only}
+    with built(folder, Random(options.seed), stories) as world:
+        landed = storm(world, options.seed, options.faults, only)
         settle(world)
         found = leftovers([node.home.path / "work" for node in world.nodes])
         world.stop()

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import psutil
 
+from bench.chaos.stories import ISSUE
+from bench.chaos.team import STALL_SECONDS
 from bench.chaos.world import LEASE_SECONDS
 from superloop.process.sweep import sweep
 
@@ -76,6 +78,39 @@ def duplicate_message(world, node, random):
     return None
 
 
+def kill_web(world, node, random):
+    return _kill(random, _service(node, "web"))
+
+
+def kill_merge(world, node, random):
+    return _kill(random, _running(node, lambda words: "superloop.tasks.operation" in words, "service"))
+
+
+def stall_remote(world, node, random):
+    if not any(run.story is ISSUE for run in world.open_runs):
+        return None
+    seconds = random.uniform(0.5, 3) * STALL_SECONDS
+    world.tracker.stalled_until = time.monotonic() + seconds
+    return f"for {seconds:.1f} s"
+
+
+def lose_reply(world, node, random):
+    """The forge carries its next write out, and does not answer."""
+    if world.tracker.replies_to_lose or not any(run.story is ISSUE for run in world.open_runs):
+        return None
+    world.tracker.replies_to_lose = 1
+    return "the next"
+
+
+def step_clock(world, node, random):
+    world.set_clock(offset := random.choice([-3600, -60, 0, 60, 3600]) + random.randint(-9, 9))
+    if abs(world.engine.redis.now() - time.time() - offset) > 2:
+        raise SystemExit("libfaketime has not stepped the clock of this Redis.")
+    return f"to {offset:+d} s"
+
+
+RARE = {kill_merge, stall_remote, lose_reply}
+"""What these hit is not always there, so they are not waited for."""
 DECK = {
     kill_agent: 3,
     kill_supervisor: 3,
@@ -89,24 +124,29 @@ DECK = {
     freeze_worker: 2,
     drop_message: 3,
     duplicate_message: 3,
+    kill_web: 1,
+    kill_merge: 2,
+    stall_remote: 1,
+    lose_reply: 2,
+    step_clock: 1,
 }
-"""With how many of each. It is shuffled and dealt out whole, so even a short round has every kind."""
+"""With how many of each. It is shuffled and dealt out whole, so even a short round has most kinds."""
 
 
 def _supervises(words):
     return any(word.endswith("/supervisor.py") for word in words)
 
 
-def _running(node, wanted):
+def _running(node, wanted, mark="run/"):
     found = []
-    for process in node.processes("run/"):
+    for process in node.processes(mark):
         with suppress(psutil.Error):
             found += [process] if wanted(process.cmdline()) else []
     return found
 
 
 def _service(node, name):
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, KeyError):
         return [psutil.Process(stack.pids[name])] if (stack := node.files.stack()) else []
     return []
 

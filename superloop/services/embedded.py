@@ -24,6 +24,7 @@ SETTINGS = {
     "unixsocketperm": "600",
     "appendonly": "yes",
     "appendfsync": "always",
+    "auto-aof-rewrite-min-size": "8mb",
     "save": "",
     "maxmemory-policy": "noeviction",
     "set-proc-title": "no",  # the title overwrites the environment, and our mark with it

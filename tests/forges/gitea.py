@@ -205,5 +205,5 @@ class Gitea:
             if each["user"]["login"] == "bot"
         ]
 
-    def pulls(self):
-        return self._call("GET", "/pulls?state=all&sort=oldest")
+    def pulls(self, page=1):
+        return self._call("GET", f"/pulls?state=all&sort=oldest&page={page}")
