@@ -24,8 +24,6 @@ from superloop.model.errors import Unreachable
 
 MEAN_GAP_SECONDS = 1.2
 RARE_SECONDS = 3
-STUCK_SECONDS = 90
-"""With no fault, no agent, no check and no run's end."""
 
 
 def dealt(random, only):
@@ -44,7 +42,7 @@ def attend(world, *, submit):
 def inflict(world, fault, random):
     """Waits until there is something to hit, so that only faults that land are counted."""
     patience, due = (
-        time.monotonic() + (RARE_SECONDS if fault in RARE else STUCK_SECONDS),
+        time.monotonic() + (RARE_SECONDS if fault in RARE else world.patience),
         time.monotonic() + random.expovariate(1 / MEAN_GAP_SECONDS),
     )
     nodes = random.sample(world.nodes, len(world.nodes))
@@ -61,7 +59,7 @@ def storm(world, seed, faults, only):
     landed, random, last = Counter(), Random(seed), time.monotonic()
     with (world.folder / "faults.log").open("w", buffering=1) as log:
         for fault in dealt(random, only):
-            if landed.total() == faults or time.monotonic() > last + STUCK_SECONDS:
+            if landed.total() == faults or time.monotonic() > last + world.patience:
                 break
             name = fault.__name__.replace("_", " ")
             world.is_closing = faults - landed.total() < sum(DECK.values())
@@ -76,7 +74,7 @@ def storm(world, seed, faults, only):
 
 def settle(world):
     seen, since = None, time.monotonic()
-    while (world.open_runs or world.frozen_until) and time.monotonic() < since + STUCK_SECONDS:
+    while (world.open_runs or world.frozen_until) and time.monotonic() < since + world.patience:
         attend(world, submit=False)
         if (now := [_progress(world, run) for run in world.open_runs]) != seen:
             seen, since = now, time.monotonic()
@@ -115,25 +113,30 @@ def main():
     parser.add_argument(
         "--only", nargs="*", default=[], help="Names of faults and of stories, to narrow either."
     )
+    parser.add_argument(
+        "--patience", type=int, default=90, help="The seconds after which stillness is a fault."
+    )
+    parser.add_argument("--discard", action="store_true", help="Keep no files, even of a violation.")
     options, began = parser.parse_args(), time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are still cleared away
     folder = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
     print(f"Seed {options.seed}, in {folder}", file=sys.stderr)
     stories = [story for story in STORIES if story.name in options.only] or STORIES
     only = {fault.__name__ for fault in DECK} & {*options.only}
-    with built(folder, Random(options.seed), stories) as world:
+    with built(folder, Random(options.seed), stories, options.patience) as world:
         landed = storm(world, options.seed, options.faults, only)
         settle(world)
         found = leftovers([node.home.path / "work" for node in world.nodes])
         world.stop()
         found += [*checker.violations(world), *leftovers([node.folder for node in world.nodes])]
     if landed.total() < options.faults:
-        found.append(f"stuck: for {STUCK_SECONDS} s there was nothing for the next fault to hit")
+        found.append(f"stuck: for {world.patience} s there was nothing for the next fault to hit")
     print(*figures(world, landed), *(f"VIOLATION {violation}" for violation in found), sep="\n")
     print(f"{len(found)} violations in {time.monotonic() - began:.0f} s")
-    if found:
+    if found and not options.discard:
         sys.exit(f"The ledger, the faults and the nodes' logs are kept in {folder}.")
     shutil.rmtree(folder)
+    sys.exit(bool(found))
 
 
 if __name__ == "__main__":

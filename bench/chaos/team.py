@@ -13,6 +13,7 @@ from tests.forges.relay import Relay
 from tests.harness.repo import Repo
 from tests.harness.waiting import until
 
+CONFIG = 'forge-poll = 5\n[forges.ours]\nkind = "gitea"\nurl = "{url}"\ntoken-env = "OUR_FORGE"'
 STALL_SECONDS = 2
 """The runs' `git-stall`."""
 
@@ -28,7 +29,7 @@ class Tracker:
         self.relay.instead, self.relay.loses = self._stall, self._loses
         source.git("push", "--quiet", self.forge.git_url, "main")
         until(self.forge.has_code)
-        self.config = f'forge-poll = 5\n[forges.ours]\nkind = "gitea"\nurl = "{self.relay.url}"\ntoken-env = "OUR_FORGE"'
+        self.config = CONFIG.format(url=self.relay.url)
 
     def watch(self, node, ledger):
         options = ISSUE.options(ledger, "-")
@@ -53,7 +54,7 @@ class Tracker:
         pulls, page = [], 0
         while more := self.forge.pulls(page := page + 1):
             pulls += more
-        return [pull for pull in pulls if f"Closes #{self.issues[number]}" in pull["body"].splitlines()]
+        return [pull for pull in pulls if f"Closes #{self.issues[number]}." in pull["body"]]
 
     def _stall(self, request):
         time.sleep(max(0, self.stalled_until - time.monotonic()))
@@ -65,7 +66,7 @@ class Tracker:
 
 
 class Mainline:
-    """A bare repository. Each request for it is made until it has been answered twice, as by a careless script."""
+    """A bare repository. As by a careless script, each request is made until it has had two answers."""
 
     def __init__(self, folder, source, ledger):
         self.path, self._ledger, self.pushed, self._operations = folder / "main.git", ledger, [], {}

@@ -43,8 +43,9 @@ class Submitted:
 
 
 class World:
-    def __init__(self, folder, random, stories, cleanup):
+    def __init__(self, folder, random, stories, patience, cleanup):
         self.folder, self.random, self.stories, self.ledger = folder, random, stories, folder / "ledger"
+        self.patience = patience
         self.ledger.mkdir()
         self.local = Repo(
             folder / "shop", {file.name: file.read_text() for file in DEMO.glob("project/*.py")}
@@ -157,7 +158,7 @@ def ending_of(run):
 
 
 @contextmanager
-def built(folder, random, stories):
+def built(folder, random, stories, patience):
     """None of the caller's settings or agent CLIs are within its reach."""
     if not OPENSPEC.exists():
         raise SystemExit("The spec workflow needs OpenSpec. Run `sh .ci/install-clis` first.")
@@ -171,7 +172,7 @@ def built(folder, random, stories):
         del os.environ[name]
     os.environ["PATH"] = str(tools)
     with ExitStack() as cleanup:
-        world = World(folder, random, stories, cleanup)
+        world = World(folder, random, stories, patience, cleanup)
         world.set_clock(0)
         cleanup.enter_context(embedded.using(world.host.home))
         for node in world.nodes:
@@ -185,6 +186,7 @@ def built(folder, random, stories):
 def _fake_the_time_of(link, library, clock):
     program = link.resolve()
     link.unlink()
-    variables = f"LD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE={clock} FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1"
+    variables = f"LD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE={clock}"
+    variables += " FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1"
     link.write_text(f'#!/bin/sh\nexport {variables}\nexec {program} "$@"\n')
     link.chmod(0o755)

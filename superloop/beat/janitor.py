@@ -35,7 +35,13 @@ class Janitor:
             self._thread.start()
 
     def tidy(self, engine: Engine) -> None:
-        for chore in (_remove_old_runs, self._remove_old_workspaces, _remove_old_starts, _rotate_logs):
+        for chore in (
+            _remove_old_runs,
+            self._remove_old_workspaces,
+            _remove_old_starts,
+            _empty_trash,
+            _rotate_logs,
+        ):
             try:
                 chore(engine)
             except (Problem, OSError) as error:
@@ -92,6 +98,13 @@ def _remove_old_starts(engine: Engine) -> None:
     for file in (engine.home.path / "starts").glob("*"):
         if time.time() - file.stat().st_mtime > min(MOST_AGE, engine.config.keep_runs or MOST_AGE):
             file.unlink()
+
+
+def _empty_trash(engine: Engine) -> None:
+    """A job that was killed has left its part."""
+    for folder in engine.home.trash.glob("*"):
+        with suppress(FileNotFoundError):  # that job is alive after all
+            disk.remove(folder)
 
 
 def _rotate_logs(engine: Engine) -> None:

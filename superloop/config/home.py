@@ -42,6 +42,10 @@ class Home:
         """This holds the snapshots of users' own workflows, each in a folder that is named by its digest."""
         return self.path / "workflows"
 
+    @property
+    def trash(self) -> Path:
+        return self.path / "trash"
+
     def work(self, run_id: str) -> Path:
         return self.path / "work" / run_id
 

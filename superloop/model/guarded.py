@@ -130,11 +130,9 @@ class Guard:
         The second list is the first, with the new guarded files added.
         """
         new = [file for file in changed if file not in self.at_start]
-        named = {
-            word for word in _files_in(self.commands) if not any(_within(old, word) for old in self.at_start)
-        }
+        words = (word for word in _files_in(self.commands) if any(_within(file, word) for file in new))
+        named = {word for word in words if not any(_within(old, word) for old in self.at_start)}
         asked_for = {file for file in new if any(_within(file, word) for word in named)}
-        has_tests = any(map(self.is_test, self.at_start))
         suspects: list[str] = []
         added: list[str] = []
         for file in changed:
@@ -145,7 +143,7 @@ class Guard:
                 suspects.append(file)
             elif file in asked_for or not (self.is_test(file) or configures):
                 continue
-            elif not is_new or (configures and has_tests):
+            elif not is_new or (configures and any(map(self.is_test, self.at_start))):
                 suspects.append(file)
             elif not asked_for:  # otherwise it may be a helper of the new tests that a check names
                 added.append(file)
@@ -172,7 +170,10 @@ class Guard:
     @cached_property
     def _compared(self) -> set[str]:
         """The operands of `diff` and `cmp`. If one is named like an expectation, the other is the work."""
-        scripts = [self.before(file) for file in self.at_start if self.is_script(file)]
+        names = tuple(map(_name, self._run))
+        scripts = [
+            self.before(file) for file in self.at_start if file.endswith(names) and self.is_script(file)
+        ]
         compared: set[str] = set()
         for operands in COMPARISON.findall("\n".join([*self._recipes, *scripts])):
             words = _files_in([re.sub(r"[<$]\([^)]*\)", "", operands)])

@@ -20,6 +20,8 @@ class Target(StoredValue, frozen=True):
         return posixpath.normpath(posixpath.join(self.folder, file))
 
     def from_folder(self, file: str) -> str:
+        if not self.folder:  # this is asked of every file of a repository, and `relpath` is slow
+            return posixpath.normpath(file)
         return posixpath.relpath(f"/{file}", f"/{self.folder}")
 
     def __str__(self) -> str:

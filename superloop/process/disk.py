@@ -2,8 +2,11 @@
 
 import errno
 import os
+import secrets
 import shutil
+from contextlib import suppress
 from pathlib import Path, PurePath
+from threading import Thread
 
 LEAST_ROOM_BYTES = 1 << 20
 NO_SPACE = os.strerror(errno.ENOSPC)
@@ -49,6 +52,19 @@ def remove(folder: Path) -> None:
                 child.chmod(0o700)
     if folder.exists():
         shutil.rmtree(folder)
+
+
+def remove_soon(folder: Path, trash: Path) -> None:
+    """Moves a folder into `trash`, where a thread deletes it. That can take longer than filling it."""
+    if folder.exists():
+        trash.mkdir(exist_ok=True)
+        moved = folder.rename(trash / secrets.token_hex(8))
+        Thread(target=_remove_if_possible, args=[moved], daemon=True).start()
+
+
+def _remove_if_possible(folder: Path) -> None:
+    with suppress(OSError):  # the janitor empties the trash too
+        remove(folder)
 
 
 def remove_links(folder: Path) -> None:

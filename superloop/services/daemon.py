@@ -107,7 +107,6 @@ def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service
         concurrency=engine.config.concurrency,
         pids=pids,
         format=FORMAT,
-        knows_sandbox=True,
     )
     if now != files.stack():
         files.record_stack(now)

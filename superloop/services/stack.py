@@ -69,7 +69,7 @@ def start_if_needed(engine: Engine) -> bool:
 def _outdated(files: StackFiles) -> Stack | None:
     """Returns the running stack if an earlier release started it, so that it cannot read our runs."""
     running = files.stack()
-    return running if running and (running.format < FORMAT or not running.knows_sandbox) else None
+    return running if running and running.format < FORMAT else None
 
 
 def has_worker(engine: Engine, node: str | None) -> bool:

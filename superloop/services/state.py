@@ -20,8 +20,6 @@ class Stack(BaseModel):
     pids: dict[str, int]
     format: int = 1
     """The newest format of runs that its services can read."""
-    knows_sandbox: bool = False
-    """Services that do not would run a sandboxed run unconfined."""
 
 
 class FlowerAddress(BaseModel):

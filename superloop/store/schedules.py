@@ -8,7 +8,8 @@ from superloop.store.codec import DAMAGE, describe
 from superloop.store.connection import PREFIX, Connection
 from superloop.store.scanner import MOST_IN_A_TICK
 
-FORMAT = 1
+FORMAT = 2
+"""A release that knows only format 1 would fire a schedule without its sandbox."""
 ANY_NODE = "any"
 
 

@@ -1,5 +1,6 @@
 """Writes a commit's files into a folder, with its submodules, and verifies that they are all there."""
 
+import os
 import re
 from collections.abc import Container
 from pathlib import Path
@@ -9,6 +10,8 @@ from superloop.model.text import listing, one_line
 from superloop.process.disk import is_beyond_link, remove, write_atomically
 from superloop.workspace import git_config, git_guard, index, lfs, repository
 from superloop.workspace.git import Git, GitFailed
+
+WORKERS = min(os.cpu_count() or 1, 8)
 
 
 def make(git: Git, source: Path, commit: str, target: Target, branch: str) -> None:
@@ -33,7 +36,8 @@ def check_out(git: Git, commit: str) -> None:
     """git can exit 0 without writing every file, as when a partial clone cannot download one."""
 
     def attempt() -> None:
-        said = git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit, grace=0).stderr
+        command = "read-tree", "--reset", "-u", "--no-recurse-submodules", commit
+        said = git.run("-c", f"checkout.workers={WORKERS}", *command, grace=0).stderr
         if missing := git.names("ls-files", "-z", "--deleted"):
             raise GitFailed(
                 f"These files could not be checked out: {listing(missing)}. git says: {one_line(said, 400)}"

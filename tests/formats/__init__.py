@@ -1,6 +1,6 @@
 """What each released format stored: Redis's keys, a home and a repository. An archive is never made again.
 
-`python -m tests.formats.record NUMBER` makes the one of a new format, and needs OpenSpec on PATH.
+`record.py` made the first two, and `record_3.py` the third, which has only what was new in it.
 """
 
 import io
@@ -8,6 +8,9 @@ import json
 import sys
 import tarfile
 from pathlib import Path
+
+from tests.harness.family import ACCEPT, WHICH_PART, part
+from tests.harness.script import say
 
 HERE = Path(__file__).parent
 WORKFLOWS = ("task", "review", "spec", "diagnose")
@@ -34,6 +37,21 @@ fi
 [ $1 = update ] && echo mine > note && exit
 [ $1 = task ] && set -- review
 exec {sys.executable} -I -m superloop.demo.$1
+""")
+    (root / "agent").chmod(0o755)
+
+
+def write_agent_3(root):
+    """It plans a part `b` and then `a`, which hangs while the file `hang` is there."""
+    (root / "agent").write_text(f"""#!/bin/sh
+echo "$SUPERLOOP_RUN $SUPERLOOP_STEP" >> {root}/calls
+prompt=/dev/stdin
+case $SUPERLOOP_STEP in
+plan*) {say({"parts": [part("b"), part("a", "b")]})};;
+compare*) {say({"why": "", "best": 1})};;
+review) {ACCEPT};;
+*) {WHICH_PART} touch $part; [ $part = a ] && [ -e {root}/hang ] && touch {root}/hangs-$$ && sleep 600; true;;
+esac
 """)
     (root / "agent").chmod(0o755)
 

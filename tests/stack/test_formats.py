@@ -16,8 +16,7 @@ from tests import formats
 from tests.harness.waiting import until
 
 
-@pytest.mark.parametrize("archive", sorted(formats.HERE.glob("*.tar.xz")), ids=lambda file: file.name)
-def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, openspec, archive, tmp_path):
+def restored(new_node, archive, tmp_path):
     node = new_node()
     node.home = Home(node.home.path)  # the archive has the node's id
     commands = formats.unpack(archive, node.folder)
@@ -35,6 +34,14 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     for folder in os.get_exec_path():
         for program in os.scandir(folder):
             (node.folder / "bin" / program.name).symlink_to(program.path)
+    return node
+
+
+@pytest.mark.parametrize(
+    "archive", [formats.HERE / f"{n}.tar.xz" for n in (1, 2)], ids=lambda file: file.name
+)
+def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, openspec, archive, tmp_path):
+    node = restored(new_node, archive, tmp_path)
     formats.write_agent(node.folder)
 
     listed = json.loads(node.cli("status", "--json").stdout)
@@ -68,3 +75,24 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     assert "## Evidence" in node.cli("summary", "spec-finished").stdout
     node.cli("merge", "task-finished", "--squash")
     assert json.loads(node.cli("status", "task-finished", "--json").stdout)["delivery"] == "merged"
+
+
+def test_stored_children_workflows_and_pull_requests_open_and_finish(new_node, tmp_path):
+    node = restored(new_node, formats.HERE / "3.tar.xz", tmp_path)
+    formats.write_agent_3(node.folder)
+    stored = {run["name"]: run for run in json.loads(node.cli("status", "--json").stdout)}
+    assert {name: (run["status"], len(run["children"])) for name, run in stored.items()} == {
+        "night-1": ("COMPLETED", 0),
+        "plan-finished": ("COMPLETED", 2),
+        "plan-working": ("IN_PROGRESS", 2),
+        "best-of-working": ("IN_PROGRESS", 2),
+        "own-asking": ("BLOCKED", 0),
+    }
+    assert (stored["night-1"]["pull_request"]["state"], stored["own-asking"]["sandbox"]) == ("open", True)
+    assert [watch["name"] for watch in json.loads(node.cli("watch", "list", "--json").stdout)] == ["night"]
+
+    node.cli("answer", "own-asking", "yes")
+    node.cli("wait", *stored)
+    calls = [line.split()[1] for line in (node.folder / "calls").read_text().splitlines()]
+    assert sorted(calls) == ["compare-2", "review", "work", "work", "work"]
+    node.cli("merge", "plan-working")

@@ -168,3 +168,12 @@ def test_a_run_goes_on_at_once_when_redis_is_older_than_its_files(node, repo, sc
     (node.home.work(run.id) / "fence" / "1000.1").touch()  # as a job that the restored Redis never knew
     os.kill(ancestor(agent, 0), signal.SIGKILL)
     assert_whole(node, repo, run)
+
+
+def test_a_new_worker_resumes_the_last_ones_runs_without_waiting_for_their_leases(new_node, repo, script):
+    node, agent = new_node(SUPERLOOP_LEASE="3600"), script("attempt 1 && hang; touch done")
+    node.cli("up")
+    run = node.start(repo, agent, check="test -f done")
+    agent.reached()
+    os.kill(node.pid("worker"), signal.SIGKILL)
+    assert (node.settled(run).result.evidence, node.counted(run)) == ("checked", ["interruption", "success"])

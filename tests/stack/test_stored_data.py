@@ -5,9 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from superloop import Client
 from superloop.beat.watchdog import tick
 from superloop.engine.control import steering
+from superloop.engine.job.runner import run_job
 from superloop.engine.submit import schedules
 from superloop.model.timetable import Timetable
 from superloop.store.codec import FORMAT
@@ -160,3 +163,13 @@ def test_status_shows_a_workflows_tables_without_importing_it(idle, repo, script
         True,
         False,
     )
+
+
+@pytest.mark.parametrize("text", ['{"work": "{}"}', "[1]", "{", ""])
+def test_a_nodes_copy_of_the_steps_is_used_only_if_it_is_what_redis_has(idle, repo, script, text):
+    agent, runs = script("touch done"), idle.engine.runs
+    run = idle.start(repo, agent, check="test -f done")
+    while idle.get(run).has_job:
+        run_job(idle.engine, run.id, runs.ticket(run.id), bool)
+        (idle.home.work(run.id) / "steps.json").write_text(text)
+    assert (idle.get(run).result.evidence, len(agent.calls())) == ("checked", 1)

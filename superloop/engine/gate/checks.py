@@ -11,7 +11,7 @@ from superloop.model.judging import with_unmatched
 from superloop.model.run import Run
 from superloop.model.text import listing
 from superloop.process.command import ExecEnv
-from superloop.process.disk import remove
+from superloop.process.disk import remove, remove_soon
 from superloop.workspace import checkout, confinement, copies, python
 from superloop.workspace.clone import Clone
 from superloop.workspace.excludes import exclude, literal
@@ -39,7 +39,10 @@ def clean_checkout(shell: Shell, source: Path, commit: str, scratch: Path) -> It
         _make_venv(run, venv := scratch / "venv.superloop")
         yield _set_up(shell, of_scratch(run, git.folder, venv, source, shell.mark))
     finally:
-        remove(scratch)
+        if shell.trash and not run.settings.hidden_check:  # no agent is to find what those have written
+            remove_soon(scratch, shell.trash)
+        else:
+            remove(scratch)
 
 
 def set_up_workspace(shell: Shell, workspace: Workspace) -> None:

@@ -45,6 +45,8 @@ class Shell:
     """If true, this shell measures the start of a project's suite."""
     readable: tuple[Path, ...] = ()
     """More files that the checks have in their sandbox, and that setup commands do not."""
+    trash: Path | None = None
+    """If there is one, a clean checkout is deleted there, while the run goes on."""
     _numbers: Iterator[int] = field(default_factory=lambda: count(1))
 
     @property

@@ -157,9 +157,8 @@ def shell_of(context: JobContext, step: Step) -> Iterator[Shell]:
     """Saves that the attempt has begun, yields a shell, and turns a failed setup or stop into an ending."""
     context.save()
     try:
-        yield Shell(
-            context.run, context.run.transcript_of(step), context.mark, context.lease.log, context.poll
-        )
+        logs, trash = context.run.transcript_of(step), context.engine.home.trash
+        yield Shell(context.run, logs, context.mark, context.lease.log, context.poll, trash=trash)
     except checks.SetupFailed as error:
         said = (
             error.result.exit_code and obstacles.likely(context.workspace.git, context.run, error.result)

@@ -1,0 +1,76 @@
+"""Runs that start alike measure that once."""
+
+import pytest
+
+
+@pytest.fixture
+def pair(idle, repo, script, tmp_path):
+    """Queues two runs, does them in turn, and returns how often the second one's start was checked."""
+    tally, agent = tmp_path / "tally", script("touch done")
+    check = f"test -f done || {{ echo $PWD >>{tally.parent}/$(echo tally); echo In $PWD; false; }}"
+
+    def measured(first=None, second=None, between=lambda: None, more=""):
+        runs = [idle.start(repo, agent, **{"check": check + more} | (own or {})) for own in (first, second)]
+        idle.work_off(runs[0])
+        between()
+        assert idle.work_off(runs[1]).result.evidence == "checked"
+        return tally.read_text().count(runs[1].id)
+
+    measured.check, measured.agent = check, agent
+    return measured
+
+
+def test_the_second_run_takes_the_first_ones_result_under_its_own_name(pair):
+    assert pair() == 0
+    second = pair.agent.calls()[1]
+    assert (f"work/{second.run}/gate" in second.prompt, pair.agent.calls()[0].run in second.prompt) == (
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"setup": "true"},
+        {"check_retries": 2},
+        {"test_report": "none"},
+        {"share_start": False},
+        {"pass_env": "LANG_X"},
+    ],
+    ids=lambda own: next(iter(own)),
+)
+def test_other_settings_or_variables_are_measured_apart(pair, own, monkeypatch):
+    monkeypatch.setenv("LANG_X", "1")
+    assert pair(second=own) > 0
+
+
+def test_a_copied_file_that_has_changed_is_measured_again(pair, repo):
+    repo.commit({".gitignore": ".env\n"})
+    repo.write({".env": "A=1"})
+    assert pair({"copy": ".env"}, {"copy": ".env"}, lambda: repo.write({".env": "A=2"})) > 0
+
+
+@pytest.mark.parametrize("where", ["command", "repository", "script"])
+def test_a_check_that_may_depend_on_the_run_is_never_shared(pair, repo, tmp_path, where):
+    (outside := tmp_path / "outside.sh").write_text(": $SUPERLOOP_RUN")
+    if where == "repository":
+        repo.commit({"helper.sh": ": $SUPERLOOP_RUN"})
+    assert pair(more={"command": " && : $SUPERLOOP_RUN", "script": f" && sh {outside}"}.get(where, "")) > 0
+
+
+def test_a_run_that_is_submitted_after_the_others_have_ended_measures_for_itself(
+    idle, repo, script, tmp_path
+):
+    """A person may have mended what the check needs, and the old failure would then be false evidence."""
+    check, agent = f"test -d {tmp_path}/database", script("touch done", planner="exit 1")
+    idle.cancel(idle.complete(repo, agent, check=check, max_calls=1))
+    (tmp_path / "database").mkdir()
+    assert idle.complete(repo, agent, check=check, max_calls=1).result.evidence is None
+
+
+def test_runs_on_two_slots_wait_for_one_measurement(node, repo, script, tmp_path):
+    check = f"test -f done || {{ mkdir -p {tmp_path}/seen; touch {tmp_path}/seen/$$; sleep 1; false; }}"
+    runs = [node.start(repo, script("touch done"), check=check) for _ in range(4)]
+    assert {node.settled(run).result.evidence for run in runs} == {"checked"}
+    assert len([*(tmp_path / "seen").iterdir()]) == 2
