@@ -8,7 +8,7 @@ import pytest
 from superloop.store.codec import FORMAT, decode_journal, decode_run, encode
 from tests import formats
 
-OPEN_TABLES = {"agents", "credentials", "roles", "choices", "result", "counts", "names"}
+OPEN_TABLES = {"agents", "credentials", "roles", "choices", "result", "counts", "names", "param"}
 
 
 def stored_runs():
