@@ -28,13 +28,15 @@ def gitea_server(tmp_path_factory):
 
 @pytest.fixture(params=["gitea", "github"])
 def forge(request, tmp_path):
+    if not (schemas.FOLDER / "installed").exists():
+        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
+        (pytest.fail if required else pytest.skip)(
+            "Not installed: Gitea and GitHub's schemas. Run .ci/install-forges."
+        )
     if request.param == "gitea":
         made = Gitea(request.getfixturevalue("gitea_server"))
-    elif (schemas.FOLDER / "installed").exists():
-        made = GitHub(tmp_path / "github")
     else:
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)("Not installed: GitHub's schemas. Run .ci/install-forges.")
+        made = GitHub(tmp_path / "github")
     with closing(made):
         yield made
 
