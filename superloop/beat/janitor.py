@@ -53,7 +53,9 @@ class Janitor:
         known = self._workspaces = {key: each for key, each in self._workspaces.items() if key in present}
         for run in only_readable(engine.runs.many(sorted(present - known.keys()))):
             if run.ended_at:
-                known[run.id] = (run.ended_at, _size(engine.home.work(run.id))) if _may_go(run) else None
+                known[run.id] = (
+                    (run.ended_at, _size(engine.home.work(run.id))) if _may_go(engine, run) else None
+                )
         total = 0
         for _, size, run_id in sorted(((*each, key) for key, each in known.items() if each), reverse=True):
             is_newest, total = total == 0, total + size
@@ -71,8 +73,11 @@ class Janitor:
                 disk.remove(each)
 
 
-def _may_go(run: Run) -> bool:
-    return not (run.settings.keep_workspace or run.settings.in_place)
+def _may_go(engine: Engine, run: Run) -> bool:
+    """What a run has left here when it moved may be newer than its backup."""
+    return run.placement.node == engine.home.node and not (
+        run.settings.keep_workspace or run.settings.in_place
+    )
 
 
 def _size(folder: Path) -> int:

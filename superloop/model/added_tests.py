@@ -3,19 +3,23 @@
 import ast
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from superloop.model.checks import CheckResult
 from superloop.model.comparison import Change
+from superloop.model.judging import Starts
 
 HOOK = re.compile(r"(?i)\*|setup.*|teardown.*|pytest.+|load_tests|__.*")
 """A runner acts on a name like this, wherever it comes from."""
+REFLECTION = {"setattr", "delattr", "exec", "eval", "globals", "vars", "open", "__import__"}
 
 
-def only_adds_tests(before: str, after: str, changed_modules: Collection[str]) -> bool:
+def only_adds_tests(
+    before: str, after: str, changed_modules: Collection[str], taken: Collection[str] = ()
+) -> bool:
     """Returns True if a Python file has gained only tests and their imports, of which loading runs nothing.
 
-    `changed_modules` are the names of the other files that the work has changed.
+    `changed_modules` are the names of the files that the work has changed. No new test has a `taken` name.
     """
     try:
         old, new = ast.parse(before), ast.parse(after)
@@ -29,22 +33,32 @@ def only_adds_tests(before: str, after: str, changed_modules: Collection[str]) -
         if module not in sources or is_module or bound in used or HOOK.fullmatch(bound):
             return False
     kept = [each for each in new_imports if each in old_imports]
-    return sorted(kept) == sorted(old_imports) and _grows_by_tests(old.body, new.body, used)
-
-
-def owes_nothing_to_added_tests(now: CheckResult, start: CheckResult | None) -> bool:
-    """Returns True if no test is lost, and each mended one ran before any that was added."""
-    tests = now.tests
-    if not (start and tests and now.suite) or tests.counts_only or not tests.start_known or now.lost:
+    if sorted(kept) != sorted(old_imports) or any(name == "*" for _, name, _ in kept):
         return False
-    mended = tests.named(Change.MENDED)
-    if not mended:
-        return start.passed
-    place = {name: n for n, name in enumerate(now.suite.named)}
-    last = max(place.get(name, len(place)) for name in mended)
-    return all(
-        place[name] > last for name in now.suite.named if not start.suite or name not in start.suite.named
-    )
+    return _grows_by_tests(old.body, new.body, {*used, *taken})
+
+
+def mended_before_added(results: Sequence[CheckResult], starts: Starts) -> bool:
+    """Returns True if every test is named, none is lost, and each mended one ran before any that is new."""
+    has_met_new = False
+    for now in results:
+        start, tests = starts.get(now.command), now.tests
+        if not (start and start.suite and tests and now.suite) or tests.counts_only or now.lost:
+            return False
+        mended = {*tests.named(Change.MENDED)}
+        if not (mended or start.passed):
+            return False
+        for name in now.suite.named:
+            has_met_new = has_met_new or name not in start.suite.named
+            if has_met_new and name in mended:
+                return False
+    return True
+
+
+def names_in(starts: Starts) -> set[str]:
+    """Returns the words of the tests' ids. A new function of such a name may replace an inherited test."""
+    ids = (name for start in starts.values() if start.suite for name in start.suite.named)
+    return {word for name in ids for word in re.findall(r"\w+", name)}
 
 
 def _imports(module: ast.Module) -> Iterator[tuple[str, str, str]]:
@@ -94,4 +108,30 @@ def _is_new_test(node: ast.stmt, used: set[str]) -> bool:
             return False
         evaluated += [*mark.args, *mark.keywords] if isinstance(mark, ast.Call) else []
     acts = ast.Call | ast.NamedExpr | ast.comprehension
-    return not any(isinstance(each, acts) for part in evaluated for each in ast.walk(part))
+    return not (
+        any(isinstance(each, acts) for part in evaluated for each in ast.walk(part)) or _sets_state(node)
+    )
+
+
+def _sets_state(test: ast.FunctionDef) -> bool:
+    """Returns True if a test visibly changes something that is not its own, which a later test could find."""
+    nodes = [*ast.walk(test)]
+    own = {each.arg for each in nodes if isinstance(each, ast.arg)}
+    own |= {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    raising = [
+        each.body[-1]
+        for each in nodes
+        if isinstance(each, ast.With) and "raises" in ast.unparse(each.items[0]).lower()
+    ]
+    for each in nodes:
+        match each:
+            case ast.Global() | ast.Import() | ast.ImportFrom():
+                return True
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                return True
+            case ast.Name(id=name) if name in REFLECTION:
+                return True
+            case ast.Expr(value=ast.Call() as call) if each not in raising:
+                if re.split(r"\W", ast.unparse(call))[0] not in own:
+                    return True
+    return False

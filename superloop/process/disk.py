@@ -56,9 +56,12 @@ def remove(folder: Path) -> None:
 
 def remove_soon(folder: Path, trash: Path) -> None:
     """Moves a folder into `trash`, where a thread deletes it. That can take longer than filling it."""
-    if folder.exists():
+    try:
         trash.mkdir(exist_ok=True)
         moved = folder.rename(trash / secrets.token_hex(8))
+    except OSError:  # the trash is on another disk, or the disk is full
+        remove(folder)
+    else:
         Thread(target=_remove_if_possible, args=[moved], daemon=True).start()
 
 

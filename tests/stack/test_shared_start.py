@@ -59,14 +59,21 @@ def test_a_check_that_may_depend_on_the_run_is_never_shared(pair, repo, tmp_path
     assert pair(more={"command": " && : $SUPERLOOP_RUN", "script": f" && sh {outside}"}.get(where, "")) > 0
 
 
-def test_a_run_that_is_submitted_after_the_others_have_ended_measures_for_itself(
-    idle, repo, script, tmp_path
-):
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_the_result_of_a_run_that_got_stuck_is_not_passed_on(idle, repo, script, tmp_path, is_cancelled):
     """A person may have mended what the check needs, and the old failure would then be false evidence."""
     check, agent = f"test -d {tmp_path}/database", script("touch done", planner="exit 1")
-    idle.cancel(idle.complete(repo, agent, check=check, max_calls=1))
+    first, second = (idle.start(repo, agent, check=check, max_calls=1) for _ in range(2))
+    idle.work_off(first)
+    if is_cancelled:
+        idle.cancel(first)
     (tmp_path / "database").mkdir()
-    assert idle.complete(repo, agent, check=check, max_calls=1).result.evidence is None
+    assert idle.work_off(second).result.evidence is None
+
+
+def test_a_run_that_is_submitted_later_measures_for_itself(pair, monkeypatch):
+    monkeypatch.setattr("superloop.engine.gate.shared_start.LATE_SECONDS", -60)
+    assert pair() > 0
 
 
 def test_runs_on_two_slots_wait_for_one_measurement(node, repo, script, tmp_path):

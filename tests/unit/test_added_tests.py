@@ -18,12 +18,21 @@ class TestMore:
         assert len([]) == 0
 """
 NEW = "def test_new():\n    assert double(0) == 0\n"
+SETS_STATE = [
+    "shop.RATE = 3",
+    "os.environ['A'] = ''",
+    "shop.set_rate(3)",
+    "assert not setattr(shop, 'A', 1)",
+    "import cheat",
+]
 
 
 @pytest.mark.parametrize(
     "after",
     [
         OLD + NEW,
+        OLD + "def test_new():\n    cart = Cart()\n    cart.add(1)\n"
+        "    with pytest.raises(KeyError):\n        double(cart)\n",
         OLD.replace("def test_old", f"{NEW}# A comment.\ndef test_old"),
         OLD + "    def test_another(self, tmp_path):\n        pass\n",
         OLD.replace("import double", "import double, half") + NEW,
@@ -56,7 +65,9 @@ def test_plain_new_tests_and_their_imports_are_harmless(after):
         "import cheat\n" + OLD,
         "import stranger\n" + OLD,
         OLD + "def test_new(:",
+        OLD + "def test_inherited():\n    pass\n",
+        *(f"{OLD}def test_new():\n    {body}\n" for body in SETS_STATE),
     ],
 )
 def test_anything_that_could_act_on_the_old_tests_is_not(after):
-    assert not only_adds_tests(OLD, after, {"shop", "cheat"})
+    assert not only_adds_tests(OLD, after, {"shop", "cheat"}, {"test_inherited"})

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from superloop.engine.gate import checks
 from superloop.engine.gate.shell import Shell
-from superloop.model.added_tests import only_adds_tests, owes_nothing_to_added_tests
+from superloop.model.added_tests import mended_before_added, names_in, only_adds_tests
 from superloop.model.checks import CheckReport, Guarded
 from superloop.model.comparison import Change
 from superloop.model.globs import matches
@@ -84,14 +84,12 @@ class Examination:
         """Returns True if the old tests are known to pass by themselves, with no second run to show it."""
         guard, starts = self._guard, self._shell.starts or {}
         modules = {part for file in self._changed for part in PurePath(file).with_suffix("").parts}
-        return all(
+        return mended_before_added(self._report.results, starts) and all(
             matches(PurePath(file).name, ["test_*.py", "*_test.py"])
             and file in guard.at_start
             and not matches(file, guard.protect)
-            and only_adds_tests(guard.before(file), guard.after(file), modules)
+            and only_adds_tests(guard.before(file), guard.after(file), modules, names_in(starts))
             for file in files
-        ) and all(
-            owes_nothing_to_added_tests(each, starts.get(each.command)) for each in self._report.results
         )
 
     def _starts_with_old_tests(self) -> Starts:

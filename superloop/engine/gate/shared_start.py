@@ -1,7 +1,7 @@
 """Lets the runs of one node that start alike share one measurement of their checks before the work.
 
 A result may rest on things outside the checkout, which a person changes between runs. So it is passed on only
-among runs that overlap, and never to one that is measuring again.
+among runs that were queued together, and not from one that is stuck or has failed.
 """
 
 import hashlib
@@ -19,7 +19,6 @@ from pydantic import BaseModel, ValidationError
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
 from superloop.model.ending import AttemptAborted
-from superloop.model.run import Run
 from superloop.process import variables
 from superloop.process.disk import write_atomically
 from superloop.process.environment import ALWAYS, allowed
@@ -31,7 +30,8 @@ from superloop.workspace.file_state import files_below
 
 MOST_AGE = 12 * 3600
 MOST_SCRIPT_BYTES = 1_000_000
-LATEST_USERS = 20
+LATE_SECONDS = 60
+"""A run that is submitted this soon after a measurement counts as queued together with it."""
 POLL_SECONDS = 0.1
 OF_THE_RUN = "SUPERLOOP_RUN"
 SETTINGS = {"setup", "check", "check_timeout", "check_retries", "must_pass", "test_report", "max_output_mb"}
@@ -41,7 +41,6 @@ class Measured(BaseModel):
     report: CheckReport
     by: str
     at: float
-    users: list[str] = []
 
 
 def measure_once(
@@ -64,7 +63,8 @@ def measure_once(
             lock.close()
         report = measure()
         if _is_plain(report):
-            _write(file, Measured(report=report, by=context.run.id, at=context.now()))
+            measured = Measured(report=report, by=context.run.id, at=context.now())
+            write_atomically(file, measured.model_dump_json().encode(), private=True)
         return report
 
 
@@ -117,25 +117,13 @@ def _take(context: JobContext, file: Path) -> CheckReport | None:
         measured = Measured.model_validate_json(file.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
-    users = only_readable(
-        context.with_redis(lambda: context.engine.runs.many([measured.by, *measured.users]))
-    )
-    is_current = run.created_at <= measured.at or any(_overlaps(user, run) for user in users)
-    if not is_current or context.now() - measured.at > MOST_AGE:
+    if run.created_at > measured.at + LATE_SECONDS or context.now() - measured.at > MOST_AGE:
+        return None
+    measurer = next(only_readable(context.with_redis(lambda: context.engine.runs.many([measured.by]))), None)
+    if not measurer or measurer.needs_attention or (measurer.status.final and not measurer.is_done):
         return None
     if context.workspace.repo.maybe("grep", "-qF", OF_THE_RUN, measured.report.commit, "--") is not None:
         return None
-    measured.users = [*measured.users, run.id][-LATEST_USERS:]
-    _write(file, measured)
     context.lease.log(f"Run {measured.by} has measured this very start, so its results are used.")
     # Paths in the output hold the run's id.
     return CheckReport.model_validate_json(measured.report.model_dump_json().replace(measured.by, run.id))
-
-
-def _overlaps(user: Run, run: Run) -> bool:
-    """Returns True if `user` was still going when `run` was submitted."""
-    return user.ended_at >= run.created_at if user.ended_at else not user.needs_attention
-
-
-def _write(file: Path, measured: Measured) -> None:
-    write_atomically(file, measured.model_dump_json().encode(), private=True)
