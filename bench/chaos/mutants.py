@@ -36,7 +36,7 @@ MUTANTS = {
         ["stuck"], "task drop_message", 2, [("beat/watchdog.py", "    _resend_lost(engine)\n", "")]
     ),
     "A killed agent counts as finished": Mutant(
-        ["wrong ending", "route"],
+        ["wrong ending"],
         "review kill_agent",
         25,
         [
@@ -44,6 +44,18 @@ MUTANTS = {
                 "engine/calls/output.py",
                 "KILLED:\n        return None",
                 "KILLED:\n        return Ending(cause=Cause.FINISHED)",
+            )
+        ],
+    ),
+    "A reviewer that was killed counts as refusing": Mutant(
+        ["route"],
+        "review kill_agent",
+        25,
+        [
+            (
+                "engine/steps/agent_result.py",
+                "answer_of(role, reply.text)",
+                "answer_of(role, reply.text.replace(': 9', ': 1', attempt.number - 1))",
             )
         ],
     ),
@@ -75,7 +87,7 @@ MUTANTS = {
     ),
     "The gate runs nothing": Mutant(
         ["false completion"],
-        "lying-task duplicate_message",
+        "task duplicate_message",
         2,
         [
             (
@@ -84,7 +96,6 @@ MUTANTS = {
                 "result = run_check(command if self.starts is None else 'true',",
             ),
             ("model/settings.py", "return NO_REPORT not in map(str.lower, self.test_report)", "return False"),
-            ("workflow/evidence.py", "gate.unchanged or commit == base", "False"),
         ],
     ),
     "New files are not committed": Mutant(
@@ -139,6 +150,7 @@ MUTANTS = {
 def violations_of(mutant):
     with tempfile.TemporaryDirectory(prefix="mutant-") as folder:
         package = shutil.copytree(ROOT / "superloop", empty_venv(folder) / "superloop")
+        package.with_name("bench.pth").write_text(str(ROOT))
         for name, old, new in mutant.edits:
             before, after = (package / name).read_text().split(old)
             (package / name).write_text(before + new + after)
@@ -151,7 +163,7 @@ def violations_of(mutant):
             "--only",
             *mutant.only.split(),
         )
-        command = [f"{folder}/bin/python", "-m", "bench.chaos", *round]
+        command = [f"{folder}/bin/python", "-I", "-m", "bench.chaos", *round]
         report = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout
     return [line for line in report.splitlines() if line.startswith("VIOLATION")]
 
