@@ -148,3 +148,8 @@ def test_status_and_the_report_say_whether_a_run_was_sandboxed(trial, tmp_path):
 def test_a_mistaken_setting_is_named(idle, repo, option, value, message):
     words = "start", "Go", "-d", repo, "--adapter-command", "true", "--sandbox", option, value
     assert message in idle.cli(*words, code=2).stderr
+
+
+def test_it_works_on_a_python_that_was_built_for_an_old_c_library(sandboxed, monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    assert sandboxed.complete().result.evidence == "checked"

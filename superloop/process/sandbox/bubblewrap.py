@@ -1,5 +1,6 @@
 """Finds bubblewrap, and writes its command line for a sandbox."""
 
+import ctypes
 import os
 import shutil
 import sys
@@ -57,7 +58,7 @@ def command_line(sandbox: Sandbox, env: Mapping[str, str]) -> Iterator[tuple[lis
     with ExitStack() as opened:
 
         def in_memory(content: bytes) -> str:
-            inherited.append(descriptor := os.memfd_create("file"))
+            inherited.append(descriptor := _memory_file())
             opened.callback(os.close, descriptor)
             os.pwrite(descriptor, content, 0)
             return str(descriptor)
@@ -80,3 +81,12 @@ def prefix(sandbox: Sandbox) -> list[str]:
     """Returns the words that confine a short command, with no network. The sandbox must have no `files`."""
     with command_line(sandbox, {}) as (words, _):
         return [*words, "--die-with-parent", "--as-pid-1"]
+
+
+def _memory_file() -> int:
+    """Keys are never to reach a disk. conda's Python lacks `os.memfd_create`, so the C library is asked."""
+    close_on_exec = 1
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"file", close_on_exec)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
