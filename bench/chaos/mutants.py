@@ -85,15 +85,15 @@ MUTANTS = {
             )
         ],
     ),
-    "The gate runs nothing": Mutant(
+    "The gate ignores what its checks say": Mutant(
         ["false completion"],
         "task duplicate_message",
         2,
         [
             (
                 "engine/gate/shell.py",
-                "result = run_check(command,",
-                "result = run_check(command if self.starts is None else 'true',",
+                '{"visits": visits}',
+                '{} if self.starts is None else {"exit_code": 0}',
             ),
             ("model/settings.py", "return NO_REPORT not in map(str.lower, self.test_report)", "return False"),
         ],
