@@ -21,8 +21,8 @@ from tests.harness.web import Web
 
 SECONDS_BETWEEN_RUNS = 4
 PERIODS = 6
-MOST_GROWTH = 1.05
-"""From the last period but one to the last."""
+MOST_GROWTH = 1.03
+"""Over the last two periods."""
 
 
 def kinds(rig, node):
@@ -67,6 +67,7 @@ def soak(rig, seconds):
         for page in ("/", "/runs", f"/runs/{run.id}", f"/runs/{run.id}/diff"):
             web.get(page)
         rig.repo.git("branch", "-D", run.work.branch)
+        rig.repo.git("prune")  # or the target would grow, and each workspace's copy of it
         time.sleep(max(0, due - time.monotonic()))
         if (period := int(PERIODS * (time.monotonic() - began) / seconds)) >= PERIODS:
             break
@@ -80,7 +81,7 @@ def main():
     with rigged() as rig:
         count, means = soak(rig, 60 * parser.parse_args().minutes)
     print(f"{count} runs. The means of {PERIODS} periods:")
-    level = {key: values[-1] <= MOST_GROWTH * values[-2] for key, values in means.items()}
+    level = {key: values[-1] <= MOST_GROWTH * values[-3] for key, values in means.items()}
     for key, values in means.items():
         print(
             f"| {key} | {', '.join(f'{each:.1f}' for each in values)} | {'Yes' if level[key] else '**No**'} |"
