@@ -83,5 +83,5 @@ def _kill_on_cue(engine: Engine, run_id: str, cue: str, over: threading.Event, s
         cued = any(logged.event.text == cue for logged in engine.runs.events(run_id))
         if cued and not over.wait(0.5) and (running := StackFiles(engine.home).stack()):
             os.kill(running.pids["worker"], signal.SIGKILL)
-            say(f"Demo: killed the worker with SIGKILL. Its lease ends within {engine.config.lease:.0f} s.")
+            say("Demo: killed the worker with SIGKILL.")
             return
