@@ -25,6 +25,7 @@ from superloop.engine.job.runner import run_job
 from superloop.engine.submit.runs import submit
 from superloop.model.errors import Unreachable
 from superloop.model.status import Stop
+from superloop.process.sandbox import bubblewrap
 from superloop.process.sweep import marked, sweep
 from superloop.services import daemon
 from superloop.services.state import StackFiles
@@ -42,6 +43,8 @@ TOOLS += " git-lfs git-crypt bwrap"
 def tool_folder(folder):
     folder.mkdir()
     programs = {name: which(name) for name in TOOLS.split()} | {"redis-server": server_program()}
+    with suppress(bubblewrap.NoSandbox):  # some tests have no home or proxy with which to fetch it
+        programs["bwrap"] = programs["bwrap"] or bubblewrap.program()
     for name, program in programs.items():
         if program:
             (folder / name).symlink_to(program)
