@@ -14,8 +14,9 @@ from superloop.engine.submit import pull_rules, workflows
 from superloop.engine.submit.runs import refuse_variables_without_worker
 from superloop.model.durations import seconds
 from superloop.model.errors import BadInput, NotFound, Unreadable, WrongState
+from superloop.model.template import Template
 from superloop.model.text import one_line
-from superloop.model.tracking import Template, Watch
+from superloop.model.tracking import Watch
 from superloop.process import variables
 from superloop.process.sandbox.trial import require_sandbox
 

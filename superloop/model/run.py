@@ -135,6 +135,11 @@ class Run(Stored):
         return self.parentage.ancestors[-1] if self.parentage else None
 
     @property
+    def paying_batch(self) -> str | None:
+        """The batch whose budget the run spends. A child is no member of it."""
+        return self.parentage.batch if self.parentage else self.batch
+
+    @property
     def usage(self) -> Usage:
         """What the run and its descendants have used."""
         return self.spending.usage + self.children_usage

@@ -1,25 +1,14 @@
 """Defines a schedule: a goal that becomes a new run at each due time."""
 
-from pathlib import Path
 
-from superloop.model.agent import Agent
-from superloop.model.settings import StoredSettings
-from superloop.model.stored import Stored
+from superloop.model.template import Template
 from superloop.model.timetable import Timetable
 
 
-class Schedule(Stored):
+class Schedule(Template):
     name: str
     timetable: Timetable
     goal: str
-    settings: StoredSettings
-    agents: dict[str, Agent]
-    fallback: Agent | None
-    max_calls: int
-    path: str
-    """The PATH of whoever added the schedule."""
-    variables_file: Path | None = None
-    """The file with that person's values for `pass-env`."""
     node: str | None
     """The node that has the target, or None for a URL, whose schedule any node may fire."""
 

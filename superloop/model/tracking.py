@@ -1,12 +1,10 @@
 """Defines the records with which beat looks after watches, issues and pull requests."""
 
-from pathlib import Path
 from typing import Literal
 
-from superloop.model.agent import Agent
 from superloop.model.forge import PullState, Repository
-from superloop.model.settings import StoredSettings
 from superloop.model.stored import Stored, StoredValue
+from superloop.model.template import Template
 
 
 class IssueLink(StoredValue, frozen=True):
@@ -52,17 +50,6 @@ class Tracked(Stored):
     """The node whose beat must see to it, or None if any may."""
     problem: str | None = None
     failures: int = 0
-
-
-class Template(Stored):
-    """The settings of a watch's runs, as they were when it was added."""
-
-    settings: StoredSettings
-    agents: dict[str, Agent]
-    fallback: Agent | None
-    max_calls: int
-    path: str
-    variables_file: Path | None = None
 
 
 class Watch(Tracked):

@@ -105,7 +105,7 @@ class Lease:
     def meters(self) -> list[str]:
         """The keys of the totals that the run's spending adds to. The day goes by this node's clock."""
         run = self.run
-        batch = run.parentage.batch if run.parentage else run.batch
+        batch = run.paying_batch
         return [
             todays_meter(),
             *([f"batch:{batch}"] if batch else []),

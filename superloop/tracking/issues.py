@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from superloop.engine.control import steering
-from superloop.engine.submit import runs, start_plan
-from superloop.engine.submit.draft import Draft
+from superloop.engine.submit import runs
+from superloop.engine.submit.templates import draft_from
 from superloop.model.asking import OWN_WORDS
 from superloop.model.errors import BadInput, WrongState
 from superloop.model.forge import Issue, IssueText
@@ -15,11 +16,9 @@ from superloop.model.settings import MAX_NOTE_BYTES
 from superloop.model.status import Stop
 from superloop.model.text import clip
 from superloop.model.tracking import Ticket, Watch
-from superloop.process import variables
 from superloop.tracking import posts
 from superloop.tracking.look import Look
 from superloop.tracking.reading import ADDRESSED, as_seen, own_words
-from superloop.workspace import target
 
 CHANGED = (
     "superloop has not started, because this issue may have been edited since it was labelled. "
@@ -78,21 +77,11 @@ def _watches(look: Look) -> list[Watch]:
 def _start(look: Look, ticket: Ticket, goal: str) -> Run | None:
     if (run := look.newest(ticket.run)) or not (watch := look.engine.tracking.get(ticket.watch or "", Watch)):
         return run
-    own = watch.template
-    draft = Draft(
-        goal=goal,
-        settings=own.settings.model_copy(update={"name": f"{watch.name}-{ticket.number}"}),
-        start=target.resolve(own.settings),
-        agents=own.agents,
-        fallback=own.fallback,
-        max_calls=own.max_calls,
-        path=own.path,
-        variables=variables.read(own.variables_file),
-        issue=ticket.link,
-        repository=watch.repository,
-    )
+    draft = draft_from(watch.template, goal, f"{watch.name}-{ticket.number}")
     look.turn.renew()
-    return runs.submit(look.engine, start_plan.applied(draft), ticket.run)
+    return runs.submit(
+        look.engine, replace(draft, issue=ticket.link, repository=watch.repository), ticket.run
+    )
 
 
 def _show(look: Look, ticket: Ticket, text: str, run: Run | None) -> None:

@@ -84,11 +84,12 @@ class Examination:
         """Returns True if the old tests are known to pass by themselves, with no second run to show it."""
         guard, starts = self._guard, self._shell.starts or {}
         modules = {part for file in self._changed for part in PurePath(file).with_suffix("").parts}
+        taken = names_in(starts)
         return mended_before_added(self._report.results, starts) and all(
             matches(PurePath(file).name, ["test_*.py", "*_test.py"])
             and file in guard.at_start
             and not matches(file, guard.protect)
-            and only_adds_tests(guard.before(file), guard.after(file), modules, names_in(starts))
+            and only_adds_tests(guard.before(file), guard.after(file), modules, taken)
             for file in files
         )
 

@@ -67,7 +67,7 @@ def _out_of_calls(run: Run) -> Wait:
 
 def _wait(run: Run, agent: Agent, refusal: Admission, now: float) -> Wait:
     if refusal.spent == "batch":
-        batch = run.parentage.batch if run.parentage else run.batch
+        batch = run.paying_batch
         detail = f"Its batch has reached its max-{refusal.what} of {refusal.cap:g}."
         mend = f"`superloop continue --batch {batch} --max-{refusal.what} N` raises it."
         return Wait(reason=Reason.BUDGET_SPENT, detail=f"{detail} {mend}")

@@ -33,7 +33,7 @@ def new_child(engine: Engine, parent: Run, request: Start, child_id: str) -> Run
             ancestors=[*parent.ancestors, parent.id],
             step=request.name,
             is_candidate=is_candidate,
-            batch=parent.parentage.batch if parent.parentage else parent.batch,
+            batch=parent.paying_batch,
             is_for_forge=parent.is_for_forge,
         ),
     )

@@ -4,8 +4,9 @@ import re
 import secrets
 
 from superloop.engine.engine import Engine
-from superloop.engine.submit import runs, start_plan, workflows
+from superloop.engine.submit import runs, workflows
 from superloop.engine.submit.draft import Draft
+from superloop.engine.submit.templates import draft_from
 from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run, UnreadableRun
 from superloop.model.schedule import Schedule
@@ -13,7 +14,6 @@ from superloop.model.text import one_line
 from superloop.model.timetable import Timetable
 from superloop.process import variables
 from superloop.store.schedules import Schedules
-from superloop.workspace import target
 
 RETRY_SECONDS = 60
 
@@ -104,14 +104,4 @@ def _set_next_due(engine: Engine, schedule: Schedule) -> None:
 def _draft(schedule: Schedule) -> Draft:
     due = schedule.timetable.local(schedule.due_at)
     name = f"{(schedule.settings.name or schedule.name)[:80]}-{due:%Y%m%d-%H%M%S}"
-    draft = Draft(
-        goal=schedule.goal,
-        settings=schedule.settings.model_copy(update={"name": name}),
-        start=target.resolve(schedule.settings),
-        agents=schedule.agents,
-        fallback=schedule.fallback,
-        max_calls=schedule.max_calls,
-        path=schedule.path,
-        variables=variables.read(schedule.variables_file),
-    )
-    return start_plan.applied(draft)
+    return draft_from(schedule, schedule.goal, name)
