@@ -1,6 +1,5 @@
 """Defines a schedule: a goal that becomes a new run at each due time."""
 
-
 from superloop.model.template import Template
 from superloop.model.timetable import Timetable
 
