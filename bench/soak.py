@@ -15,6 +15,7 @@ import psutil
 
 from bench.speed.memory import megabytes
 from bench.speed.rig import DONE, rigged
+from superloop.services.state import SERVICES
 from tests.harness.family import ACCEPT, WHICH_PART, part
 from tests.harness.script import say
 from tests.harness.web import Web
@@ -40,6 +41,10 @@ def kinds(rig, node):
     ]
 
 
+def family(pid):
+    return [psutil.Process(pid), *psutil.Process(pid).children()]
+
+
 def sample(node):
     processes, files = node.processes("service"), 0
     for process in processes:
@@ -49,6 +54,7 @@ def sample(node):
     redis = node.engine.redis
     return {
         "Memory of the services, MB": megabytes(processes),
+        **{f"Of that, {name}": megabytes(family(node.pid(name))) for name in SERVICES},
         "Their open files": files,
         "Redis, MB": redis.command("INFO", "memory")["used_memory"] / 1e6,
         "Redis, keys": redis.command("DBSIZE"),
@@ -72,6 +78,10 @@ def soak(rig, seconds):
         if (period := int(PERIODS * (time.monotonic() - began) / seconds)) >= PERIODS:
             break
         samples[period].append(sample(node))
+        if len(samples[period]) % 25 == 1:
+            print(
+                f"After {count} runs:", *(f"{each:.1f}" for each in samples[period][-1].values()), flush=True
+            )
     return count, {key: [mean(each[key] for each in period) for period in samples] for key in samples[0][0]}
 
 

@@ -19,6 +19,8 @@ from superloop.services.scheduler import ENTRY, SteadyScheduler
 from superloop.services.state import StackFiles
 
 DEFAULT_FLOWER_PORT = 5555
+JOBS_IN_FLOWER = 1000
+"""Flower holds them in memory. Older jobs are in their runs' logs."""
 MOST_OPEN_FILES = 10240
 """macOS may refuse a higher limit, and would then leave a worker with 256."""
 
@@ -70,7 +72,8 @@ def flower(engine: Engine) -> None:
     address, login = engine.config.flower_address, engine.config.flower_login
     if login and not re.fullmatch(r"[^:]+:.+", login):
         raise BadInput("SUPERLOOP_FLOWER_LOGIN must be a user and a password, as USER:PASSWORD.")
-    options.address, options.basic_auth, options.max_tasks = str(address), [files.flower_login(login)], 10_000
+    options.address, options.basic_auth = str(address), [files.flower_login(login)]
+    options.max_tasks = JOBS_IN_FLOWER
     options.tasks_columns = "name,args,state,exception,received,runtime,worker,uuid"  # args: run and step
     app = celery_app(engine.redis.url, engine.home.node)
     # A former primary still takes a PUBLISH, such as that of Terminate, but passes it to no worker.

@@ -47,7 +47,7 @@ local function charge(id, meters, what, total)
 end
 
 -- Adds an entry to the feed, from which the dashboard and the API's event stream learn what has changed.
-local function announce(kind, json) redis.call('XADD', P .. 'feed', 'MAXLEN', '~', 10000, '*', 'kind', kind, 'data', json) end
+local function announce(kind, json) redis.call('XADD', P .. 'feed', 'MAXLEN', '~', 2000, '*', 'kind', kind, 'data', json) end
 
 -- Makes a watch, an issue or a pull request due. One that is being looked at just now is looked at again.
 local function wake_tracked(name)
