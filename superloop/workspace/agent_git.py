@@ -6,12 +6,14 @@ So whatever the agent does to it, the run's history is unharmed, and it can be m
 import os
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
+from superloop.model.run_parts import Work
 from superloop.model.text import listing
 from superloop.process.disk import remove
-from superloop.workspace import checkout, filters, git_guard, repository
+from superloop.workspace import checkout, filters, git_guard, index, repository
+from superloop.workspace.file_state import fingerprint
 from superloop.workspace.git import Git, GitFailed
-from superloop.workspace.index import UNMERGED, Index, read
 
 OPERATIONS = {
     "rebase-merge": "rebase",
@@ -22,6 +24,12 @@ OPERATIONS = {
     "sequencer": "cherry-pick",
     "BISECT_LOG": "bisect",
 }
+
+
+class State(NamedTuple):
+    head: str
+    has_stash: bool
+    entries: index.Difference
 
 
 def _link_to(git_dir: Path) -> bytes:
@@ -75,27 +83,33 @@ class AgentGit:
     def _links_to(self, git_dir: Path) -> bool:
         return self._link.is_file() and self._link.read_bytes() == _link_to(git_dir)
 
-    def index(self) -> Index:
-        """Reads the agent's index, and raises if its git directory is damaged."""
+    def state(self) -> State:
+        """Reads what the agent has done with git, and raises if its git directory is damaged."""
         if not self.is_linked:
             raise GitFailed("`.git` or its index is gone, or was replaced.")
-        self._git("cat-file", "-e", "HEAD^{tree}")
-        return read(self._git)
+        asked = "HEAD^{commit}\nHEAD^{tree}\nrefs/stash\n"
+        head, tree, stash = self._git("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
+        if tree.endswith(" missing"):
+            raise GitFailed("Its HEAD names no commit that can be read.")
+        entries = index.Difference({}, {})
+        if fingerprint(self.git_dir / "index") != fingerprint(self._history / "index"):
+            entries = index.difference(self._own, self._git)
+        return State(head, not stash.endswith(" missing"), entries)
 
-    def unfinished(self, base: str, index: Index) -> str | None:
+    def unfinished(self, work: Work, state: State) -> str | None:
         """Says why the files are not the agent's whole and final work, and what to do about it."""
-        conflicts = [name for name, entry in index.items() if entry.tag == UNMERGED]
+        conflicts = [name for name, entry in state.entries.agents.items() if entry.tag == index.UNMERGED]
         where = f", with conflicts in {listing(conflicts)}" if conflicts else ""
         for marker, operation in OPERATIONS.items():
             if (self.git_dir / marker).exists():
                 return f"It stopped in the middle of a git {operation}{where}. Finish or abort that."
         if conflicts:
             return f"It left unresolved conflicts in {listing(conflicts)}. Resolve them, and `git add` them."
-        if self._git.maybe("rev-parse", "--verify", "--quiet", "refs/stash"):
+        if state.has_stash:
             return "It left work in `git stash`. Pop what belongs to the work, and drop the rest."
-        if not repository.is_ancestor(self._git, base, "HEAD"):
+        if state.head != work.commit and not repository.is_ancestor(self._git, work.base, "HEAD"):
             return (
-                f"Its HEAD no longer follows from the starting commit {base[:12]}, "
+                f"Its HEAD no longer follows from the starting commit {work.base[:12]}, "
                 "so its files may undo other "
                 f"people's work. Put the work on top of that commit, on the branch {self._branch}."
             )

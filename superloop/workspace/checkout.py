@@ -93,7 +93,7 @@ def update_submodules(git: Git, origin: str, paths: list[str]) -> None:
 
 def gitlinks(git: Git) -> dict[str, str]:
     """Returns the commit of each submodule in the index, by its path."""
-    return {path: entry.object for path, entry in index.read(git).items() if entry.is_submodule}
+    return {path: entry.object for path, entry in index.submodules(git).items()}
 
 
 def declared(git: Git) -> dict[str, str]:

@@ -170,7 +170,7 @@ class Clone(Workspace):
         if self._agents.is_of_format_1:
             self._agents.make()
         try:
-            index = self._agents.index()
+            state = self._agents.state()
         except GitFailed as error:
             self._agents.make()
             return Fault(
@@ -178,7 +178,7 @@ class Clone(Workspace):
             )
         if hidden := [
             name
-            for name, entry in index.items()
+            for name, entry in state.entries.agents.items()
             if entry.tag == HIDDEN and not os.path.lexists(self.git.folder / name)
         ]:
             self.git.maybe("checkout-index", "--quiet", "-z", "--stdin", stdin=nul_joined(hidden))
@@ -186,7 +186,7 @@ class Clone(Workspace):
             return Fault(
                 f"It set a sparse checkout, which hid {listing(hidden)}. That was undone.", has_work=True
             )
-        unfinished = self._agents.unfinished(self._run.work.base, index)
+        unfinished = self._agents.unfinished(self._run.work, state)
         if unfinished and writes:
             self.tree()  # so that its new files do not count as left out
             return Fault(f"{unfinished} Nothing of this call is committed yet.", has_work=False)
@@ -197,7 +197,7 @@ class Clone(Workspace):
                 if name.endswith("/") and name not in self._run.work.left_out:  # no tree could undo these
                     remove(self.git.folder / name)
         else:
-            checkout.update_submodules(self.git, self._run.target.location, self._files.follow(index))
+            checkout.update_submodules(self.git, self._run.target.location, self._files.follow(state.entries))
         return None
 
     def answerable_since(self, tree_at_start: str) -> str:
@@ -207,9 +207,9 @@ class Clone(Workspace):
     def tree(self) -> str:
         return self._files.tree()
 
-    def rewind(self) -> None:
+    def rewind(self, tree: str | None = None) -> None:
         commit = self._run.work.commit
-        if (now := self.tree()) != self.tree_of(commit):
+        if (now := tree or self.tree()) != self.tree_of(commit):
             self._switch(now, commit)
         self._point_at(commit)
 
@@ -250,9 +250,8 @@ class Clone(Workspace):
         work.commit, work.changed = commit, self.tree_of(commit) != self.tree_of(work.base)
 
     def undeliverable(self) -> list[str]:
-        self.tree()
         worktrees = self._agents.worktrees()  # these are named as left out, if they hold work
-        pending = [name for name in self._files.pending() if self.git.folder / name not in worktrees]
+        pending = [name for name in self._files.unstorable() if self.git.folder / name not in worktrees]
         return objections(self.git, self._run.work.base, pending)
 
     def left_out(self) -> list[str]:
@@ -323,7 +322,7 @@ class Clone(Workspace):
 
     def _unfinished(self) -> bool:
         with suppress(GitFailed):
-            return bool(self._agents.unfinished(self._run.work.base, self._agents.index()))
+            return bool(self._agents.unfinished(self._run.work, self._agents.state()))
         return False
 
     def _parents_for(self, tree: str) -> list[str]:

@@ -75,6 +75,12 @@ class Guard(Protocol):
     def trusts_submodule(self, git: "Git", name: str) -> bool: ...
 
 
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """`communicate` calls this once git has closed its output. With a timeout it would sleep and poll."""
+        return super().wait()
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
@@ -168,7 +174,7 @@ class Git:
         self, *args: str | Path, stdin: str = "", silence: float = TIME_LIMIT, grace: float = GRACE_SECONDS
     ) -> Output:
         """Fails after `silence` seconds with no output, and ends `grace` seconds after a stop."""
-        with tempfile.TemporaryFile() as file:
+        with tempfile.TemporaryFile() if stdin else open(os.devnull, "r+b") as file:
             file.write(os.fsencode(stdin))
             file.seek(0)
             process = self._start(args, file.fileno())
@@ -194,7 +200,7 @@ class Git:
             options += ["--work-tree", self.folder]
         prefix = bubblewrap.prefix(self.sandbox) if self.sandbox else []
         try:
-            return subprocess.Popen(
+            return _Process(
                 [*prefix, "git", *options, *args],
                 stdin=stdin,
                 stdout=subprocess.PIPE,

@@ -74,7 +74,7 @@ class InPlace(Workspace):
         self.git("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=nul_joined(paths))
         return self.git("write-tree")
 
-    def rewind(self) -> None:
+    def rewind(self, tree: str | None = None) -> None:
         """Does nothing, because a person may be working in the folder too."""
 
     def put_back(self, source: str, files: Sequence[str]) -> bool:

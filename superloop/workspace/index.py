@@ -1,5 +1,6 @@
 """Reads a git index."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from superloop.workspace.git import Git
@@ -26,6 +27,30 @@ class Entry(NamedTuple):
 Index = dict[str, Entry]
 
 
+class Difference(NamedTuple):
+    """Holds the entries in which superloop's index and an agent's differ."""
+
+    own: Index
+    agents: Index
+
+
 def read(git: Git) -> Index:
-    lines = (line.partition("\t") for line in git.names("ls-files", "-z", "-t", "--stage"))
-    return {name: Entry(*facts.split()[:3]) for facts, _, name in lines}
+    return _parsed(_lines(git))
+
+
+def submodules(git: Git) -> Index:
+    return _parsed(line for line in _lines(git) if line.startswith(SUBMODULE, 2))
+
+
+def difference(own: Git, agents: Git) -> Difference:
+    ours, theirs = set(_lines(own)), set(_lines(agents))
+    return Difference(_parsed(sorted(ours - theirs)), _parsed(sorted(theirs - ours)))
+
+
+def _lines(git: Git) -> list[str]:
+    return git.names("ls-files", "-z", "-t", "--stage")
+
+
+def _parsed(lines: Iterable[str]) -> Index:
+    parts = (line.partition("\t") for line in lines)
+    return {name: Entry(*facts.split()[:3]) for facts, _, name in parts}

@@ -148,8 +148,11 @@ class Workspace(ABC):
         """Stores the work as it is now, and returns the id of its git tree."""
 
     @abstractmethod
-    def rewind(self) -> None:
-        """Undoes whatever the run's commit does not hold, if this kind of workspace can."""
+    def rewind(self, tree: str | None = None) -> None:
+        """Undoes whatever the run's commit does not hold, if this kind of workspace can.
+
+        `tree` is what `tree()` has just returned, and saves another look at every file.
+        """
 
     @abstractmethod
     def put_back(self, source: str, files: Sequence[str]) -> bool:

@@ -27,24 +27,29 @@ class WorkTree:
         self._private = {name.rstrip("/") for name in private}
 
     def tree(self) -> str:
-        self._add(self._storable(self.pending()))
-        if entries := [entry for _, entry in self._as_set_up().values()]:
-            self._git("update-index", "-z", "--index-info", stdin=nul_joined(entries))
+        self._store(self.pending())
         return self._git("write-tree")
 
+    def unstorable(self) -> list[str]:
+        """Stores the work, and lists what could not be stored."""
+        if pending := self.pending():
+            self._store(pending)
+            return self.pending()
+        return []
+
     def pending(self) -> list[str]:
-        """Lists the work that is not in the index. After `tree`, that is what could not be stored."""
+        """Lists the work that is not in the index."""
         changed, new = self._differences()
         set_up = self._as_set_up()
         changed = [name for name in changed if name not in set_up]
         return [*self._really_changed(changed), *self._not_held_back(new)]
 
-    def follow(self, agents: Index) -> list[str]:
+    def follow(self, difference: index.Difference) -> list[str]:
         """Copies forced adds, removals, modes, renormalized files and submodules from the agent's index.
 
         Returns the submodules that have moved.
         """
-        git, own = self._git, index.read(self._git)
+        git, (own, agents) = self._git, difference
         changed = {
             name: entry
             for name, entry in agents.items()
@@ -95,6 +100,11 @@ class WorkTree:
 
     def is_private(self, name: str) -> bool:
         return not self._private.isdisjoint([name.rstrip("/"), *map(str, PurePath(name).parents)])
+
+    def _store(self, pending: list[str]) -> None:
+        self._add(self._storable(pending))
+        if entries := [entry for _, entry in self._as_set_up().values()]:
+            self._git("update-index", "-z", "--index-info", stdin=nul_joined(entries))
 
     def _follow_modes(self, changed: Index) -> None:
         """`git update-index --chmod` leaves the file itself as it was."""

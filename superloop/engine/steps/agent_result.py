@@ -109,7 +109,7 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step, reply
         if workspace.took_agents_history:
             base_branch.follow(context)
     else:
-        workspace.rewind()
+        workspace.rewind(None if strayed else tree)
     return tree != attempt.tree
 
 
