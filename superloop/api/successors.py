@@ -27,6 +27,7 @@ def retry(session: Session, name: str, note: str | None, options: dict[str, Any]
 
 def retry_batch(session: Session, batch: str, note: str | None, options: dict[str, Any]) -> list[str]:
     """Retries the batch's FAILED and CANCELLED runs, and returns the new runs' ids."""
+    Layer("options", options).refuse_unknown(CHECK_KEYS)
     members = only_readable(runs.stored(session, batch=batch))
     ended = [run for run in members if run.status.final and not run.is_done]
     if not ended:

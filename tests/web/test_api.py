@@ -105,6 +105,15 @@ def test_a_batch_is_submitted_listed_in_its_order_and_merged(web, repo, morning)
     assert web.api("POST", f"/batches/{batch['id']}/cancel").json == {"count": 0}
 
 
+def test_the_retry_of_a_batch_takes_only_the_options_of_the_command(web, asked):
+    body = {"text": '[{"goal": "Retry me"}]', "options": asked("sleep 100")["options"]}
+    batch = web.api("POST", "/batches", body, 201).json["id"]
+    web.api("POST", f"/batches/{batch}/cancel")
+    for key in ("chek", "sandbox"):
+        refusal = web.api("POST", f"/batches/{batch}/retry", {"options": {key: "false"}}, 400)
+        assert f"--{key} is not a setting" in refusal.json["error"]["message"]
+
+
 def test_schedules_are_added_listed_and_removed(web, asked):
     web.api("POST", "/schedules", asked() | {"name": "yearly", "when": "0 0 1 1 *", "timezone": "UTC"}, 201)
     assert [each["name"] for each in web.api("GET", "/schedules").json] == ["yearly"]
