@@ -17,6 +17,8 @@ from superloop.process import disk
 from superloop.store.runs import only_readable
 
 EVERY_SECONDS = 30
+LISTING_SECONDS = 3600
+"""With `keep-runs`, every stored run is read this often."""
 MOST_LOG_BYTES = 5_000_000
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,9 @@ class Janitor:
         self._thread, self._due = Thread(), 0.0
         self._workspaces: dict[str, tuple[float, int] | None] = {}
         """When each ended run ended and the bytes of its workspace, or None if that is to stay or is gone."""
+        self._ended_at: dict[str, float] = {}
+        """When each of this node's ended runs ended, as of `_listed_at`."""
+        self._listed_at = 0.0
 
     def start_if_due(self, engine: Engine) -> None:
         if time.monotonic() >= self._due and not self._thread.is_alive():
@@ -36,7 +41,7 @@ class Janitor:
 
     def tidy(self, engine: Engine) -> None:
         for chore in (
-            _remove_old_runs,
+            self._remove_old_runs,
             self._remove_old_workspaces,
             _remove_old_starts,
             _empty_trash,
@@ -46,6 +51,23 @@ class Janitor:
                 chore(engine)
             except (Problem, OSError) as error:
                 log.warning("Tidying up is left for later: %s", error)
+
+    def _remove_old_runs(self, engine: Engine) -> None:
+        """Does what `clean --records` does, to this node's runs that ended more than `keep-runs` ago."""
+        if not (keep := engine.config.keep_runs):
+            return
+        now = engine.redis.now()
+        # A run that ends after a listing is not old until `keep` has passed, so the listing serves that long.
+        if not 0 <= now - self._listed_at < min(keep, LISTING_SECONDS):
+            own = (
+                run for run in only_readable(engine.runs.newest()) if run.placement.node == engine.home.node
+            )
+            self._ended_at, self._listed_at = {run.id: run.ended_at for run in own if run.ended_at}, now
+        for run_id in [key for key, ended_at in self._ended_at.items() if ended_at < now - keep]:
+            for run in only_readable(engine.runs.many([run_id])):
+                if not clean.reason_to_keep(engine, run, records=True):
+                    clean.remove(engine, run, records=True)
+                    del self._ended_at[run_id]
 
     def _remove_old_workspaces(self, engine: Engine) -> None:
         """The newest stays whatever its size, and the next ones as far as `keep-workspaces-mb` goes."""
@@ -87,16 +109,6 @@ def _size(folder: Path) -> int:
             with suppress(OSError):
                 total += os.lstat(os.path.join(parent, name)).st_blocks * 512
     return total
-
-
-def _remove_old_runs(engine: Engine) -> None:
-    """Does what `clean --records` does, to this node's runs that ended more than `keep-runs` ago."""
-    if not engine.config.keep_runs:
-        return
-    before, runs = engine.redis.now() - engine.config.keep_runs, only_readable(engine.runs.newest())
-    for run in [each for each in runs if each.ended_at and each.ended_at < before]:
-        if run.placement.node == engine.home.node and not clean.reason_to_keep(engine, run, records=True):
-            clean.remove(engine, run, records=True)
 
 
 def _remove_old_starts(engine: Engine) -> None:

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from superloop.beat import janitor
 from superloop.beat.janitor import Janitor
 from tests.harness.waiting import until
@@ -45,6 +47,21 @@ def test_records_stay_for_ever_unless_keep_runs_is_set_and_branches_stay_even_th
     assert listed() == {blocked.id}
     assert idle.engine.redis.command("KEYS", f"*{ended.id}*") == []
     assert ([*idle.home.path.rglob(f"{ended.id}*")], ended.work.branch in repo.branches()) == ([], True)
+
+
+def test_a_run_goes_when_it_is_old_though_the_runs_are_not_listed_again(idle, repo, script, monkeypatch):
+    ended = idle.complete(repo, script("touch done"), check=DONE)
+    idle.configure('keep-runs = "1h"')
+    tidier, engine = Janitor(), idle.engine
+
+    def is_kept_after(seconds):
+        monkeypatch.setattr(engine.redis, "now", lambda: ended.ended_at + seconds)
+        tidier.tidy(engine)
+        return bool(engine.runs.many([ended.id]))
+
+    assert is_kept_after(3000)
+    monkeypatch.setattr(engine.runs, "newest", lambda: pytest.fail("Every run was read again."))
+    assert (is_kept_after(3599), is_kept_after(3601)) == (True, False)
 
 
 def test_a_long_log_is_rotated_and_a_killed_jobs_trash_is_emptied(idle, monkeypatch):
