@@ -54,7 +54,7 @@ def forge_waits(engine: Engine) -> list[str]:
 
 def _without_worker(engine: Engine, waiting: list[Run]) -> Iterator[str]:
     alive = any(node.alive for node in engine.nodes.known().values())
-    if waiting and (not alive or (not engine.config.redis_url and stack.is_down(engine))):
+    if waiting and (not alive or stack.is_down(engine)):
         yield "No worker is running for unfinished work. `superloop up` resumes it."
     yield from without_node(engine, waiting)
 
@@ -93,9 +93,8 @@ def _paused(pause: Pause) -> str:
 
 
 def has_worker(session: Session) -> bool:
-    """A stack that has just gone down still has heartbeats on record."""
-    engine = session.engine
-    return stack.has_worker(engine, None) and bool(engine.config.redis_url or not stack.is_down(engine))
+    """Returns True if a worker is alive. A stack that has just gone down still has heartbeats on record."""
+    return stack.has_worker(session.engine, None) and not stack.is_down(session.engine)
 
 
 def overview(session: Session) -> Overview:

@@ -90,9 +90,9 @@ def _services(engine: Engine) -> Iterator[Finding]:
     else:
         yield Finding("persistence", "ok", "append-only file, no eviction")
 
-    resting = not engine.config.redis_url and stack.is_down(engine)
+    is_down = stack.is_down(engine)
     for service, command in ("worker", "worker"), ("watchdog", "beat"):
-        if resting:
+        if is_down:
             yield Finding(
                 service, "note", "The stack is down. `superloop up` or `superloop start` starts it."
             )

@@ -28,19 +28,20 @@ class Cleaned(Public, frozen=True):
     """If this is set, the entry is about the run's branch, and not its workspace."""
 
 
-def result(session: Session, name: str) -> Verdict:
+def find_ended(session: Session, name: str) -> Run:
     run = session.find(name)
     if not run.status.final:
         raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
-    return Verdict(report=verify(session.engine, run, session.inform))
+    return run
+
+
+def result(session: Session, name: str) -> Verdict:
+    return Verdict(report=verify(session.engine, find_ended(session, name), session.inform))
 
 
 def summary(session: Session, name: str) -> str:
     """Returns Markdown for a pull request."""
-    engine, run = session.engine, session.find(name)
-    if not run.status.final:
-        raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
-    return summaries.of_run(engine, run)
+    return summaries.of_run(session.engine, find_ended(session, name))
 
 
 def discard(session: Session, name: str) -> None:

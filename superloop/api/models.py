@@ -130,15 +130,18 @@ class RunInfo(Public, frozen=True):
             "reason": run.reason,
             "detail": f"It {run.detail}",
             "changed": False,
-            "changed_tests": [],
-            "sandbox": False,
-            "children": [],
             "usage": NO_USAGE,
             "created_at": moment(run.created_at),
             "run_dir": home.runs / run.id,
             "workspace": home.work(run.id),
         }
-        return cls.model_validate(dict.fromkeys(cls.model_fields) | fields)
+        return cls._from_known(fields)
+
+    @classmethod
+    def _from_known(cls, fields: dict[str, Any]) -> Self:
+        """Builds the model from some of its fields. Each other one gets its default, or None."""
+        required = [name for name, field in cls.model_fields.items() if field.is_required()]
+        return cls.model_validate(dict.fromkeys(required) | fields)
 
 
 class StepInfo(Public, frozen=True):
@@ -219,12 +222,9 @@ class ManualRunInfo(RunInfo, frozen=True):
             "run_dir": place,
             "workspace": folder,
             "steps": [],
-            "changed_tests": [],
-            "sandbox": False,
-            "children": [],
             "record": run.model_dump(mode="json", include={*AgentRecord.model_fields}),
         }
-        return cls.model_validate(dict.fromkeys(cls.model_fields) | fields)
+        return cls._from_known(fields)
 
 
 class ScheduleInfo(Public, frozen=True):

@@ -53,9 +53,7 @@ def merge(session: Session, names: list[str], batch: str | None, options: dict[s
 
 
 def result(session: Session, name: str) -> OperationInfo:
-    if not (run := session.find(name)).status.final:
-        raise WrongState(f"Run {run.id} has not finished: it is {run.status}.")
-    return _start(session, [run], kind="result")
+    return _start(session, [finishing.find_ended(session, name)], kind="result")
 
 
 def get(session: Session, operation_id: str) -> OperationInfo:

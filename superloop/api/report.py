@@ -50,7 +50,7 @@ def _workers(session: Session, shown: list[Run]) -> Workers:
     if not unfinished:
         return Workers()
     alive = {node.id for node in engine.nodes.known().values() if node.alive}
-    if not alive or (not engine.config.redis_url and stack.is_down(engine)):
+    if not alive or stack.is_down(engine):
         return Workers(are_down=True, missing_for={run.id for run in unfinished})
     return Workers(
         missing_for={run.id for run in unfinished if not run.can_move and run.placement.node not in alive},

@@ -14,6 +14,7 @@ from superloop.model.errors import BadInput, NotFound, Unreadable
 from superloop.model.schedule import Schedule
 from superloop.model.text import plain
 from superloop.model.timetable import Timetable
+from superloop.services import stack
 from superloop.store.schedules import Schedules
 
 TIMES_SHOWN = 3
@@ -77,8 +78,7 @@ def _info(engine: Engine, schedule: Schedule) -> ScheduleInfo:
 
 
 def _without_beat(engine: Engine, schedule: Schedule) -> str | None:
-    beats = {alive.node for alive in engine.scanner.alive() if alive.service == "watchdog"}
-    if beats and schedule.node in {None, *beats}:
+    if stack.has_beat(engine, schedule.node):
         return None
     where = f" on node {schedule.node}" if schedule.node else ""
     return f"No beat is running{where} to fire it. Start one with `superloop up` or `superloop beat`."

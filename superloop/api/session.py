@@ -116,7 +116,7 @@ class Session(ExitStack):
             else:
                 answered = time.monotonic()
                 yield value
-            if not self.config.redis_url and stack.is_down(self.engine):
+            if stack.is_down(self.engine):
                 raise Unreachable("The stack is down. `superloop up` resumes unfinished runs.")
             time.sleep(POLL_SECONDS)
 

@@ -19,6 +19,7 @@ from superloop.model.text import one_line
 from superloop.model.tracking import Watch
 from superloop.process import variables
 from superloop.process.sandbox.trial import require_sandbox
+from superloop.services import stack
 
 
 def add(
@@ -78,7 +79,8 @@ def listing(session: Session) -> list[WatchInfo]:
     tracking, found = session.engine.tracking, []
     for key in tracking.watches():
         try:
-            found += [_info(session, watch)] if (watch := tracking.get(key, Watch)) else []
+            if watch := tracking.get(key, Watch):
+                found.append(_info(session, watch))
         except Unreadable as error:
             found.append(WatchInfo(name=key.partition(":")[2], problem=str(error)))
     return found
@@ -109,9 +111,9 @@ def _forget_variables(watch: Watch) -> None:
 
 
 def _info(session: Session, watch: Watch) -> WatchInfo:
-    settings = watch.template.settings
-    beats = {alive.node for alive in session.engine.scanner.alive() if alive.service == "watchdog"}
-    is_served = beats and watch.node in {None, *beats}
+    settings, problem = watch.template.settings, watch.problem
+    if not problem and not stack.has_beat(session.engine, watch.node):
+        problem = "No beat is running to look. Start one with `superloop up`."
     return WatchInfo(
         name=watch.name,
         repository=watch.repository.url,
@@ -121,6 +123,5 @@ def _info(session: Session, watch: Watch) -> WatchInfo:
         workflow=settings.workflow,
         sandbox=settings.sandbox,
         node=watch.node,
-        problem=watch.problem
-        or (None if is_served else "No beat is running to look. Start one with `superloop up`."),
+        problem=problem,
     )

@@ -1,6 +1,5 @@
 """`superloop schedule` adds, lists and removes schedules."""
 
-import inspect
 from typing import Annotated, Any
 
 import typer
@@ -17,15 +16,11 @@ from superloop.model.text import one_line
 
 command = typer.Typer(rich_markup_mode=None)
 Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
-OF_START = [
-    each
-    for each in inspect.signature(start.command).parameters.values()
-    if each.name not in ("context", "issue", "detach")
-]
+START_OPTIONS = start.parameters_except("issue", "detach")
 
 
 @command.command("add")
-@o.with_parameters(OF_START)
+@o.with_parameters(START_OPTIONS)
 def add(
     schedule: Name,
     when: Annotated[

@@ -164,6 +164,12 @@ def command(
         return following.launched(session, row, detach=detach, verbose=row.verbose)
 
 
+def parameters_except(*names: str) -> list[inspect.Parameter]:
+    """Returns the parameters of `start`, for another command that takes its options."""
+    parameters = inspect.signature(command).parameters.values()
+    return [each for each in parameters if each.name not in ("context", *names)]
+
+
 def goal_and_options(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     options = {
         key: value for key, value in given.items() if key not in ("goal", "goal_file", "issue", "detach")

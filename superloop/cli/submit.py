@@ -1,6 +1,5 @@
 """`superloop submit` queues a batch file."""
 
-import inspect
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,16 +14,13 @@ from superloop.cli.shared.options import One, option, with_parameters
 from superloop.cli.shared.terminal import inform, show
 from superloop.model.text import one_line
 
-FOR_ONE_RUN = ("context", "goal", "goal_file", "issue", "name", "detach", "verbose")
-OF_START = [
-    each for each in inspect.signature(start.command).parameters.values() if each.name not in FOR_ONE_RUN
-]
+START_OPTIONS = start.parameters_except("goal", "goal_file", "issue", "name", "detach", "verbose")
 FILE_HELP = (
     "YAML, JSON, CSV or a Markdown checklist; - for stdin. The options of start are each run's defaults."
 )
 
 
-@with_parameters(OF_START)
+@with_parameters(START_OPTIONS)
 def command(
     file: Annotated[Path, Argument(help=FILE_HELP, show_default=False)],
     again: Annotated[bool, Option("--again", help="Even if the same batch has not finished.")] = False,

@@ -1,6 +1,5 @@
 """`superloop watch` adds, lists and removes watches."""
 
-import inspect
 from typing import Annotated, Any
 
 import typer
@@ -17,14 +16,13 @@ from superloop.model.durations import format_duration
 
 command = typer.Typer(rich_markup_mode=None)
 Name = Annotated[str, Argument(metavar="NAME", help="The watch's name.")]
-FROM_THE_ISSUE = ("context", "goal", "goal_file", "issue", "name", "pr", "in_place", "detach", "verbose")
-OF_START = [
-    each for each in inspect.signature(start.command).parameters.values() if each.name not in FROM_THE_ISSUE
-]
+START_OPTIONS = start.parameters_except(
+    "goal", "goal_file", "issue", "name", "pr", "in_place", "detach", "verbose"
+)
 
 
 @command.command("add")
-@o.with_parameters(OF_START)
+@o.with_parameters(START_OPTIONS)
 def add(
     watch: Name,
     url: Annotated[str, Argument(metavar="REPO_URL", help="The repository, on a forge.")],

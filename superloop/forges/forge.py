@@ -38,6 +38,11 @@ def login_of(user: dict[str, Any] | None) -> str:
     return user["login"] if user and user.get("type") != "Bot" else ""
 
 
+def is_forbidden(error: ForgeFailed) -> bool:
+    """Returns True if the token lacks a right. A rate limit may be a 403 too."""
+    return error.status == 403 and not error.retry_in
+
+
 class Forge(ABC):
     WRITE_SPACING: ClassVar[float] = 0
     PAGE: ClassVar[dict[str, int]]
@@ -80,7 +85,7 @@ class Forge(ABC):
         try:
             self._http.get("/user")
         except ForgeFailed as error:
-            if error.status != 403 or error.retry_in:
+            if not is_forbidden(error):
                 raise
 
     def may_push(self) -> bool:

@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
-from superloop.forges.forge import GONE, Forge, login_of, seconds_of
+from superloop.forges.forge import GONE, Forge, is_forbidden, login_of, seconds_of
 from superloop.model.forge import Check, ForgeFailed, IssueText, Labelling, RemotePull
 
 DRAFT = "WIP: "
@@ -34,7 +34,7 @@ class Gitea(Forge):
         except ForgeFailed as error:
             if error.status in GONE:
                 return False
-            if error.status != 403 or error.retry_in:
+            if not is_forbidden(error):
                 raise
         if self._is_of_organisation():
             raise ForgeFailed(

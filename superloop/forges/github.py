@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from superloop.forges.forge import GONE, Forge, login_of, seconds_of
+from superloop.forges.forge import GONE, Forge, is_forbidden, login_of, seconds_of
 from superloop.model.forge import Check, ForgeFailed, IssueText, Labelling, RemotePull
 
 # REST tells no time for an edit of an issue's body.
@@ -96,7 +96,7 @@ class GitHub(Forge):
         try:
             jobs = [*self._all(f"/commits/{commit}/check-runs", "check_runs")]
         except ForgeFailed as error:
-            if error.status != 403 or error.retry_in:
+            if not is_forbidden(error):
                 raise
             runs = self._all("/actions/runs", "workflow_runs", head_sha=commit)
             jobs = [job for run in runs for job in self._all(f"/actions/runs/{run['id']}/jobs", "jobs")]

@@ -76,8 +76,14 @@ def has_worker(engine: Engine, node: str | None) -> bool:
     return any(alive.service == "worker" and node in (None, alive.node) for alive in engine.scanner.alive())
 
 
+def has_beat(engine: Engine, node: str | None) -> bool:
+    return any(alive.service == "watchdog" and node in (None, alive.node) for alive in engine.scanner.alive())
+
+
 def is_down(engine: Engine) -> bool:
-    """Returns True if no process of this home could work on a run, now or after a restart."""
+    """Returns True if Redis is the embedded one, and no process of this home could work on a run."""
+    if engine.config.redis_url:
+        return False
     files = StackFiles(engine.home)
     with files.workers.open("w") as workers:
         return not files.is_up and try_lock(workers)

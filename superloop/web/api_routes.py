@@ -31,6 +31,7 @@ from superloop.api.models import RunDetails, ScheduleInfo, WatchInfo
 from superloop.api.once import once
 from superloop.api.operations import OperationInfo
 from superloop.api.searching import RunList, Search
+from superloop.api.session import Session
 from superloop.api.submitting import SubmittedBatch
 from superloop.api.verbs import Options, Verb
 from superloop.api.views import LogEntry
@@ -97,6 +98,11 @@ def _started(operation: OperationInfo) -> Response:
 def _once(visit: Visit, key: str | None, body: BaseModel, act: Callable[[str | None], str]) -> str:
     asked = f"{visit.request.url.path} {json.dumps(body.model_dump(), sort_keys=True)}"
     return act(None) if key is None else once(visit.session, key, asked, act)
+
+
+def _on_any_target(visit: Visit, options: Options) -> tuple[Session, Options]:
+    """Works like `verbs.on_target`, for a request that need not name a target."""
+    return verbs.on_target(visit.session, options) if "target" in options else (visit.session, options)
 
 
 async def _until(visit: Visit, seconds: float, is_over: Callable[[], bool]) -> None:
@@ -250,11 +256,7 @@ def submit(visit: Visiting, body: NewBatch, idempotency_key: Key = None) -> Resp
     """Submits a batch, all or nothing. `GET /runs?batch=ID` lists its runs."""
 
     def act(_: str | None) -> str:
-        session, options = (
-            verbs.on_target(visit.session, body.options)
-            if "target" in body.options
-            else (visit.session, body.options)
-        )
+        session, options = _on_any_target(visit, body.options)
         flags = body.model_dump(include={"tag", "again", "dry_run"})
         file = io.BytesIO(body.text.encode(errors="replace"))
         return submitting.submit_batch(session, file, options, **flags).model_dump_json()
@@ -290,9 +292,7 @@ def list_watches(visit: Visiting) -> list[WatchInfo]:
 @router.post("/watches", status_code=201)
 def add_watch(visit: Visiting, body: NewWatch) -> WatchInfo:
     """Adds a watch."""
-    session, options = visit.session, body.options
-    if "target" in options:
-        session, options = verbs.on_target(session, options)
+    session, options = _on_any_target(visit, body.options)
     return watches.add(session, body.name, body.repository, body.label, body.every, options)
 
 
