@@ -19,7 +19,7 @@ from superloop.store.requests import Requests
 Role = Literal["full", "read"]
 Purpose = Literal["link", "cookie"]
 SECONDS: dict[Purpose, int] = {"link": 600, "cookie": 30 * 86400}
-PATIENCE_SECONDS = 60
+START_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def listening(session: Session) -> AbstractContextManager[socket.socket]:
 
 def url(session: Session, *, wait: bool = False) -> str | None:
     """Returns the dashboard's address. With `wait`, it waits for one that the local stack is starting."""
-    dashboard, deadline = Dashboard(session.home, session.config), time.monotonic() + PATIENCE_SECONDS
+    dashboard, deadline = Dashboard(session.home, session.config), time.monotonic() + START_SECONDS
     running = StackFiles(session.home).stack()
     while wait and running and "web" in running.pids and not (dashboard.is_served and dashboard.own_url):
         if time.monotonic() > deadline:

@@ -11,7 +11,7 @@ from typing import Literal
 from superloop.agents import ADAPTERS
 from superloop.api.session import Session
 from superloop.browser import chromium
-from superloop.config.forges import Site
+from superloop.config.forges import ForgeSite
 from superloop.config.load import run_settings
 from superloop.engine.calls import agent_env, sandbox
 from superloop.engine.engine import Engine
@@ -106,7 +106,7 @@ def _forges(engine: Engine) -> Iterator[Finding]:
     """Only the config's forges are asked, since a token for github.com may be there for other tools."""
     for name, settings in engine.config.forges.items():
         try:
-            connect(site := Site(settings), Repository(site=site.url, name="")).require_login()
+            connect(site := ForgeSite(settings), Repository(site=site.url, name="")).require_login()
             yield Finding(name, "ok", f"{site.url} takes the token")
         except ForgeFailed as error:
             yield Finding(name, "problem", str(error))

@@ -21,7 +21,7 @@ from superloop.store.lease import Lease
 from superloop.tracking import issues, turns
 from superloop.workspace import target
 
-PATIENCE_SECONDS = 120
+WAIT_SECONDS = 120
 
 
 def open_pull(session: Session, name: str, *, wait: bool = True) -> RunRow:
@@ -46,7 +46,7 @@ def open_pull(session: Session, name: str, *, wait: bool = True) -> RunRow:
     session.ensure_worker(None)
     is_here, deadline = (
         run.target.is_url or run.placement.node == engine.home.node,
-        time.monotonic() + PATIENCE_SECONDS,
+        time.monotonic() + WAIT_SECONDS,
     )
     while wait and is_here and not turns.take(engine, key) and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -73,7 +73,7 @@ def start_from_issue(
         return submitting.launch(session, draft, run_id)
     engine, run_id = session.engine, run_id or session.engine.runs.free_ids(1)[0]
     engine.tracking.create(pull_rules.new_ticket(link, session.config.forge_poll, None))
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + WAIT_SECONDS
     while not (turn := engine.tracking.claim(link.key, if_due=False)):
         if time.monotonic() > deadline:
             raise WrongState(f"{link.url} is being looked at just now. Try again.")

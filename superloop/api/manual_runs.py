@@ -59,12 +59,12 @@ def begin(
 def add(session: Session, name: str | None, entry: Entry, status: Status | None, claim: str) -> str:
     place, tampered = manual.find(session.caller.folder, name), []
     if status is Status.COMPLETED:
-        claimed, root = _open(manual.read(place)), place.parent.parent
+        claimed, root = _require_open(manual.read(place)), place.parent.parent
         if not (report := run_checks(claimed, root)).passed:
             raise Problem(f"--status COMPLETED is refused, and nothing was recorded. {report.complaint}")
         tampered = fingerprints.changed_files(place / fingerprints.FILE, root, claimed.checks)
     with manual.changing(place) as found:
-        _open(found).owner, was_stuck = Owner.of_this_command(), found.is_stuck
+        _require_open(found).owner, was_stuck = Owner.of_this_command(), found.is_stuck
         said = found.add(entry)
         if status:
             found.status, found.claim = status, one_line(claim, 2000)
@@ -121,7 +121,7 @@ def _unfinished(session: Session, *, everywhere: bool) -> list[tuple[ManualRun, 
     return sorted(found, key=lambda pair: -(pair[0].updated_at or 0))
 
 
-def _open(found: ManualRun) -> ManualRun:
+def _require_open(found: ManualRun) -> ManualRun:
     if found.status.final:
         raise BadInput(f"Run {found.id} has ended ({found.status}). `superloop state init` begins another.")
     if found.taken_over:

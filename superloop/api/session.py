@@ -45,7 +45,7 @@ class Session(ExitStack):
         self.home = home or Home.from_environment()
         self._warn, self._warned = warn or inform, set[str]()
         self._caller, self._inform, self._node_options = caller, inform, node_options
-        self._is_persons = True
+        self._is_for_person = True
 
     @cached_property
     def caller(self) -> Caller:
@@ -77,7 +77,7 @@ class Session(ExitStack):
         return run
 
     def inform(self, text: str) -> None:
-        if self._is_persons or not isinstance(text, ForPerson):
+        if self._is_for_person or not isinstance(text, ForPerson):
             self._inform(plain(text))
 
     def for_request(
@@ -90,7 +90,7 @@ class Session(ExitStack):
         variables = {} if os.environ.get(AUTO_STARTED) else dict(self.caller.variables)
         caller = Caller(NO_FOLDER, variables | {"PATH": path or self.caller.path}, is_remote=True)
         session = Session(self.home, caller, inform)
-        session.config, session.engine, session._is_persons = self.config, self.engine, False
+        session.config, session.engine, session._is_for_person = self.config, self.engine, False
         return session
 
     def ensure_worker(self, node: str | None) -> None:

@@ -26,7 +26,7 @@ def up(session: Session) -> bool:
 
 
 def run_in_foreground(session: Session, on_ready: Callable[[], None]) -> None:
-    stack.refuse_bad_options(session.engine, in_passing=bool(os.environ.get(AUTO_STARTED)))
+    stack.refuse_bad_options(session.engine, auto_started=bool(os.environ.get(AUTO_STARTED)))
     daemon.run(session.engine, on_ready)
 
 

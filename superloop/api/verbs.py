@@ -100,7 +100,7 @@ class Retry(Verb, frozen=True):
         first = session.engine.runs.get(session.engine.batches.run_ids(batch)[0])
         return len(
             successors.retry_batch(
-                _like(session, first), batch, self.note, normalised(self.options, "options")
+                _with_path_of(session, first), batch, self.note, normalised(self.options, "options")
             )
         )
 
@@ -208,7 +208,7 @@ def apply(session: Session, name: str, verb: Verb, seen: str | None = None) -> s
     run = session.engine.runs.find_any(name)
     if seen and verb.decides:
         require_unchanged(session, run.id, seen)
-    return verb.apply(_like(session, run) if isinstance(run, Run) else session, run.id)
+    return verb.apply(_with_path_of(session, run) if isinstance(run, Run) else session, run.id)
 
 
 def require_unchanged(session: Session, name: str, seen: str) -> None:
@@ -219,7 +219,7 @@ def require_unchanged(session: Session, name: str, seen: str) -> None:
         )
 
 
-def _like(session: Session, run: Run) -> Session:
+def _with_path_of(session: Session, run: Run) -> Session:
     """A server's PATH lacks the project's tools, so a new run gets the PATH of an earlier one."""
     is_here = run.placement.node == session.home.node
     return session.for_request(session.inform, run.placement.path if is_here else None)
@@ -240,7 +240,7 @@ def on_target(session: Session, options: Options) -> tuple[Session, Options]:
         raise BadInput("Give a target: a git URL, or a folder by its full path on the server.")
     if not (last := searching.known_targets(session).get(target.rstrip("/"))):
         return session, options
-    return _like(session, last), options | {"target": str(last.target)}
+    return _with_path_of(session, last), options | {"target": str(last.target)}
 
 
 def start(session: Session, goal: str, options: Options, run_id: str | None = None) -> str:

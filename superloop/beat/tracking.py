@@ -12,13 +12,13 @@ log = logging.getLogger(__name__)
 _busy: set[str] = set()
 
 
-def tend_due(engine: Engine) -> None:
+def poll_due(engine: Engine) -> None:
     waiting = [key for key in engine.tracking.due(engine.home.node) if key not in _busy]
     if len(_busy) < MOST_AT_ONCE and waiting:
-        Thread(target=_tend, args=(engine, waiting), daemon=True).start()
+        Thread(target=_poll, args=(engine, waiting), daemon=True).start()
 
 
-def _tend(engine: Engine, keys: list[str]) -> None:
+def _poll(engine: Engine, keys: list[str]) -> None:
     """It goes through them in turn. If one is slow, a later tick's thread takes the rest."""
     from superloop.tracking import turns  # httpx is large, and most nodes never need it
 

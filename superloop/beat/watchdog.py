@@ -10,7 +10,7 @@ from superloop.api import operations
 from superloop.api.wiring import this_node
 from superloop.beat.janitor import Janitor
 from superloop.beat.schedules import fire_due
-from superloop.beat.tracking import tend_due
+from superloop.beat.tracking import poll_due
 from superloop.celery_app import WATCHDOG_TASK
 from superloop.engine.control import recovery
 from superloop.engine.control.change import change
@@ -32,7 +32,7 @@ def tick(engine: Engine) -> None:
     for operation_id in engine.operations.take_overdue():
         operations.send(engine, engine.operations.get(operation_id))
     fire_due(engine)
-    tend_due(engine)
+    poll_due(engine)
     engine.dispatch()
     scanner.heartbeat("watchdog", engine.home.node)
 

@@ -22,7 +22,7 @@ def command(
     ) as session:
         if foreground:
             stack.run_in_foreground(
-                session, lambda: _describe(session, with_login=sys.stdout.isatty(), in_keeper=True)
+                session, lambda: _describe(session, with_login=sys.stdout.isatty(), in_foreground=True)
             )
             return
         if not stack.up(session) and (concurrency or flower_port or web_port):
@@ -30,11 +30,11 @@ def command(
         _describe(session, with_login=True)
 
 
-def _describe(session: Session, *, with_login: bool, in_keeper: bool = False) -> None:
+def _describe(session: Session, *, with_login: bool, in_foreground: bool = False) -> None:
     """The login is left out where the text may end up in a log."""
     info = stack.info(session)
     show(f"The stack is up, with {info.slots} slot{'' if info.slots == 1 else 's'}.")
-    if url := access.url(session, wait=not in_keeper):
+    if url := access.url(session, wait=not in_foreground):
         show(f"Web:    {url} ({launcher()} open signs in)")
     show(f"Flower: {info.flower_url or 'starting'}")
     show(f"Login:  {info.flower_login if with_login else f'see {info.login_file}'}")

@@ -20,11 +20,13 @@ GITHUB = ForgeSettings(kind="github", url="https://github.com")
 GITHUB_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN")
 NAME = r"(?!\.+/)([\w.-]+/(?!\.+(?:/|$))[\w.-]+?)(?:\.git)?"
 SSH = re.compile(rf"(?:ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|(?:[^@/]+@)?([^:/]+):/?){NAME}/?", re.ASCII)
-ADD = "Name its forge under [forges.NAME] in the node's config.toml."
+HOW_TO_ADD = "Name its forge under [forges.NAME] in the node's config.toml."
 
 
 @dataclass(frozen=True)
-class Site:
+class ForgeSite:
+    """One server of a forge, such as github.com, with the way to find its token."""
+
     settings: ForgeSettings
 
     @property
@@ -55,14 +57,14 @@ class Site:
         return bare[len(self.url) + 1 :] if bare.lower().startswith(f"{self.url.lower()}/") else None
 
 
-def sites(config: NodeConfig) -> list[Site]:
-    return [*map(Site, {own.url: own for own in [GITHUB, *config.forges.values()]}.values())]
+def sites(config: NodeConfig) -> list[ForgeSite]:
+    return [*map(ForgeSite, {own.url: own for own in [GITHUB, *config.forges.values()]}.values())]
 
 
-def site_of(config: NodeConfig, repository: Repository) -> Site:
+def site_of(config: NodeConfig, repository: Repository) -> ForgeSite:
     if site := next((site for site in sites(config) if site.url == repository.site), None):
         return site
-    raise BadInput(f"This node does not know {repository.site}. {ADD}")
+    raise BadInput(f"This node does not know {repository.site}. {HOW_TO_ADD}")
 
 
 def repository_at(config: NodeConfig, url: str) -> Repository:
@@ -73,7 +75,7 @@ def repository_at(config: NodeConfig, url: str) -> Repository:
             return Repository(site=site.url, name=by_ssh[3])
         if found := re.fullmatch(rf"{NAME}/?", site.path_in(url) or "", re.ASCII):
             return Repository(site=site.url, name=found[1])
-    raise BadInput(f"{masked(url)} is not a repository of a forge that this node knows. {ADD}")
+    raise BadInput(f"{masked(url)} is not a repository of a forge that this node knows. {HOW_TO_ADD}")
 
 
 def issue_at(config: NodeConfig, url: str) -> IssueLink:

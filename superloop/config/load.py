@@ -139,17 +139,17 @@ def settings_reader(
         target = merged(Settings, [*weakest, *strongest]).target
         if not URL.fullmatch(target) or os.path.isdir(caller.absolute(target)):
             target = str(caller.absolute(target))
-        layers = _with_one_agent([*weakest, targets := of_target(Path(target)), *strongest])
+        layers = _with_one_agent([*weakest, target_layer := of_target(Path(target)), *strongest])
         settings = merged(Settings, layers)
         if settings.sandbox:
-            _refuse_loosening(settings.model_copy(update={"target": target}), targets, strongest)
+            _refuse_loosening(settings.model_copy(update={"target": target}), target_layer, strongest)
         more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
-        naming = next((layer for layer in reversed(layers) if "workflow" in layer.values), None)
-        if naming and snapshot.is_file(naming.values["workflow"]):
-            is_operators = naming.source in (home.config, environment.source)
+        workflow_layer = next((layer for layer in reversed(layers) if "workflow" in layer.values), None)
+        if workflow_layer and snapshot.is_file(workflow_layer.values["workflow"]):
+            is_operators = workflow_layer.source in (home.config, environment.source)
             if caller.is_remote and not is_operators:
-                raise BadInput(f"{naming.spelled('workflow')} names a file. {ONLY_INSTALLED}")
-            file = caller.absolute(str(naming.values["workflow"]).strip())
+                raise BadInput(f"{workflow_layer.spelled('workflow')} names a file. {ONLY_INSTALLED}")
+            file = caller.absolute(str(workflow_layer.values["workflow"]).strip())
             more |= {"workflow": file.name.lower(), "workflow_snapshot": pinned(file, home.workflows)}
         for model in option_models:
             more |= merged(model, layers).model_dump(mode="json")
@@ -215,9 +215,12 @@ def _only(layer: Layer, *keys: str) -> dict[str, Any]:
     return {key: value for key, value in layer.values.items() if key in keys}
 
 
-def _refuse_loosening(settings: Settings, targets: Layer, stronger: list[Layer]) -> None:
+def _refuse_loosening(settings: Settings, target_layer: Layer, stronger: list[Layer]) -> None:
     """Refuses the settings with which a target would bring the user's own files into the sandbox."""
-    folder, globs = Path(settings.target).resolve(), settings.copy_globs if "copy" in targets.values else []
+    folder, globs = (
+        Path(settings.target).resolve(),
+        settings.copy_globs if "copy" in target_layer.values else [],
+    )
     copied = (
         folder / name
         for each in globs
@@ -229,9 +232,9 @@ def _refuse_loosening(settings: Settings, targets: Layer, stronger: list[Layer])
         or not all(path.resolve().is_relative_to(folder) for path in copied),
     }
     for key, is_loose in reaches_out.items():
-        if is_loose and key in targets.values and not any(key in layer.values for layer in stronger):
+        if is_loose and key in target_layer.values and not any(key in layer.values for layer in stronger):
             raise BadInput(
-                f"{targets.spelled(key)} would loosen the sandbox. If you want that, give it as an option."
+                f"{target_layer.spelled(key)} would loosen the sandbox. If you want that, give it as an option."
             )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from superloop.config.forges import Site
+from superloop.config.forges import ForgeSite
 from superloop.model.forge import ForgeFailed
 from superloop.model.text import one_line
 
@@ -21,7 +21,7 @@ LOG_BYTES = 200_000
 MOST_LOG_BYTES = 50_000_000
 LONGEST_LIMIT = 3600
 
-_turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 _written_at: defaultdict[str, float] = defaultdict(float)
 _cached: OrderedDict[tuple[str, int], httpx.Response] = OrderedDict()
 
@@ -32,7 +32,9 @@ def _client() -> httpx.Client:
 
 
 class Http:
-    def __init__(self, site: Site, api: str, write_spacing: float, before_write: Callable[[], None]) -> None:
+    def __init__(
+        self, site: ForgeSite, api: str, write_spacing: float, before_write: Callable[[], None]
+    ) -> None:
         """`before_write` raises if the caller may no longer change anything."""
         self._site, self.api, self._spacing, self._before_write = site, api, write_spacing, before_write
         self._token = site.token()
@@ -57,7 +59,7 @@ class Http:
         raise ForgeFailed(f"{self._site.url} has more than {MOST_PAGES} pages of {path}, which is the limit.")
 
     def write(self, method: str, path: str, body: object = None) -> Any:
-        with _turns[self._site.url]:
+        with _locks[self._site.url]:
             time.sleep(max(0, _written_at[self._site.url] + self._spacing - time.monotonic()))
             self._before_write()
             try:
@@ -68,7 +70,7 @@ class Http:
 
     def query(self, url: str, body: object) -> Any:
         """Posts a request that changes nothing."""
-        with _turns[self._site.url]:
+        with _locks[self._site.url]:
             return self._json(self._send("POST", url, json=body))
 
     def log(self, path: str) -> str:
@@ -96,7 +98,7 @@ class Http:
     def _get(self, path: str, query: dict[str, str | int]) -> httpx.Response:
         """An answer of 304 costs no quota."""
         url = str(httpx.URL(self._url(path), params=query))
-        with _turns[self._site.url]:
+        with _locks[self._site.url]:
             known = _cached.pop(key := (url, hash(self._token)), None)
             reply = self._send("GET", url, {"If-None-Match": known.headers["etag"]} if known else {})
             if known and reply.status_code == httpx.codes.NOT_MODIFIED:
@@ -137,7 +139,7 @@ class Http:
         if status == httpx.codes.UNAUTHORIZED:
             mend = f"Renew it ({site.how_to_log_in}), and restart superloop's services."
             return ForgeFailed(f"{site.url} refuses the token, which may have expired. {mend}", status)
-        if seconds := _limit(reply):
+        if seconds := _rate_limit_seconds(reply):
             until = time.strftime("%H:%M", time.localtime(time.time() + seconds))
             return ForgeFailed(
                 f"{site.url} takes no more requests until {until} (its rate limit).", status, seconds
@@ -159,7 +161,7 @@ class Http:
         return one_line(text.replace(self._token or "***", "***"), 300).rstrip(".")
 
 
-def _limit(reply: httpx.Response) -> float | None:
+def _rate_limit_seconds(reply: httpx.Response) -> float | None:
     """Returns the seconds to wait, if the reply is a rate limit's. One that names no time gets a minute."""
     headers, seconds = reply.headers, None
     with suppress(ValueError, KeyError):

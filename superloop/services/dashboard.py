@@ -45,7 +45,8 @@ class Dashboard:
         """Returns those of the config, or else random ones that are made once."""
         config = self._config
         found = Tokens(
-            config.web_token or self._kept("web-token"), config.web_read_token or self._kept("web-read-token")
+            config.web_token or self._stored_token("web-token"),
+            config.web_read_token or self._stored_token("web-read-token"),
         )
         if found.full == found.read_only:
             raise BadInput("web-token and web-read-token are the same. Give each its own.")
@@ -80,7 +81,7 @@ class Dashboard:
                 write_atomically(self._address, url.encode(), private=True)
                 yield listener
 
-    def _kept(self, name: str) -> str:
+    def _stored_token(self, name: str) -> str:
         with (self.folder / "web-token.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             with suppress(FileNotFoundError):

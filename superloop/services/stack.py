@@ -20,10 +20,10 @@ from superloop.services.dashboard import Dashboard
 from superloop.services.state import Stack, StackFiles
 from superloop.store.codec import FORMAT
 
-PATIENCE_SECONDS = 90
+START_SECONDS = 90
 
 
-def up(engine: Engine, *, in_passing: bool = False) -> bool:
+def up(engine: Engine, *, auto_started: bool = False) -> bool:
     """Starts the stack if need be, waits until every service answers, and returns whether it started it.
 
     Two calls at once get one stack.
@@ -38,16 +38,16 @@ def up(engine: Engine, *, in_passing: bool = False) -> bool:
         started = None
         engine.redis.require_writable()
         if not files.is_up:
-            refuse_bad_options(engine, in_passing=in_passing)
+            refuse_bad_options(engine, auto_started=auto_started)
             options = [word for words in daemon.options_of(engine).values() for word in words]
             started = daemon.spawn(
                 engine.home,
                 "stack",
                 ["up", "--foreground", *options],
                 f"{engine.home.node}/keeper",
-                **{AUTO_STARTED: "1" if in_passing else ""},
+                **{AUTO_STARTED: "1" if auto_started else ""},
             )
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + START_SECONDS
         while not daemon.is_ready(engine):
             gone = started.poll() is not None if started else not files.is_up
             if gone or time.monotonic() > deadline:
@@ -62,7 +62,7 @@ def start_if_needed(engine: Engine) -> bool:
     return (
         not engine.config.redis_url
         and (not files.is_up or bool(_outdated(files)))
-        and up(engine, in_passing=True)
+        and up(engine, auto_started=True)
     )
 
 
@@ -89,14 +89,14 @@ def is_down(engine: Engine) -> bool:
         return not files.is_up and try_lock(workers)
 
 
-def refuse_bad_options(engine: Engine, *, in_passing: bool = False) -> None:
+def refuse_bad_options(engine: Engine, *, auto_started: bool = False) -> None:
     """Rejects the options with which a service would only die, again and again. A run needs no dashboard."""
     for url in engine.config.notify:
         from superloop.services import notify  # Apprise is large
 
         notify.endpoint(url)
     dashboard = Dashboard(engine.home, engine.config)
-    if engine.config.web and not (in_passing or dashboard.is_served):
+    if engine.config.web and not (auto_started or dashboard.is_served):
         dashboard.tokens()
         dashboard.bind().close()
     if port := engine.config.flower_port:

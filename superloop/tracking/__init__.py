@@ -1,1 +1,1 @@
-"""Looks after watches, issues and pull requests by polling. Each look is safe to cut short and to repeat."""
+"""Looks after watches, issues and pull requests by polling. Each poll is safe to cut short and to repeat."""

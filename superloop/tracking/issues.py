@@ -17,7 +17,7 @@ from superloop.model.status import Stop
 from superloop.model.text import clip
 from superloop.model.tracking import Ticket, Watch
 from superloop.tracking import posts
-from superloop.tracking.look import Look
+from superloop.tracking.poll import Poll
 from superloop.tracking.reading import ADDRESSED, as_seen, own_words
 
 CHANGED = (
@@ -30,76 +30,76 @@ def goal_of(text: IssueText) -> str:
     return f"{as_seen(text.title)}\n\n{as_seen(text.body)}".strip() or "The issue has no text."
 
 
-def tend(look: Look, ticket: Ticket) -> float | None:
-    issue = look.forge.issue(ticket.number)
-    run = look.newest(ticket.run)
+def sync(poll: Poll, ticket: Ticket) -> float | None:
+    issue = poll.forge.issue(ticket.number)
+    run = poll.newest(ticket.run)
     is_open = bool(issue and issue.is_open)
     if issue and is_open and issue.updated_at != ticket.updated_at:
-        _consider(look, ticket, issue, run)
+        _plan_run(poll, ticket, issue, run)
     is_wanted = bool(issue and is_open and (not ticket.label or ticket.label.lower() in issue.labels))
     if ticket.goal is not None:
-        run = _start(look, ticket, ticket.goal) if is_wanted else look.newest(ticket.run)
+        run = _start(poll, ticket, ticket.goal) if is_wanted else poll.newest(ticket.run)
         ticket.goal = None
     if run and not is_wanted and not run.status.final and not (run.pull and run.pull.url):
-        look.engine.runs.request_stop(run.id, Stop.CANCEL)
+        poll.engine.runs.request_stop(run.id, Stop.CANCEL)
     elif run and run.question and ticket.question == run.version:
-        _answer(look, ticket, run, run.question)
-        run = look.newest(run.id)
+        _answer(poll, ticket, run, run.question)
+        run = poll.newest(run.id)
     if issue and (text := ticket.refusal or (run and posts.progress(run))):
-        _show(look, ticket, text, run)
+        _show(poll, ticket, text, run)
     return ticket.every if run and not run.status.final else None
 
 
-def _consider(look: Look, ticket: Ticket, issue: Issue, run: Run | None) -> None:
+def _plan_run(poll: Poll, ticket: Ticket, issue: Issue, run: Run | None) -> None:
     """Plans a run for a new labelling, unless the last run or its pull request still goes on."""
-    watch = next((each for each in _watches(look) if each.label.lower() in issue.labels), None)
-    labelling = watch and look.forge.labelling(ticket.number, watch.label)
+    watch = next((each for each in _watches(poll) if each.label.lower() in issue.labels), None)
+    labelling = watch and poll.forge.labelling(ticket.number, watch.label)
     is_busy = ticket.goal is not None or (run and (not run.status.final or run.awaits_pull))
     if watch and labelling and labelling.id != ticket.labelling:
-        if not is_busy and look.is_writer(labelling.actor):
-            text = look.forge.text(ticket.number)
-            is_as_labelled = text.changed_at <= labelling.time or look.is_writer(issue.author)
+        if not is_busy and poll.is_writer(labelling.actor):
+            text = poll.forge.text(ticket.number)
+            is_as_labelled = text.changed_at <= labelling.time or poll.is_writer(issue.author)
             ticket.refusal = None if is_as_labelled else CHANGED
             if is_as_labelled:
                 ticket.watch, ticket.label, ticket.every = watch.key, watch.label, watch.every
-                (ticket.run,), ticket.goal = look.engine.runs.free_ids(1), goal_of(text)
+                (ticket.run,), ticket.goal = poll.engine.runs.free_ids(1), goal_of(text)
         ticket.labelling = labelling.id
     ticket.updated_at = issue.updated_at
-    look.turn.save()
+    poll.turn.save()
 
 
-def _watches(look: Look) -> list[Watch]:
-    tracking = look.engine.tracking
+def _watches(poll: Poll) -> list[Watch]:
+    tracking = poll.engine.tracking
     found = filter(None, (tracking.get(key, Watch) for key in tracking.watches()))
-    return [watch for watch in found if watch.repository.url.lower() == look.forge.repository.url.lower()]
+    return [watch for watch in found if watch.repository.url.lower() == poll.forge.repository.url.lower()]
 
 
-def _start(look: Look, ticket: Ticket, goal: str) -> Run | None:
-    if (run := look.newest(ticket.run)) or not (watch := look.engine.tracking.get(ticket.watch or "", Watch)):
+def _start(poll: Poll, ticket: Ticket, goal: str) -> Run | None:
+    if (run := poll.newest(ticket.run)) or not (watch := poll.engine.tracking.get(ticket.watch or "", Watch)):
         return run
     draft = draft_from(watch.template, goal, f"{watch.name}-{ticket.number}")
-    look.turn.renew()
+    poll.turn.renew()
     return runs.submit(
-        look.engine, replace(draft, issue=ticket.link, repository=watch.repository), ticket.run
+        poll.engine, replace(draft, issue=ticket.link, repository=watch.repository), ticket.run
     )
 
 
-def _show(look: Look, ticket: Ticket, text: str, run: Run | None) -> None:
+def _show(poll: Poll, ticket: Ticket, text: str, run: Run | None) -> None:
     """Only a comment that comes after a question is shown can answer it."""
     asked = run.version if run and run.question else None
     if asked and asked != ticket.question:
-        ticket.heard = max((each.id for each in look.forge.comments(ticket.number)), default=0)
+        ticket.heard = max((each.id for each in poll.forge.comments(ticket.number)), default=0)
     ticket.question = asked
     if text != ticket.text:
-        look.turn.save()
-        ticket.comment, ticket.text = look.post(ticket.number, ticket.nonce, text), text
+        poll.turn.save()
+        ticket.comment, ticket.text = poll.post(ticket.number, ticket.nonce, text), text
 
 
-def _answer(look: Look, ticket: Ticket, run: Run, question: Question) -> None:
-    for comment in look.forge.comments(ticket.number):
-        if comment.id > ticket.heard and look.steers(comment):
+def _answer(poll: Poll, ticket: Ticket, run: Run, question: Question) -> None:
+    for comment in poll.forge.comments(ticket.number):
+        if comment.id > ticket.heard and poll.may_steer(comment):
             with suppress(BadInput, WrongState):  # it is no answer, or somebody has answered elsewhere
-                steering.answer(look.engine, run, *chosen(question, own_words(comment.body)))
+                steering.answer(poll.engine, run, *chosen(question, own_words(comment.body)))
                 return
 
 

@@ -18,7 +18,7 @@ STRONG = (Evidence.CHECKED, Evidence.SELF_CHECKED)
 ADDRESS = "To ask for a change, request changes in a review, or start a comment with `/superloop`."
 
 
-def harmless(engine: Engine, text: str) -> str:
+def sanitized(engine: Engine, text: str) -> str:
     tokens = {f"TOKEN_{n}": site.token() or "" for n, site in enumerate(forges.sites(engine.config))}
     return fitted(closing_nothing(masked(_hiding(plain(text), tokens))))
 
@@ -42,11 +42,11 @@ def title_and_body(
     title = re.sub(r"\\(.)", r"\1", heading.removeprefix("# ").replace("&#8288;", "\u2060"))
     parts = ["**This is a draft.** " + " ".join(reasons)] if reasons else []
     parts += [f"It is stacked on {', '.join(stacked_on)}."] if stacked_on else []
-    body = harmless(engine, "\n\n".join([*parts, ADDRESS, rest]))
+    body = sanitized(engine, "\n\n".join([*parts, ADDRESS, rest]))
     if run.issue:  # this one is meant
         is_own = run.issue.repository.url.lower() == repository.lower()
         body = (f"Closes #{run.issue.number}." if is_own else f"For {run.issue.url}.") + f"\n\n{body}"
-    return one_line(harmless(engine, title), 200), body
+    return one_line(sanitized(engine, title), 200), body
 
 
 def progress(run: Run) -> str:

@@ -17,13 +17,13 @@ from superloop.store.lease import Stale
 from superloop.store.runs import only_readable
 from superloop.store.tracking import Turn
 from superloop.tracking import issues, pulls, watches
-from superloop.tracking.look import Look
+from superloop.tracking.poll import Poll
 
 LONGEST_WAIT = 600
-TENDERS: dict[type[Tracked], Callable[[Look, Any], float | None]] = {
-    Watch: watches.tend,
-    Ticket: issues.tend,
-    Pull: pulls.tend,
+SYNCS: dict[type[Tracked], Callable[[Poll, Any], float | None]] = {
+    Watch: watches.sync,
+    Ticket: issues.sync,
+    Pull: pulls.sync,
 }
 
 log = logging.getLogger(__name__)
@@ -34,21 +34,21 @@ def take(engine: Engine, key: str, *, if_due: bool = False) -> bool:
     if not (turn := engine.tracking.claim(key, if_due=if_due)):
         return False
     with suppress(Stale), repeating(turn.renew, engine.config.heartbeat):
-        record, next_in = turn.record, _tend(engine, turn)
+        record, next_in = turn.record, _sync(engine, turn)
         if isinstance(record, Pull):
             _show(engine, record)
         turn.end(next_in)
     return True
 
 
-def _tend(engine: Engine, turn: Turn) -> float | None:
+def _sync(engine: Engine, turn: Turn) -> float | None:
     record, site = turn.record, turn.record.repository.site
     if pause := engine.tracking.paused(site):
         seconds, record.problem = pause
         return seconds
     try:
         forge = forges.connect(site_of(engine.config, record.repository), record.repository, turn.renew)
-        next_in = TENDERS[type(record)](Look(engine, turn, forge), record)
+        next_in = SYNCS[type(record)](Poll(engine, turn, forge), record)
     except (Stale, Unreachable):
         raise
     except Exception as error:

@@ -2,12 +2,12 @@
 
 from superloop.engine.submit.pull_rules import new_ticket
 from superloop.model.tracking import IssueLink, Ticket, Watch
-from superloop.tracking.look import Look
+from superloop.tracking.poll import Poll
 
 
-def tend(look: Look, watch: Watch) -> float:
-    tracking = look.engine.tracking
-    for issue in look.forge.labelled(watch.label):
+def sync(poll: Poll, watch: Watch) -> float:
+    tracking = poll.engine.tracking
+    for issue in poll.forge.labelled(watch.label):
         link = IssueLink(repository=watch.repository, number=issue.number)
         known = tracking.get(link.key, Ticket)
         if not known or (known.updated_at != issue.updated_at and not known.problem):

@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 
 from superloop.api import (
     cluster,
+    feed,
     finishing,
     operations,
     report,
@@ -23,7 +24,6 @@ from superloop.api import (
     submitting,
     verbs,
     watches,
-    watching,
 )
 from superloop.api.cluster import Overview
 from superloop.api.errors import Problem
@@ -35,7 +35,7 @@ from superloop.api.session import Session
 from superloop.api.submitting import SubmittedBatch
 from superloop.api.verbs import Options, Verb
 from superloop.api.views import LogEntry
-from superloop.web.context import Visit, Visiting
+from superloop.web.context import Context, RequestContext
 from superloop.web.live import KEEPALIVE, KEEPALIVE_SECONDS, event
 from superloop.web.replies import API, ErrorReply
 
@@ -84,97 +84,99 @@ class Count(BaseModel):
     count: int
 
 
-def _run(visit: Visit, name: str, status: int = 200) -> Response:
-    version = verbs.version(visit.session, name)  # it is read first, so that it is never newer than the rest
-    details = runs.details(visit.session, name)
+def _run_reply(context: RequestContext, name: str, status: int = 200) -> Response:
+    version = verbs.version(
+        context.session, name
+    )  # it is read first, so that it is never newer than the rest
+    details = runs.details(context.session, name)
     headers = {"ETag": f'"{version}"', "Location": f"{API}/runs/{details.id}"}
     return JSONResponse(details.as_json(), status, headers)
 
 
-def _started(operation: OperationInfo) -> Response:
+def _operation_reply(operation: OperationInfo) -> Response:
     return JSONResponse(operation.as_json(), 202, {"Location": f"{API}/operations/{operation.id}"})
 
 
-def _once(visit: Visit, key: str | None, body: BaseModel, act: Callable[[str | None], str]) -> str:
-    asked = f"{visit.request.url.path} {json.dumps(body.model_dump(), sort_keys=True)}"
-    return act(None) if key is None else once(visit.session, key, asked, act)
+def _once(context: RequestContext, key: str | None, body: BaseModel, act: Callable[[str | None], str]) -> str:
+    asked = f"{context.request.url.path} {json.dumps(body.model_dump(), sort_keys=True)}"
+    return act(None) if key is None else once(context.session, key, asked, act)
 
 
-def _on_any_target(visit: Visit, options: Options) -> tuple[Session, Options]:
+def _on_any_target(context: RequestContext, options: Options) -> tuple[Session, Options]:
     """Works like `verbs.on_target`, for a request that need not name a target."""
-    return verbs.on_target(visit.session, options) if "target" in options else (visit.session, options)
+    return verbs.on_target(context.session, options) if "target" in options else (context.session, options)
 
 
-async def _until(visit: Visit, seconds: float, is_over: Callable[[], bool]) -> None:
+async def _until(context: RequestContext, seconds: float, is_over: Callable[[], bool]) -> None:
     """Waits without holding a thread."""
-    hub, deadline = visit.server.hub, time.monotonic() + seconds
+    hub, deadline = context.server.hub, time.monotonic() + seconds
     hub.require_room()
     with hub.listening():
-        while not await run_in_threadpool(is_over) and not await visit.request.is_disconnected():
+        while not await run_in_threadpool(is_over) and not await context.request.is_disconnected():
             if (left := deadline - time.monotonic()) <= 0:
                 return
             await hub.feed_grew.wait(min(left, 1))
 
 
 @router.post("/runs", status_code=201, response_model=RunDetails)
-def start(visit: Visiting, body: NewRun, idempotency_key: Key = None) -> Response:
+def start(context: Context, body: NewRun, idempotency_key: Key = None) -> Response:
     """Submits a run."""
     run_id = _once(
-        visit, idempotency_key, body, lambda own: verbs.start(visit.session, body.goal, body.options, own)
+        context, idempotency_key, body, lambda own: verbs.start(context.session, body.goal, body.options, own)
     )
-    return _run(visit, run_id, 201)
+    return _run_reply(context, run_id, 201)
 
 
 @router.get("/runs", response_model=RunList)
-def list_runs(visit: Visiting, search: Annotated[Search, Query()]) -> Response:
+def list_runs(context: Context, search: Annotated[Search, Query()]) -> Response:
     """Lists runs, with the keys of `status --json`."""
-    page = searching.search(visit.session, search)
+    page = searching.search(context.session, search)
     return JSONResponse({"runs": [run.as_json(exclude={"answer"}) for run in page.runs], "next": page.next})
 
 
 @router.get("/runs/{run}", response_model=RunDetails)
-def get_run(visit: Visiting, run: str) -> Response:
+def get_run(context: Context, run: str) -> Response:
     """Returns what `status RUN --json` prints. Its ETag can go into the If-Match of a verb."""
-    return _run(visit, run)
+    return _run_reply(context, run)
 
 
 @router.get("/runs/{run}/wait", response_model=RunDetails)
-async def wait(visit: Visiting, run: str, timeout: Seconds = 30) -> Response:
+async def wait(context: Context, run: str, timeout: Seconds = 30) -> Response:
     """Returns the run once it has ended or is blocked with no wake-up time, or as it is at the timeout."""
-    await _until(visit, timeout, lambda: runs.get(visit.session, run).at_rest)
-    return await run_in_threadpool(_run, visit, run)
+    await _until(context, timeout, lambda: runs.get(context.session, run).at_rest)
+    return await run_in_threadpool(_run_reply, context, run)
 
 
 @router.get("/runs/{run}/logs")
-def logs(visit: Visiting, run: str, after: Annotated[str, Query(pattern=CURSOR)] = "0") -> list[LogEntry]:
+def logs(context: Context, run: str, after: Annotated[str, Query(pattern=CURSOR)] = "0") -> list[LogEntry]:
     """Returns the run's latest events, or those after a cursor."""
-    return runs.log(visit.session, runs.get(visit.session, run).info.id, after)
+    return runs.log(context.session, runs.get(context.session, run).info.id, after)
 
 
 @router.get("/runs/{run}/diff", response_class=PlainTextResponse)
-def diff(visit: Visiting, run: str, stat: bool = False, since_last: bool = False) -> Response:
+def diff(context: Context, run: str, stat: bool = False, since_last: bool = False) -> Response:
     """Returns the change so far, as a patch for `git apply`."""
-    return PlainTextResponse(runs.diff(visit.session, run, stat=stat, since_last=since_last))
+    return PlainTextResponse(runs.diff(context.session, run, stat=stat, since_last=since_last))
 
 
 @router.get("/runs/{run}/summary", response_class=PlainTextResponse)
-def summary(visit: Visiting, run: str) -> str:
+def summary(context: Context, run: str) -> str:
     """Returns Markdown about a finished run."""
-    return finishing.summary(visit.session, run)
+    return finishing.summary(context.session, run)
 
 
 @router.get("/runs/{run}/files")
-def files(visit: Visiting, run: str) -> dict[str, int]:
+def files(context: Context, run: str) -> dict[str, int]:
     """Returns the size of each file in the run's folder. It needs the full token."""
-    visit.require_full()
-    return run_files.listing(visit.session, run)
+    context.require_full()
+    return run_files.listing(context.session, run)
 
 
 @router.get("/runs/{run}/files/{path:path}", response_class=PlainTextResponse)
-def file(visit: Visiting, run: str, path: str) -> str:
+def file(context: Context, run: str, path: str) -> str:
     """Returns the last megabyte of a file, as text. It needs the full token."""
-    visit.require_full()
-    return run_files.text(visit.session, run, path)[0]
+    context.require_full()
+    return run_files.text(context.session, run, path)[0]
 
 
 def _add_routes(name: str, model: type[Verb]) -> None:
@@ -183,7 +185,7 @@ def _add_routes(name: str, model: type[Verb]) -> None:
     default: Any = Body(default_factory=model) if is_optional else Body()
 
     def apply(
-        visit: Visiting,
+        context: Context,
         run: str,
         body: Verb = default,
         idempotency_key: Key = None,
@@ -192,22 +194,26 @@ def _add_routes(name: str, model: type[Verb]) -> None:
         ] = "",
     ) -> Response:
         def act(_: str | None) -> str:
-            result = verbs.apply(visit.session, run, body, if_match.removeprefix("W/").strip('"*'))
+            result = verbs.apply(context.session, run, body, if_match.removeprefix("W/").strip('"*'))
             return result if isinstance(result, str) else result.id
 
-        result = _once(visit, idempotency_key, body, act)
-        return _started(operations.get(visit.session, result)) if is_long else _run(visit, result)
+        result = _once(context, idempotency_key, body, act)
+        return (
+            _operation_reply(operations.get(context.session, result))
+            if is_long
+            else _run_reply(context, result)
+        )
 
     def apply_to_batch(
-        visit: Visiting, batch: str, body: Verb = default, idempotency_key: Key = None
+        context: Context, batch: str, body: Verb = default, idempotency_key: Key = None
     ) -> Response:
         def act(_: str | None) -> str:
-            result = body.apply_to_batch(visit.session, batch)
+            result = body.apply_to_batch(context.session, batch)
             return str(result) if isinstance(result, int) else result.id
 
-        result = _once(visit, idempotency_key, body, act)
+        result = _once(context, idempotency_key, body, act)
         return (
-            _started(operations.get(visit.session, result))
+            _operation_reply(operations.get(context.session, result))
             if is_long
             else JSONResponse({"count": int(result)})
         )
@@ -233,96 +239,99 @@ for _name, _model in verbs.VERBS.items():
 
 
 @router.post("/merge", status_code=202, response_model=OperationInfo)
-def merge_many(visit: Visiting, body: MergeMany, idempotency_key: Key = None) -> Response:
+def merge_many(context: Context, body: MergeMany, idempotency_key: Key = None) -> Response:
     """Starts to merge several runs in turn."""
     options = body.model_dump(exclude={"runs"})
     started = _once(
-        visit, idempotency_key, body, lambda _: operations.merge(visit.session, body.runs, None, options).id
+        context,
+        idempotency_key,
+        body,
+        lambda _: operations.merge(context.session, body.runs, None, options).id,
     )
-    return _started(operations.get(visit.session, started))
+    return _operation_reply(operations.get(context.session, started))
 
 
 @router.get("/operations/{operation}")
-async def get_operation(visit: Visiting, operation: str, timeout: Seconds = 0) -> OperationInfo:
+async def get_operation(context: Context, operation: str, timeout: Seconds = 0) -> OperationInfo:
     """Returns a merge or a new check. With a timeout, it first waits for that to end."""
     await _until(
-        visit, timeout, lambda: operations.get(visit.session, operation).status in ("done", "failed")
+        context, timeout, lambda: operations.get(context.session, operation).status in ("done", "failed")
     )
-    return await run_in_threadpool(operations.get, visit.session, operation)
+    return await run_in_threadpool(operations.get, context.session, operation)
 
 
 @router.post("/batches", status_code=201, response_model=SubmittedBatch)
-def submit(visit: Visiting, body: NewBatch, idempotency_key: Key = None) -> Response:
+def submit(context: Context, body: NewBatch, idempotency_key: Key = None) -> Response:
     """Submits a batch, all or nothing. `GET /runs?batch=ID` lists its runs."""
 
     def act(_: str | None) -> str:
-        session, options = _on_any_target(visit, body.options)
+        session, options = _on_any_target(context, body.options)
         flags = body.model_dump(include={"tag", "again", "dry_run"})
         file = io.BytesIO(body.text.encode(errors="replace"))
         return submitting.submit_batch(session, file, options, **flags).model_dump_json()
 
-    return Response(_once(visit, idempotency_key, body, act), 201, media_type="application/json")
+    return Response(_once(context, idempotency_key, body, act), 201, media_type="application/json")
 
 
 @router.get("/schedules")
-def list_schedules(visit: Visiting) -> list[ScheduleInfo]:
+def list_schedules(context: Context) -> list[ScheduleInfo]:
     """Returns what `schedule list --json` prints."""
-    return schedules.listing(visit.session)
+    return schedules.listing(context.session)
 
 
 @router.post("/schedules", status_code=201)
-def add_schedule(visit: Visiting, body: NewSchedule) -> ScheduleInfo:
+def add_schedule(context: Context, body: NewSchedule) -> ScheduleInfo:
     """Adds a schedule."""
-    session, options = verbs.on_target(visit.session, body.options)
+    session, options = verbs.on_target(context.session, body.options)
     return schedules.add(session, body.name, body.when, body.timezone, body.goal, options)
 
 
 @router.delete("/schedules/{name}", status_code=204)
-def remove_schedule(visit: Visiting, name: str) -> None:
+def remove_schedule(context: Context, name: str) -> None:
     """Removes a schedule. A run that it started goes on."""
-    schedules.remove(visit.session, name)
+    schedules.remove(context.session, name)
 
 
 @router.get("/watches")
-def list_watches(visit: Visiting) -> list[WatchInfo]:
+def list_watches(context: Context) -> list[WatchInfo]:
     """Returns what `watch list --json` prints."""
-    return watches.listing(visit.session)
+    return watches.listing(context.session)
 
 
 @router.post("/watches", status_code=201)
-def add_watch(visit: Visiting, body: NewWatch) -> WatchInfo:
+def add_watch(context: Context, body: NewWatch) -> WatchInfo:
     """Adds a watch."""
-    session, options = _on_any_target(visit, body.options)
+    session, options = _on_any_target(context, body.options)
     return watches.add(session, body.name, body.repository, body.label, body.every, options)
 
 
 @router.delete("/watches/{name}", status_code=204)
-def remove_watch(visit: Visiting, name: str) -> None:
+def remove_watch(context: Context, name: str) -> None:
     """Removes a watch. Its runs go on."""
-    watches.remove(visit.session, name)
+    watches.remove(context.session, name)
 
 
 @router.get("/status")
-def status(visit: Visiting) -> Overview:
+def status(context: Context) -> Overview:
     """Returns the nodes, the paused agents and the day's spending."""
-    return cluster.overview(visit.session)
+    return cluster.overview(context.session)
 
 
 @router.get("/report", response_class=HTMLResponse)
 def get_report(
-    visit: Visiting,
+    context: Context,
     run: Annotated[list[str], Query(default_factory=list)],
     batch: str | None = None,
     since: str | None = None,
 ) -> Response:
     """Returns the page that `report` writes, to be saved."""
     headers = {"Content-Disposition": 'attachment; filename="report.html"'}
-    return HTMLResponse(report.report(visit.session, run, batch, since), headers=headers)
+    return HTMLResponse(report.report(context.session, run, batch, since), headers=headers)
 
 
 @router.get("/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
 async def events(
-    visit: Visiting,
+    context: Context,
     after: Annotated[str | None, Query(pattern=CURSOR)] = None,
     last_event_id: Annotated[str | None, Header(pattern=CURSOR)] = None,
 ) -> Response:
@@ -330,8 +339,8 @@ async def events(
 
     It begins with `start`. `reset` means that some events have been forgotten, so list the runs again.
     """
-    session, hub = visit.session, visit.server.hub
-    first = last_event_id or after or (await run_in_threadpool(watching.cursors, session, []))[0]
+    session, hub = context.session, context.server.hub
+    first = last_event_id or after or (await run_in_threadpool(feed.cursors, session, []))[0]
 
     async def stream(cursor: str) -> AsyncIterator[str]:
         yield event("start", "{}", cursor)
@@ -339,9 +348,9 @@ async def events(
             while True:
                 known = hub.cursor
                 try:
-                    changes = await run_in_threadpool(watching.changes, session, cursor)
+                    changes = await run_in_threadpool(feed.changes, session, cursor)
                     if changes is None:
-                        cursor = (await run_in_threadpool(watching.cursors, session, []))[0]
+                        cursor = (await run_in_threadpool(feed.cursors, session, []))[0]
                         yield event("reset", "{}", cursor)
                 except Problem:  # Redis is away, and the stream goes on when it is back
                     changes = []
@@ -351,4 +360,4 @@ async def events(
                     yield KEEPALIVE
                     await hub.feed_grew.wait(KEEPALIVE_SECONDS if known == hub.cursor else 0)
 
-    return visit.stream(stream(first))
+    return context.stream(stream(first))

@@ -26,7 +26,7 @@ class Server:
         return f"superloop-{self.session.home.node}"
 
 
-class Visit:
+class RequestContext:
     """One request, with the remarks that its use cases make."""
 
     def __init__(self, request: Request) -> None:
@@ -46,4 +46,4 @@ class Visit:
         return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
-Visiting = Annotated[Visit, Depends()]
+Context = Annotated[RequestContext, Depends()]

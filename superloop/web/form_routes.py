@@ -13,8 +13,8 @@ from superloop.api.errors import BadInput, NotFound
 from superloop.api.once import once
 from superloop.api.operations import OperationInfo
 from superloop.web import replies
-from superloop.web.context import Visit, Visiting
-from superloop.web.forms import Form, Sent
+from superloop.web.context import Context, RequestContext
+from superloop.web.forms import Form, PostedForm
 from superloop.web.replies import Refused
 
 router = APIRouter(include_in_schema=False)
@@ -36,36 +36,38 @@ class Outcome(NamedTuple):
     """The page to go to, if it is another."""
 
 
-def _acted(visit: Visit, form: Form, back: str, act: Callable[[str], Outcome]) -> Response:
+def _act_once(context: RequestContext, form: Form, back: str, act: Callable[[str], Outcome]) -> Response:
     """The script gives each submission a key. Without one, the same fields soon after are a repeat."""
 
     def carry_out(run_id: str) -> str:
         outcome = act(run_id)
-        return json.dumps(outcome._replace(message="\n".join(filter(None, [outcome.message, *visit.notes]))))
+        return json.dumps(
+            outcome._replace(message="\n".join(filter(None, [outcome.message, *context.notes])))
+        )
 
-    asked = f"{visit.request.url.path} {form.text}"
-    if key := visit.request.headers.get("idempotency-key"):
-        reply = once(visit.session, key, asked, carry_out)
+    asked = f"{context.request.url.path} {form.text}"
+    if key := context.request.headers.get("idempotency-key"):
+        reply = once(context.session, key, asked, carry_out)
     else:
-        reply = once(visit.session, f"form {hash(asked)}", asked, carry_out, DOUBLE_CLICK_SECONDS)
-    visit.server.hub.nudge()
-    return _reply(visit, Outcome(*json.loads(reply)), back)
+        reply = once(context.session, f"form {hash(asked)}", asked, carry_out, DOUBLE_CLICK_SECONDS)
+    context.server.hub.nudge()
+    return _reply(context, Outcome(*json.loads(reply)), back)
 
 
-def _reply(visit: Visit, outcome: Outcome, back: str) -> Response:
-    if replies.wants_json(visit.request):
+def _reply(context: RequestContext, outcome: Outcome, back: str) -> Response:
+    if replies.wants_json(context.request):
         return JSONResponse(outcome._asdict())
     return RedirectResponse(outcome.location or back, 303)
 
 
 @router.post("/runs/{run}/{name}")
-def apply(visit: Visiting, form: Sent, run: str, name: str) -> Response:
+def apply(context: Context, form: PostedForm, run: str, name: str) -> Response:
     if name not in verbs.VERBS or not run.isalnum():
         raise NotFound("There is no such action.")
     verb = verbs.VERBS[name].model_validate(form.arguments("seen"))
 
     def act(_: str) -> Outcome:
-        result = verbs.apply(visit.session, run, verb, form.get("seen"))
+        result = verbs.apply(context.session, run, verb, form.get("seen"))
         if isinstance(result, OperationInfo):
             return Outcome("It has begun, and goes on if you leave.")
         return (
@@ -74,39 +76,39 @@ def apply(visit: Visiting, form: Sent, run: str, name: str) -> Response:
             else Outcome(f"Started run {result}.", f"/runs/{result}")
         )
 
-    return _acted(visit, form, f"/runs/{run}", act)
+    return _act_once(context, form, f"/runs/{run}", act)
 
 
 @router.post("/merge")
-def merge_all(visit: Visiting, form: Sent) -> Response:
+def merge_all(context: Context, form: PostedForm) -> Response:
     def act(_: str) -> Outcome:
         runs = form.values.get("run", [])
         for run, seen in zip(runs, form.values.get("seen", []), strict=False):
-            verbs.require_unchanged(visit.session, run, seen)
-        operations.merge(visit.session, runs, None, {})
+            verbs.require_unchanged(context.session, run, seen)
+        operations.merge(context.session, runs, None, {})
         return Outcome("They are merged in turn, and that goes on if you leave.")
 
-    return _acted(visit, form, "/", act)
+    return _act_once(context, form, "/", act)
 
 
 @router.post("/batches/{batch}/{name}")
-def apply_to_batch(visit: Visiting, form: Sent, batch: str, name: str) -> Response:
+def apply_to_batch(context: Context, form: PostedForm, batch: str, name: str) -> Response:
     if name not in verbs.OF_BATCHES or not batch.isalnum():
         raise NotFound("There is no such action.")
     verb = verbs.VERBS[name].model_validate(form.arguments())
 
     def act(_: str) -> Outcome:
-        result = verb.apply_to_batch(visit.session, batch)
+        result = verb.apply_to_batch(context.session, batch)
         return Outcome(
             "It has begun." if isinstance(result, OperationInfo) else f"Done, for {result} of its runs."
         )
 
-    return _acted(visit, form, f"/batches/{batch}", act)
+    return _act_once(context, form, f"/batches/{batch}", act)
 
 
 @router.post("/new")
-def new_run(visit: Visiting, form: Sent) -> Response:
-    session, goal, when = visit.session, form.get("goal"), form.get("when").strip()
+def new_run(context: Context, form: PostedForm) -> Response:
+    session, goal, when = context.session, form.get("goal"), form.get("when").strip()
     options = {key: value for key, value in form.arguments().items() if key in NEW_RUN_FIELDS}
 
     def act(run_id: str) -> Outcome:
@@ -120,16 +122,16 @@ def new_run(visit: Visiting, form: Sent) -> Response:
         schedules.add(own, form.get("name"), when, None, goal, rest)
         return Outcome("Scheduled.", "/schedules")
 
-    return _acted(visit, form, "/", act)
+    return _act_once(context, form, "/", act)
 
 
 @router.post("/schedules/remove")
-def remove_schedule(visit: Visiting, form: Sent) -> Response:
+def remove_schedule(context: Context, form: PostedForm) -> Response:
     def act(_: str) -> Outcome:
-        schedules.remove(visit.session, form.get("name"))
+        schedules.remove(context.session, form.get("name"))
         return Outcome("Removed.")
 
-    return _acted(visit, form, "/schedules", act)
+    return _act_once(context, form, "/schedules", act)
 
 
 @router.get("/sign-in")
@@ -138,11 +140,11 @@ def sign_in_page(next: str = "/") -> Response:
 
 
 @router.post("/sign-in")
-def sign_in(visit: Visiting, form: Sent) -> Response:
-    server, request, given = visit.server, visit.request, form.get("token").strip()
+def sign_in(context: Context, form: PostedForm) -> Response:
+    server, request, given = context.server, context.request, form.get("token").strip()
     server.attempts.require_allowed(request)
     role = server.keys.role_of_token(given)
-    if (linked := server.keys.role_of_signed(given, "link")) and access.is_first_use(visit.session, given):
+    if (linked := server.keys.role_of_signed(given, "link")) and access.is_first_use(context.session, given):
         role = linked
     if role is None:
         server.attempts.note_wrong(request)
@@ -150,7 +152,7 @@ def sign_in(visit: Visiting, form: Sent) -> Response:
         if replies.wants_json(request):
             raise Refused("unauthorized", refusal)
         return HTMLResponse(pages.sign_in(_own_page(form.get("next")), refusal), 401)
-    reply = _reply(visit, Outcome("", _own_page(form.get("next"))), "/")
+    reply = _reply(context, Outcome("", _own_page(form.get("next"))), "/")
     is_secure = request.headers["origin"].startswith("https:")
     signed = server.keys.signed(role, "cookie")
     reply.set_cookie(
@@ -160,9 +162,9 @@ def sign_in(visit: Visiting, form: Sent) -> Response:
 
 
 @router.post("/sign-out")
-def sign_out(visit: Visiting) -> Response:
-    reply = _reply(visit, Outcome("", "/sign-in"), "/")
-    reply.delete_cookie(visit.server.cookie)
+def sign_out(context: Context) -> Response:
+    reply = _reply(context, Outcome("", "/sign-in"), "/")
+    reply.delete_cookie(context.server.cookie)
     return reply
 
 

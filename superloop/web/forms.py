@@ -50,4 +50,4 @@ class Form:
         return found
 
 
-Sent = Annotated[Form, Depends(Form.of)]
+PostedForm = Annotated[Form, Depends(Form.of)]

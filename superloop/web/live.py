@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 
-from superloop.api import watching
+from superloop.api import feed
 from superloop.api.errors import Problem
 from superloop.api.session import Session
 from superloop.web.replies import Refused
@@ -133,16 +133,16 @@ class Hub:
                 await self._wanted.wait(KEEPALIVE_SECONDS)
             known = self.cursor
             with suppress(Problem):  # the pages' own rendering says what is wrong
-                await asyncio.to_thread(self._look, self._watched_runs())
+                await asyncio.to_thread(self._poll_feed, self._watched_runs())
             if self.cursor != known:
                 self.feed_grew.fire()
             self._ticked.fire()
             await asyncio.sleep(POLL_SECONDS)
 
-    def _look(self, runs: list[str]) -> None:
-        cursor, self._logs = watching.cursors(self._session, runs)
+    def _poll_feed(self, runs: list[str]) -> None:
+        cursor, self._logs = feed.cursors(self._session, runs)
         if self.cursor and cursor != self.cursor:
-            changes = watching.changes(self._session, self.cursor) or []
+            changes = feed.changes(self._session, self.cursor) or []
             named = Counter(json.loads(each.data)["id"] if each.kind == "run" else OTHERS for each in changes)
             self._mentions = Counter({key: self._mentions[key] + named[key] for key in [*runs, OTHERS]})
         self.cursor = cursor
@@ -157,7 +157,7 @@ class Hub:
                 asked_remotes_at = time.monotonic()
             try:
                 await asyncio.to_thread(
-                    watching.compare_branches, self._session, self._watched_runs(), remotes=remotes
+                    feed.compare_branches, self._session, self._watched_runs(), remotes=remotes
                 )
             except (Problem, OSError) as error:
                 log.warning("The branches could not be compared: %s", error)

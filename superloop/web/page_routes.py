@@ -12,82 +12,82 @@ from superloop.api import pages, run_files, runs
 from superloop.api.errors import NotFound
 from superloop.api.pages import Pages
 from superloop.api.searching import Search
-from superloop.web.context import Visit, Visiting
+from superloop.web.context import Context, RequestContext
 
 router = APIRouter(include_in_schema=False)
 TYPES = {"style.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _assets = cache(pages.assets)
 
 
-def _pages(visit: Visit) -> Pages:
-    return Pages(visit.session, visit.may_act)
+def _pages(context: RequestContext) -> Pages:
+    return Pages(context.session, context.may_act)
 
 
-async def _live(visit: Visit, render: Callable[[], str], run: str | None = None) -> Response:
-    hub, url = visit.server.hub, visit.request.url
-    if "text/event-stream" in visit.request.headers.get("accept", ""):
-        return visit.stream(hub.page((url.path, url.query, visit.may_act), render, run))
+async def _live(context: RequestContext, render: Callable[[], str], run: str | None = None) -> Response:
+    hub, url = context.server.hub, context.request.url
+    if "text/event-stream" in context.request.headers.get("accept", ""):
+        return context.stream(hub.page((url.path, url.query, context.may_act), render, run))
     html = await run_in_threadpool(render)
     hub.note_visit()
     return HTMLResponse(html)
 
 
 @router.get("/")
-async def overview(visit: Visiting) -> Response:
-    return await _live(visit, _pages(visit).overview)
+async def overview(context: Context) -> Response:
+    return await _live(context, _pages(context).overview)
 
 
 @router.get("/runs")
-async def listing(visit: Visiting, search: Annotated[Search, Query()]) -> Response:
-    return await _live(visit, partial(_pages(visit).listing, search))
+async def listing(context: Context, search: Annotated[Search, Query()]) -> Response:
+    return await _live(context, partial(_pages(context).listing, search))
 
 
 @router.get("/runs/{name}")
-async def run(visit: Visiting, name: str) -> Response:
-    run_id = (await run_in_threadpool(runs.get, visit.session, name)).info.id
-    return await _live(visit, partial(_pages(visit).run, run_id), run_id)
+async def run(context: Context, name: str) -> Response:
+    run_id = (await run_in_threadpool(runs.get, context.session, name)).info.id
+    return await _live(context, partial(_pages(context).run, run_id), run_id)
 
 
 @router.get("/runs/{name}/diff")
-def diff(visit: Visiting, name: str) -> Response:
-    return HTMLResponse(_pages(visit).diff(name))
+def diff(context: Context, name: str) -> Response:
+    return HTMLResponse(_pages(context).diff(name))
 
 
 @router.get("/runs/{name}/patch")
-def patch(visit: Visiting, name: str) -> Response:
-    run_id = runs.get(visit.session, name).info.id
+def patch(context: Context, name: str) -> Response:
+    run_id = runs.get(context.session, name).info.id
     headers = {"Content-Disposition": f'attachment; filename="{run_id}.patch"'}
-    return PlainTextResponse(runs.diff(visit.session, run_id), headers=headers)
+    return PlainTextResponse(runs.diff(context.session, run_id), headers=headers)
 
 
 @router.get("/runs/{name}/files")
-def files(visit: Visiting, name: str) -> Response:
-    visit.require_full()
-    return HTMLResponse(_pages(visit).files(name))
+def files(context: Context, name: str) -> Response:
+    context.require_full()
+    return HTMLResponse(_pages(context).files(name))
 
 
 @router.get("/runs/{name}/files/{path:path}")
-def file(visit: Visiting, name: str, path: str) -> Response:
-    visit.require_full()
+def file(context: Context, name: str, path: str) -> Response:
+    context.require_full()
     if path.endswith(".png"):
-        return Response(run_files.image(visit.session, name, path), media_type="image/png")
-    return HTMLResponse(_pages(visit).file(name, path))
+        return Response(run_files.image(context.session, name, path), media_type="image/png")
+    return HTMLResponse(_pages(context).file(name, path))
 
 
 @router.get("/batches/{batch}")
-async def batch(visit: Visiting, batch: str) -> Response:
-    return await _live(visit, partial(_pages(visit).batch, batch))
+async def batch(context: Context, batch: str) -> Response:
+    return await _live(context, partial(_pages(context).batch, batch))
 
 
 @router.get("/schedules")
-async def schedules(visit: Visiting) -> Response:
-    return await _live(visit, _pages(visit).schedules)
+async def schedules(context: Context) -> Response:
+    return await _live(context, _pages(context).schedules)
 
 
 @router.get("/new")
-def new_run(visit: Visiting) -> Response:
-    visit.require_full()
-    return HTMLResponse(_pages(visit).new_run())
+def new_run(context: Context) -> Response:
+    context.require_full()
+    return HTMLResponse(_pages(context).new_run())
 
 
 @router.get("/static/{name}")

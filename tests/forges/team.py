@@ -83,7 +83,7 @@ class Team:
         raise AssertionError("It never comes to rest.")
 
     def work(self):
-        with mock.patch("superloop.beat.watchdog.tend_due"):
+        with mock.patch("superloop.beat.watchdog.poll_due"):
             tick(replace(self.node.engine, send=lambda message: None))
         for run in self.runs:
             if run.reason == Reason.NEEDS:  # no worker is there for the message that wakes it

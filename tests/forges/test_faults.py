@@ -71,7 +71,7 @@ def test_a_look_is_cut_short_before_and_after_each_write_to_redis(team, monkeypa
 
     monkeypatch.setattr(turns.Turn, "_write", write)
     monkeypatch.setattr("superloop.store.runs.Runs.free_ids", lambda runs, count: [f"{len(team.runs):08x}"])
-    monkeypatch.setattr("superloop.tracking.pulls.Look.now", lambda look: 0)
+    monkeypatch.setattr("superloop.tracking.pulls.Poll.now", lambda poll: 0)
     story(team, lambda done: until(lambda: team.look() or team.work() or done()))
     assert len(cuts) > 10
 

@@ -1,4 +1,4 @@
-"""Defines `Look`: one turn at one record, with its forge."""
+"""Defines `Poll`: one turn at one record, with its forge."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ MARK = "<!-- superloop "
 
 
 @dataclass
-class Look:
+class Poll:
     engine: Engine
     turn: Turn
     forge: Forge
@@ -28,7 +28,7 @@ class Look:
             self._writers[login] = self.forge.can_write(login)
         return self._writers[login]
 
-    def steers(self, comment: Comment) -> bool:
+    def may_steer(self, comment: Comment) -> bool:
         """The token may be a person's own, so our comments are known by their mark, not their author."""
         return not comment.body.startswith(MARK) and self.is_writer(comment.author)
 
@@ -42,7 +42,7 @@ class Look:
         The nonce is random and was stored first, so it finds a comment whose reply was lost.
         """
         mark = f"{MARK}{nonce} -->\n"
-        body = mark + posts.harmless(self.engine, text)
+        body = mark + posts.sanitized(self.engine, text)
         found = [
             each
             for each in self.forge.comments(number)
