@@ -35,18 +35,11 @@ ENDS = ToolAnnotations(
     read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=True
 )
 BRIEF = ("id", "name", "status", "reason", "evidence", "delivery", "branch", "target", "pull_request")
-FULL: tuple[str, ...] = (
+FULL = (
     *BRIEF,
-    "goal",
-    "workflow",
-    "detail",
-    "resume_at",
-    "question",
-    "last_words",
-    "answer",
-    "tests",
+    *("goal", "workflow", "detail", "resume_at", "question", "last_words", "answer", "tests"),
+    *("changed_tests", "files", "left_out", "warnings", "usage", "sandbox", "delivery_detail", "successor"),
 )
-FULL += ("changed_tests", "files", "left_out", "warnings", "usage", "sandbox", "delivery_detail", "successor")
 
 Run = Annotated[str, Field(description="A run's id, a unique start of it, or its name.")]
 Seconds = Annotated[float, Field(ge=0, le=MOST_WAIT, description="The most seconds to wait.")]
@@ -145,12 +138,9 @@ def diff(
         ).encode()
     part = patch[offset : offset + MOST_BYTES].decode(errors="ignore")
     end = offset + len(part.encode())
-    rest = (
-        f"\n[{len(patch) - end} more bytes: call again with offset={end}]"
-        if part and end < len(patch)
-        else ""
-    )
-    return part + rest or "There is no change, or no more of it."
+    if part and end < len(patch):
+        part += f"\n[{len(patch) - end} more bytes: call again with offset={end}]"
+    return part or "There is no change, or no more of it."
 
 
 def answer(
@@ -242,9 +232,8 @@ def _cut(value: object, room: int) -> object:
         case str():
             return clip(plain(value), max(room, 40))
         case list():
-            return [_cut(each, room) for each in value[:most]] + [f"and {len(value) - most} more"] * (
-                len(value) > most
-            )
+            more = [f"and {len(value) - most} more"] if len(value) > most else []
+            return [_cut(each, room) for each in value[:most]] + more
         case dict():
             kept = {_cut(key, room): _cut(each, room) for key, each in [*value.items()][: max(most, 30)]}
             return kept | ({"and more": len(value) - len(kept)} if len(value) > len(kept) else {})

@@ -76,14 +76,11 @@ def without_node(engine: Engine, waiting: list[Run]) -> Iterator[str]:
     for run in waiting:
         names = {agent.name for agent in run.all_agents if agent.kind != "command" or agent.defined}
         able = [known[node] for node in alive if names.issubset(known[node].agents)]
-        if run.any_node_may_claim and alive and not able:
+        if not (run.any_node_may_claim and alive):
+            continue
+        if not able:
             yield f"No node that is alive has all of these agents: {listing(sorted(names))}."
-        elif (
-            run.any_node_may_claim
-            and able
-            and run.settings.sandbox
-            and not any(each.sandbox for each in able)
-        ):
+        elif run.settings.sandbox and not any(each.sandbox for each in able):
             yield "Sandboxed runs wait for a node that can sandbox. `superloop doctor` there names the mend."
 
 

@@ -44,10 +44,8 @@ def open_pull(session: Session, name: str, *, wait: bool = True) -> RunRow:
             time.sleep(0.1)
     engine.tracking.wake(key)
     session.ensure_worker(None)
-    is_here, deadline = (
-        run.target.is_url or run.placement.node == engine.home.node,
-        time.monotonic() + WAIT_SECONDS,
-    )
+    is_here = run.target.is_url or run.placement.node == engine.home.node
+    deadline = time.monotonic() + WAIT_SECONDS
     while wait and is_here and not turns.take(engine, key) and time.monotonic() < deadline:
         time.sleep(0.1)
     return runs.get(session, run.id)
@@ -63,12 +61,8 @@ def start_from_issue(
         raise BadInput(f"{link.url} is not an open issue.")
     goal = "\n\n".join(filter(None, [issues.goal_of(forge.text(link.number)), more.strip()]))
     given = {key: value for key, value in options.items() if value is not None}
-    given = (
-        pull_rules.OF_STRANGERS
-        | given
-        | {"target": given.get("target") or _target_for(session, link.repository)}
-    )
-    draft = replace(submitting.draft(session, goal, given), issue=link)
+    given["target"] = given.get("target") or _target_for(session, link.repository)
+    draft = replace(submitting.draft(session, goal, pull_rules.OF_STRANGERS | given), issue=link)
     if not draft.settings.pr:
         return submitting.launch(session, draft, run_id)
     engine, run_id = session.engine, run_id or session.engine.runs.free_ids(1)[0]
@@ -100,9 +94,7 @@ def _target_for(session: Session, repository: Repository) -> str:
     """Returns the caller's folder if that is a clone of the repository, and otherwise its URL."""
     with suppress(Problem):
         settings = run_settings(session.home, session.caller, {})
-        if (
-            pull_rules.repository_of(session.config, target.resolve(settings).target).url.lower()
-            == repository.url.lower()
-        ):
+        cloned = pull_rules.repository_of(session.config, target.resolve(settings).target)
+        if cloned.url.lower() == repository.url.lower():
             return settings.target
     return repository.clone_url

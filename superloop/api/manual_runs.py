@@ -64,7 +64,8 @@ def add(session: Session, name: str | None, entry: Entry, status: Status | None,
             raise Problem(f"--status COMPLETED is refused, and nothing was recorded. {report.complaint}")
         tampered = fingerprints.changed_files(place / fingerprints.FILE, root, claimed.checks)
     with manual.changing(place) as found:
-        _require_open(found).owner, was_stuck = Owner.of_this_command(), found.is_stuck
+        _require_open(found)
+        found.owner, was_stuck = Owner.of_this_command(), found.is_stuck
         said = found.add(entry)
         if status:
             found.status, found.claim = status, one_line(claim, 2000)
@@ -73,9 +74,12 @@ def add(session: Session, name: str | None, entry: Entry, status: Status | None,
             found.evidence = found.evidence_once_passed(tampered) if status is Status.COMPLETED else None
         elif found.is_stuck != was_stuck:
             found.status = Status.BLOCKED if found.is_stuck else Status.IN_PROGRESS
+    if not status:
+        return said
     state = f"Run {found.id} is {found.status}" + (f" ({found.evidence})." if found.evidence else ".")
-    warning = f" Its checks are no evidence, because guarded files changed: {listing(tampered)}."
-    return state + (warning if tampered and found.checks else "") if status else said
+    if tampered and found.checks:
+        state += f" Its checks are no evidence, because guarded files changed: {listing(tampered)}."
+    return state
 
 
 def unfinished(session: Session, *, everywhere: bool) -> list[UnfinishedRun]:

@@ -44,9 +44,10 @@ def merge(session: Session, names: list[str], batch: str | None, options: dict[s
     if bool(names) == bool(batch):
         raise BadInput("Name some runs, or a batch.")
     engine = session.engine
-    runs = [*map(session.find, names)] or [
-        *only_readable(engine.runs.many(engine.batches.run_ids(batch or "")))
-    ]
+    if batch:
+        runs = [*only_readable(engine.runs.many(engine.batches.run_ids(batch)))]
+    else:
+        runs = [*map(session.find, names)]
     if len(names) == 1 and not runs[0].is_done:
         raise WrongState(f"Run {runs[0].id} is {runs[0].status}. Only a COMPLETED or accepted run is merged.")
     return _start(session, runs, kind="merge", batch=batch, options=options)
@@ -106,10 +107,8 @@ def carry_out(own: Session, operation_id: str) -> None:
             raise
         except Exception as error:
             kind = error.kind if isinstance(error, Problem) else Problem.kind
-            operation.error, operation.status = (
-                {"kind": kind, "message": one_line(str(error), 4000)},
-                "failed",
-            )
+            operation.error = {"kind": kind, "message": one_line(str(error), 4000)}
+            operation.status = "failed"
     store.save(operation)
 
 
@@ -136,7 +135,8 @@ def _perform(session: Session, operation: Operation) -> JsonValue:
         report = finishing.result(session, operation.runs[0]).report
         return report.model_dump(mode="json") | {"passed": report.passed}
     options: dict[str, Any] = dict(operation.options)
-    update, names = options.pop("update", False), [] if operation.batch else operation.runs
+    update = options.pop("update", False)
+    names = [] if operation.batch else operation.runs
     if len(names) == 1 and not update:
         results = [merging.merge(session, names[0], **options)]
     else:

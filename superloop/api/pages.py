@@ -41,10 +41,8 @@ class Pages:
 
     def overview(self) -> str:
         engine = self.session.engine
-        (listed, blocked, wanted), (in_hand, unfinished) = (
-            engine.worklist.first(MOST_LISTED),
-            engine.runs.in_hand(MOST_GOING),
-        )
+        listed, blocked, wanted = engine.worklist.first(MOST_LISTED)
+        in_hand, unfinished = engine.runs.in_hand(MOST_GOING)
         latest = [run.id for run in runs.stored(self.session, limit=5)]
         found = engine.runs.many([*dict.fromkeys([*listed, *in_hand, *latest])])
         rows = [self._row(run) for run in only_readable(engine.runs.with_descendants(found))]
@@ -110,9 +108,8 @@ class Pages:
     def diff(self, name: str) -> str:
         engine, run = self.session.engine, self.session.find(name)
         passwords = Passwords([run.target.location] if run.target.is_url else [])
-        change, wider = (
-            changes(engine, [run], passwords, *more)[run.id] for more in ([], ["--function-context"])
-        )
+        change = changes(engine, [run], passwords)[run.id]
+        wider = changes(engine, [run], passwords, "--function-context")[run.id]
         row = replace(self._row(run), change=change)
         can_revise = (
             self.may_act and run.status.final and not (run.successor or run.parent) and change.files > 0

@@ -121,12 +121,8 @@ def await_pull_request(session: Session, run_id: str) -> None:
     """Gives beat some time to push a completed run, so that its pull request can be named."""
     deadline = time.monotonic() + PULL_SECONDS
     for run in session.poll(partial(session.engine.runs.get, run_id)):
-        if (
-            not (run.is_done and run.pull)
-            or run.pull.run == run.id
-            or run.pull.detail
-            or time.monotonic() > deadline
-        ):
+        is_awaited = run.is_done and run.pull and run.pull.run != run.id and not run.pull.detail
+        if not is_awaited or time.monotonic() > deadline:
             return
 
 

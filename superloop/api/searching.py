@@ -64,7 +64,8 @@ def found(session: Session, search: Search) -> tuple[list[Run | UnreadableRun], 
     for count, (place, run) in enumerate(_candidates(session, search)):
         if count == MOST_SCANNED or (len(runs) == search.limit and search.matches(run)):
             return runs, last
-        runs += [run] if search.matches(run) else []
+        if search.matches(run):
+            runs.append(run)
         last = place
     return runs, None
 

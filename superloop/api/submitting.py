@@ -52,11 +52,9 @@ def draft(session: Session, goal: str, options: dict[str, Any], *, unattended: b
     defaults: dict[str, Any] = UNATTENDED if unattended else {}
     settings = run_settings(session.home, session.caller, options, defaults)
     if named := registry.start_plan(goal, settings).target:
-        given, settings = (
-            settings,
-            run_settings(session.home, session.caller, options, defaults | {"target": named}),
-        )
-        if settings.target != given.target:
+        earlier = settings.target
+        settings = run_settings(session.home, session.caller, options, defaults | {"target": named})
+        if settings.target != earlier:
             session.inform(f"Note: the target is {named}, as the goal says.")
     drafted = _drafter(session).draft(goal, settings)
     _remark(session, drafted.remarks(session.config))

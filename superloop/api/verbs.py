@@ -98,11 +98,8 @@ class Retry(Verb, frozen=True):
 
     def apply_to_batch(self, session: Session, batch: str) -> int:
         first = session.engine.runs.get(session.engine.batches.run_ids(batch)[0])
-        return len(
-            successors.retry_batch(
-                _with_path_of(session, first), batch, self.note, normalised(self.options, "options")
-            )
-        )
+        options = normalised(self.options, "options")
+        return len(successors.retry_batch(_with_path_of(session, first), batch, self.note, options))
 
 
 class Comment(BaseModel, frozen=True, extra="forbid"):

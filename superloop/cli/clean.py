@@ -16,13 +16,16 @@ def command(
     merged: Annotated[bool, Option("--merged", help="Remove their merged branches too.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
-    verb, what = "Would remove" if dry_run else "Removed", "workspace and records" if records else "workspace"
+    verb = "Would remove" if dry_run else "Removed"
+    what = "workspace and records" if records else "workspace"
     run = None
     with Session(inform=inform) as session:
         for run in finishing.clean(session, names or [], records=records, dry_run=dry_run, merged=merged):
             if run.kept_because:
                 show(f"Kept {run.branch or run.id}: {run.kept_because}.")
+            elif run.branch:
+                show(f"{verb} the branch {run.branch} of {run.id}.")
             else:
-                show(f"{verb} the {f'branch {run.branch}' if run.branch else what} of {run.id}.")
+                show(f"{verb} the {what} of {run.id}.")
     if run is None:
         inform("Nothing to clean.")

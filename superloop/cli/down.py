@@ -8,8 +8,7 @@ from superloop.cli.shared.terminal import inform, launcher, show
 def command() -> None:
     with Session(inform=inform) as session:
         was_up = stack.down(session)
-    show(
-        f"The stack is down. `{launcher()} up` resumes unfinished runs."
-        if was_up
-        else "The stack was not up."
-    )
+    if was_up:
+        show(f"The stack is down. `{launcher()} up` resumes unfinished runs.")
+    else:
+        show("The stack was not up.")

@@ -101,10 +101,9 @@ def main() -> None:
         sys.exit(problem.exit_code)
     except typer.TyperException as mistake:
         said = mistake.format_message()
-        inform(
-            f"superloop: {said}"
-            + (". Put text that has spaces in quotes." if "extra argument" in said else "")
-        )
+        if "extra argument" in said:
+            said += ". Put text that has spaces in quotes."
+        inform(f"superloop: {said}")
         sys.exit(2)
     except OSError as error:
         inform(f"superloop: {error}")

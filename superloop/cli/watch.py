@@ -65,4 +65,6 @@ def _described(watch: WatchInfo) -> str:
             f"  runs      {watch.workflow} on {watch.target}, "
             f"{'in the' if watch.sandbox else 'with no'} sandbox",
         ]
-    return "\n".join([*lines, *([f"  problem   {as_typed(watch.problem)}"] if watch.problem else [])])
+    if watch.problem:
+        lines.append(f"  problem   {as_typed(watch.problem)}")
+    return "\n".join(lines)

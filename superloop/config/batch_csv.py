@@ -20,16 +20,9 @@ from superloop.model.text import one_line
 SEPARATORS = "\x1f,;\t"
 HEADER_WITHIN = 20
 NUMBER_KEYS = {
-    "max_cost",
-    "max_calls",
-    "max_output_mb",
-    "iterations",
-    "check_retries",
-    "pass_score",
-    "repeats",
+    *("max_cost", "max_calls", "max_output_mb", "iterations", "check_retries", "pass_score", "repeats"),
+    *("call_timeout", "check_timeout", "deadline", "stall", "git_stall", "probe_every", "snapshot_interval"),
 }
-NUMBER_KEYS |= {"call_timeout", "check_timeout", "deadline", "stall", "git_stall"}
-NUMBER_KEYS |= {"probe_every", "snapshot_interval"}
 DECIMAL_COMMA = re.compile(r"\$?\d+,\d+ *[a-zA-Z]*")
 THOUSANDS = re.compile(r"\$?[1-9]\d{0,2},\d{3}(?!\d)")
 

@@ -42,12 +42,17 @@ class ForgeSite:
     @property
     def how_to_log_in(self) -> str:
         ways = [f"set {name}" for name in self.variables[:1]] or ["give it a token-env"]
-        ways += ["run `gh auth login`"] * (self.settings.kind == "github" and not self.settings.token_env)
+        if self._may_ask_gh:
+            ways.append("run `gh auth login`")
         return " or ".join(ways)
+
+    @property
+    def _may_ask_gh(self) -> bool:
+        return self.settings.kind == "github" and not self.settings.token_env
 
     def token(self) -> str | None:
         found = next(filter(None, (os.environ.get(name, "").strip() for name in self.variables)), None)
-        if not found and self.settings.kind == "github" and not self.settings.token_env:
+        if not found and self._may_ask_gh:
             found = _login_of_gh(urlsplit(self.url).netloc, minute=int(time.monotonic() // 60))
         return found if found and re.fullmatch(r"[!-~]+", found) else None
 

@@ -217,10 +217,8 @@ def _only(layer: Layer, *keys: str) -> dict[str, Any]:
 
 def _refuse_loosening(settings: Settings, target_layer: Layer, stronger: list[Layer]) -> None:
     """Refuses the settings with which a target would bring the user's own files into the sandbox."""
-    folder, globs = (
-        Path(settings.target).resolve(),
-        settings.copy_globs if "copy" in target_layer.values else [],
-    )
+    folder = Path(settings.target).resolve()
+    globs = settings.copy_globs if "copy" in target_layer.values else []
     copied = (
         folder / name
         for each in globs

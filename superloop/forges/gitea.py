@@ -60,11 +60,9 @@ class Gitea(Forge):
             for each in events
             if each["body"] == ADDED and (each["label"] or {}).get("name", "").lower() == label.lower()
         ]
-        return (
-            Labelling(own[-1]["id"], login_of(own[-1]["user"]), seconds_of(own[-1]["created_at"]))
-            if own
-            else None
-        )
+        if not own:
+            return None
+        return Labelling(own[-1]["id"], login_of(own[-1]["user"]), seconds_of(own[-1]["created_at"]))
 
     def text(self, number: int) -> IssueText:
         """Its timeline shows no edit, so any change to the issue may have been one."""

@@ -60,18 +60,15 @@ class GitHub(Forge):
             for each in events
             if each["event"] == "labeled" and each["label"]["name"].lower() == label.lower()
         ]
-        return (
-            Labelling(own[-1]["id"], login_of(own[-1]["actor"]), seconds_of(own[-1]["created_at"]))
-            if own
-            else None
-        )
+        if not own:
+            return None
+        return Labelling(own[-1]["id"], login_of(own[-1]["actor"]), seconds_of(own[-1]["created_at"]))
 
     def text(self, number: int) -> IssueText:
         owner, name = self.repository.name.split("/")
         variables = {"owner": owner, "name": name, "number": number}
-        found = _data(self._http.query(self._graphql, {"query": TEXT, "variables": variables}))["repository"][
-            "issue"
-        ]
+        reply = self._http.query(self._graphql, {"query": TEXT, "variables": variables})
+        found = _data(reply)["repository"]["issue"]
         times = [
             found["createdAt"],
             found["lastEditedAt"],
@@ -108,11 +105,9 @@ class GitHub(Forge):
 
     def _place(self, comment: dict[str, Any]) -> str:
         """`position` counts the diff's lines, and `line` is often missing. So the line is quoted."""
-        return (
-            f"{comment['path']}, at `{comment['diff_hunk'].splitlines()[-1][1:].strip()}`"
-            if comment["diff_hunk"]
-            else comment["path"]
-        )
+        if not comment["diff_hunk"]:
+            return str(comment["path"])
+        return f"{comment['path']}, at `{comment['diff_hunk'].splitlines()[-1][1:].strip()}`"
 
     @property
     def _graphql(self) -> str:

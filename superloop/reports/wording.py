@@ -18,11 +18,9 @@ def agents(run: Run) -> str:
     """Says who plays which role, and on which credential."""
     parts, credentials = [], run.spending.credentials
     for agent in run.all_agents:
-        roles = [role for role, assigned in run.agents.items() if assigned.label == agent.label] or [
-            "fallback"
-        ]
+        roles = [role for role, assigned in run.agents.items() if assigned.label == agent.label]
         paid = f" on {credentials[agent.label]}" if agent.label in credentials else ""
-        parts.append(f"{agent.label}{paid} ({', '.join(roles)})")
+        parts.append(f"{agent.label}{paid} ({', '.join(roles) or 'fallback'})")
     return "; ".join(parts)
 
 
@@ -64,7 +62,9 @@ def state(run: Run) -> str:
 
 
 def cost(usage: Usage, unpriced: Sequence[str] = ()) -> str:
-    return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}{' + unknown' if unpriced else ''}"
+    if usage.cost_usd is None:
+        return "unknown"
+    return f"${usage.cost_usd:.2f}{' + unknown' if unpriced else ''}"
 
 
 def spent(usage: Usage, unpriced: Sequence[str] = ()) -> str:
@@ -78,8 +78,9 @@ def elapsed(run: Run) -> str:
         return "-"
     if spending.seconds is None:
         return format_duration((run.ended_at or time.time()) - run.started_at)
-    is_busy = spending.busy_since and run.status is Status.IN_PROGRESS
-    return format_duration(spending.seconds + (time.time() - (spending.busy_since or 0) if is_busy else 0))
+    if spending.busy_since and run.status is Status.IN_PROGRESS:
+        return format_duration(spending.seconds + time.time() - spending.busy_since)
+    return format_duration(spending.seconds)
 
 
 def changes(files: Mapping[str, str], folded: Sequence[str]) -> str:
@@ -108,8 +109,10 @@ def check(result: CheckResult, *, with_files: bool = True) -> str:
 def _visit(visit: Visit, with_files: bool) -> str:
     old = [error for error in visit.errors if error not in visit.new_errors]
     parts = [f"At {step.step}: {step.fault}" for step in visit.steps if step.fault]
-    parts += [f"Errors that were there before: {listing(old, 3)}."] if old else []
-    parts += [f"Screenshot: {visit.screenshot}"] if with_files and Path(visit.screenshot).is_file() else []
+    if old:
+        parts.append(f"Errors that were there before: {listing(old, 3)}.")
+    if with_files and Path(visit.screenshot).is_file():
+        parts.append(f"Screenshot: {visit.screenshot}")
     return " ".join(parts)
 
 
@@ -131,9 +134,12 @@ def pull_state(run: Run) -> str | None:
     """Says in a few words where a finished run's pull request stands."""
     if not ((pull := run.pull) and run.is_done) or run.successor or pull.state == "none":
         return None
-    state = "draft" if pull.draft and pull.state == "open" else pull.state
-    ci = {"none": ", no CI"}.get(pull.ci or "", f", CI {pull.ci}") if pull.ci and pull.state == "open" else ""
-    return f"PR {state}{ci}"
+    if pull.state != "open":
+        return f"PR {pull.state}"
+    state = "PR draft" if pull.draft else "PR open"
+    if pull.ci:
+        state += ", no CI" if pull.ci == "none" else f", CI {pull.ci}"
+    return state
 
 
 def pull_request(run: Run) -> str | None:

@@ -56,7 +56,8 @@ class Dashboard:
         """Unless a port is set, it prefers its last one, so that open pages and old links still work."""
         address, wanted = self._config.web_address, self._config.web_port
         last = [int(url.rpartition(":")[2])] if (url := self.own_url) else []
-        ports = [wanted] if wanted else [*last, *([DEFAULT_PORT] if wanted is None else []), 0]
+        default = [DEFAULT_PORT] if wanted is None else []
+        ports = [wanted] if wanted else [*last, *default, 0]
         family, failure = socket.AF_INET if address.version == 4 else socket.AF_INET6, ""
         for port in ports:
             try:

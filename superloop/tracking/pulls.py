@@ -119,18 +119,16 @@ def _push(poll: Poll, pull: Pull, run: Run, forge_repo: Remote) -> bool:
             "superloop cannot update this without a force-push, because its base was rewritten.",
         )
     else:  # somebody has pushed meanwhile, so the round is done again on top of that
-        feedback = None if run.update else run.round.feedback if run.round else "Finish the work on the goal."
-        _plan_round(poll, pull, Cause([], feedback), passing_over=run)
+        feedback = run.round.feedback if run.round else "Finish the work on the goal."
+        _plan_round(poll, pull, Cause([], None if run.update else feedback), passing_over=run)
     pull.passed_over = run.id
     return False
 
 
 def _open_or_edit(poll: Poll, pull: Pull, run: Run, base: str, foreign: list[str], below: list[Run]) -> None:
     forge, branch = poll.forge, pull.shown.branch or ""
-    reasons, stacked_on = (
-        posts.doubts(run, foreign),
-        [each.pull.url for each in below if each.pull and each.pull.url],
-    )
+    reasons = posts.doubts(run, foreign)
+    stacked_on = [each.pull.url for each in below if each.pull and each.pull.url]
     title, body = posts.title_and_body(poll.engine, run, reasons, stacked_on, pull.repository.url)
     theirs = forge.pull(pull.shown.number) if pull.shown.number else forge.pull_of(branch)
     if theirs and not pull.shown.number and theirs.state != "open" and theirs.head != run.work.commit:
@@ -202,7 +200,8 @@ def _plan_round(poll: Poll, pull: Pull, cause: Cause, passing_over: Run | None =
         return
     pull.next_round = NextRound(run=poll.engine.runs.free_ids(1)[0], feedback=cause.feedback)
     pull.handled += cause.keys
-    pull.passed_over = passing_over.id if passing_over else pull.passed_over
+    if passing_over:
+        pull.passed_over = passing_over.id
     _update_shown(pull, rounds=pull.shown.rounds + 1, detail=None)
     poll.turn.save()
     _start_round(poll, pull, pull.next_round)
@@ -217,10 +216,8 @@ def _start_round(poll: Poll, pull: Pull, wanted: NextRound) -> None:
         old = _last_done(poll, pull)
         caller, name = Caller(Path("/"), {"PATH": old.placement.path}), pull.key.partition(":")[2]
         with remote.opened(old, pull.repository.clone_url) as forge_repo:
-            head, base = (
-                forge_repo.require(pull.shown.branch or ""),
-                forge_repo.require(old.target.branch or ""),
-            )
+            head = forge_repo.require(pull.shown.branch or "")
+            base = forge_repo.require(old.target.branch or "")
             if wanted.feedback is not None:  # what people have merged of the base is not the work's
                 merged = forge_repo.git.maybe("merge-base", head, base)
                 base = (

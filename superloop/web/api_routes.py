@@ -198,11 +198,9 @@ def _add_routes(name: str, model: type[Verb]) -> None:
             return result if isinstance(result, str) else result.id
 
         result = _once(context, idempotency_key, body, act)
-        return (
-            _operation_reply(operations.get(context.session, result))
-            if is_long
-            else _run_reply(context, result)
-        )
+        if is_long:
+            return _operation_reply(operations.get(context.session, result))
+        return _run_reply(context, result)
 
     def apply_to_batch(
         context: Context, batch: str, body: Verb = default, idempotency_key: Key = None
@@ -212,15 +210,14 @@ def _add_routes(name: str, model: type[Verb]) -> None:
             return str(result) if isinstance(result, int) else result.id
 
         result = _once(context, idempotency_key, body, act)
-        return (
-            _operation_reply(operations.get(context.session, result))
-            if is_long
-            else JSONResponse({"count": int(result)})
-        )
+        if is_long:
+            return _operation_reply(operations.get(context.session, result))
+        return JSONResponse({"count": int(result)})
 
     is_long = model in (verbs.Merge, verbs.Result)
     routes: list[tuple[str, Callable[..., Response], type[BaseModel]]] = [("/runs/{run}", apply, RunDetails)]
-    routes += [("/batches/{batch}", apply_to_batch, Count)] if name in verbs.OF_BATCHES else []
+    if name in verbs.OF_BATCHES:
+        routes.append(("/batches/{batch}", apply_to_batch, Count))
     for path, route, reply in routes:
         route.__annotations__["body"] = model
         router.add_api_route(

@@ -24,9 +24,12 @@ DONE = {
     "tell": "It hears that at its next call.",
     "continue": "Resumed.",
     "dismiss": "Dismissed.",
+    "pr": "It is being opened.",
+    "pause": "Asked to pause.",
+    "cancel": "Asked to end.",
+    "accept": "Accepted.",
+    "clean": "Cleaned.",
 }
-DONE |= {"pr": "It is being opened."}
-DONE |= {"pause": "Asked to pause.", "cancel": "Asked to end.", "accept": "Accepted.", "clean": "Cleaned."}
 NEW_RUN_FIELDS = {"target", "check", "setup", "workflow", "agent", "sandbox", "name", "base", "max_cost"}
 
 
@@ -70,11 +73,9 @@ def apply(context: Context, form: PostedForm, run: str, name: str) -> Response:
         result = verbs.apply(context.session, run, verb, form.get("seen"))
         if isinstance(result, OperationInfo):
             return Outcome("It has begun, and goes on if you leave.")
-        return (
-            Outcome(DONE.get(name, ""))
-            if result == run
-            else Outcome(f"Started run {result}.", f"/runs/{result}")
-        )
+        if result == run:
+            return Outcome(DONE.get(name, ""))
+        return Outcome(f"Started run {result}.", f"/runs/{result}")
 
     return _act_once(context, form, f"/runs/{run}", act)
 

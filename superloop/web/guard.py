@@ -52,13 +52,8 @@ class Guard:
     def __init__(
         self, app: ASGIApp, keys: Keys, attempts: Attempts, cookie: str, public_url: str | None
     ) -> None:
-        self._app, self._keys, self._attempts, self._cookie, self._url = (
-            app,
-            keys,
-            attempts,
-            cookie,
-            public_url,
-        )
+        self._app, self._keys, self._attempts = app, keys, attempts
+        self._cookie, self._url = cookie, public_url
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -93,11 +88,8 @@ class Guard:
                 "forbidden",
                 "This server is not known by that host name. Set web-url to the one that you use.",
             )
-        if (
-            origin is None
-            and request.method not in ("GET", "HEAD")
-            and not request.scope["path"].startswith("/api/")
-        ):
+        is_form = request.method not in ("GET", "HEAD") and not request.scope["path"].startswith("/api/")
+        if is_form and origin is None:
             raise Refused("forbidden", "A form must come from this server's own pages. Programs use /api/v1.")
         if origin not in (None, f"http://{host}", self._url):
             raise Refused("forbidden", "The request comes from another site. Behind a proxy, set web-url.")

@@ -46,9 +46,8 @@ class Refused(Exception):
 
 
 def wants_json(request: Request) -> bool:
-    return str(request.scope["path"]).startswith("/api/") or "application/json" in request.headers.get(
-        "accept", ""
-    )
+    is_api = str(request.scope["path"]).startswith("/api/")
+    return is_api or "application/json" in request.headers.get("accept", "")
 
 
 def error(request: Request, kind: str, message: str, typed: Iterable[str] = ()) -> Response:

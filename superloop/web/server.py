@@ -48,9 +48,8 @@ def application(session: Session) -> Guard:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.server = server
-    app.include_router(
-        api_routes.router, dependencies=[Depends(HTTPBearer(auto_error=False))]
-    )  # for the schema
+    # `Guard` checks the token. This dependency only puts it into the schema.
+    app.include_router(api_routes.router, dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.include_router(page_routes.router)
     app.include_router(form_routes.router)
     for kind in (Problem, Refused, ValidationError, RequestValidationError, HTTPException, Exception):

@@ -23,6 +23,7 @@ def log_line(entry: LogEntry) -> str:
 def outcome(page: RunPage) -> str:
     """Says what changed, and on what evidence."""
     row, info = page.row, page.row.info
+    delivery = info.delivery and f"{info.delivery.replace('_', ' ')}. {info.delivery_detail}"
     facts = [
         *(("Tests", f"changed, and accepted: {change}") for change in page.changed_tests),
         ("Why", None if row.question else info.detail),
@@ -31,12 +32,7 @@ def outcome(page: RunPage) -> str:
         ("Left out", page.left_out),
         ("Branch", info.branch),
         ("PR", row.pull_request),
-        (
-            "Delivery",
-            not row.pull_state
-            and info.delivery
-            and f"{info.delivery.replace('_', ' ')}. {info.delivery_detail}",
-        ),
+        ("Delivery", None if row.pull_state else delivery),
         ("Evidence", page.evidence),
     ]
     facts += [("Child", _child(each, row.depth + 1)) for each in page.children]

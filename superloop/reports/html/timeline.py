@@ -45,8 +45,8 @@ def spans(run: Run, journal: Journal, now: float) -> list[Span]:
         kind = counted or ("agent" if attempt.agent else "check")
         found.append(Span(kind, attempt.started_at, ended or resumed, step, attempt))
         if ended and resumed - ended >= 1:
-            stuck = run.status is Status.BLOCKED and not following
-            found.append(Span("wait" if kind == "wait" else "blocked" if stuck else "idle", ended, resumed))
+            gap = "blocked" if run.status is Status.BLOCKED and not following else "idle"
+            found.append(Span("wait" if kind == "wait" else gap, ended, resumed))
     return found
 
 
@@ -71,7 +71,9 @@ class Scale:
         """The axis labels: round local times, each after its position in percent."""
         least = (self.end - self.start) / MOST_TICKS
         step = next((step for step in TICK_STEPS if step >= least), (least // DAY + 1) * DAY)
-        form = "%H:%M:%S" if step < MINUTE else "%H:%M" if step < 6 * HOUR else "%b %d %H:%M"
+        form = "%H:%M:%S" if step < MINUTE else "%H:%M"
+        if step >= 6 * HOUR:
+            form = "%b %d %H:%M"
         offset = local(self.start).utcoffset()
         first = self.start + -(self.start + (offset.total_seconds() if offset else 0)) % step
         times = (first + n * step for n in range(MOST_TICKS + 1))
