@@ -71,7 +71,7 @@ def send(app: Celery, message: Message) -> None:
 
 
 def send_operation(app: Celery, operation: Operation, queue: str, expires: float) -> None:
-    """The message expires by the time that the watchdog sends another."""
+    """Queues an operation. The message expires by the time that the watchdog sends another."""
     try:
         app.send_task(OPERATION_TASK, args=[operation.id], queue=queue, expires=expires, ignore_result=True)
     except OperationalError as error:

@@ -1,4 +1,4 @@
-"""superloop from Python: the verbs of the command line, over the same application layer."""
+"""Offers the verbs of the command line to Python, over the same application layer."""
 
 import builtins
 import logging

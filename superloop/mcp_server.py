@@ -1,4 +1,4 @@
-"""The MCP front end: tools with which an agent hands work to superloop. Every reply has a bounded size."""
+"""Serves the MCP tools with which an agent hands work to superloop. Every reply has a bounded size."""
 
 import json
 import time

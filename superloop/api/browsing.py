@@ -20,7 +20,7 @@ def browse(
     seconds: float,
     screenshot: Path | None,
 ) -> Visit:
-    """Returns the visit. In a run's check its errors are left for the run to compare with the start."""
+    """Serves the folder and visits the page. In a run's check, the run judges which errors are new."""
     parsed, env = steps.parse(words), {**os.environ}
     browser, kept_in = chromium.locate(), env.pop(evidence.VARIABLE, None)
     from superloop.browser.visit import visit  # it imports Playwright, which has only now been found

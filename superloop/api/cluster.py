@@ -1,4 +1,4 @@
-"""The use cases that look at what all runs share: the nodes, and whatever holds work up."""
+"""Reports on what all runs share: the nodes, and whatever holds work up."""
 
 import time
 from collections.abc import Iterator

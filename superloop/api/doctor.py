@@ -103,7 +103,7 @@ def _services(engine: Engine) -> Iterator[Finding]:
 
 
 def _forges(engine: Engine) -> Iterator[Finding]:
-    """Only the config's forges are asked, since a token for github.com may be there for other tools."""
+    """Tries the tokens of the config's forges only, since one for github.com may be for other tools."""
     for name, settings in engine.config.forges.items():
         try:
             connect(site := ForgeSite(settings), Repository(site=site.url, name="")).require_login()
@@ -136,7 +136,7 @@ def _cli(agent: Agent, definition: AgentSettings, *, needed: bool) -> Finding:
 
 
 def _program(agent: Agent, *, needed: bool) -> Finding:
-    """An agent with a command or a wrapper of its own, which is not run: it might start work."""
+    """Looks for an agent's own command or wrapper. It does not run it, since that might start work."""
     program = agent.command[0]
     if is_in_target(agent):
         return Finding(agent.name, "note", f"{program} is looked for in each run's target.")

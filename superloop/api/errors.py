@@ -1,4 +1,4 @@
-"""The errors that a use case raises. `Problem.kind` tells them apart, and `exit_code` is for a command."""
+"""Exports the errors that a use case raises. Each has a `kind`, and an `exit_code` for a command."""
 
 from superloop.model.errors import (
     BadInput,

@@ -1,4 +1,4 @@
-"""The use cases with which a server learns what has changed."""
+"""Tells a server what has changed: in the feed, in runs' logs, and on their branches."""
 
 from superloop.api.session import Session
 from superloop.engine.control import deliveries

@@ -1,4 +1,4 @@
-"""The use cases for a run that has ended: result, summary and clean."""
+"""Implements the verbs for a run that has ended: `result`, `summary` and `clean`."""
 
 from collections.abc import Iterator
 
@@ -107,7 +107,7 @@ def _has_something_to_clean(engine: Engine, run: Run, *, records: bool) -> bool:
 
 
 def _forget_damaged(engine: Engine, run: UnreadableRun, *, dry_run: bool) -> Cleaned:
-    """Nothing tells whether its workspace holds the only copy of some work, so a person must remove that."""
+    """Forgets a damaged run once a person has removed its workspace, which may hold unpublished work."""
     if (workspace := engine.home.work(run.id)).exists():
         return Cleaned(
             id=run.id, kept_because=f"it was damaged, so look through {workspace} and delete it first"

@@ -1,4 +1,4 @@
-"""The use cases that ask a forge: opening a pull request, and starting a run from an issue."""
+"""Opens a run's pull request on a forge, and starts a run from a forge's issue."""
 
 import time
 from contextlib import suppress
@@ -54,7 +54,7 @@ def open_pull(session: Session, name: str, *, wait: bool = True) -> RunRow:
 def start_from_issue(
     session: Session, url: str, more: str, options: dict[str, Any], run_id: str | None = None
 ) -> RunRow:
-    """`more` is added to the issue's text. With `pr`, the issue is looked after as a watch's are."""
+    """Starts a run whose goal is the issue's text and `more`. With `pr`, beat then polls the issue."""
     link = issue_at(session.config, url)
     forge = _forge(session, link.repository)
     if not ((issue := forge.issue(link.number)) and issue.is_open):

@@ -18,7 +18,7 @@ def run_of(variables: Mapping[str, str]) -> str:
 
 
 def add(variables: Mapping[str, str], name: str | None, entry: Entry) -> str:
-    """Returns what to tell the agent."""
+    """Adds an entry to the job's record, and returns what to tell the agent."""
     run_id = run_of(variables)
     if name and run_id and not run_id.startswith(name):
         raise BadInput(f"This job is of run {run_id}, not {name}. Leave the id out.")

@@ -1,4 +1,4 @@
-"""The use cases for runs that an agent keeps by hand, outside any job. Most need no Redis."""
+"""Records and lists the runs that an agent keeps by hand, outside any job, mostly with no Redis."""
 
 import os
 import secrets
@@ -83,7 +83,7 @@ def add(session: Session, name: str | None, entry: Entry, status: Status | None,
 
 
 def unfinished(session: Session, *, everywhere: bool) -> list[UnfinishedRun]:
-    """Lists those of the caller's folder, or of every folder, with the most recently changed first."""
+    """Lists the unfinished runs of the caller's folder, or of every folder, the latest changed first."""
     return [
         UnfinishedRun(
             id=run.id,

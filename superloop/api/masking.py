@@ -1,4 +1,4 @@
-"""The base of every model that leaves the application layer. It masks the secrets in URLs."""
+"""Defines `Public`, the base of the models that leave the application layer. It masks secrets in URLs."""
 
 from datetime import datetime
 from pathlib import Path

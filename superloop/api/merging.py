@@ -1,4 +1,4 @@
-"""The use case that merges runs, one after another."""
+"""Merges finished runs, one after another."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The public models. Their keys are those of the commands' JSON, and later releases keep every one."""
+"""Defines the public models. Their keys are those of the commands' JSON, which later releases keep."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -118,7 +118,7 @@ class RunInfo(Public, frozen=True):
 
     @classmethod
     def of_any(cls, run: Run | UnreadableRun, home: Home, delivery: Delivery | None = None) -> Self:
-        """An unreadable run gets the paths where this node would keep it, and the rest is empty."""
+        """Works like `of`, and gives an unreadable run the paths where this node would keep it."""
         if isinstance(run, Run):
             return cls.of(run, delivery)
         fields: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""The use cases for operations: the merges and new checks that go on when whoever asked for them has gone."""
+"""Starts and carries out operations: merges and repeated checks that outlive the request for them."""
 
 import secrets
 import time
@@ -40,7 +40,7 @@ class OperationInfo(Public, frozen=True):
 
 
 def merge(session: Session, names: list[str], batch: str | None, options: dict[str, Any]) -> OperationInfo:
-    """`options` are `into`, `squash`, `message` and `update`."""
+    """Starts to merge the named runs or a batch. `options` are `into`, `squash`, `message` and `update`."""
     if bool(names) == bool(batch):
         raise BadInput("Name some runs, or a batch.")
     engine = session.engine
@@ -73,7 +73,7 @@ def wait(session: Session, operation_id: str, deadline: float) -> OperationInfo:
 
 
 def send(engine: Engine, operation: Operation) -> None:
-    """Sends it to a node's beat, which is never busy for long, or else to a worker."""
+    """Sends the operation to a node's beat, which is never busy for long, or else to a worker."""
     from superloop import celery_app  # Celery is slow to import, and most requests send nothing
 
     able = [each for each in engine.scanner.alive() if operation.node in (None, each.node)]

@@ -1,4 +1,4 @@
-"""The use cases that render the dashboard's pages, from the templates that the report uses too."""
+"""Renders the dashboard's pages, from the templates that the report uses too."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The use case that writes the HTML report."""
+"""Chooses the runs of the HTML report, and renders it."""
 
 from superloop.api import cluster, runs
 from superloop.api.session import Session

@@ -1,4 +1,4 @@
-"""The use cases that show the files in a run's folder, such as its prompts and transcripts, and no others."""
+"""Shows the files in a run's folder, such as its prompts and transcripts, and no others."""
 
 import os
 from contextlib import suppress
@@ -53,7 +53,7 @@ def _folder(session: Session, run: Run) -> Path:
 
 
 def _file(session: Session, run: Run, path: str) -> Path:
-    """A path that goes through a link, or up a folder, is not its own resolved form."""
+    """Returns a file of the run's folder. It refuses a path that goes through a link, or up a folder."""
     folder = _folder(session, run)
     with suppress(OSError, ValueError, RuntimeError):
         if (file := folder / path).is_relative_to(folder) and file.resolve() == file and file.is_file():

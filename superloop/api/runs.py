@@ -1,4 +1,4 @@
-"""The use cases that only look at runs. A run is named by its id, a unique start of that, or its name."""
+"""Reads runs, and changes none. A run is named by its id, a unique start of that, or its name."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The use cases for schedules: add, list and remove."""
+"""Adds, lists and removes schedules."""
 
 from contextlib import suppress
 from typing import Any

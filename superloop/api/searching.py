@@ -1,4 +1,4 @@
-"""The use cases that find runs, a page at a time, and that list what a new run can be started on."""
+"""Finds runs, a page at a time, and lists what a new run can be started on."""
 
 from collections.abc import Iterator
 from contextlib import suppress

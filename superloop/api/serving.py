@@ -1,4 +1,4 @@
-"""The use cases that run one service in the foreground. They are apart because Celery is slow to import."""
+"""Runs one service in the foreground. This is a module of its own because Celery is slow to import."""
 
 from superloop.api.session import Session
 from superloop.services import foreground

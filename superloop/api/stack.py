@@ -1,4 +1,4 @@
-"""The use cases for the local stack: up, down and health."""
+"""Implements the verbs of the local stack: `up`, `down` and `health`."""
 
 import os
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The use cases that steer an unfinished run: continue, answer, tell, pause and cancel."""
+"""Implements the verbs that steer a run: `continue`, `answer`, `tell`, `pause`, `cancel` and `accept`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The use cases that queue runs: one, a batch, or a retry."""
+"""Queues one new run, or a batch of them."""
 
 from itertools import zip_longest
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The use cases that start a run in an ended one's place: retry, revise and update."""
+"""Implements the verbs that start a run in an ended one's place: `retry`, `revise` and `update`."""
 
 from collections.abc import Iterator
 from typing import Any

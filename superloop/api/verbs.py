@@ -1,4 +1,4 @@
-"""The verbs that a remote caller can apply to a run, each as one model with its arguments.
+"""Defines the verbs that a remote caller can apply to a run, each as one model with its arguments.
 
 The dashboard's forms, the HTTP API and the MCP server all fill these in, so they cannot differ.
 """
@@ -22,7 +22,7 @@ Options = dict[str, Any]
 
 class Verb(BaseModel, frozen=True, extra="forbid"):
     decides: ClassVar[bool] = True
-    """True if it rests on the state that the caller saw."""
+    """If this is True, the verb is refused when the run has changed since the caller saw it."""
 
     def apply(self, session: Session, run: str) -> str | OperationInfo:
         """Returns the id of the run to look at next, or the operation that has been started."""
@@ -201,7 +201,7 @@ OF_BATCHES = ("continue", "cancel", "retry", "merge")
 
 
 def apply(session: Session, name: str, verb: Verb, seen: str | None = None) -> str | OperationInfo:
-    """`seen` is the run's version as the caller saw it."""
+    """Applies a verb to the named run. `seen` is the run's version as the caller saw it."""
     run = session.engine.runs.find_any(name)
     if seen and verb.decides:
         require_unchanged(session, run.id, seen)
@@ -217,7 +217,7 @@ def require_unchanged(session: Session, name: str, seen: str) -> None:
 
 
 def _with_path_of(session: Session, run: Run) -> Session:
-    """A server's PATH lacks the project's tools, so a new run gets the PATH of an earlier one."""
+    """Returns a session with the run's PATH, because a server's own lacks the project's tools."""
     is_here = run.placement.node == session.home.node
     return session.for_request(session.inform, run.placement.path if is_here else None)
 

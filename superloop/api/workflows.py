@@ -1,4 +1,4 @@
-"""The use cases that list the workflows, and that write a new one."""
+"""Lists the workflows, and writes the starter file of a new one."""
 
 import inspect
 from importlib import resources

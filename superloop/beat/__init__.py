@@ -1,1 +1,1 @@
-"""Holds the periodic work that Celery beat triggers: the watchdog, and the firing of schedules."""
+"""Holds the work that Celery beat triggers: the watchdog, schedules, polls of forges and the janitor."""

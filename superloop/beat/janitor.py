@@ -70,7 +70,7 @@ class Janitor:
                     del self._ended_at[run_id]
 
     def _remove_old_workspaces(self, engine: Engine) -> None:
-        """The newest stays whatever its size, and the next ones as far as `keep-workspaces-mb` goes."""
+        """Removes the oldest workspaces beyond `keep-workspaces-mb`. The newest stays whatever its size."""
         present = {folder.name for folder in engine.home.work("").glob("*/")}
         known = self._workspaces = {key: each for key, each in self._workspaces.items() if key in present}
         for run in only_readable(engine.runs.many(sorted(present - known.keys()))):
@@ -85,7 +85,7 @@ class Janitor:
                 self._remove_workspace(engine, engine.runs.get(run_id))
 
     def _remove_workspace(self, engine: Engine, run: Run) -> None:
-        """The empty folder stays, so that `clean` still sees to the rest of the run."""
+        """Empties a workspace. The folder stays, so that `clean` still sees to the rest of the run."""
         if run.parent and engine.runs.is_unfinished(run.parent):
             return
         self._workspaces[run.id], workspace = None, engine.workspace(run)
@@ -96,7 +96,7 @@ class Janitor:
 
 
 def _may_go(engine: Engine, run: Run) -> bool:
-    """What a run has left here when it moved may be newer than its backup."""
+    """True if the workspace may be removed. That of a run which has moved may be newer than its backup."""
     return run.placement.node == engine.home.node and not (
         run.settings.keep_workspace or run.settings.in_place
     )
@@ -118,14 +118,14 @@ def _remove_old_starts(engine: Engine) -> None:
 
 
 def _empty_trash(engine: Engine) -> None:
-    """A job that was killed has left its part."""
+    """Removes what killed jobs have left in the trash."""
     for folder in engine.home.trash.glob("*"):
         with suppress(FileNotFoundError):  # that job is alive after all
             disk.remove(folder)
 
 
 def _rotate_logs(engine: Engine) -> None:
-    """A service keeps its log open, so the file is copied and emptied."""
+    """Copies each long log and empties it in place, because its service keeps the file open."""
     for file in (engine.home.path / "logs").glob("*.log"):
         if file.stat().st_size > MOST_LOG_BYTES:
             shutil.copyfile(file, file.with_suffix(".log.1"))

@@ -19,7 +19,7 @@ def poll_due(engine: Engine) -> None:
 
 
 def _poll(engine: Engine, keys: list[str]) -> None:
-    """It goes through them in turn. If one is slow, a later tick's thread takes the rest."""
+    """Polls the records in turn. If one is slow, a later tick's thread takes the rest."""
     from superloop.tracking import turns  # httpx is large, and most nodes never need it
 
     for key in keys:

@@ -1,4 +1,4 @@
-"""The entry point: the list of commands, and errors turned into one line and an exit code."""
+"""Lists the commands, runs the one that is asked for, and turns an error into a line and an exit code."""
 
 import atexit
 import gc

@@ -31,7 +31,7 @@ def command(
 
 
 def _describe(session: Session, *, with_login: bool, in_foreground: bool = False) -> None:
-    """The login is left out where the text may end up in a log."""
+    """Prints the stack's addresses. Flower's login is left out where the text may end up in a log."""
     info = stack.info(session)
     show(f"The stack is up, with {info.slots} slot{'' if info.slots == 1 else 's'}.")
     if url := access.url(session, wait=not in_foreground):

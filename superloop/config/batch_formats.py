@@ -24,7 +24,7 @@ TOP_KEYS = {"runs", "defaults", "budget"}
 
 
 def read_tables(source: Source, keys: Collection[str], lists: Collection[str], tag: str | None) -> Tables:
-    """`keys` are those of an entry, `lists` are those that hold lists, and `tag` is task-master's."""
+    """Parses the text. `keys` are an entry's, `lists` are its list keys, and `tag` is task-master's."""
     text, file = source.text, source.name
     match source.suffix:
         case ".yaml" | ".yml":

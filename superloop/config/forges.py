@@ -35,7 +35,7 @@ class ForgeSite:
 
     @property
     def variables(self) -> tuple[str, ...]:
-        """github.com's usual variables go to no other host."""
+        """These variables may hold the token. github.com's usual ones go to no other host."""
         usual = GITHUB_VARIABLES if self.url == GITHUB.url else ()
         return (self.settings.token_env,) if self.settings.token_env else usual
 
@@ -73,7 +73,7 @@ def site_of(config: NodeConfig, repository: Repository) -> ForgeSite:
 
 
 def repository_at(config: NodeConfig, url: str) -> Repository:
-    """Takes a repository's page, or its URL for git over HTTP or ssh."""
+    """Finds the repository of a URL, which may be its page or its address for git over HTTP or ssh."""
     by_ssh = None if re.match(r"https?://", url, re.IGNORECASE) else SSH.fullmatch(url)
     for site in sites(config):
         if by_ssh and (by_ssh[1] or by_ssh[2]).lower() == urlsplit(site.url).hostname:

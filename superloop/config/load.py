@@ -139,10 +139,10 @@ def settings_reader(
         target = merged(Settings, [*weakest, *strongest]).target
         if not URL.fullmatch(target) or os.path.isdir(caller.absolute(target)):
             target = str(caller.absolute(target))
-        layers = _with_one_agent([*weakest, target_layer := of_target(Path(target)), *strongest])
+        layers = _with_one_agent([*weakest, repo_layer := of_target(Path(target)), *strongest])
         settings = merged(Settings, layers)
         if settings.sandbox:
-            _refuse_loosening(settings.model_copy(update={"target": target}), target_layer, strongest)
+            _refuse_loosening(settings.model_copy(update={"target": target}), repo_layer, strongest)
         more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
         workflow_layer = next((layer for layer in reversed(layers) if "workflow" in layer.values), None)
         if workflow_layer and snapshot.is_file(workflow_layer.values["workflow"]):
@@ -215,10 +215,10 @@ def _only(layer: Layer, *keys: str) -> dict[str, Any]:
     return {key: value for key, value in layer.values.items() if key in keys}
 
 
-def _refuse_loosening(settings: Settings, target_layer: Layer, stronger: list[Layer]) -> None:
+def _refuse_loosening(settings: Settings, repo_layer: Layer, stronger: list[Layer]) -> None:
     """Refuses the settings with which a target would bring the user's own files into the sandbox."""
     folder = Path(settings.target).resolve()
-    globs = settings.copy_globs if "copy" in target_layer.values else []
+    globs = settings.copy_globs if "copy" in repo_layer.values else []
     copied = (
         folder / name
         for each in globs
@@ -230,9 +230,9 @@ def _refuse_loosening(settings: Settings, target_layer: Layer, stronger: list[La
         or not all(path.resolve().is_relative_to(folder) for path in copied),
     }
     for key, is_loose in reaches_out.items():
-        if is_loose and key in target_layer.values and not any(key in layer.values for layer in stronger):
+        if is_loose and key in repo_layer.values and not any(key in layer.values for layer in stronger):
             raise BadInput(
-                f"{target_layer.spelled(key)} would loosen the sandbox. If you want that, give it as an option."
+                f"{repo_layer.spelled(key)} would loosen the sandbox. If you want that, give it as an option."
             )
 
 

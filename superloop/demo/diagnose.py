@@ -1,4 +1,4 @@
-"""The scripted agent of the `diagnose` demo. Its verdicts are those of the probes that it writes and runs."""
+"""Plays the agent of the `diagnose` demo. Its verdicts are those of the probes that it writes and runs."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The scripted agent of the `plan` demo. It splits the goal in two, and each part mends one function."""
+"""Plays the agent of the `plan` demo. It splits the goal in two, and each part mends one function."""
 
 import json
 import os

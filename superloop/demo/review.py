@@ -1,4 +1,4 @@
-"""The scripted agent of the `review` demo. As the reviewer, it scores the files as they really are."""
+"""Plays the agent of the `review` demo. As the reviewer, it scores the files as they really are."""
 
 import json
 import os

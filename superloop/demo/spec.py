@@ -1,4 +1,4 @@
-"""The scripted agent of the `spec` demo. It claims once that a failing test passed, for the gate to catch."""
+"""Plays the agent of the `spec` demo. It claims once that a failing test passed, for the gate to catch."""
 
 import json
 import os

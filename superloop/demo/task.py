@@ -1,4 +1,4 @@
-"""The scripted agent of the `task` demo. Like any command agent, it acts on its prompt and the files."""
+"""Plays the agent of the `task` demo. Like any command agent, it acts on its prompt and the files."""
 
 import sys
 import time

@@ -34,7 +34,7 @@ def seconds_of(time: str) -> float:
 
 
 def login_of(user: dict[str, Any] | None) -> str:
-    """A deleted account has none, and a bot is never taken for a person."""
+    """Returns a person's login, or nothing for a deleted account or a bot."""
     return user["login"] if user and user.get("type") != "Bot" else ""
 
 
@@ -81,7 +81,7 @@ class Forge(ABC):
     def log(self, commit: str, check: Check) -> str: ...
 
     def require_login(self) -> None:
-        """A token may lack the right to ask who owns it, and still be a good one."""
+        """Raises if the token is bad. A good one may lack the right to ask who owns it."""
         try:
             self._http.get("/user")
         except ForgeFailed as error:
@@ -92,7 +92,7 @@ class Forge(ABC):
         return bool((self._http.get(self._path).get("permissions") or {}).get("push", True))
 
     def labelled(self, label: str) -> list[Issue]:
-        """The list has pull requests too, and Gitea takes an unknown label for no filter."""
+        """Lists the open issues with a label. Forges add pull requests, and Gitea ignores unknown labels."""
         found = self._all("/issues", state="open", labels=label)
         issues = [_issue(each) for each in found if not each.get("pull_request")]
         return sorted((each for each in issues if label.lower() in each.labels), key=lambda each: each.number)
@@ -131,7 +131,7 @@ class Forge(ABC):
         self._http.write("PATCH", f"{self._path}/pulls/{number}", fields)
 
     def reviews(self, number: int) -> list[Review]:
-        """Leaves out those that are not submitted, or have been dismissed."""
+        """Lists the reviews that have been submitted, and not dismissed."""
         found = [
             each
             for each in self._all(f"/pulls/{number}/reviews")

@@ -65,12 +65,12 @@ class Gitea(Forge):
         return Labelling(own[-1]["id"], login_of(own[-1]["user"]), seconds_of(own[-1]["created_at"]))
 
     def text(self, number: int) -> IssueText:
-        """Its timeline shows no edit, so any change to the issue may have been one."""
+        """Gitea's timeline shows no edit, so any change to the issue counts as one."""
         found = self._http.get(f"{self._path}/issues/{number}")
         return IssueText(found["title"], found["body"], seconds_of(found["updated_at"]))
 
     def pull_of(self, branch: str) -> RemotePull | None:
-        """It cannot filter by branch, and the one that is looked for has only just been opened."""
+        """Gitea cannot filter by branch, and the one that is looked for has only just been opened."""
         recent = islice(self._all("/pulls", state="all"), MOST_RECENT)
         own = (
             each

@@ -96,7 +96,7 @@ class Http:
         return path if "://" in path else self.api + path
 
     def _get(self, path: str, query: dict[str, str | int]) -> httpx.Response:
-        """An answer of 304 costs no quota."""
+        """Sends a GET with the cached reply's ETag, because an answer of 304 costs no quota."""
         url = str(httpx.URL(self._url(path), params=query))
         with _locks[self._site.url]:
             known = _cached.pop(key := (url, hash(self._token)), None)

@@ -32,7 +32,7 @@ def of_run(engine: Engine, run: Run) -> str:
 def markdown(
     lineage: list[Run], files: Mapping[str, str], notes: list[str], displays: Sequence[Display] = ()
 ) -> str:
-    """`lineage` ends with the run, after its forerunners. `notes` are what the user added on the way."""
+    """Writes the summary of the last run of `lineage`. `notes` are what the user added on the way."""
 
     def remarks(kind: Remark) -> list[str]:
         return [*dict.fromkeys(text for display in displays for text in display.remarks.get(kind, []))]

@@ -86,7 +86,7 @@ def run(engine: Engine, on_ready: Callable[[], None]) -> None:
 
 
 def is_ready(engine: Engine) -> bool:
-    """Runs do not need the dashboard, so it is not waited for."""
+    """Returns True once every service answers, except the dashboard, which runs do not need."""
     files = StackFiles(engine.home)
     stack, flower = files.stack(), files.flower()
     if stack is None or flower is None:
@@ -113,7 +113,7 @@ def _restart_dead(engine: Engine, files: StackFiles, services: dict[str, Service
 
 
 def _may_start_dashboard(engine: Engine) -> bool:
-    """Somebody else may have started it, or taken its port. It would then only die, again and again."""
+    """Returns False if the dashboard is off or would only die, as when it is served or its port is taken."""
     dashboard = Dashboard(engine.home, engine.config)
     with suppress(BadInput):
         if engine.config.web and not dashboard.is_served:

@@ -42,7 +42,7 @@ class Dashboard:
         return self._config.web_url or (self.own_url if self._config.web or self.is_served else None)
 
     def tokens(self) -> Tokens:
-        """Returns those of the config, or else random ones that are made once."""
+        """Returns the config's tokens, or else random ones that are made once."""
         config = self._config
         found = Tokens(
             config.web_token or self._stored_token("web-token"),
@@ -53,7 +53,7 @@ class Dashboard:
         return found
 
     def bind(self) -> socket.socket:
-        """Unless a port is set, it prefers its last one, so that open pages and old links still work."""
+        """Opens the socket. Unless a port is set, it prefers its last one, so that old links still work."""
         address, wanted = self._config.web_address, self._config.web_port
         last = [int(url.rpartition(":")[2])] if (url := self.own_url) else []
         default = [DEFAULT_PORT] if wanted is None else []

@@ -1,1 +1,1 @@
-"""Looks after watches, issues and pull requests by polling. Each poll is safe to cut short and to repeat."""
+"""Polls the forges for watches, issues and pull requests. Each poll is safe to cut short and to repeat."""

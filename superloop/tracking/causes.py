@@ -74,7 +74,7 @@ def of_people(poll: Poll, pull: Pull, theirs: RemotePull) -> Cause | None:
 
 
 def of_conflict(pull: Pull, run: Run, theirs: RemotePull) -> Cause | None:
-    """A forge also says that it cannot merge a draft, or what it has not looked at yet. So git is asked."""
+    """Asks git whether it conflicts, as a forge also calls a draft or an unchecked one unmergeable."""
     if not theirs.may_conflict or (key := f"conflict:{theirs.head}") in pull.handled:
         return None
     url = pull.repository.clone_url
@@ -91,7 +91,7 @@ def of_conflict(pull: Pull, run: Run, theirs: RemotePull) -> Cause | None:
 
 
 def of_ci(poll: Poll, pull: Pull, theirs: RemotePull, checks: list[Check]) -> Cause | None:
-    """A job that fails on the base too is not this work's to mend."""
+    """Turns the failed jobs' logs into feedback, leaving out the jobs that fail on the base too."""
     if (key := f"ci:{theirs.head}") in pull.handled:
         return None
     base = remote.tips_of(pull.repository.clone_url).get(theirs.base)
@@ -115,7 +115,7 @@ def of_ci(poll: Poll, pull: Pull, theirs: RemotePull, checks: list[Check]) -> Ca
 
 
 def _job_of(check: Check) -> str:
-    """Gitea ends a job's name with its event, which differs between a pull request and its base."""
+    """Returns a job's name without Gitea's event, which differs between a pull request and its base."""
     return re.sub(r" \((push|pull_request\w*)\)$", "", check.name)
 
 

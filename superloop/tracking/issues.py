@@ -85,7 +85,7 @@ def _start(poll: Poll, ticket: Ticket, goal: str) -> Run | None:
 
 
 def _show(poll: Poll, ticket: Ticket, text: str, run: Run | None) -> None:
-    """Only a comment that comes after a question is shown can answer it."""
+    """Updates our comment on the issue. Only a reply that comes after a question is shown can answer it."""
     asked = run.version if run and run.question else None
     if asked and asked != ticket.question:
         ticket.heard = max((each.id for each in poll.forge.comments(ticket.number)), default=0)

@@ -1,4 +1,4 @@
-"""Defines `Poll`: one turn at one record, with its forge."""
+"""Defines `Poll`, which holds the forge and the lease for one poll of a watch, issue or pull request."""
 
 from dataclasses import dataclass, field
 
@@ -29,7 +29,7 @@ class Poll:
         return self._writers[login]
 
     def may_steer(self, comment: Comment) -> bool:
-        """The token may be a person's own, so our comments are known by their mark, not their author."""
+        """True if a writer wrote it. Ours are known by their mark, as the token may be a person's own."""
         return not comment.body.startswith(MARK) and self.is_writer(comment.author)
 
     def newest(self, run_id: str | None) -> Run | None:
@@ -59,5 +59,5 @@ class Poll:
         return first.id
 
     def is_writer_or_app(self, comment: Comment) -> bool:
-        """If our comment has been deleted, a stranger's copy of its mark must not be taken for it."""
+        """True if the comment can be ours, and so is not a stranger's copy of our mark."""
         return not comment.author or self.is_writer(comment.author)

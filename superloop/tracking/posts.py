@@ -80,13 +80,13 @@ def stopped(run: Run) -> str:
 
 
 def _without_secrets(run: Run, text: str) -> str:
-    """A goal or a check's own text may hold one of the run's variables, or a path of this machine."""
+    """Hides the run's secret variables and this machine's paths, which a goal or a check may hold."""
     for path in filter(None, [run.placement.workspace, run.placement.home]):
         text = text.replace(str(path), "…")
     return _hiding(text, variables.of_run(run))
 
 
 def _hiding(text: str, values: dict[str, str]) -> str:
-    """The text is Markdown, in which a secret may have been escaped."""
+    """Hides the secrets among `values` in Markdown, where they may have been escaped."""
     secrets = secrets_in(values)
     return hidden(text, [*(Secret(escaped(each.text)) for each in secrets if not each.places), *secrets])

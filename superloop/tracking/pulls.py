@@ -26,7 +26,7 @@ FIRST_POLL_SECONDS = 10
 
 
 def sync(poll: Poll, pull: Pull) -> float | None:
-    """Returns the seconds until the next poll, or None if only a change of its run calls for one."""
+    """Takes the next step. Returns the seconds until the next poll, or None to wait for the run to change."""
     if pull.shown.is_over or not (run := poll.newest(pull.run)):
         return None
     theirs = poll.forge.pull(pull.shown.number) if pull.shown.number else None
@@ -91,7 +91,7 @@ def _base_for(run: Run, below: list[Run]) -> str:
 
 
 def _choose_branch(poll: Poll, pull: Pull, run: Run, forge_repo: Remote) -> None:
-    """A local run's branch may have a name that somebody else has used on the forge."""
+    """Names the pull request's branch. A local run's own name may be taken on the forge."""
     if not pull.shown.branch:
         own = run.work.branch or default_branch(run)
         is_taken = not run.target.is_url and forge_repo.tips.get(own, run.work.commit) != run.work.commit
@@ -147,7 +147,7 @@ def _open_or_edit(poll: Poll, pull: Pull, run: Run, base: str, foreign: list[str
 
 
 def _take_its_branch(poll: Poll, pull: Pull, run: Run, forge_repo: Remote) -> None:
-    """A round on a URL has published a branch of its own there, which the pull request's now stands for."""
+    """Deletes the branches that rounds on a URL have published, and gives the run the pull request's."""
 
     def rename(lease: Lease) -> None:
         lease.run.work.branch = pull.shown.branch
@@ -188,7 +188,7 @@ def _sync_open(poll: Poll, pull: Pull, run: Run, theirs: RemotePull) -> None:
 
 
 def _plan_round(poll: Poll, pull: Pull, cause: Cause, passing_over: Run | None = None) -> None:
-    """What calls for a round is noted as handled in the same write that stores the id of its run."""
+    """Starts a round, within the limit. One write stores its run's id and marks its cause as handled."""
     most = _last_done(poll, pull).settings.pr_rounds
     if pull.shown.rounds >= most:
         _stop_rounds(

@@ -1,4 +1,4 @@
-"""Takes one turn at a record. A failure of the forge or of git is a wait, and loses nothing."""
+"""Polls one watch, issue or pull request under a lease. After a failure it waits, and loses nothing."""
 
 import logging
 from collections.abc import Callable
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def take(engine: Engine, key: str, *, if_due: bool = False) -> bool:
-    """Returns False if another process is at it, or has just been."""
+    """Polls the record with this key. Returns False if another process is at it, or has just been."""
     if not (turn := engine.tracking.claim(key, if_due=if_due)):
         return False
     with suppress(Stale), repeating(turn.renew, engine.config.heartbeat):
@@ -65,7 +65,7 @@ def _sync(engine: Engine, turn: Turn) -> float | None:
 
 
 def _show(engine: Engine, pull: Pull) -> None:
-    """The issue's comment names the pull request, so it is looked at when that changes."""
+    """Stores what `status` shows of the pull request, and wakes its issue, whose comment names it."""
     detail = f"It waits. {pull.problem}" if pull.problem else pull.shown.detail
     shown = pull.model_copy(update={"shown": pull.shown.model_copy(update={"detail": detail})})
     if engine.tracking.show(shown):

@@ -1,1 +1,1 @@
-"""The HTTP front end: the dashboard's pages and the API. Only `superloop web` imports it."""
+"""Serves the dashboard's pages and the API over HTTP. Only `superloop web` imports it."""

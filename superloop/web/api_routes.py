@@ -108,7 +108,7 @@ def _on_any_target(context: RequestContext, options: Options) -> tuple[Session, 
 
 
 async def _until(context: RequestContext, seconds: float, is_over: Callable[[], bool]) -> None:
-    """Waits without holding a thread."""
+    """Waits until `is_over` returns True or the time is up, without holding a thread."""
     hub, deadline = context.server.hub, time.monotonic() + seconds
     hub.require_room()
     with hub.listening():
@@ -180,7 +180,7 @@ def file(context: Context, run: str, path: str) -> str:
 
 
 def _add_routes(name: str, model: type[Verb]) -> None:
-    """A verb whose arguments all have defaults needs no body."""
+    """Adds a verb's routes. A verb whose arguments all have defaults needs no body."""
     is_optional = not any(field.is_required() for field in model.model_fields.values())
     default: Any = Body(default_factory=model) if is_optional else Body()
 

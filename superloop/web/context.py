@@ -22,12 +22,12 @@ class Server:
 
     @property
     def cookie(self) -> str:
-        """A browser keeps no cookie apart by port, so the name tells two nodes of one machine apart."""
+        """The cookie's name has the node's id, because a browser shares cookies among a host's ports."""
         return f"superloop-{self.session.home.node}"
 
 
 class RequestContext:
-    """One request, with the remarks that its use cases make."""
+    """Holds one request's session, its rights, and the remarks that its use cases make."""
 
     def __init__(self, request: Request) -> None:
         self.request, self.notes = request, list[str]()

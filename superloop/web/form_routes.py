@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
 
 
 def _act_once(context: RequestContext, form: Form, back: str, act: Callable[[str], Outcome]) -> Response:
-    """The script gives each submission a key. Without one, the same fields soon after are a repeat."""
+    """Carries a form out once. With no key from the page's script, the same fields count as a repeat."""
 
     def carry_out(run_id: str) -> str:
         outcome = act(run_id)
@@ -170,5 +170,5 @@ def sign_out(context: Context) -> Response:
 
 
 def _own_page(place: str) -> str:
-    """A browser takes //host and /\\host for another site."""
+    """Returns `place` if it is a page of this site, or else `/`. //host and /\\host are other sites."""
     return place if re.fullmatch(r"/(\w[!-\[\]-~]*)?", place, re.ASCII) else "/"

@@ -34,7 +34,7 @@ class Form:
         return self.values.get(name, [""])[-1]
 
     def arguments(self, *without: str) -> dict[str, Any]:
-        """A blank field is left out. `options.x` goes into a table, and `comments.x` into a list."""
+        """Returns the filled fields. `options.x` goes into a table, and `comments.x` into a list."""
         found: dict[str, Any] = {}
         for name, values in self.values.items():
             group, _, key = name.rpartition(".")

@@ -81,7 +81,7 @@ class Guard:
         return await self._app(scope, replay, with_headers)
 
     def _require_own_site(self, request: Request) -> None:
-        """Another site can make its name lead here, or have a browser post here with the cookie."""
+        """Refuses a foreign host name (DNS rebinding), and a request from another site's page (CSRF)."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not self._is_own(host):
             raise Refused(

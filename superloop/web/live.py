@@ -49,7 +49,7 @@ class Signal:
 
 @dataclass
 class Channel:
-    """The viewers of one page."""
+    """Holds the latest rendering of one page, for all its viewers."""
 
     render: Callable[[], str]
     run: str | None
@@ -148,7 +148,7 @@ class Hub:
         self.cursor = cursor
 
     async def _watch_branches(self) -> None:
-        """A repository may be slow to answer, so pages show the last known state, which this refreshes."""
+        """Refreshes the delivery states in the background, because a repository may be slow to answer."""
         asked_remotes_at = -float(REMOTES_SECONDS)
         while True:
             while not self._channels and time.monotonic() > self._visited_at + BRANCHES_SECONDS:

@@ -1,1 +1,1 @@
-"""What several commands use: options, output, and following a run."""
+"""Holds what several commands use: options, output, and following a run."""

@@ -1,4 +1,4 @@
-"""The exit codes of the commands that follow or wait for runs."""
+"""Defines the exit codes of the commands that follow or wait for runs."""
 
 from superloop.api.views import RunRow
 from superloop.model.status import Status

@@ -1,4 +1,4 @@
-"""The arguments and options that more than one command takes."""
+"""Defines the arguments and options that more than one command takes."""
 
 import inspect
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What `pause` and `cancel` have in common."""
+"""Stops a run for `pause` or `cancel`, and prints how it stands."""
 
 from superloop.api import runs, steering
 from superloop.api.session import Session

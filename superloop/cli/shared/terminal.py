@@ -1,4 +1,4 @@
-"""Plain output: results to stdout, progress to stderr, and nothing that a terminal would obey."""
+"""Prints results to stdout and progress to stderr, without any control code that a terminal would obey."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from superloop.model.text import plain
 
 
 def launcher(*, absolute: bool = False) -> str:
-    """What this user types to run us: `./run` in a clone has no `superloop` on PATH."""
+    """Returns what this user types to run superloop, such as `./run` in a clone."""
     typed = os.environ.get("SUPERLOOP_LAUNCHER", "superloop")
     return shlex.quote(os.path.abspath(typed) if absolute and "/" in typed else typed)
 

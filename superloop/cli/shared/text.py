@@ -15,7 +15,7 @@ from superloop.model.text import one_line
 
 
 def log_line(entry: LogEntry) -> str:
-    """An agent's lines are all marked, so that none can pass for superloop's own."""
+    """Formats a log entry. An agent's lines are all marked, so that none can pass for superloop's own."""
     mark = {Kind.ENGINE: "", Kind.TOOL: "  > "}.get(entry.kind, "  | ")
     return "\n".join(f"{clock_time(entry.time)} {mark}{line}" for line in entry.text.split("\n"))
 

@@ -53,7 +53,7 @@ class Button:
 
 
 def buttons(row: Row) -> list[Button]:
-    """A question has a form of its own, and the diff and the log are on the run's page."""
+    """Returns a button for each next step, but for `answer`, `diff` and `logs`, which the page has."""
     steps = [step for step in row.next_steps if step.verb not in ("answer", "diff", "logs")]
     verbs = [step.verb for step in steps]
     return [_button(step, is_one_of_many=verbs.count(step.verb) > 1) for step in steps]

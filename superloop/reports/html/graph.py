@@ -19,7 +19,7 @@ class Graph:
 
 
 def laid_out(needs: Mapping[str, Sequence[str]]) -> Graph:
-    """Runs that neither need nor are needed are left out."""
+    """Places the runs and their edges. Runs that neither need nor are needed are left out."""
     linked = {run: [need for need in own if need in needs] for run, own in needs.items()}
     needed = {need for own in linked.values() for need in own}
     columns: dict[str, int] = {}

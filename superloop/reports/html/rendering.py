@@ -18,7 +18,7 @@ from superloop.reports.html.timeline import local
 
 
 def render(template: str, shown: Iterable[Run], launcher: str = "superloop", /, **values: object) -> str:
-    """`shown` are the runs on the page, whose targets' passwords are masked wherever they occur."""
+    """Renders a template, and masks the passwords of the `shown` runs' targets wherever they occur."""
     secret = frozenset(url for run in shown if masked(url := run.target.location) != url or "?" in url)
     return (
         _templates(launcher, secret)

@@ -44,7 +44,7 @@ class Line:
 
 
 def lines_of(file: File, wider: Sequence[File] = ()) -> list[Line]:
-    """A hunk may begin inside a string, so colours come from a wider diff where that has the line."""
+    """Numbers and colours the lines. A hunk may begin inside a string, so `wider` gives better colours."""
     better = {
         (line.kind, line.number, line.text): line
         for each in wider
@@ -77,7 +77,7 @@ def _lines(file: File) -> Iterator[Line]:
 
 
 def _coloured(lines: list[str], lexer: Lexer | None) -> Iterator[Markup]:
-    """Colours are left out unless the lexer gives back exactly the text that it got."""
+    """Returns each line as HTML, with colours only if the lexer gives back exactly the text that it got."""
     text, tokens = "".join(f"{line}\n" for line in lines), []
     with suppress(RecursionError):
         tokens = [(kind, part) for _, kind, part in lexer.get_tokens_unprocessed(text)] if lexer else []
