@@ -97,16 +97,22 @@ class Line(BaseModel):
 
 
 def argv(call: Call) -> list[str]:
-    folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
     return [
         *("-p", "--output-format", "stream-json", "--verbose"),
-        *(NO_TOOLS if not call.tools else [*WRITE, *folders] if call.writes else READ_ONLY),
+        *_mode(call),
         *("--resume" if call.resume else "--session-id", call.conversation),
         *(["--model", call.agent.model] if call.agent.model else []),
         *(["--json-schema", call.schema] if call.schema else []),
         *(["--max-budget-usd", f"{max(call.budget, 0.0001):.4f}"] if call.budget else []),
         *call.agent.arguments,
     ]
+
+
+def _mode(call: Call) -> tuple[str, ...]:
+    if not call.tools:
+        return NO_TOOLS
+    folders = [word for folder in call.writable for word in ("--add-dir", str(folder))]
+    return (*WRITE, *folders) if call.writes else READ_ONLY
 
 
 def events(text: str) -> list[Event]:

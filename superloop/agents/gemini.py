@@ -54,9 +54,10 @@ class Line(BaseModel):
 
 def argv(call: Call) -> list[str]:
     # Its shell may write anywhere, so `call.writable` needs no flag. The schema is in the prompt.
+    with_tools = WRITE if call.writes else READ_ONLY
     return [
         *("--output-format", "stream-json", "--skip-trust"),
-        *(NO_TOOLS if not call.tools else WRITE if call.writes else READ_ONLY),
+        *(with_tools if call.tools else NO_TOOLS),
         *("--resume" if call.resume else "--session-id", call.conversation),
         *(["--model", call.agent.model] if call.agent.model else []),
         *call.agent.arguments,

@@ -102,11 +102,12 @@ def _is_new_test(node: ast.stmt, used: set[str]) -> bool:
         return False
     evaluated = [node.args, *filter(None, [node.returns])]
     for mark in node.decorator_list:
-        if not re.fullmatch(
-            r"pytest\.mark\.\w+", ast.unparse(mark.func if isinstance(mark, ast.Call) else mark)
-        ):
+        name = mark
+        if isinstance(mark, ast.Call):
+            name = mark.func
+            evaluated += [*mark.args, *mark.keywords]
+        if not re.fullmatch(r"pytest\.mark\.\w+", ast.unparse(name)):
             return False
-        evaluated += [*mark.args, *mark.keywords] if isinstance(mark, ast.Call) else []
     acts = ast.Call | ast.NamedExpr | ast.comprehension
     return not (
         any(isinstance(each, acts) for part in evaluated for each in ast.walk(part)) or _sets_state(node)

@@ -61,7 +61,9 @@ class Pause(BaseModel, frozen=True):
 
 
 def _plus(a: N | None, b: N | None) -> N | None:
-    return a if b is None else b if a is None else a + b
+    if a is None:
+        return b
+    return a if b is None else a + b
 
 
 def _since(total: N | None, before: N | None) -> N | None:

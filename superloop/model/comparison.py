@@ -152,9 +152,8 @@ def compare(
     If `skips_are_new`, a skipped test with no name is taken for a new one, as far as the counts allow.
     """
     found: dict[Change, list[str]] = defaultdict(list)
-    for name, before, after in _pairs(
-        start or Suite(), now or Suite(), SKIPS_LAST if skips_are_new else PAIRING
-    ):
+    pairing = SKIPS_LAST if skips_are_new else PAIRING
+    for name, before, after in _pairs(start or Suite(), now or Suite(), pairing):
         is_wanted = any(selects(pattern, name) for pattern in must_pass if name)
         change = BY_STATES.get((None if before is SKIPPED else before, after))
         if change is Change.STILL_FAIL and tolerant and not is_wanted:

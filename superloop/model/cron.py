@@ -56,11 +56,10 @@ def _without_quirks(field: str, whole_range: str) -> str:
     """Rewrites the parts of a field that croniter misreads: `2-2`, and a `*` in a list."""
     parts = field.split(",")
     for index, part in enumerate(parts):
+        ends = re.fullmatch(r"(\w+)-(\w+)(/0*[1-9]\d*)?", part)
         if part == "*" and len(parts) > 1:
             parts[index] = whole_range
-        elif (ends := re.fullmatch(r"(\w+)-(\w+)(/0*[1-9]\d*)?", part)) and _value(ends[1]) == _value(
-            ends[2]
-        ):
+        elif ends and _value(ends[1]) == _value(ends[2]):
             parts[index] = ends[1]
     return ",".join(parts)
 

@@ -31,8 +31,8 @@ def subject_of(texts: Iterable[str], files: Mapping[str, str]) -> str:
         line = re.sub(r"^Goal: *(.)", lambda found: found[1].upper(), line)
         if len(line) <= WIDTH and _says_enough(line) and not CHATTER.search(line):
             return line
+    by_verb = {verb: [name for name in files if files[name] == how] for how, verb in VERBS.items()}
     for most in (3, 1):
-        by_verb = {verb: [name for name in files if files[name] == how] for how, verb in VERBS.items()}
         line = "; ".join(f"{verb} {listing(names, most)}" for verb, names in by_verb.items() if names)
         if 0 < len(line) <= WIDTH:
             return line[0].upper() + line[1:]
@@ -57,7 +57,8 @@ def evidence_lines(run: Run, evidence: Evidence) -> str:
         if changed := [name for each in (gate.guarded, gate.allowed) if each for name in each.names]:
             lines.insert(0, f"Changed tests: {listing(changed)}")
         lines += [f"Check: {one_line(result.summary, 300)}" for result in gate.results]
-        lines += ["Check: the hidden checks passed"] if gate.hidden_passed else []
+        if gate.hidden_passed:
+            lines.append("Check: the hidden checks passed")
     return "\n".join(lines)
 
 

@@ -82,11 +82,8 @@ def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
         return [NextStep("status", run.successor, "", "see the run that took its place")]
     if run.pull and run.is_done and run.has_branch_with_work and run.pull.state != "closed":
         if run.pull.is_over:
-            return [
-                NextStep(
-                    "clean", run.id, " --merged", "remove its workspace, and its branch once you have pulled"
-                )
-            ]
+            why = "remove its workspace, and its branch once you have pulled"
+            return [NextStep("clean", run.id, " --merged", why)]
         return [NextStep("revise", run.id, " <FEEDBACK>", "ask for changes to its pull request")]
     if state is DeliveryState.MERGED:
         return [NextStep("clean", run.id, " --merged", "remove its branch and workspace")]
@@ -111,7 +108,9 @@ def _to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
     if question := wait.question:
         worded = [*question.needs_note, *(key for key, why in question.choices.items() if why == OWN_WORDS)]
         return [
-            NextStep("answer", run.id, f" {shlex.quote(key)}" + " --note <TEXT>" * (key in worded), why)
+            NextStep(
+                "answer", run.id, f" {shlex.quote(key)}" + (" --note <TEXT>" if key in worded else ""), why
+            )
             for key, why in question.explained.items()
         ]
     if guarded := unaccepted(run):
@@ -127,12 +126,8 @@ def _to_unblock(run: Run, wait: Wait, look: NextStep) -> list[NextStep]:
     if wait.reason == Reason.BUDGET_SPENT and not wait.option:
         return [look]  # the budget is its batch's, and the detail has the command for that
     flags = BUDGET_FLAGS.get(wait.option or "") or FLAGS.get(wait.reason, "")
-    steps = [
-        look,
-        NextStep(
-            "continue", wait.about or run.id, flags, f"do {wait.redo} again" if wait.redo else "resume now"
-        ),
-    ]
+    why = f"do {wait.redo} again" if wait.redo else "resume now"
+    steps = [look, NextStep("continue", wait.about or run.id, flags, why)]
     if wait.reason == Reason.THREE_STRIKES and run.result.gate:
         steps += _to_correct_checks(run.id, run.result.gate)
     if wait.reason in (Reason.THREE_STRIKES, Reason.BUDGET_SPENT) and run.work.changed:

@@ -100,10 +100,9 @@ class AgentRecord(Stored):
                 self._update(entry)
             case Checkpoint():
                 number = int(self.checkpoints[-1].id.removeprefix("ck-")) + 1 if self.checkpoints else 1
-                self.checkpoints = [*self.checkpoints, entry.model_copy(update={"id": f"ck-{number:04}"})][
-                    -MOST_KEPT:
-                ]
-                return self.checkpoints[-1].id
+                numbered = entry.model_copy(update={"id": f"ck-{number:04}"})
+                self.checkpoints = [*self.checkpoints, numbered][-MOST_KEPT:]
+                return numbered.id
             case Error():
                 same_step = self.errors and self.errors[-1].step.casefold() == entry.step.casefold()
                 if not self.is_stuck:
@@ -148,5 +147,9 @@ class AgentRecord(Stored):
                 finished, self.errors_in_a_row = True, 0
             stage.status, stage.note = change.status, change.note or stage.note
         self.done = [*dict.fromkeys([*self.done, *update.done])][-MOST_KEPT:]
-        self.action = update.action if update.action is not None else "" if finished else self.action
-        self.next = self.next if update.next is None else update.next
+        if update.action is not None:
+            self.action = update.action
+        elif finished:
+            self.action = ""
+        if update.next is not None:
+            self.next = update.next

@@ -277,16 +277,17 @@ class Run(Stored):
     @property
     def tracked_by(self) -> list[str]:
         """The keys of the records that are to be looked at when the run comes to rest."""
-        return [self.pull_key, *([self.issue.key] if self.issue else [])] if self.pull_key else []
+        if not self.pull_key:
+            return []
+        return [self.pull_key, self.issue.key] if self.issue else [self.pull_key]
 
     @property
     def version(self) -> str:
         """A digest of what a person decides on. A decision that names an older one is refused."""
         question = self.question and self.question.text
         facts = self.status, self.reason, self.job.step, self.work.commit, self.spending.usage.calls, question
-        return hashlib.sha256(ascii([*map(str, facts), self.successor, self.is_done]).encode()).hexdigest()[
-            :16
-        ]
+        text = ascii([*map(str, facts), self.successor, self.is_done])
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

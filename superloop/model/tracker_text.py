@@ -19,8 +19,6 @@ def closing_nothing(text: str) -> str:
 def fitted(text: str) -> str:
     """Only the end is cut, because a cut in the middle could let quoted text out of its fence."""
     data = text.encode(errors="replace")
-    return (
-        text
-        if len(data) <= MOST_CHARACTERS
-        else data[:MOST_CHARACTERS].decode(errors="ignore") + "\n\n[Cut short.]"
-    )
+    if len(data) <= MOST_CHARACTERS:
+        return text
+    return data[:MOST_CHARACTERS].decode(errors="ignore") + "\n\n[Cut short.]"

@@ -25,10 +25,9 @@ def compare(record: AgentRecord, folder: Path, changed: list[str]) -> Drift:
     claims = [*record.completed, *(checkpoint.summary for checkpoint in record.checkpoints)]
     named = dict.fromkeys(name for claim in claims for name in FILE_NAME.findall(claim))
     present = {"/" + name for name, stat in files_in(folder) if stat.st_size} if named else set()
+    sizes = {name: f"{stat.st_size} bytes" for name, stat in found.items()}
     return Drift(
-        changed=[
-            f"{name} ({f'{found[name].st_size} bytes' if name in found else 'deleted'})" for name in changed
-        ],
+        changed=[f"{name} ({sizes.get(name, 'deleted')})" for name in changed],
         newer=[
             name for name, stat in found.items() if record.updated_at and stat.st_mtime > record.updated_at
         ],

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from superloop.model.errors import BadInput
 from superloop.model.record import AgentRecord
 from superloop.model.status import Evidence, Status
@@ -41,12 +39,12 @@ class ManualRun(AgentRecord):
     @property
     def wants_an_agent(self) -> bool:
         """True unless the run was taken over, waits for a person, or has another live agent at work on it."""
-        is_anothers = (
-            self.owner
-            and self.owner.is_alive
-            and self.owner.pid != getattr(Owner.of_this_command(), "pid", None)
-        )
-        return not (self.taken_over or self.status is Status.BLOCKED or is_anothers)
+        if self.taken_over or self.status is Status.BLOCKED:
+            return False
+        if not (self.owner and self.owner.is_alive):
+            return True
+        caller = Owner.of_this_command()
+        return caller is not None and caller.pid == self.owner.pid
 
     def evidence_once_passed(self, tampered: list[str]) -> Evidence:
         """Returns what passing checks prove. If guarded files changed, that is only the agent's word."""
@@ -56,15 +54,13 @@ class ManualRun(AgentRecord):
 
     @property
     def page(self) -> str:
-        status = (
-            f"{self.status} ({self.evidence}). Its agent said: {self.claim}" if self.evidence else self.status
-        )
-        more = (
-            {"Next": [f"The queue has taken it over: superloop status {self.id}"]} if self.taken_over else {}
-        )
-        return page.render(
-            f"{self.name} ({self.id})" if self.name else self.id, self.goal, status, self, more
-        )
+        title = f"{self.name} ({self.id})" if self.name else self.id
+        status, more = str(self.status), {}
+        if self.evidence:
+            status += f" ({self.evidence}). Its agent said: {self.claim}"
+        if self.taken_over:
+            more["Next"] = [f"The queue has taken it over: superloop status {self.id}"]
+        return page.render(title, self.goal, status, self, more)
 
 
 def create(folder: Path, run: ManualRun) -> Path:
@@ -83,7 +79,7 @@ def read(place: Path) -> ManualRun:
         if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
             raise BadInput(f"{file} was written by a newer superloop. Upgrade to read it.")
         return ManualRun.model_validate(fields)
-    except (ValueError, ValidationError):
+    except ValueError:
         raise BadInput(f"{file} is damaged. CHECKPOINT.md beside it has the last good record.") from None
 
 

@@ -18,11 +18,8 @@ def render(task: str, goal: str, status: str, record: AgentRecord, more: Mapping
     }
     lines = [f"Task: {one_line(task)}", f"Goal: {plain(goal)}", f"Status: {status}"]
     for title, own in sections.items():
-        lines += [
-            "",
-            f"{title}:",
-            *(f"- {one_line(item, 1200)}" for item in [*own, *more.get(title, [])] or ["(none)"]),
-        ]
+        items = [*own, *more.get(title, [])] or ["(none)"]
+        lines += ["", f"{title}:", *(f"- {one_line(item, 1200)}" for item in items)]
     return "\n".join(lines) + "\n"
 
 

@@ -54,9 +54,8 @@ def run_and_read(
     output = plain(transcript.tail(transcript.stdout, READ_BYTES))
 
     printed_paths = [*map(glob.escape, USERS_PYTEST_REPORT.findall(output))]
-    reports += re.split(rb"(?=<\?xml )", piped.result()) + _written(
-        exec_env, [*flagged, *printed_paths], stale
-    )
+    reports += re.split(rb"(?=<\?xml )", piped.result())
+    reports += _written(exec_env, [*flagged, *printed_paths], stale)
     suites = (
         _read_all(_written(exec_env, globs, stale), cwd) or _read_all(reports, cwd) or printed.read(output)
     )

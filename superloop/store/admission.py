@@ -3,7 +3,6 @@
 These are the agent's pauses, its limit on parallel calls, and the budgets of the day, batch and family.
 """
 
-import json
 from typing import Literal
 
 from pydantic import BaseModel, Json
@@ -36,18 +35,15 @@ def _agent_fields(agent: Agent, node: str) -> dict[str, object]:
 
 
 def admit(lease: Lease, agents: list[Agent], daily_calls: int | None, daily_cost: float | None) -> Admission:
-    run = lease.run
+    run, node = lease.run, lease.run.placement.node
     family = {"id": [*run.ancestors, run.id][0], "calls": run.spending.max_calls}
     wanted = {
-        **({"family": family} if run.parent or run.children else {}),
+        "family": family if run.parent or run.children else None,
         "meters": lease.meters,
         "daily": given({"calls": daily_calls, "cost": daily_cost}),
-        "agents": [
-            given(_agent_fields(agent, lease.run.placement.node) | {"most": agent.max_parallel})
-            for agent in agents
-        ],
+        "agents": [given(_agent_fields(agent, node) | {"most": agent.max_parallel}) for agent in agents],
     }
-    return Admission.model_validate_json(lease.script("admit_call", json.dumps(wanted)))
+    return Admission.model_validate_json(lease.script("admit_call", as_argument(wanted)))
 
 
 def report(lease: Lease, agent: Agent, *, worked: bool, over: bool, pause: Pause | None = None) -> None:

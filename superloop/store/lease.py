@@ -1,6 +1,5 @@
 """Defines the lease: a worker's exclusive, expiring claim on a run, which it needs to change that run."""
 
-import json
 import threading
 import time
 from collections import deque
@@ -40,7 +39,7 @@ class Lease:
         self._events: deque[Event] = deque(maxlen=500)
         self._writing = threading.Lock()
         self.token, self.run, self.journal = token, run, decode_journal(steps)
-        self.stop = Stop(stop) if stop else None
+        self._set_stop(stop)
         self.is_stale = False
         self.display: Display | None = None
         """The workflow's display is stored with the next write, if this is set."""
@@ -123,11 +122,10 @@ class Lease:
         calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
         usage = self.run.spending.usage
         tokens = usage.model_dump(include={"input_tokens", "output_tokens"}, exclude_none=True)
-        return {"calls": usage.calls + calling, "cost": usage.cost_usd or 0} | (
-            tokens if self.run.parent else {}
-        )
+        spent = {"calls": usage.calls + calling, "cost": usage.cost_usd or 0}
+        return spent | tokens if self.run.parent else spent
 
-    def _set_stop(self, stop: str) -> None:
+    def _set_stop(self, stop: str | None) -> None:
         self.stop = Stop(stop) if stop else None
 
     def _write(self, script: str, last: str | float, *, records: bool) -> Any:
@@ -137,9 +135,9 @@ class Lease:
             notice = notice_of(self.run) if records else self._last_notice
             state = state_of(self.run) if records else self._last_state
             changes = {
-                **({"state": state} if state != self._last_state else {}),
-                **({"run": encode(self.run)} if records else {}),
-                **({"display": encode(self.display)} if records and self.display else {}),
+                "state": state if state != self._last_state else None,
+                "run": encode(self.run) if records else None,
+                "display": encode(self.display) if records and self.display else None,
                 "steps": {name: step for name, step in steps.items() if step != self.stored_steps.get(name)},
                 "events": [(event.kind, masked(event.text)) for event in events],
                 "notices": [notice.model_dump_json()] if notice and notice != self._last_notice else [],
@@ -147,7 +145,7 @@ class Lease:
                 "spent": self._spent() if records else {},
             }
             try:
-                reply = self.script(script, json.dumps(changes), last)
+                reply = self.script(script, as_argument(changes), last)
             except BaseException:
                 self._events.extendleft(reversed(events))
                 raise

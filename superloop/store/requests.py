@@ -21,10 +21,8 @@ class Request(BaseModel, frozen=True):
 
 class Requests:
     def __init__(self, redis: Connection, key: str) -> None:
-        self._redis, self._key = (
-            redis,
-            f"{PREFIX}request:{hashlib.sha256(key.encode(errors='replace')).hexdigest()}",
-        )
+        self._redis = redis
+        self._key = f"{PREFIX}request:{hashlib.sha256(key.encode(errors='replace')).hexdigest()}"
 
     def first(self, request: Request, seconds: int) -> Request:
         """Stores the request unless the key has one, and returns the one that it has."""

@@ -72,11 +72,9 @@ class Runs:
         A child is stored only while the lease on its `parent` holds.
         `Scanner.unsent` then has their first messages.
         """
-        head = (
-            {"id": batch.id, "fields": given(batch.model_dump(exclude={"id"})), "again": again}
-            if batch
-            else {}
-        )
+        head = {}
+        if batch:
+            head = {"id": batch.id, "fields": given(batch.model_dump(exclude={"id"})), "again": again}
         records = (part for run in runs for part in (encode(run), _indexed(run, replaces, parent)))
         reply = self._redis.script("create", secrets.token_hex(8), json.dumps(head), *records)
         if reply == "stale":

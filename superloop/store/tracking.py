@@ -61,15 +61,8 @@ class Turn:
 
     def _write(self, text: str, next_in: str | float) -> None:
         record = self.record
-        arguments = (
-            record.key,
-            self._token,
-            self._seconds,
-            text,
-            record.node or ANY,
-            record.problem or "",
-            next_in,
-        )
+        owner, problem = record.node or ANY, record.problem or ""
+        arguments = record.key, self._token, self._seconds, text, owner, problem, next_in
         if not self._redis.script("tracked_save", *arguments):
             raise Stale
 
@@ -102,9 +95,8 @@ class Tracking:
         return [name for names in self._redis.commands([*asked]) for name in names]
 
     def claim(self, name: str, *, if_due: bool) -> Turn | None:
-        text = self._redis.script(
-            "tracked_claim", name, token := secrets.token_hex(8), self._seconds, int(if_due)
-        )
+        token = secrets.token_hex(8)
+        text = self._redis.script("tracked_claim", name, token, self._seconds, int(if_due))
         return Turn(self._redis, self._seconds, token, _decoded(name, text)) if text else None
 
     def remove(self, name: str) -> bool:
@@ -137,13 +129,8 @@ class Tracking:
         return bool(before != text)
 
     def pause(self, site: str, seconds: float, why: str) -> None:
-        self._redis.command(
-            "SET",
-            f"{PREFIX}forge-pause:{site}",
-            json.dumps([self._redis.now() + seconds, why]),
-            "PX",
-            round(1000 * seconds),
-        )
+        text = json.dumps([self._redis.now() + seconds, why])
+        self._redis.command("SET", f"{PREFIX}forge-pause:{site}", text, "PX", round(1000 * seconds))
 
     def paused(self, site: str) -> tuple[float, str] | None:
         """Returns the seconds that are left of a forge's rate limit, and what it said."""

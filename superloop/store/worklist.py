@@ -39,11 +39,8 @@ class Worklist:
         """Enters the runs of a release that had no worklist: the unfinished ones, and the latest."""
         candidates = chain(self._runs.newest(unfinished=True), islice(self._runs.newest(), LOOK_BACK))
         for run in only_readable(candidates):
-            place = (
-                run.wants_person
-                and not run.successor
-                and self._redis.command("ZSCORE", f"{PREFIX}runs", run.id)
-            )
-            if place:
+            if run.successor or not run.wants_person:
+                continue
+            if place := self._redis.command("ZSCORE", f"{PREFIX}runs", run.id):
                 self._redis.command("ZADD", KEY, "NX", place + (0 if run.status.final else BLOCKED), run.id)
         self._redis.command("SET", f"{KEY}:filled", 1)

@@ -56,9 +56,8 @@ class FakeWorkdir:
         """Merges whole files into the folder, and returns those that both sides have changed differently."""
         old, ours, new = (self.commits[each] for each in (base, self.commit(), theirs))
         conflicts = []
-        for name in sorted(
-            name for name in {*old, *new} if new.get(name) not in (old.get(name), ours.get(name))
-        ):
+        incoming = (name for name in {*old, *new} if new.get(name) not in (old.get(name), ours.get(name)))
+        for name in sorted(incoming):
             if ours.get(name) != old.get(name):
                 conflicts.append(name)
                 sides = MARKER, ours.get(name, b""), b"=======\n", new.get(name, b""), b">>>>>>> theirs\n"

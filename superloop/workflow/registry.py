@@ -155,8 +155,10 @@ def _loaded(name: str, load: Callable[[], object], folder: Path | None) -> Workf
         raise
     except (Exception, SystemExit) as error:
         where = place_of(error, folder) or f"The workflow {name} cannot be loaded: "
-        hint = ". Only what is installed with superloop can be imported." * isinstance(error, ImportError)
-        raise BrokenWorkflow(f"{where}{type(error).__name__}: {one_line(str(error), 400)}{hint}") from error
+        message = f"{where}{type(error).__name__}: {one_line(str(error), 400)}"
+        if isinstance(error, ImportError):
+            message += ". Only what is installed with superloop can be imported."
+        raise BrokenWorkflow(message) from error
     return _with_common_roles(replace(workflow, folder=folder))
 
 

@@ -83,12 +83,8 @@ class Simulation:
         **settings: object,
     ) -> None:
         home = Path(tempfile.mkdtemp(dir=home))
-        self._agent, self._choices, self._shell, self._checkout = (
-            agent,
-            choices or {},
-            shell,
-            home / "checkout",
-        )
+        self._agent, self._choices, self._shell = agent, choices or {}, shell
+        self._checkout = home / "checkout"
         self.workdir = FakeWorkdir(home / "work", home / "run" / "artifacts")
         self.workdir.folder.mkdir(parents=True)
         for name, text in (files or {}).items():
@@ -178,11 +174,8 @@ class Simulation:
         """A child runs to its end as soon as it is started."""
         run, child_id = self.run, f"{self.run.id}.{len(self.children) + 1}"
         child = Simulation(self._home, request.goal, self._agent, choices=self._choices, shell=self._shell)
-        child.calls, child.workdir.commits, child._workflows = (
-            self.calls,
-            self.workdir.commits,
-            self._workflows,
-        )
+        child.calls, child._workflows = self.calls, self._workflows
+        child.workdir.commits = self.workdir.commits
         child.workdir.check_out(child.workdir.folder, run.work.commit, run.work.commit, ())
         base = run.work.base if request.is_candidate_of(run) else run.work.commit
         child.run.id, child.run.settings = child_id, request.settings_after(run.settings)

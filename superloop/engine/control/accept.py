@@ -22,9 +22,8 @@ def accept_blocked(engine: Engine, run: Run) -> None:
             )
         if not (now.spending.usage.calls or now.work.changed):
             raise WrongState(f"No agent has worked on run {run.id} yet, so there is nothing to accept.")
-        if now.placement.node == engine.home.node and (
-            fault := acceptance.obstacle(now, engine.workspace(now))
-        ):
+        is_here = now.placement.node == engine.home.node
+        if is_here and (fault := acceptance.obstacle(now, engine.workspace(now))):
             raise WrongState(fault)
         now.result.accepting, now.result.excused = now.work.commit, now.clashes
         lease.log("A person has accepted the work as it is.")

@@ -84,15 +84,13 @@ def orphans(engine: Engine) -> Iterator[tuple[str, str | None]]:
         state = {}
         with suppress(OSError, ValueError):
             state = json.loads((home.runs / run_id / "state.json").read_bytes())
+        folder = home.work(run_id)
         is_safe = state.get("ended_at") and (state.get("branch") or not state.get("changed"))
-        if is_safe or not home.work(run_id).exists():
+        if is_safe or not folder.exists():
             yield run_id, None
         else:
-            folder = home.work(run_id)
-            yield (
-                run_id,
-                f"it has no record, and had not delivered its work, so look through {folder} first",
-            )
+            why = f"it has no record, and had not delivered its work, so look through {folder} first"
+            yield run_id, why
 
 
 def remove_orphan(engine: Engine, run_id: str) -> None:

@@ -84,11 +84,8 @@ def _of_one_target(engine: Engine, runs: list[Run], *, exact: bool) -> dict[str,
 def _current(
     engine: Engine, run: Run, tips: dict[str, str], mirror: Callable[[], Git], *, exact: bool
 ) -> Delivery:
-    tip, base_tip, known = (
-        tips.get(run.work.branch or ""),
-        tips.get(run.into or ""),
-        engine.runs.delivery(run.id),
-    )
+    tip, base_tip = tips.get(run.work.branch or ""), tips.get(run.into or "")
+    known = engine.runs.delivery(run.id)
     if known and (known.tip, known.base_tip) == (tip, base_tip):
         return known
     was_merged = known and known.state is MERGED and tip in (known.tip, None)

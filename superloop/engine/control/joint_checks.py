@@ -42,10 +42,9 @@ class JointChecks:
             if checks_of(run) or run.settings.hidden_check:
                 groups[_kind_of_checkout(run)].append(run)
         for group in groups.values():
-            red = [run for run in group if _tolerant_checks(run)]
-            for run, report in self._check(
-                group, commit, self._measure(red, before) if red and before else {}
-            ):
+            tolerant = [run for run in group if _tolerant_checks(run)]
+            earlier = self._measure(tolerant, before) if tolerant and before else {}
+            for run, report in self._check(group, commit, earlier):
                 if report.passed:
                     continue
                 if not self._was_accepted(run, report):

@@ -35,11 +35,11 @@ def opinion(
     invocation = Invocation(engine.home, run, agent, folder)
     call = Call(
         agent,
-        False,
-        str(uuid.uuid4()),
-        False,
-        schema_of(role),
-        invocation.schema_file,
+        writes=False,
+        conversation=str(uuid.uuid4()),
+        resume=False,
+        schema=schema_of(role),
+        schema_file=invocation.schema_file,
         sandbox=invocation.uses_sandbox,
     )
 

@@ -170,19 +170,16 @@ class MergeQueue(ExitStack):
                 say(report.complaint)
                 failure = f"{run.work.branch} fails its checks when merged into {into}."
                 self._set_aside(run, attempt.model_copy(update={"failure": failure, "clashes": run.clashes}))
-            if all(other.id != need.id for need in brought) and any(
-                checks.failures([other], old, before=old)
-            ):
+            is_brought = any(other.id == need.id for need in brought)
+            if not is_brought and any(checks.failures([other], old, before=old)):
                 say(f"The checks of {other.title} fail on {into} without this run too.")
             else:
                 say(report.complaint)
                 broken.append(other)
         if broken:
             failure = f"{run.work.branch} breaks the checks of {listing([other.title for other in broken])}."
-            self._set_aside(
-                run,
-                attempt.model_copy(update={"failure": failure, "clashes": [other.id for other in broken]}),
-            )
+            clashes = [other.id for other in broken]
+            self._set_aside(run, attempt.model_copy(update={"failure": failure, "clashes": clashes}))
 
     def _set_aside(self, run: Run, record: MergeRecord) -> NoReturn:
         self._record(run, record, f"Not merged. {record.failure}")

@@ -113,8 +113,8 @@ def _only_in_workspace(shell: Shell, workspace: Workspace, report: CheckReport) 
     finally:
         workspace.rewind()
     hint = (
-        "It passes in the workspace but not in a clean checkout, which lacks these ignored, "
-        "held-back or installed "
-        f"files: {listing(extras)}. Commit what the work needs, or have it made by --setup or --copy."
+        "It passes in the workspace but not in a clean checkout, "
+        f"which lacks these ignored, held-back or installed files: {listing(extras)}. "
+        "Commit what the work needs, or have it made by --setup or --copy."
     )
     return [hint] if passes else []

@@ -121,13 +121,11 @@ class Examination:
         return self._describe(files, finding, [result.command for result in failed])
 
     def _rewritten_expectations(self) -> list[str]:
-        objections = []
+        guard, objections = self._guard, []
         for result in self._report.results:
             start = (self._shell.starts or {}).get(result.command)
             new = [file for file in result.rewrote if start and file not in start.rewrote]
-            if files := [
-                f for f in new if self._guard.is_expectation(f) and not matches(f, self._guard.may_edit)
-            ]:
+            if files := [f for f in new if guard.is_expectation(f) and not matches(f, guard.may_edit)]:
                 objections.append(f"`{result.command}` overwrote what it compares with: {listing(files)}.")
         return objections
 

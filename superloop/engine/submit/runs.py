@@ -28,11 +28,12 @@ def submit(engine: Engine, draft: Draft, run_id: str | None = None) -> Run:
         return engine.runs.get(run_id)
     if not draft.round:
         start_plan.refuse_if_taken(engine, draft)
-    run = None
-    while not (run and store(engine, [run], replaces=draft.replaces)):
-        if run and run_id:
-            return engine.runs.get(run_id)
+    while True:
         run = new_run(engine, draft, engine.redis.now(), run_id or engine.runs.free_ids(1)[0])
+        if store(engine, [run], replaces=draft.replaces):
+            break
+        if run_id:
+            return engine.runs.get(run_id)
     for note in draft.notes:
         engine.runs.add_note(run.id, note)
     engine.dispatch()
@@ -61,8 +62,7 @@ def refuse_variables_without_worker(engine: Engine, draft: Draft) -> None:
     if draft.variables and is_remote and engine.home.node not in engine.nodes.known():
         raise BadInput(
             f"pass-env names {listing(sorted(draft.variables))}, but no worker runs here, "
-            "and a value is never "
-            "sent through Redis. Start a worker here, "
+            "and a value is never sent through Redis. Start a worker here, "
             "or unset the variable so that the run gets its node's value."
         )
 

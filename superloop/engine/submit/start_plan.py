@@ -22,15 +22,8 @@ def applied(draft: Draft) -> Draft:
         return replace(draft, remark=plan.remark)
     folder = posixpath.join(glob.escape(start.target.folder), plan.resumes)
     with published.mirror(start.target) as git:
-        latest = git(
-            "rev-list",
-            "-1",
-            "--date-order",
-            start.commit,
-            "--branches=superloop/*",
-            "--",
-            f":(glob){folder}/**",
-        )
+        tips = start.commit, "--branches=superloop/*"
+        latest = git("rev-list", "-1", "--date-order", *tips, "--", f":(glob){folder}/**")
         if not latest or git.maybe("merge-base", "--is-ancestor", latest, start.commit) is not None:
             return replace(draft, remark=plan.remark)
         # Take the oldest branch that contains `latest`: the newer ones were started from that branch.
@@ -47,10 +40,9 @@ def refuse_if_taken(engine: Engine, draft: Draft) -> None:
     """Refuses an exclusive run while another on the same target and subject is unfinished."""
     if not (plan := registry.start_plan(draft.goal, draft.settings)).exclusive:
         return
+    target = str(draft.start.target)
     for run in only_readable(engine.runs.newest(unfinished=True)):
-        is_alike = run.settings.workflow == draft.settings.workflow and str(run.target) == str(
-            draft.start.target
-        )
+        is_alike = run.settings.workflow == draft.settings.workflow and str(run.target) == target
         if is_alike and registry.start_plan(run.goal, run.settings).subject == plan.subject:
             raise WrongState(
                 f"Run {run.id} is still on the {plan.subject}. `superloop status {run.id}` shows it; "

@@ -34,11 +34,10 @@ def best_of(flow: Flow) -> Outcome:
         flow.start(f"candidate-{n}", flow.goal, workflow=settings.workflow, agent=next(agents))
         for n in range(1, settings.best_of + 1)
     ]
-    ended = (
-        _until_one_passes(flow, candidates)
-        if settings.first
-        else flow.wait("wait", candidates, skip_blocked=True)
-    )
+    if settings.first:
+        ended = _until_one_passes(flow, candidates)
+    else:
+        ended = flow.wait("wait", candidates, skip_blocked=True)
     flow.cancel("cancel", candidates)
     faults = [f"{each.name}: {one_line(each.detail, 200)}" for each in ended if not each.completed]
     passed = [each for each in ended if each.completed]

@@ -57,9 +57,8 @@ def update(flow: Flow) -> Outcome:
     # A conflict with no markers looks the same whether the agent has thought about it or not.
     untouched = {*flow.round.unmarked}
     if untouched:
-        untouched -= {
-            *flow.act("touched", list[str], lambda work: [*map(printable, work.changed_since(start))])
-        }
+        touched = flow.act("touched", list[str], lambda work: [*map(printable, work.changed_since(start))])
+        untouched -= {*touched}
     gate = flow.gate("gate", [*checks, *suite], reviewed=True)
     if not gate.passed:
         flow.strike("resolve", gate.complaint)

@@ -193,15 +193,14 @@ class Board(BaseModel, frozen=True):
         self._require_state(id, State.PENDING)
         if review.decision != "approve":
             raise Refused(f"The diagnosis of {id} was not approved.")
+        is_bad_data = diagnosis.bad_data and review.bad_data
         cause = Cause(
             digest=diagnosis.digest,
             probe=diagnosis.probe,
             fix=diagnosis.fix,
             costs=[cost for cost in COSTS if cost in diagnosis.costs or cost in review.costs],
             outside=diagnosis.outside_cause,
-            bad_data=diagnosis.bad_data
-            and review.bad_data
-            and not (diagnosis.outside_cause or self.untestable),
+            bad_data=is_bad_data and not (diagnosis.outside_cause or self.untestable),
             round=self.round,
         )
         return self._with_state(

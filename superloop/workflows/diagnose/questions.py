@@ -16,10 +16,9 @@ def briefing(board: Board) -> Question:
     lines = [f"Round R{board.round + 1:02} is to test {first.id}: {digest(first.description)}", ""]
     lines += [f"Solved means: {digest(board.criterion)}", "", "The board:", *map(_line, board.hypotheses), ""]
     lines += ["Why this order:", *(f"  {each.id}: {digest(each.why)}" for each in board.pending[:3]), ""]
-    lines += [
-        *([f"The last round: {board.found}"] if board.found else []),
-        f"The orchestrator: {digest(board.insight)}",
-    ]
+    if board.found:
+        lines.append(f"The last round: {board.found}")
+    lines.append(f"The orchestrator: {digest(board.insight)}")
     choices = {"go": f"test {first.id}", "auto": "go, and begin later rounds without me"}
     choices |= _each("test", others) | _each("fix", board.having(*UNFIXED)) | REFRAME | STOP
     return Question(text="\n".join(lines), choices=choices, recommended="go")

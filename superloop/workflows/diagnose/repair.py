@@ -56,12 +56,8 @@ def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: 
         fate = "Restored" if workdir.put_back(start, changed) else "NOT restored, because the run is in place"
         return f"{fate}. The change is saved as {file.removeprefix(f'{case.folder}/')}."
 
-    message = (
-        subject("fix-failed", f"{case.label} roll back")
-        if failed
-        else subject("fix", f"{case.label} set aside")
-    )
-    source = case.flow.act(case.step("roll-back"), str, archive, message)
+    kind, what = ("fix-failed", "roll back") if failed else ("fix", "set aside")
+    source = case.flow.act(case.step("roll-back"), str, archive, subject(kind, f"{case.label} {what}"))
     case.board = case.board.fix_failed() if failed else case.board.but(repairing=None)
     case.conclude("fix-failed" if failed else "board", result, [*facts, ("Source", source)])
 
@@ -205,9 +201,9 @@ def _keep(case: Case, done: Reviewed, result: str) -> None:
     case.flow.remark(Remark.SUGGESTION, *done.review.issues)
     case.flow.remark(Remark.RISK, *(f"The fix means {COSTS[cost]}." for cost in done.review.costs))
     facts = [("Change", repair.digest), ("Reviewer", done.review.digest)]
-    criterion = (
-        "met" if done.solves else "not met yet" if not done.trial.verified else "not met, says the reviewer"
-    )
+    criterion = "not met yet"
+    if done.trial.verified:
+        criterion = "met" if done.solves else "not met, says the reviewer"
     case.conclude("fix", result, [*facts, ("Success criterion", criterion)])
 
 

@@ -87,11 +87,9 @@ class Parts:
 
     def _goal_of(self, part: Part) -> str:
         others = [each.name for each in self.progress.left if each is not part]
-        apart = (
-            f"Other agents do the other parts ({listing(others, 20)}), so do only this one. "
-            if others
-            else ""
-        )
+        apart = ""
+        if others:
+            apart = f"Other agents do the other parts ({listing(others, 20)}), so do only this one. "
         return f"{part.goal}\n\n{apart}It is a part of this larger goal:\n\n{clip(self.flow.goal, 20_000)}"
 
 

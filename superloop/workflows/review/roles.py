@@ -41,7 +41,9 @@ class Round:
 
     @property
     def row(self) -> list[str]:
-        checks = "fail" if not self.gate.passed else "pass" if self.gate.results else "none"
+        checks = "fail"
+        if self.gate.passed:
+            checks = "pass" if self.gate.results else "none"
         return [str(self.number), f"{self.verdict.score:g}/10", checks, in_a_row(self.verdict.issues)]
 
     def headline(self, pass_score: int) -> str:
@@ -62,8 +64,10 @@ class Round:
 
     def shortfall(self, pass_score: int) -> str:
         parts = [f"The last score was {self.verdict.score:g}, and {pass_score} passes."]
-        parts += [] if self.gate.passed else [self.gate.complaint.partition("\n")[0]]
-        parts += [f"Open issues: {in_a_row(self.verdict.issues)}"] if self.verdict.issues else []
+        if not self.gate.passed:
+            parts.append(self.gate.complaint.partition("\n")[0])
+        if self.verdict.issues:
+            parts.append(f"Open issues: {in_a_row(self.verdict.issues)}")
         return one_line(" ".join(parts), 600)
 
 

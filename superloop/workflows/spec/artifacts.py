@@ -53,13 +53,11 @@ def unfit(path: str, folder: Path, *elsewhere: Path) -> str | None:
 
 
 def _misplaced(artifact: Declared, place: str | None, folder: Path) -> str | None:
-    real = (folder / artifact.path).resolve()
+    root, real = folder.resolve(), (folder / artifact.path).resolve()
     if artifact.artifact_type is Type.IMPLEMENTATION:
-        is_work = real.is_relative_to(folder.resolve()) and not real.is_relative_to(
-            folder.resolve() / "openspec"
-        )
+        is_work = real.is_relative_to(root) and not real.is_relative_to(root / "openspec")
         return None if is_work else "is not a file of the project's own"
-    return f"is not at {place}" if place and not real.is_relative_to(folder.resolve() / place) else None
+    return f"is not at {place}" if place and not real.is_relative_to(root / place) else None
 
 
 def _files(path: Path) -> Iterator[Path]:

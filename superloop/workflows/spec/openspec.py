@@ -70,8 +70,10 @@ def program(located: CheckReport) -> str:
 
 def change_id(found: Survey, asked: str | None, *proposals: str) -> str:
     """Chooses the change's name. Somebody else's open change is continued only if the user names it."""
-    if continued := asked if asked in found.active else found.inherited:
-        return continued
+    if asked and asked in found.active:
+        return asked
+    if found.inherited:
+        return found.inherited
     slugs = (
         "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6])[:60].strip("-")
         for text in (asked or "", *proposals)

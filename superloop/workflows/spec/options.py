@@ -10,9 +10,9 @@ from superloop.workflows.spec.artifact_type import ArtifactType as Type
 
 def _as_types(value: object) -> object:
     names = value.replace(",", " ").split() if isinstance(value, str) else value
-    return (
-        [str(name).strip().lower().replace("-", "_") for name in names] if isinstance(names, list) else names
-    )
+    if not isinstance(names, list):
+        return names
+    return [str(name).strip().lower().replace("-", "_") for name in names]
 
 
 Score = Annotated[int, Field(ge=0, le=100)]

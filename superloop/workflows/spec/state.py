@@ -181,8 +181,10 @@ class SpecState:
                 lines += [
                     f"  {f.criterion.id} {f.criterion.text}: {'; '.join(f.evidence)}" for f in each.findings
                 ]
-            lines += [f"  {each.fault.marker}: {each.fault.headline}"] if each.fault else []
-            lines += [f"  Its work is in {each.patch}, in the run's folder."] if each.patch else []
+            if each.fault:
+                lines.append(f"  {each.fault.marker}: {each.fault.headline}")
+            if each.patch:
+                lines.append(f"  Its work is in {each.patch}, in the run's folder.")
         return "\n".join(lines)
 
     @property
@@ -213,10 +215,6 @@ def _verdicts(subtasks: list[Progress]) -> Json:
 
 def _criteria_rows(progress: Progress) -> list[list[str]]:
     """Returns a table row for each of a subtask's criteria. None is met until the subtask is accepted."""
-    findings = {finding.criterion: finding for finding in progress.findings}
+    shown = {each.criterion: "; ".join(each.lacks or each.evidence) for each in progress.findings}
     result = {"completed": "met", "failed": "not met", "skipped": "not tried"}.get(progress.status, "pending")
-    return [
-        [c.id, c.text, progress.subtask.id, result, "; ".join(found.lacks or found.evidence) if found else ""]
-        for c in progress.subtask.criteria
-        for found in [findings.get(c)]
-    ]
+    return [[c.id, c.text, progress.subtask.id, result, shown.get(c, "")] for c in progress.subtask.criteria]
