@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from superloop.model.errors import BadInput
-from superloop.model.question import Choice, Question
+from superloop.model.question import NEEDS_NOTE, Choice, Question
 from superloop.model.settings import valid_note
 from superloop.model.text import clip, one_line, plain
 
@@ -44,6 +44,6 @@ def instructions(question: Question, choice: Choice) -> list[str]:
     """Words the answer so that any later call understands it, even in a new conversation."""
     chosen = question.choices[choice.key].removesuffix(OWN_WORDS)
     if not (chosen or choice.note.strip()):
-        raise BadInput('That choice needs your words. Add --note "TEXT".')
+        raise BadInput(NEEDS_NOTE)
     asked = f'The user was asked "{one_line(question.text, 400)}", and answered: {chosen or "as follows."}'
     return [asked, valid_note(choice.note)] if choice.note.strip() else [asked]

@@ -92,7 +92,7 @@ def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
         retry = NextStep("retry", run.id, "", f"start a new run {start} its work")
         can_accept = run.has_branch_with_work and state is not DeliveryState.BRANCH_GONE and not run.update
         return [retry, NextStep("accept", run.id, "", ACCEPT)] if can_accept else [retry]
-    was_merged = state is DeliveryState.UNKNOWN and run.result.merge and run.result.merge.commit
+    was_merged = state is DeliveryState.UNKNOWN and run.result.was_merged
     if not run.has_branch_with_work or state is DeliveryState.BRANCH_GONE or was_merged:
         return []
     revise = NextStep("revise", run.id, " <FEEDBACK>", "ask for changes")

@@ -6,6 +6,8 @@ from superloop.model.errors import BadInput
 from superloop.model.stored import StoredValue
 from superloop.model.text import one_line
 
+NEEDS_NOTE = 'That choice needs your words. Add --note "TEXT".'
+
 
 class Choice(BaseModel, frozen=True):
     key: str
@@ -35,7 +37,7 @@ class Question(StoredValue, frozen=True):
         for number, key in enumerate(self.choices, 1):
             if typed.strip().casefold() in (key.casefold(), str(number)):
                 if key in self.needs_note and not (note or "").strip():
-                    raise BadInput('That choice needs your words. Add --note "TEXT".')
+                    raise BadInput(NEEDS_NOTE)
                 return Choice(key=key, note=note or "")
         raise BadInput(
             f"{typed!r} is not an answer to this question. Choose from: {', '.join(self.choices)}."

@@ -260,7 +260,7 @@ class Run(Stored):
         if not self.status.final:
             return self.needs_attention
         if self.is_done:
-            return self.has_branch_with_work and not (self.result.merge and self.result.merge.commit)
+            return self.has_branch_with_work and not self.result.was_merged
         return self.status is Status.FAILED
 
     @property

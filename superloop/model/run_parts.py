@@ -114,6 +114,11 @@ class Result(Stored):
     detail: str | None = None
 
     @property
+    def was_merged(self) -> bool:
+        """True if `superloop merge` has brought the work in."""
+        return bool(self.merge and self.merge.commit)
+
+    @property
     def last_account(self) -> str:
         return "" if self.spoke_in_json else self.last_words
 

@@ -20,9 +20,8 @@ class Entry(NamedTuple):
 
 def state_of(run: Run) -> str:
     """Returns what the feed says of a run. It gets an entry whenever this changes."""
-    merge = run.result.merge
     state = {"id": run.id, "status": run.status, "reason": run.reason, "step": run.job.step}
-    return json.dumps(state | {"evidence": run.result.evidence, "merged": bool(merge and merge.commit)})
+    return json.dumps(state | {"evidence": run.result.evidence, "merged": run.result.was_merged})
 
 
 class Feed:

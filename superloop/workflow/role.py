@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, StringConstraints, TypeAdapter
 from pydantic.json_schema import SkipJsonSchema
 
 A = TypeVar("A")
@@ -33,6 +33,10 @@ def _texts(given: object) -> list[str]:
 
 Notes = Annotated[list[str], BeforeValidator(_texts), Field(default_factory=list)]
 """A list of texts that may be left out. Any shape is read as such a list, and costs no strike."""
+
+
+Command = Annotated[str, StringConstraints(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
+"""A shell command that an agent proposes."""
 
 
 def _commands(given: object) -> list[str]:

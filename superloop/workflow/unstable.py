@@ -10,7 +10,7 @@ from superloop.model.settings import Settings, Word
 from superloop.model.text import clip, in_a_row, listing, one_line, plain, worth_saying
 from superloop.workflow.definition import StartPlan
 from superloop.workflow.options import Flag, Options
-from superloop.workflow.role import Notes, TestCommands, Unasked
+from superloop.workflow.role import Command, Notes, TestCommands, Unasked
 from superloop.workflow.view import Artifact, Judge, Route, Subtask
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "SAYS_CHECK",
     "TESTS",
     "Artifact",
+    "Command",
     "ConfigTable",
     "Flag",
     "Judge",

@@ -37,7 +37,7 @@ def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict
     """
     found, by_target = {}, defaultdict(list)
     for run in runs:
-        if run.successor and not (run.result.merge and run.result.merge.commit):
+        if run.successor and not run.result.was_merged:
             found[run.id] = _superseded(run)
         elif run.status.final and run.has_branch_with_work:
             by_target[run.target.location].append(run)
@@ -50,7 +50,7 @@ def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict
 def as_last_seen(engine: Engine, run: Run) -> Delivery | None:
     """Returns the state as it was last worked out, or else ready. It asks no repository."""
     record = run.result.merge
-    if run.successor and not (record and record.commit):
+    if run.successor and not run.result.was_merged:
         return _superseded(run)
     if not (run.status.final and run.has_branch_with_work):
         return None

@@ -48,7 +48,8 @@ def _changes_checks(before: Settings, after: Settings) -> bool:
 
 def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) -> None:
     """Resumes a run now, with any new options. This is `superloop continue`."""
-    amends = amended(run.settings, options) != run.settings or bool(options.get("deadline"))
+    settings = amended(run.settings, options)
+    amends = settings != run.settings or bool(options.get("deadline"))
     if run.status.final:
         raise WrongState(
             f"Run {run.id} has ended ({run.status}). `superloop retry {run.id}` starts a new one."
@@ -56,7 +57,7 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
 
     # New checks are an answer to an agent that doubts the old ones.
     if run.question and not (
-        _changes_checks(run.settings, amended(run.settings, options))
+        _changes_checks(run.settings, settings)
         and engine.runs.journal(run.id)[run.job.step].kind is StepKind.AGENT
     ):
         raise WrongState(f"Run {run.id} waits for an answer. `superloop status {run.id}` shows the question.")
@@ -68,7 +69,7 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         raise _is_working(run)
     if run.settings.sandbox:
         is_here = run.placement.node == engine.home.node
-        sandbox_rules.require_valid(amended(run.settings, options), engine.home, is_here=is_here)
+        sandbox_rules.require_valid(settings, engine.home, is_here=is_here)
 
     def edit(lease: Lease) -> None:
         _amend(lease, options, engine.redis.now())

@@ -49,7 +49,7 @@ def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: 
     start, file = case.board.in_repair.commit, case.path(f"probes/failed-fixes/{case.label}.patch")
 
     def archive(workdir: Workdir) -> str:
-        changed = [*filter(topic_folder.is_source, workdir.changed_since(start))]
+        changed = topic_folder.changed_source(workdir, start)
         if not changed:
             return "It was not changed."
         workdir.write(workdir.folder / file, workdir.patch_since(start, changed))
@@ -79,9 +79,7 @@ def review_again(case: Case, cure: Cure, gate: CheckReport) -> RepairReview:
     """Has the source reviewed again, since an earlier run approved it or an agent wrote after that."""
     base = case.flow.base
     changed = case.flow.act(
-        case.step("files"),
-        list[str],
-        lambda workdir: [*filter(topic_folder.is_source, workdir.changed_since(base))],
+        case.step("files"), list[str], lambda workdir: topic_folder.changed_source(workdir, base)
     )
     repair = Repair(
         digest=cure.digest, account="", regression=cure.regression, test_files=[], fix_files=changed
@@ -143,7 +141,7 @@ def _files(case: Case, repair: Repair) -> Files:
     start, now = case.board.in_repair.commit, case.flow.commit
 
     def look(workdir: Workdir) -> Files:
-        changed = [*filter(topic_folder.is_source, workdir.changed_since(start))]
+        changed = topic_folder.changed_source(workdir, start)
         tests = trial.named(repair.test_files) & {
             file for file in workdir.files_at(now) if topic_folder.is_source(file)
         }

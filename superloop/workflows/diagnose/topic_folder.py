@@ -23,6 +23,10 @@ def is_source(file: str) -> bool:
     return RECORDS not in file
 
 
+def changed_source(workdir: Workdir, commit: str) -> list[str]:
+    return [*filter(is_source, workdir.changed_since(commit))]
+
+
 def _text(workdir: Workdir, file: Path) -> str:
     if not file.resolve().is_relative_to(workdir.folder.resolve()):
         raise Problem(f"{file.relative_to(workdir.folder)} leads out of the target, so it is not read.")

@@ -2,16 +2,14 @@
 
 import graphlib
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from superloop.workflow import Answer, Role, Verdict
-from superloop.workflow.unstable import Notes, TestCommands
+from superloop.workflow.unstable import Command, Notes, TestCommands
 
 HERE = Path(__file__).parent
 MOST_PARTS = 20
-Command = Annotated[str, StringConstraints(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
 
 
 class Part(Answer):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, create_model
 
 from superloop.workflow import Answer
-from superloop.workflow.unstable import Notes, TestCommands, Unasked, in_a_row
+from superloop.workflow.unstable import Command, Notes, TestCommands, Unasked, in_a_row
 from superloop.workflows.spec.artifact_type import ArtifactType
 
 
@@ -19,7 +19,6 @@ def _relative(root: str) -> str:
 
 
 Score = Annotated[float, Field(ge=0, le=100)]
-Command = Annotated[str, Field(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
 Status = Literal["passed", "failed", "skipped"]
 
 

@@ -1,15 +1,13 @@
 """Defines the agent roles of the `task` workflow, and their answers."""
 
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from superloop.workflow import Answer, Role, Verdict
-from superloop.workflow.unstable import Notes, TestCommands
+from superloop.workflow.unstable import Command, Notes, TestCommands
 
 HERE = Path(__file__).parent
-Command = Annotated[str, StringConstraints(min_length=1, max_length=8000, pattern=r"^[^\x00]*$")]
 
 
 class Plan(Answer):
