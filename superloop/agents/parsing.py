@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from superloop.model.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
-TELLING_ARGUMENTS = ("command", "file_path", "path", "pattern", "url", "query", "description")
+SUBJECT_ARGUMENTS = ("command", "file_path", "path", "pattern", "url", "query", "description")
 
 
 def parsed(shape: type[M], line: str) -> M | None:
@@ -30,7 +30,7 @@ def edited_json(data: bytes, edit: Callable[[dict[str, Any]], object]) -> bytes:
 
 
 def tool_summary(name: str, arguments: dict[str, object]) -> str:
-    subject = next((arguments[key] for key in TELLING_ARGUMENTS if key in arguments), "")
+    subject = next((arguments[key] for key in SUBJECT_ARGUMENTS if key in arguments), "")
     return one_line(f"{name} {subject}")
 
 

@@ -87,7 +87,7 @@ def _variable(name: str) -> str:
     return name
 
 
-def _by_name(priority: object) -> object:
+def _as_priority(priority: object) -> object:
     return {"high": 5, "normal": 0, "low": -5}.get(str(priority).strip().lower(), priority)
 
 
@@ -102,7 +102,7 @@ Dollars = Annotated[
     BeforeValidator(lambda value: str(value).strip().removeprefix("$")),
     Field(gt=0, allow_inf_nan=False),
 ]
-Priority = Annotated[int, BeforeValidator(_by_name), Field(ge=-TOP_PRIORITY, le=TOP_PRIORITY)]
+Priority = Annotated[int, BeforeValidator(_as_priority), Field(ge=-TOP_PRIORITY, le=TOP_PRIORITY)]
 Words = Annotated[list[Annotated[str, AfterValidator(os.path.expanduser)]], BeforeValidator(_as_words)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 FullPaths = Annotated[list[Annotated[Text, AfterValidator(_full_path)]], BeforeValidator(_as_list)]

@@ -65,13 +65,13 @@ def with_unseen_skips(
     The start then never reached some tests, because a file did not load or the runner stopped at a failure.
     """
 
-    def kindly(result: CheckResult) -> CheckResult:
+    def rejudged(result: CheckResult) -> CheckResult:
         return judged(result, starts.get(result.command), settings, skips_are_new=True)
 
-    forgiven = {each.command for each in original.results if each.lost and not kindly(each).lost}
+    forgiven = {each.command for each in original.results if each.lost and not rejudged(each).lost}
 
     def amended(old: CheckReport) -> CheckReport:
-        results = [kindly(each) if each.command in forgiven else each for each in old.results]
+        results = [rejudged(each) if each.command in forgiven else each for each in old.results]
         return old.model_copy(update={"results": results})
 
     return amended(report), amended(original)

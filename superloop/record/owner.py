@@ -9,7 +9,7 @@ import psutil
 
 from superloop.model.stored import StoredValue
 
-GO_BETWEENS = {"env", "timeout", "xargs", "sudo", "nohup", "uv", "uvx", "pipx"}
+WRAPPERS = {"env", "timeout", "xargs", "sudo", "nohup", "uv", "uvx", "pipx"}
 SHELLS = {"sh", "dash", "bash", "zsh", "fish"}
 
 
@@ -25,7 +25,7 @@ class Owner(StoredValue, frozen=True):
         with suppress(psutil.Error, OSError):
             for parent in psutil.Process().parents():
                 one_off = parent.name() in SHELLS and any(re.fullmatch(r"-\w*c", w) for w in parent.cmdline())
-                if parent.pid > 1 and not one_off and parent.name() not in GO_BETWEENS:
+                if parent.pid > 1 and not one_off and parent.name() not in WRAPPERS:
                     return cls(pid=parent.pid, started=_started(parent), namespace=_namespace())
         return None
 

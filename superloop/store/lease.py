@@ -44,7 +44,7 @@ class Lease:
         self.display: Display | None = None
         """The workflow's display is stored with the next write, if this is set."""
         self._last_notice, self._last_state = notice_of(run), state_of(run)
-        self._done_all_along = {name for name, step in self.journal.items() if step.done}
+        self._done_before_claim = {name for name, step in self.journal.items() if step.done}
         # A damaged step stays as it was found, until it is done again.
         stand_ins = {
             name: encode(step) for name, step in self.journal.items() if step.kind is StepKind.DAMAGED
@@ -113,10 +113,12 @@ class Lease:
 
     def _steps(self, *, all_of_them: bool) -> dict[str, str]:
         """Encodes the steps to write. For speed, those done before the claim wait for the release."""
-        self._done_all_along = {
-            name for name in self._done_all_along if self.journal[name].done and not all_of_them
+        self._done_before_claim = {
+            name for name in self._done_before_claim if self.journal[name].done and not all_of_them
         }
-        return {name: encode(step) for name, step in self.journal.items() if name not in self._done_all_along}
+        return {
+            name: encode(step) for name, step in self.journal.items() if name not in self._done_before_claim
+        }
 
     def _spent(self) -> dict[str, float]:
         calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())

@@ -128,10 +128,10 @@ class Runs:
 
     def with_descendants(self, runs: Iterable[Run | UnreadableRun]) -> list[Run | UnreadableRun]:
         """Puts each run's descendants after it, wherever they stood before."""
-        given = {run.id: run for run in runs}
-        below = {run.id: self.descendants(run) for run in only_readable(given.values())}
+        by_id = {run.id: run for run in runs}
+        below = {run.id: self.descendants(run) for run in only_readable(by_id.values())}
         moved = {each.id for found in below.values() for each in found}
-        return [each for key, run in given.items() if key not in moved for each in (run, *below.get(key, []))]
+        return [each for key, run in by_id.items() if key not in moved for each in (run, *below.get(key, []))]
 
     def with_successors(self, run_id: str) -> list[str]:
         """Returns the id and then those of the runs that have taken its place, one after another."""

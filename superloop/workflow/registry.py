@@ -105,12 +105,14 @@ def chosen(settings: Settings, snapshots: Path) -> Workflow:
 
 def of(run: Run, snapshots: Path) -> Workflow:
     """Returns what a run follows: its own workflow, unless it revises, updates or compares other runs."""
-    return _stand_in(run) or chosen(run.settings, snapshots)
+    return _overriding_workflow(run) or chosen(run.settings, snapshots)
 
 
 def view_of(run: Run, journal: Journal) -> View:
     """Replays a run for its view. Any process may ask, so only superloop's own code is run for it."""
-    workflow = _stand_in(run) or (get(run.settings.workflow) if is_built_in(run.settings) else None)
+    workflow = _overriding_workflow(run) or (
+        get(run.settings.workflow) if is_built_in(run.settings) else None
+    )
     return workflow.view(run, journal) if workflow else View()
 
 
@@ -130,7 +132,7 @@ def folder_of(settings: Settings, snapshots: Path) -> Path | None:
     return _folder_of_module(point.module) if point else None
 
 
-def _stand_in(run: Run) -> Workflow | None:
+def _overriding_workflow(run: Run) -> Workflow | None:
     if run.round:
         return ROUNDS[run.round.kind]
     return best_of.WORKFLOW if run.settings.best_of > 1 else None

@@ -22,7 +22,7 @@ from superloop.workspace import candidate, delivery, published, repository
 from superloop.workspace.git import Git
 from superloop.workspace.git_guard import RunGuard
 
-PATIENCE_SECONDS = 10
+GIT_STALL_SECONDS = 10
 MERGED = DeliveryState.MERGED
 
 
@@ -63,7 +63,7 @@ def as_last_seen(engine: Engine, run: Run) -> Delivery | None:
 
 def _of_one_target(engine: Engine, runs: list[Run], *, exact: bool) -> dict[str, Delivery]:
     guard = next((RunGuard(run) for run in runs if run.settings.sandbox), None)  # a trial merge runs drivers
-    target, git = runs[0].target, Git(Path(os.sep), stall=PATIENCE_SECONDS, guard=guard)
+    target, git = runs[0].target, Git(Path(os.sep), stall=GIT_STALL_SECONDS, guard=guard)
     with ExitStack() as cleanup:
         mirror = cache(lambda: cleanup.enter_context(published.mirror(target, git)))
         try:

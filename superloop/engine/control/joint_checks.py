@@ -72,13 +72,13 @@ class JointChecks:
                         files.remove_all_but(untracked)
                         results = shell.check_all(checks_of(run), exec_env, files)
                         seen |= {result.command: result for result in results}
-                    visible = checks.report_of(shell, commit, self._telling(results, earlier))
+                    visible = checks.report_of(shell, commit, self._without_unusable_suites(results, earlier))
                     reports.append((run, check_in_mirror(shell, self._git, commit, visible)))
         except checks.SetupFailed as error:
             return [(runs[0], CheckReport(commit=commit, results=[error.result]))]
         return reports
 
-    def _telling(self, results: list[CheckResult], earlier: Starts) -> list[CheckResult]:
+    def _without_unusable_suites(self, results: list[CheckResult], earlier: Starts) -> list[CheckResult]:
         """Leaves out a project's suite that fails as a whole even without the work."""
         kept = []
         for result in results:

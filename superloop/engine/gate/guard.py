@@ -72,8 +72,8 @@ class Examination:
                 change = self._describe(files, " ".join(dict.fromkeys(effect.findings)), effect.needed_by)
                 report = report.model_copy(update={key: change})
             latest = original
-        if not seen and (propped := self._propped_up_by_new_tests()):
-            report = report.model_copy(update={"guarded": propped})
+        if not seen and (dependence := self._dependence_on_new_tests()):
+            report = report.model_copy(update={"guarded": dependence})
         if latest.lost and not any(map(self._guard.gains_skip, self._changed)):
             report, latest = with_unseen_skips(
                 report, latest, self._shell.starts or {}, self._shell.run.settings
@@ -109,7 +109,7 @@ class Examination:
             return [], []
         return suspects, suspects
 
-    def _propped_up_by_new_tests(self) -> Guarded | None:
+    def _dependence_on_new_tests(self) -> Guarded | None:
         """A new test file could patch the code as it loads, so the mended tests must pass without it."""
         files = self._guard.new_test_modules(self._changed)
         if not (files and self._can_try and self._report.count(Change.MENDED)):

@@ -33,7 +33,7 @@ MOST_SCRIPT_BYTES = 1_000_000
 LATE_SECONDS = 60
 """A run that is submitted this soon after a measurement counts as queued together with it."""
 POLL_SECONDS = 0.1
-OF_THE_RUN = "SUPERLOOP_RUN"
+RUN_ID_VARIABLE = "SUPERLOOP_RUN"
 SETTINGS = {"setup", "check", "check_timeout", "check_retries", "must_pass", "test_report", "max_output_mb"}
 
 
@@ -62,7 +62,7 @@ def measure_once(
         if has_waited:  # that run's result is of no use to others, so these need not go in turn
             lock.close()
         report = measure()
-        if _is_plain(report):
+        if _is_shareable(report):
             measured = Measured(report=report, by=context.run.id, at=context.now())
             write_atomically(file, measured.model_dump_json().encode(), private=True)
         return report
@@ -76,7 +76,7 @@ def _key(context: JobContext, request: RunCommands) -> str | None:
         return None
     texts = [*request.commands, *settings.setup]
     texts += [_text_of(file) for file in _files_named(texts, run.placement.path)]
-    if any(OF_THE_RUN in text for text in texts):
+    if any(RUN_ID_VARIABLE in text for text in texts):
         return None
     root = Path(run.target.location)
     copied = (files_below(root / name) for name in copies.of_settings(run.target, settings.copy_globs))
@@ -103,7 +103,7 @@ def _text_of(file: Path) -> str:
     return ""
 
 
-def _is_plain(report: CheckReport) -> bool:
+def _is_shareable(report: CheckReport) -> bool:
     """A flaky, cut or missing command is tried by each run, and a page's pictures are one run's files."""
     return not any(
         each.flaky or each.visits or each.exit_code in (None, 126, 127) or each.missing
@@ -122,7 +122,7 @@ def _take(context: JobContext, file: Path) -> CheckReport | None:
     measurer = next(only_readable(context.with_redis(lambda: context.engine.runs.many([measured.by]))), None)
     if not measurer or measurer.needs_attention or (measurer.status.final and not measurer.is_done):
         return None
-    if context.workspace.repo.maybe("grep", "-qF", OF_THE_RUN, measured.report.commit, "--") is not None:
+    if context.workspace.repo.maybe("grep", "-qF", RUN_ID_VARIABLE, measured.report.commit, "--") is not None:
         return None
     context.lease.log(f"Run {measured.by} has measured this very start, so its results are used.")
     # Paths in the output hold the run's id.

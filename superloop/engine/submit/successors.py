@@ -11,7 +11,7 @@ from superloop.engine.control.verify import checks_of
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.drafter import require_valid_checks
-from superloop.engine.submit.takeover import from_its_work
+from superloop.engine.submit.takeover import draft_successor
 from superloop.model.agent import Agent
 from superloop.model.delivery import DeliveryState
 from superloop.model.errors import BadInput, WrongState
@@ -36,7 +36,7 @@ def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, opti
         draft = draft_update(engine, old, caller)
         draft = replace(draft, settings=amended(draft.settings, options))
     else:
-        draft = from_its_work(engine, old, caller, amended(old.settings, options))
+        draft = draft_successor(engine, old, caller, amended(old.settings, options))
         if not old.is_done:
             draft = replace(draft, round=old.round, handover=engine.display(old).handover or old.handover)
     if len(draft.needs) < len(old.needs) and not draft.round:
@@ -61,12 +61,12 @@ def draft_revision(
     must_pass = settings.must_pass if {*old.settings.check} <= {*every} else []
     settings = settings.model_copy(update={"check": every, "must_pass": must_pass})
     require_valid_checks(settings, caller.path)
-    draft = from_its_work(engine, old, caller, settings, head)
+    draft = draft_successor(engine, old, caller, settings, head)
     if not (old.work.changed or old.result.answer):
         raise WrongState(f"Run {old.id} left nothing to revise. `superloop retry {old.id}` starts again.")
     if not head and _is_merged(engine, old):
         draft = replace(draft, start=_base_now(old), inherited=None, needs=[], clashes=[])
-    round = Round(kind=RoundKind.REVISION, feedback=feedback.strip(), **_handed_on(engine, old))
+    round = Round(kind=RoundKind.REVISION, feedback=feedback.strip(), **_inherited_fields(engine, old))
     return replace(draft, round=round, agents=_agents_of_rounds(old), warnings=_unchecked(old, settings))
 
 
@@ -86,7 +86,7 @@ def draft_update(
 ) -> Draft:
     """It starts from the base branch as it is now, and its first step merges the old run's work with that."""
     old = _before_failed_updates(engine, old)
-    draft = from_its_work(engine, old, caller, old.settings, head)
+    draft = draft_successor(engine, old, caller, old.settings, head)
     if not old.is_done:
         raise WrongState(f"Run {old.id} is {old.status}. Only a COMPLETED or accepted run is updated.")
     if not (draft.inherited and old.target.branch):
@@ -102,7 +102,7 @@ def draft_update(
         old_base=landed or old.work.base,
         old_tip=draft.inherited,
         their_checks=[check for run in others for check in checks_of(run) if check not in run.suites],
-        **_handed_on(engine, old, *others),
+        **_inherited_fields(engine, old, *others),
     )
     newest = only_readable(engine.runs.many([*map(engine.runs.latest_try, draft.needs)]))
     needs = [need.id for need in newest if not _is_merged(engine, need)]
@@ -140,7 +140,7 @@ def _base_now(old: Run) -> StartPoint:
     return StartPoint(old.target, published.base_tip(old))
 
 
-def _handed_on(engine: Engine, old: Run, *clashing: Run) -> dict[str, Any]:
+def _inherited_fields(engine: Engine, old: Run, *clashing: Run) -> dict[str, Any]:
     """A run that did not complete may never have reached its forerunner's checks, so those are kept too."""
     checks, suites = [], [suite for run in clashing for suite in run.suites]
     for run in reversed(engine.runs.with_forerunners(old)):

@@ -19,7 +19,7 @@ from superloop.workspace import published, target
 from superloop.workspace.target import StartPoint
 
 
-def from_its_work(
+def draft_successor(
     engine: Engine, old: Run, caller: Caller, settings: Settings, head: str | None = None
 ) -> Draft:
     """`head` is the commit to go on from, if that is not where the old run's branch is."""

@@ -36,14 +36,14 @@ local function is_full(agent)
   return taken >= agent.most
 end
 
-local hindrances = {}
+local active_pauses = {}
 for n, agent in ipairs(wanted.agents) do
   local over, paused, waits = {}, false, 0
   for _, key in ipairs(agent.pauses) do
     local stored = redis.call('HGET', P .. 'pauses', key)
     local pause = stored and cjson.decode(stored)
     if pause and (pause['until'] > now or is_others(pause.probe, pause.probe_token)) then
-      paused, hindrances[#hindrances + 1] = true, stored
+      paused, active_pauses[#active_pauses + 1] = true, stored
     elseif pause then
       over[key], waits = pause, math.max(waits, pause.waits)
     end
@@ -60,4 +60,4 @@ for n, agent in ipairs(wanted.agents) do
   end
   redis.call('ZADD', P .. 'waiting:' .. agent.key, redis.call('ZSCORE', P .. 'runs', id), id)
 end
-return cjson.encode({pauses = #hindrances > 0 and hindrances or nil})
+return cjson.encode({pauses = #active_pauses > 0 and active_pauses or nil})

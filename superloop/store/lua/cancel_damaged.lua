@@ -9,5 +9,5 @@ redis.call('HDEL', P .. 'folders', id)
 for _, index in ipairs({'unfinished', 'worklist', 'leases', 'due', 'unsent', 'queued:' .. (redis.call('HGET', key, 'lane') or '')}) do
   redis.call('ZREM', P .. index, id)
 end
-tell_batch(id, true, true)
-tell_family(id, true, true)
+update_batch(id, true, true)
+update_family(id, true, true)

@@ -109,7 +109,7 @@ local function request_stop(id, stop)
 end
 
 -- Wakes a run's parent if the run has ended or is stuck, or was stuck before, and cancels the children of one that has ended.
-local function tell_family(id, rests, final)
+local function update_family(id, rests, final)
   local key = run_key(id)
   local parent = redis.call('HGET', key, 'parent')
   if parent then
@@ -121,7 +121,7 @@ local function tell_family(id, rests, final)
 end
 
 -- Notes in a run's batch whether the run is at rest or has ended, and wakes the runs that need it.
-local function tell_batch(id, rests, final)
+local function update_batch(id, rests, final)
   local batch = redis.call('HGET', run_key(id), 'batch')
   if not batch then return end
   local busy = P .. 'batch:' .. batch .. ':busy'

@@ -11,8 +11,8 @@ for i = 3, #ARGV, 2 do
   local run = cjson.decode(ARGV[i + 1])
   if redis.call('EXISTS', run_key(run.id)) == 1 then return 'taken' end
   if run.parent and not holds(run.parent[1], run.parent[2]) then return 'stale' end
-  local rival = run.replaces and redis.call('HGET', run_key(run.replaces), 'successor')
-  if rival and redis.call('EXISTS', run_key(rival)) == 1 then return 'replaced' end
+  local successor = run.replaces and redis.call('HGET', run_key(run.replaces), 'successor')
+  if successor and redis.call('EXISTS', run_key(successor)) == 1 then return 'replaced' end
   run.json, runs[#runs + 1] = ARGV[i], run
 end
 
@@ -27,7 +27,7 @@ if batch.id then
 end
 
 -- A run takes its forerunner's place: its name, its part in the batch, and the runs that need it.
-local function succeed(run)
+local function replace_forerunner(run)
   local old = run_key(run.replaces)
   if redis.call('EXISTS', old) == 0 then return end
   redis.call('HSET', old, 'successor', run.id)
@@ -65,7 +65,7 @@ for _, run in ipairs(runs) do
     redis.call('HSET', key, 'parent', run.parent[1])
     if stop then redis.call('HSET', key, 'stop', stop) end
   end
-  if run.replaces then succeed(run) end
+  if run.replaces then replace_forerunner(run) end
   announce('run', run.state)
   for _, need in ipairs(run.needs) do
     while need do

@@ -8,7 +8,7 @@ local key, after = run_key(id), cjson.decode(ARGV[4])
 if not holds(id, token) then return nil end
 
 -- An ended run keeps all of the engine's own events, but only the last words of its agents.
-local function thin_out(stream)
+local function trim_events(stream)
   local events, room = redis.call('XRANGE', stream, '-', '+'), 4000
   for i = #events, 1, -1 do
     local fields = events[i][2]
@@ -36,7 +36,7 @@ for _, name in ipairs(after.wakes) do wake_tracked(name) end
 local ticket, rests = redis.call('HINCRBY', key, 'token', 1), after.at_rest
 
 if after.final then
-  if redis.call('ZREM', P .. 'unfinished', id) == 1 then thin_out(key .. ':events') end
+  if redis.call('ZREM', P .. 'unfinished', id) == 1 then trim_events(key .. ':events') end
 elseif after.has_job then
   await_message(id)
 elseif redis.call('HEXISTS', key, 'stop') == 1 then
@@ -47,6 +47,6 @@ else
   if redis.call('HDEL', key, 'woken') == 1 and wake(id) then rests = false end
 end
 
-tell_batch(id, rests, after.final)
-tell_family(id, rests or after.needs_attention, after.final)
+update_batch(id, rests, after.final)
+update_family(id, rests or after.needs_attention, after.final)
 return {ticket, stamp()}

@@ -23,7 +23,7 @@ def diagnose(flow: Flow) -> Outcome:
         chosen, owed = owed or choose(case), None
         if chosen is None:
             return unsolved(case, "The user stopped it.")
-        if outcome := play(case, chosen):
+        if outcome := run_round(case, chosen):
             return outcome
         rerank(case)
     return unsolved(case, f"Its rounds are used up (--iterations {rounds}).")
@@ -58,7 +58,7 @@ def choose(case: Case) -> str | None:
                 return None
 
 
-def play(case: Case, id: str) -> Outcome | None:
+def run_round(case: Case, id: str) -> Outcome | None:
     """Runs one round. A cause that is confirmed already goes straight to repair: the user chose to fix it."""
     case.board, number = case.board.begun(id), 1
     if not case.board[id].cause:
@@ -108,7 +108,7 @@ def solved(case: Case) -> Outcome | None:
                 Remark.UNCHECKED, "No command could test this, so it rests on a reviewer's reading."
             )
         return case.flow.complete(_answer(case, id, f"Fix: {cure.digest}"))
-    case.board = board.but(cure=None)
+    case.board = board.updated(cure=None)
     case.log(f"{case.round} not solved after all", [("Why", why), ("Board", "As it was before it closed.")])
     case.save("board", f"{case.round} not solved after all")
     return None

@@ -30,13 +30,17 @@ TECHNIQUES: dict[Technique, str] = {
 }
 """When each technique fits. Its guide is the template `technique-NAME.md.j2`."""
 Prose = Annotated[str, BeforeValidator(joined)]
-Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(joined)]
+RequiredProse = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(joined)
+]
 Shell = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000, pattern=r"^[^\x00]*$")]
 Command = Annotated[Shell, StringConstraints(min_length=1)]
 Agreed = Annotated[
     bool, Field(description="You agree that no command could test this. If not, it goes back.")
 ]
-Digest = Annotated[Said, Field(description="What was found, and what it teaches, in under 400 characters.")]
+Digest = Annotated[
+    RequiredProse, Field(description="What was found, and what it teaches, in under 400 characters.")
+]
 
 A_COMMAND = "Give a whole shell command, such as `python3 FILE`, and not only a file's path."
 UNREVIEWED = "No reviewer was called, since superloop's own runs settle it."
@@ -45,13 +49,13 @@ LUCK = 0.01
 MOST_REPEATS = 100
 
 
-def _as_on_the_board(id: str) -> str:
+def _normalised_id(id: str) -> str:
     """Spells an id such as `h2` as `H02`."""
     number = re.fullmatch(r"[Hh](\d{1,3})", id.strip())
     return f"H{int(number[1]):02}" if number else id.strip()
 
 
-Id = Annotated[str, AfterValidator(_as_on_the_board)]
+Id = Annotated[str, AfterValidator(_normalised_id)]
 
 
 class Triage(TolerantAnswer):
@@ -70,7 +74,7 @@ class Triage(TolerantAnswer):
     untestable: bool = Field(
         default=False, description="No command could show the problem, or that it is solved."
     )
-    language: Said = Field(description="The name of the language that you write in.")
+    language: RequiredProse = Field(description="The name of the language that you write in.")
 
     @property
     def repeats(self) -> int:
@@ -82,18 +86,18 @@ class Triage(TolerantAnswer):
 
 class Entry(TolerantAnswer):
     id: Id = Field(description="Such as H02; empty for a new hypothesis.")
-    description: Said = Field(description="One suspected cause.")
-    criterion: Said = Field(description="The measurement that would confirm it.")
+    description: RequiredProse = Field(description="One suspected cause.")
+    criterion: RequiredProse = Field(description="The measurement that would confirm it.")
     likelihood: Level
     difficulty: Level = Field(description="Of taking that measurement.")
     state: Literal["pending", "not needed"]
-    why: Said = Field(description="Why it has this rank, or why it is not needed.")
+    why: RequiredProse = Field(description="Why it has this rank, or why it is not needed.")
     how: Prose = Field(description="A way to test it.")
     technique: Technique = Field(default="trace", description="The guide that its diagnostician is given.")
 
 
 class Ranking(TolerantAnswer):
-    insight: Said = Field(description="What the whole log shows, and what you would do next.")
+    insight: RequiredProse = Field(description="What the whole log shows, and what you would do next.")
     hypotheses: list[Entry] = Field(max_length=50, description="The one to test next comes first.")
     architecture: str = Field(description="Empty, unless the log shows that the design itself is at fault.")
     read_first: list[str] = Field(
@@ -102,8 +106,8 @@ class Ranking(TolerantAnswer):
 
 
 class Framing(Ranking):
-    symptom: Said
-    criterion: Said = Field(description="What must be observed for the problem to count as solved.")
+    symptom: RequiredProse
+    criterion: RequiredProse = Field(description="What must be observed for the problem to count as solved.")
 
 
 class Diagnosis(TolerantAnswer):
@@ -112,7 +116,9 @@ class Diagnosis(TolerantAnswer):
     probe: Shell = Field(
         description="A shell command, not a path. It exits 0 if the hypothesis is true and 1 if false."
     )
-    evidence: Said = Field(description="Commands, output and reasoning; or what cannot be measured, and why.")
+    evidence: RequiredProse = Field(
+        description="Commands, output and reasoning; or what cannot be measured, and why."
+    )
     fix: Prose = Field(description="If true, the fix or the mitigation and monitoring that you propose.")
     costs: list[Cost] = Field(description="All that apply to that fix.")
     outside_cause: bool = Field(description="The cause is beyond this project's reach.")

@@ -153,7 +153,7 @@ class Board(BaseModel, frozen=True):
             signs.append(f"{self.breakages} fixes broke something else.")
         return signs
 
-    def but(self, **fields: object) -> Self:
+    def updated(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
 
     def ranked(self, ranking: Ranking) -> Self:
@@ -179,7 +179,7 @@ class Board(BaseModel, frozen=True):
         listed = [_hypothesis(entry, entry.id if entry.id in states else next(new_ids)) for entry in entries]
         every = [*listed, *(each for each in self.hypotheses if each.id not in named)]
         every.sort(key=lambda each: "" if each.state is State.PENDING else each.id)
-        return self.but(
+        return self.updated(
             hypotheses=every, insight=ranking.insight, concern=ranking.architecture.strip(), current=None
         )
 
@@ -187,7 +187,7 @@ class Board(BaseModel, frozen=True):
         """Begins the next round: a diagnosis, or the repair of a cause that is already confirmed."""
         state = self._require_state(id, *OPEN, *UNFIXED).state
         board = self._with_state(id, State.PENDING) if state in OPEN else self
-        return board.but(round=self.round + 1, current=id, cure=None)
+        return board.updated(round=self.round + 1, current=id, cure=None)
 
     def diagnosed(self, id: str, diagnosis: Diagnosis, review: DiagnosticReview) -> Self:
         self._require_state(id, State.PENDING)
@@ -214,25 +214,25 @@ class Board(BaseModel, frozen=True):
 
     def under_repair(self, id: str, commit: str) -> Self:
         self._require_state(id, *UNFIXED, State.FIXED)
-        return self.but(repairing=Repairing(hypothesis=id, commit=commit))
+        return self.updated(repairing=Repairing(hypothesis=id, commit=commit))
 
     def fixed(self, repair: Repair, *, solves: bool) -> Self:
         regressions = [*dict.fromkeys(filter(None, [*self.regressions, repair.regression]))]
         cure = Cure(hypothesis=self.in_repair.hypothesis, digest=repair.digest, regression=repair.regression)
         board = self._with_state(cure.hypothesis, State.FIXED)
-        return board.but(
+        return board.updated(
             repairing=None, regressions=regressions, cure=(self.cure or cure) if solves else None
         )
 
     def fix_failed(self) -> Self:
         board = self._with_state(self.in_repair.hypothesis, State.FAILED)
-        return board.but(repairing=None, failed_repairs=self.failed_repairs + 1)
+        return board.updated(repairing=None, failed_repairs=self.failed_repairs + 1)
 
     def without_design_warnings(self) -> Self:
-        return self.but(failed_repairs=0, breakages=0, concern="")
+        return self.updated(failed_repairs=0, breakages=0, concern="")
 
     def closed(self, why: str) -> Self:
-        board = self.but(current=None, cure=None)
+        board = self.updated(current=None, cure=None)
         for each in self.pending:
             board = board._with_state(each.id, State.NOT_NEEDED, why=why)
         return board
@@ -244,7 +244,7 @@ class Board(BaseModel, frozen=True):
 
     def _with_state(self, id: str, state: State, **fields: object) -> Self:
         moved = self[id].model_copy(update={"state": state, **fields})
-        return self.but(hypotheses=[moved if each.id == id else each for each in self.hypotheses])
+        return self.updated(hypotheses=[moved if each.id == id else each for each in self.hypotheses])
 
 
 def _hypothesis(entry: Entry, id: str) -> Hypothesis:

@@ -51,7 +51,7 @@ class Case:
             subject("board", f"open {topic}"),
         )
         self.folder, self.path = self._record.folder, self._record.path
-        self.board = self.board.but(checks=flow.settings.check)
+        self.board = self.board.updated(checks=flow.settings.check)
 
     @property
     def board(self) -> Board:
@@ -147,7 +147,7 @@ class Case:
     def conclude(self, kind: str, result: str, facts: Facts) -> None:
         """Logs and commits the round's result. Facts are shortened, since later prompts include the log."""
         title, facts = f"{self.label} {result}", [(name, markdown.digest(text)) for name, text in facts]
-        self.board = self.board.but(found=f"{title}. {facts[0][1]}")
+        self.board = self.board.updated(found=f"{title}. {facts[0][1]}")
         self.log(title, [*facts, self.evidence])
         self.save(kind, title)
 

@@ -28,23 +28,23 @@ def mend(case: Case, id: str, number: int) -> Repair | None:
         attempts.append(latest := _review(case, _try(case, repair, case.passed_before), name, again))
         if latest.decision == "approve":
             if not _cost_is_accepted(case, latest, cause.costs):
-                take_back(case, "fix deferred", [("Why", "It was approved, but costs more than foreseen.")])
+                roll_back(case, "fix deferred", [("Why", "It was approved, but costs more than foreseen.")])
                 return None
             _keep(case, latest, "mitigated" if cause.outside else "fixed")
             if cause.bad_data and not case.flow.settings.in_place:  # there it could not be taken back
                 _harden(case, id, name, latest)
             return repair
-        case.board = case.board.but(breakages=case.board.breakages + bool(latest.trial.broke))
+        case.board = case.board.updated(breakages=case.board.breakages + bool(latest.trial.broke))
         case.save("fix", f"{name} repair sent back")
     lessons = [
         (f"Attempt {n}", " ".join([*each.issues[:1], each.review.digest]))
         for n, each in enumerate(attempts, 1)
     ]
-    take_back(case, "fix failed", lessons, failed=True)
+    roll_back(case, "fix failed", lessons, failed=True)
     return None
 
 
-def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: bool = False) -> None:
+def roll_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: bool = False) -> None:
     """Saves the repair in progress as a patch, and restores the source. The record and its probes stay."""
     start, file = case.board.in_repair.commit, case.path(f"probes/failed-fixes/{case.label}.patch")
 
@@ -58,7 +58,7 @@ def take_back(case: Case, result: str, facts: list[tuple[str, str]], *, failed: 
 
     kind, what = ("fix-failed", "roll back") if failed else ("fix", "set aside")
     source = case.flow.act(case.step("roll-back"), str, archive, subject(kind, f"{case.label} {what}"))
-    case.board = case.board.fix_failed() if failed else case.board.but(repairing=None)
+    case.board = case.board.fix_failed() if failed else case.board.updated(repairing=None)
     case.conclude("fix-failed" if failed else "board", result, [*facts, ("Source", source)])
 
 
@@ -68,9 +68,9 @@ def unfinished(case: Case) -> str | None:
         return None
     facts = [("Why", "Its run ended before the repair was approved.")]
     if case.inherited:
-        take_back(case, "repair unfinished", facts)
+        roll_back(case, "repair unfinished", facts)
     else:  # the user's own files hold it by now
-        case.board = case.board.but(repairing=None)
+        case.board = case.board.updated(repairing=None)
         case.log(f"{case.label} repair unfinished", [*facts, ("Source", "Left as it was found.")])
     return None if case.board[repairing.hypothesis].state is State.FIXED else repairing.hypothesis
 
@@ -210,12 +210,12 @@ def _harden(case: Case, id: str, name: str, fix: Reviewed) -> None:
     _begin(case, id, "hardening")
     repair = _call(case, "harden", [])
     if not repair.regression:
-        take_back(case, "not hardened", [("Why", "The diagnostician saw no need for more validation.")])
+        roll_back(case, "not hardened", [("Why", "The diagnostician saw no need for more validation.")])
         return
     assert fix.trial.success
     passing = {result.command for result in fix.trial.success.results if result.passed}
     done = _review(case, _try(case, repair, passing), name, " (hardening)", hardens=fix)
     if done.decision != "approve" or done.review.costs or (fix.solves and not done.solves):
-        take_back(case, "not hardened", [("Why", " ".join([*done.issues[:1], done.review.digest]))])
+        roll_back(case, "not hardened", [("Why", " ".join([*done.issues[:1], done.review.digest]))])
     else:
         _keep(case, done, "hardened")

@@ -23,7 +23,7 @@ def survey(case: Case, *, afresh: bool) -> None:
         rerank(case)
         return
     framing = _consult(case, "frame", FRAME)
-    case.board = case.board.but(symptom=framing.symptom, criterion=framing.criterion)
+    case.board = case.board.updated(symptom=framing.symptom, criterion=framing.criterion)
     case.log(
         f"{case.round} framing", [("Symptom", framing.symptom), ("Success criterion", framing.criterion)]
     )
@@ -63,7 +63,7 @@ def _triage(case: Case, afresh: bool) -> None:
     before = flow.baseline(
         case.step("baseline"), checks, repeats=case.options.repeats or 1, flaky_counts=True
     )
-    case.board = case.board.but(triages=case.board.triages + 1, current=None)
+    case.board = case.board.updated(triages=case.board.triages + 1, current=None)
     case.user_can_test |= bool(before.failed)
     needs_commands = case.user_can_test or not (afresh or case.board.untestable)
     triage = case.triage = case.call(
@@ -92,9 +92,9 @@ def _triage(case: Case, afresh: bool) -> None:
     if untestable:  # however rare the problem is, repeating a command says nothing of it
         repeats = case.options.repeats or 1
     if untestable != case.board.untestable:  # an earlier cure was held to the other standard
-        case.board = case.board.but(untestable=untestable, cure=None)
+        case.board = case.board.updated(untestable=untestable, cure=None)
     language = flow.settings.language or case.board.language or triage.language
-    case.board = case.board.but(
+    case.board = case.board.updated(
         commands=commands, repeats=repeats, suite=triage.suite_commands, language=language
     )
     _log_triage(case, triage, CheckReport(commit=flow.commit, results=failed))

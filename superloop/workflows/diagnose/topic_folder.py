@@ -12,7 +12,7 @@ from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.board import Board
 from superloop.workflows.diagnose.topic import RECORDS, record_glob
 
-KEPT = "# Kept even where the project ignores such files.\n!*.json\n!*.log\n!*.md\n!*.patch\n!*.png\n"
+GITIGNORE = "# Kept even where the project ignores such files.\n!*.json\n!*.log\n!*.md\n!*.patch\n!*.png\n"
 
 
 def inside(file: str, *folders: str) -> bool:
@@ -64,7 +64,7 @@ class TopicFolder(BaseModel, frozen=True):
             raise Problem(f"{name} is damaged ({why}). Restore it, or choose another --topic.") from None
         topic = file.name.removesuffix("-board.json")
         log = _text(workdir, file.with_name(f"{topic}-log.md"))
-        return cls(folder=str(name.parent), board=board.but(topic=topic), log=log)
+        return cls(folder=str(name.parent), board=board.updated(topic=topic), log=log)
 
     def path(self, part: str) -> str:
         return f"{self.folder}/{self.board.topic}-{part}"
@@ -76,7 +76,7 @@ class TopicFolder(BaseModel, frozen=True):
 
     def write(self, workdir: Workdir, verdicts: Mapping[str, str]) -> None:
         files = {
-            f"{self.folder}/.gitignore": KEPT,
+            f"{self.folder}/.gitignore": GITIGNORE,
             self.path("log.md"): self.log,
             self.path("board.md"): markdown.page(self.board),
             **{self.path(f"verdicts/{name}.md"): text for name, text in verdicts.items()},

@@ -15,7 +15,7 @@ def spec(flow: Flow) -> Outcome:
     state = SpecState(flow)
     flow.view.display.folded = ["openspec/"]
     try:
-        intake = opening.take_in(flow, state)
+        intake = opening.parse_goal(flow, state)
         brief, subtasks = planning.plan(flow, state, opening.open_change(flow, state, intake))
         state.subtasks = [*map(Progress, subtasks)]
         flow.view.judge = Judge(RESULT_AGAIN, {"brief": brief, "subtasks": state.subtasks}, state.objections)

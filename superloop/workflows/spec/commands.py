@@ -7,7 +7,7 @@ from pathlib import PurePath
 ALWAYS = {"true", ":", "echo", "printf", "sleep", "pwd", "date", "whoami", "uname"}
 FILTERS = {"cat", "tee", "head", "tail", "wc", "sort"}
 # With one of these, a command's status is no longer that of its last part.
-STEERING = {*"(){}!", "if", "for", "while", "until", "case", "set", "trap", "exec", "exit", "return"}
+CONTROL_WORDS = {*"(){}!", "if", "for", "while", "until", "case", "set", "trap", "exec", "exit", "return"}
 
 
 def cannot_fail(command: str) -> bool:
@@ -26,7 +26,7 @@ def cannot_fail(command: str) -> bool:
 
     pipelines: list[tuple[str, bool]] = []
     for joint, words in parts:
-        if words and words[0] in STEERING and words != ["exit", "0"]:
+        if words and words[0] in CONTROL_WORDS and words != ["exit", "0"]:
             return False
         if "<<" in words:
             return False

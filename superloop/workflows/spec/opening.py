@@ -14,7 +14,7 @@ from superloop.workflows.spec.roles import INIT
 from superloop.workflows.spec.state import SpecState
 
 
-def take_in(flow: Flow, state: SpecState) -> Intake:
+def parse_goal(flow: Flow, state: SpecState) -> Intake:
     intake = intake_of(flow.goal, as_markdown=flow.version >= 2)
     state.criteria, state.holder = intake.criteria, "prompt-intake"
     state.summarise(prompt_intake_summary=reports.intake(intake))

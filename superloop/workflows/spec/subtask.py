@@ -57,7 +57,10 @@ class Try:
         flow, brief, step = self.flow, self.brief, self.step(DEV.name)
         subtask, before = self.progress.subtask, flow.commit
         role = replace(
-            DEV, scope=brief.may_develop, message=subtask.description, time_limit=DEV.time_limit + self.slack
+            DEV,
+            scope=brief.may_develop,
+            message=subtask.description,
+            time_limit=DEV.time_limit + self.extra_seconds,
         )
         built = self.state.call(step, role, **self.inputs, fault=self.progress.fault, last=self.is_last)
 
@@ -85,7 +88,10 @@ class Try:
         flow, step = self.flow, self.step(TEST.name)
         message = f"Add evidence for {self.progress.subtask.id}"
         role = replace(
-            TEST, scope=self.brief.is_evidence, message=message, time_limit=TEST.time_limit + self.slack
+            TEST,
+            scope=self.brief.is_evidence,
+            message=message,
+            time_limit=TEST.time_limit + self.extra_seconds,
         )
         inspection = self.state.call(step, role, **self.inputs, built=built, fault=self.progress.fault)
         self.state.report(
@@ -159,7 +165,7 @@ class Try:
         return {**shared, "subtask": progress.subtask, "attempt": progress.tries}
 
     @property
-    def slack(self) -> float:
+    def extra_seconds(self) -> float:
         """Returns the seconds that it takes to run the user's checks twice."""
         return 2 * sum(result.seconds for result in self.brief.before.results)
 
