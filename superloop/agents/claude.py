@@ -187,12 +187,12 @@ def _cause(result: Line, error: object) -> Cause:
 
 
 def _login(data: bytes) -> bytes:
-    """A refresh token works once, so a copy that used it would log the user out."""
+    """Drops the refresh token. It works once, so a copy that used it would log the user out."""
     return edited_json(data, lambda old: {"claudeAiOauth": old["claudeAiOauth"] | {"refreshToken": None}})
 
 
 def _account(data: bytes) -> bytes:
-    """The rest of that file is about the user's other projects and their MCP servers."""
+    """Keeps only the account's keys. The rest is about the user's other projects and their MCP servers."""
     keys = ("primaryApiKey", "oauthAccount", "customApiKeyResponses", "hasCompletedOnboarding", "userID")
     return edited_json(data, lambda old: {key: old[key] for key in keys if key in old})
 

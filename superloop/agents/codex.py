@@ -190,7 +190,7 @@ def _failure(text: str, now: float) -> Reply:
 
 
 def _login(data: bytes) -> bytes:
-    """A refresh token works once, so a copy that used it would log the user out."""
+    """Drops the refresh token. It works once, so a copy that used it would log the user out."""
     return edited_json(
         data, lambda old: old | {"tokens": old.get("tokens") and old["tokens"] | {"refresh_token": ""}}
     )

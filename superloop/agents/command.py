@@ -12,7 +12,7 @@ OUT_OF_QUOTA = 75
 
 
 def reply(output: Output) -> Reply:
-    """The exit code says how the call ended. A result file may give the answer, and what any call used."""
+    """Reads the ending from the exit code, and the answer and the usage from any result file."""
     plain = _by_exit_code(output)
     if output.result_file is None:
         return plain

@@ -147,8 +147,9 @@ def compare(
     tolerant: bool = False,
     skips_are_new: bool = False,
 ) -> Comparison:
-    """If `tolerant`, a test that failed at the start may go on failing, unless `must_pass` selects it.
+    """Sorts each test into a `Change`, by its states at the start and now.
 
+    If `tolerant`, a test that failed at the start may go on failing, unless `must_pass` selects it.
     If `skips_are_new`, a skipped test with no name is taken for a new one, as far as the counts allow.
     """
     found: dict[Change, list[str]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""What superloop knows of package managers: their lock files, their install commands and their folders."""
+"""Lists the lock files, install commands and dependency folders of package managers."""
 
 import posixpath
 from collections.abc import Iterator

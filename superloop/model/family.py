@@ -49,7 +49,7 @@ class Merged(StoredValue, frozen=True):
     ours: str
     theirs: str
     files: list[str]
-    """Those that conflict."""
+    """The files that conflict."""
 
 
 class Conflict(StoredValue, frozen=True):

@@ -43,7 +43,7 @@ class Issue:
     number: int
     is_open: bool
     labels: frozenset[str]
-    """These are in lower case."""
+    """The names of its labels, in lower case."""
     author: str
     updated_at: str
 
@@ -69,7 +69,7 @@ class Comment:
     author: str
     body: str
     place: str = ""
-    """The file and line, of a comment in a review."""
+    """The file and the line that a comment in a review is about."""
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def with_unmatched(results: list[CheckResult], starts: Starts, settings: Setting
 
 
 def _known_names(result: CheckResult, start: CheckResult | None) -> list[str]:
-    """A test that was there at the start is accounted for even if it has no name, or another, now."""
+    """Lists the tests that are named now or were at the start, since one may have lost its name."""
     return [name for each in (result, start) if each and each.suite for name in each.suite.named]
 
 

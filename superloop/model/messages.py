@@ -83,5 +83,8 @@ def _first_line(text: str) -> str:
 
 
 def _says_enough(line: str) -> bool:
-    """Two words will do if the second is a name from the code, as in "Add is_plural()"."""
+    """Returns True if a line is long enough to be a subject.
+
+    Two words will do if the second is a name from the code, as in "Add is_plural()".
+    """
     return len(line.split()) > 2 or not line.isascii() or bool(re.search(r" .*(\w[_.(]|[a-z][A-Z]|`)", line))

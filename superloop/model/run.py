@@ -54,7 +54,7 @@ class Run(Stored):
     pull_key: str | None = None
     """The key of the record that looks after the lineage's pull request, if it is to have one."""
     pull_request: PullRequest | None = Field(default=None, exclude=True)
-    """Redis keeps this beside the record too."""
+    """The state of that pull request. Redis keeps it beside the record."""
     parentage: Parentage | None = None
     children: list[str] = []
     children_usage: Usage = Field(default=Usage(), exclude=True)
@@ -107,7 +107,7 @@ class Run(Stored):
         return None
 
     def refuse_if_child(self) -> None:
-        """A child's work reaches the user only through the run that a person started."""
+        """Raises for a child, whose work reaches the user only through the run that a person started."""
         if self.parent:
             raise WrongState(f"Run {self.id} is a part of run {self.ancestors[0]}. Name that one.")
 

@@ -63,7 +63,7 @@ def _split_commas(value: object) -> object:
 
 
 def _split_each(value: object) -> object:
-    """A repeated option may hold a list in each of its values."""
+    """Splits every value of a repeated option at its commas and spaces."""
     values = value if isinstance(value, list | tuple) else [value]
     return [word for each in values for word in str(each).replace(",", " ").split()]
 

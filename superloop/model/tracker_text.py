@@ -12,12 +12,12 @@ CLOSING = re.compile(
 
 
 def closing_nothing(text: str) -> str:
-    """A forge closes an issue for "fixes #1", and not for "fixes issue #1"."""
+    """Rewords "fixes #1" as "fixes issue #1", for which a forge closes no issue."""
     return CLOSING.sub(lambda found: f"{found[1].rstrip()} issue ", text)
 
 
 def fitted(text: str) -> str:
-    """Only the end is cut, because a cut in the middle could let quoted text out of its fence."""
+    """Cuts an overlong text at its end. A cut in the middle could let quoted text out of its fence."""
     data = text.encode(errors="replace")
     if len(data) <= MOST_CHARACTERS:
         return text

@@ -91,7 +91,7 @@ class NextRound(StoredValue, frozen=True):
 
     run: str
     feedback: str | None
-    """This is None for an update."""
+    """What a revision is to do, or None for an update."""
 
 
 class Pull(Tracked):

@@ -43,13 +43,16 @@ def effect_of(changed: CheckReport, original: CheckReport, starts: Starts) -> Ef
 
 
 def _selects_only_new_tests(original: CheckResult, start: CheckResult | None) -> bool:
-    """Such a command fails on the old files merely because it finds nothing to run."""
+    """Returns True if a command fails on the old files merely because it finds no test to run."""
     suites = [result.suite for result in (original, start) if result]
     return all(suite and not suite.named and not suite.unnamed for suite in suites)
 
 
 def _has_stand_ins(now: Comparison, then: Comparison) -> bool:
-    """Counts alone cannot tell a newly skipped test from a new test that is skipped."""
+    """Returns True if a test was added for each lost one, and none is known to be newly skipped.
+
+    Counts alone cannot tell a newly skipped test from a new test that is skipped.
+    """
     lost, added, skipped = (
         now.count(*changes) - then.count(*changes)
         for changes in (LOST, [Change.ADDED], [Change.NEWLY_SKIPPED])

@@ -7,7 +7,7 @@ from superloop.model.suite import State, Suite
 
 
 def read(xml: bytes) -> Suite | None:
-    """Returns None if the XML is not well formed, as when its writer was killed."""
+    """Returns a report's tests, or None if it is not well formed, as when its writer was killed."""
     try:
         root = ElementTree.fromstring(xml.strip())
     except (ElementTree.ParseError, ValueError, LookupError):  # the last two are for an unknown encoding

@@ -46,7 +46,10 @@ PYTEST_FAILURE = re.compile(r"^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$",
 
 
 def read(text: str) -> list[Suite]:
-    """Totals come first, since a runner that prints them may quote another's output in a failure."""
+    """Returns the suites in a runner's output.
+
+    Totals come first, since a runner that prints them may quote another's output in a failure.
+    """
     return [*_totals(text)] or [*_unittest(text), *_cargo(text), *_go(text), *_go_json(text), *_tap(text)]
 
 

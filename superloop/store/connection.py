@@ -105,7 +105,7 @@ class Connection:
         return list(self._guarded(self._forbidden, requests))
 
     def _forbidden(self, requests: list[Request]) -> list[Request]:
-        """Redis checks a request as it joins a transaction, which is dropped with its connection."""
+        """Queues each request in a transaction, where Redis checks it, and then drops the connection."""
         found = []
         connection: Any = self._client.connection_pool.make_connection()
         try:

@@ -22,7 +22,7 @@ def write(file: Path, steps: Mapping[str, str]) -> None:
 
 
 def digest(steps: Mapping[str, str]) -> str:
-    """`claim.lua` works out the same."""
+    """Hashes the steps in the same way as `claim.lua` does."""
     return _sha1("".join(sorted(_sha1(f"{name}\n{step}") for name, step in steps.items())))
 
 

@@ -30,7 +30,10 @@ class Stale(Exception):
 
 
 class Lease:
-    """The holder changes `run` and `journal`, then calls `save` or `release`. A write can be retried."""
+    """A claim on one run. Its holder changes `run` and `journal`, then calls `save` or `release`.
+
+    A write that fails can be retried.
+    """
 
     def __init__(
         self, redis: Connection, token: int, seconds: float, run: Run, steps: dict[str, str], stop: str | None

@@ -7,7 +7,7 @@ from superloop.model.text import listing
 from superloop.store.connection import GRANT, PREFIX, Connection, Request
 
 OLDEST_VERSION = (6, 2)
-"""It brought ZMSCORE, and ranges of a stream that leave out their start."""
+"""This version brought ZMSCORE, and ranges of a stream that leave out their start."""
 
 # Each command, with arguments that would be valid after a key.
 ON_A_KEY = {

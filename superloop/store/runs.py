@@ -216,7 +216,7 @@ class Runs:
         return decode_journal(self._redis.command("HGETALL", _key(run_id, ":steps")))
 
     def display(self, run_id: str) -> Display | None:
-        """Returns None if none is stored, as for a run of format 1, or if it cannot be read."""
+        """Returns a run's stored display, or None if it has none, as in format 1, or it cannot be read."""
         with suppress(ValidationError):
             return Display.model_validate_json(self._redis.command("HGET", _key(run_id), "display") or "")
         return None
@@ -266,7 +266,7 @@ class Runs:
         purpose: Literal["job", "change"] = "job",
         known: dict[str, str] | None = None,
     ) -> Lease | None:
-        """Returns None if the ticket is stale, somebody holds the run, or it cannot be read.
+        """Takes a run's lease. Returns None if the ticket is stale, or the run is held or cannot be read.
 
         The lease on a damaged run is left to run out, so the watchdog looks at it again, and resumes it once
         it is repaired. `known` are the stored steps as the caller has last seen them.

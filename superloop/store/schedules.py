@@ -18,7 +18,7 @@ class Schedules:
         self._redis = redis
 
     def save(self, schedule: Schedule, wake_at: float | None = None) -> bool:
-        """Returns False if somebody else has written or removed it, or a new schedule's name is taken."""
+        """Stores a schedule. Returns False if somebody else has changed it, or a new one's name is taken."""
         read, schedule.revision = schedule.revision, secrets.token_hex(8)
         record = FORMAT, schedule.model_dump_json(), schedule.node or ANY_NODE, wake_at or schedule.due_at
         return bool(self._redis.script("schedule_save", schedule.name, read, schedule.revision, *record))

@@ -43,20 +43,23 @@ def _decoded(name: str, text: str) -> Tracked:
 
 
 class Turn:
-    """The holder changes `record`, and calls `save` before and after anything that it does outside."""
+    """One process's lock on a record.
+
+    The holder changes `record`, and calls `save` before and after anything that it does outside.
+    """
 
     def __init__(self, redis: Connection, seconds: float, token: str, record: Tracked) -> None:
         self._redis, self._seconds, self._token, self.record = redis, seconds, token, record
 
     def renew(self) -> None:
-        """Raises Stale if another process has taken over."""
+        """Extends the lock, or raises `Stale` if another process has taken over."""
         self._write("", "")
 
     def save(self) -> None:
         self._write(self.record.model_dump_json(), "")
 
     def end(self, next_in: float | None) -> None:
-        """With no time, the record rests until something wakes it."""
+        """Saves and unlocks the record. It is due in `next_in` seconds or, with None, when it is woken."""
         self._write(self.record.model_dump_json(), "never" if next_in is None else next_in)
 
     def _write(self, text: str, next_in: str | float) -> None:
@@ -72,7 +75,7 @@ class Tracking:
         self._redis, self._seconds = redis, lease_seconds
 
     def create(self, record: Tracked) -> bool:
-        """Returns False if there is such a record. Either way, it is looked at soon."""
+        """Stores a record, or returns False if it exists. Either way, it is looked at soon."""
         if isinstance(record, Watch):
             self._redis.command("SADD", WATCHES, record.key)
         return bool(
@@ -100,7 +103,7 @@ class Tracking:
         return Turn(self._redis, self._seconds, token, _decoded(name, text)) if text else None
 
     def remove(self, name: str) -> bool:
-        """Whoever holds its lock loses that, and so cannot write it back."""
+        """Deletes a record with its lock, so that a holder cannot write it back."""
         owner = self._redis.command("HGET", _key(name), "owner") or ANY
         removed, *_ = self._redis.commands(
             [

@@ -232,7 +232,7 @@ class Flow:
         return parse_result(list[Child], self._result(request))[0]
 
     def cancel(self, name: str, children: Sequence[Child]) -> None:
-        """Cancels those that have not ended. The end of this run does so too."""
+        """Cancels the children that have not ended. The end of this run does so too."""
         self._result(requests.Cancel(name, [child.id for child in children]))
 
     def adopt(self, name: str, child: Child) -> None:

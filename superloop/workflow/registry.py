@@ -180,7 +180,7 @@ def _require_template(role: Role[Any], folder: Path | None) -> None:
 
 
 def _with_common_roles(workflow: Workflow) -> Workflow:
-    """Any run may be revised, and may meet a conflict. So it has a worker and a reviewer."""
+    """Adds a worker and a reviewer if they are missing, since any run may be revised or meet a conflict."""
     own = {role.name for role in workflow.roles}
     more = [role for role in (REVISER, REVIEWER) if role.name not in own]
     return replace(workflow, roles=[*workflow.roles, *more])

@@ -108,7 +108,7 @@ class AwaitChildren:
     skip_blocked: bool = False
 
     def is_over(self, children: Sequence[Child], *, stuck: int) -> bool:
-        """`stuck` is the number of those that wait for a person."""
+        """Returns True if the wait has ended. `stuck` is the number of children that wait for a person."""
         going = sum(not child.status.final for child in children)
         if self.first:
             return going < len(children)

@@ -171,7 +171,7 @@ class Simulation:
         self._workflows[name] = workflow
 
     def _play_child(self, request: Start) -> Child:
-        """A child runs to its end as soon as it is started."""
+        """Runs a child to its end at once, and returns it as it was when it started."""
         run, child_id = self.run, f"{self.run.id}.{len(self.children) + 1}"
         child = Simulation(self._home, request.goal, self._agent, choices=self._choices, shell=self._shell)
         child.calls, child._workflows = self.calls, self._workflows

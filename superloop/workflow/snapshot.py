@@ -19,7 +19,7 @@ def is_file(name: object) -> bool:
 
 
 def take(file: Path, snapshots: Path) -> str:
-    """Returns the digest."""
+    """Copies a workflow's file and its templates into `snapshots`, and returns their digest."""
     if not file.is_file():
         raise BadInput(f"There is no workflow file {file}. `superloop workflow new FILE` writes one.")
     found = [file, *(each for pattern in TEMPLATES for each in file.parent.glob(pattern) if each.is_file())]

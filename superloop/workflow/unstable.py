@@ -1,4 +1,4 @@
-"""More that the built-in workflows use. Any release may change it."""
+"""Exports what the built-in workflows use beyond the public API. Any release may change it."""
 
 from superloop.model.config_table import ConfigTable
 from superloop.model.display import Table

@@ -33,7 +33,10 @@ def accept_blocked(engine: Engine, run: Run) -> None:
 
 
 def accept_ended(engine: Engine, run: Run) -> None:
-    """The status stays. A COMPLETED run needs this only to be excused from other runs' checks."""
+    """Accepts an ended run's work, and leaves its status as it is.
+
+    A COMPLETED run needs this only to be excused from other runs' checks.
+    """
     run.refuse_if_child()
     if run.is_done and not run.clashes:
         raise WrongState(f"Run {run.id} needs no accepting: its evidence is {run.result.evidence}.")

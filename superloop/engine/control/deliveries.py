@@ -129,7 +129,7 @@ def _examined(
 
 
 def _with_record(run: Run, found: Delivery) -> Delivery:
-    """A branch that merges cleanly is still not ready if `merge` has set it aside."""
+    """Corrects a state by the run's record: a successor supersedes it, and a failed `merge` is a conflict."""
     record = run.result.merge
     if run.successor and found.state is not MERGED:
         return _superseded(run)

@@ -1,4 +1,4 @@
-"""The merge queue. A run's branch is merged only if the result passes its checks, and those merged before."""
+"""Merges runs' branches in turn, each only if the result passes its checks and those merged before."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -46,7 +46,10 @@ class MergeOptions:
 
 
 class MergeQueue(ExitStack):
-    """Use it in a `with` block. `merge` raises if it sets a run aside, and the target is then unchanged."""
+    """Merges runs one after another. Use it in a `with` block.
+
+    `merge` raises if it sets a run aside, and the target is then unchanged.
+    """
 
     def __init__(self, engine: Engine, options: MergeOptions, say: Say) -> None:
         super().__init__()
@@ -199,7 +202,7 @@ def _kind_of_mirror(run: Run) -> tuple[str, bool]:
 
 
 def _confined_like(run: Run, other: Run) -> Run:
-    """The checks of another run execute this run's code, so they get its sandbox if they have none."""
+    """Gives `other` the sandbox of `run` if it has none, since its checks will execute that run's code."""
     if other.settings.sandbox or not run.settings.sandbox:
         return other
     settings = other.settings.model_copy(update=run.settings.model_dump(include={"sandbox", *SANDBOX_KEYS}))

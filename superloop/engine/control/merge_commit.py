@@ -12,7 +12,7 @@ from superloop.workspace.workspace import file_changes
 
 
 def plain(git: Git, run: Run, rules: CommitRules, tree: str, old: str, tip: str) -> str:
-    """It is a fast-forward only if the branch's own commits stay its line of first parents."""
+    """Returns a merge commit, or `tip` if a fast-forward keeps the branch's line of first parents."""
     length = git("rev-list", "--first-parent", "--count", f"{old}..{tip}")
     if git.maybe("rev-parse", "--verify", "--quiet", f"{tip}~{length}") == old:
         return tip
@@ -24,7 +24,7 @@ def plain(git: Git, run: Run, rules: CommitRules, tree: str, old: str, tip: str)
 def squashed(
     git: Git, run: Run, rules: CommitRules, tree: str, into: str, old: str, message: str, say: Say
 ) -> str:
-    """The hooks run in a clean checkout before the checks do, so whatever they change is checked too."""
+    """Makes one commit of the work. The user's hooks run before the checks, so their edits are checked."""
     if not rules.active_hooks:
         return commit_of(git, tree, [old], message, *rules.signing)
     assert git.git_dir

@@ -13,7 +13,7 @@ from superloop.store.lease import Lease
 
 
 def resume_dead_jobs(engine: Engine) -> None:
-    """A job's fence file names its token and its process. If both have let go of it, the job is dead."""
+    """Resumes each held run whose job is dead: its fence file is unlocked, and its process is gone."""
 
     def resume(lease: Lease) -> None:
         recovery.interrupt(lease, engine.redis.now())

@@ -75,7 +75,7 @@ def _check(shell: Shell, check: hidden.Check, visible: CheckReport | None = None
 
 
 def check_in_mirror(shell: Shell, git: Git, commit: str, visible: CheckReport | None = None) -> CheckReport:
-    """If the caller has run the `visible` checks already, only the hidden ones are left to run."""
+    """Runs the checks on a commit of a mirror, or only the hidden ones if `visible` has the others."""
     source, scratch = git.git_dir, shell.logs / "checkout"
     assert source
     try:

@@ -51,7 +51,7 @@ def set_up_workspace(shell: Shell, workspace: Workspace) -> None:
 
 
 def _make_venv(run: Run, venv: Path) -> None:
-    """Only an in-place run writes to a folder that the user's Python may import from."""
+    """Makes the run's venv. Only an in-place run writes where the user's Python may import from."""
     is_exposed = run.settings.sandbox and run.settings.in_place
     python.shadow_venv(run.placement.path, venv, confinement.of_tools(run) if is_exposed else None)
 

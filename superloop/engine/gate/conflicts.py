@@ -41,7 +41,10 @@ def undone(run: Run, git: Git) -> list[str]:
 
 
 def objection(run: Run, git: Git) -> str | None:
-    """A conflict may be settled in the branch's favour, but no other change of the base's may be lost."""
+    """Says what is wrong with an update's work, if anything.
+
+    A conflict may be settled in the branch's favour, but no other change of the base's may be lost.
+    """
     if not run.update:
         return None
     asked = "diff-tree", "-r", "-z", "--name-only", "--find-renames", "--diff-filter=r"

@@ -19,14 +19,14 @@ def of_workspace(run: Run, workspace: Workspace, mark: str) -> ExecEnv:
 
 
 def of_scratch(run: Run, root: Path, venv: Path, source: Path, mark: str) -> ExecEnv:
-    """`root` is a checkout of the git directory `source`. It gets no cache, since agents write to that."""
+    """Returns the environment of `root`, a checkout of `source`. It gets no cache, which agents write to."""
     return _exec_env(run, root, venv, mark, confinement.of_checkout(run, root, venv, source), None)
 
 
 def _exec_env(
     run: Run, root: Path, venv: Path, mark: str, sandbox: Sandbox | None, cache: Path | None
 ) -> ExecEnv:
-    """The environment holds no model key and no Redis URL."""
+    """Builds an environment that holds no model key and no Redis URL."""
     env = allowed(ALWAYS)
     if sandbox:
         env = confinement.variables(env, cache)

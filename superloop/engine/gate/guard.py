@@ -94,7 +94,7 @@ class Examination:
         )
 
     def _starts_with_old_tests(self) -> Starts:
-        """The start of a command that an agent proposed may have been measured with the new tests."""
+        """Leaves out the starts of agents' own checks, which may have been measured with the new tests."""
         starts, own = self._shell.starts or {}, self._shell.run.settings.check
         return {command: start for command, start in starts.items() if command in own or start.tolerant}
 
@@ -110,7 +110,7 @@ class Examination:
         return suspects, suspects
 
     def _dependence_on_new_tests(self) -> Guarded | None:
-        """A new test file could patch the code as it loads, so the mended tests must pass without it."""
+        """Returns the new test files, if the mended tests fail without them. One could patch the code."""
         files = self._guard.new_test_modules(self._changed)
         if not (files and self._can_try and self._report.count(Change.MENDED)):
             return None
@@ -130,7 +130,10 @@ class Examination:
         return objections
 
     def _skips_from_source(self) -> list[str]:
-        """Results cannot expose the skip of a test that did not load at the start, so the source is read."""
+        """Objects to skips that the work has added to the source.
+
+        Results cannot expose the skip of a test that did not load at the start, so the source is read.
+        """
         skipped = self._report.count(Change.SKIPPED)
         if not skipped or not (files := [*filter(self._guard.gains_skip, self._changed)]):
             return []

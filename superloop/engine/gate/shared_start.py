@@ -104,7 +104,7 @@ def _text_of(file: Path) -> str:
 
 
 def _is_shareable(report: CheckReport) -> bool:
-    """A flaky, cut or missing command is tried by each run, and a page's pictures are one run's files."""
+    """Returns False if a command was flaky, cut short or missing, or left one run's screenshots."""
     return not any(
         each.flaky or each.visits or each.exit_code in (None, 126, 127) or each.missing
         for each in report.results

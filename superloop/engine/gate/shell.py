@@ -54,7 +54,7 @@ class Shell:
         return git_for(self.run, {MARK: self.mark}, self.should_stop)
 
     def set_up(self, exec_env: ExecEnv) -> CheckResult | None:
-        """Returns the `--setup` command that failed, if any. Having no model key, it may reach any host."""
+        """Runs `--setup`, and returns the failure, if any. It has no model key, so it may reach any host."""
         exec_env = exec_env.changing_sandbox(lambda own: replace(own, network=own.network.opened()))
         for command in self.run.settings.setup:
             self.log(f"Setting up: {one_line(command)}")
@@ -94,7 +94,7 @@ class Shell:
         return result
 
     def _is_settled(self, result: CheckResult) -> bool:
-        """A failure at a suite's start is forgiven from then on, so it has to be seen twice."""
+        """Returns True if no retry is needed. A suite's failure at the start must be seen twice."""
         return result.passed and not (self.tolerant and result.is_still_red)
 
     def _retries(self, command: str) -> int:

@@ -26,7 +26,10 @@ def repository_of(config: NodeConfig, target: Target) -> Repository:
 
 
 def require_possible(config: NodeConfig, settings: Settings, target: Target) -> Repository:
-    """With an outside Redis, another node's beat may be the one that has the token."""
+    """Returns the repository for a run's pull request, or raises if none could be opened.
+
+    With an outside Redis no token is needed here, since another node's beat may have it.
+    """
     if settings.in_place or not target.branch:
         raise BadInput("A pull request needs a run that starts from a branch, and is not in place.")
     site = forges.site_of(config, repository := repository_of(config, target))
@@ -40,7 +43,10 @@ def key_for(run_id: str) -> str:
 
 
 def track(engine: Engine, run: Run, repository: Repository) -> None:
-    """It comes before the run is stored, so that no crash leaves a run whose pull request is forgotten."""
+    """Stores the record that looks after a run's pull request.
+
+    Call it before the run is stored, so that no crash leaves a run whose pull request is forgotten.
+    """
     node = None if run.target.is_url else run.placement.node
     engine.tracking.create(
         Pull(key=key_for(run.id), repository=repository, node=node, run=run.id, nonce=secrets.token_hex(8))

@@ -23,7 +23,7 @@ def first_job(settings: Settings) -> Job:
 
 
 def submit(engine: Engine, draft: Draft, run_id: str | None = None) -> Run:
-    """If `run_id` is given and a run has it, that run is the result of an earlier try, and is returned."""
+    """Stores and queues a run. If a run has `run_id` already, an earlier try made it, and it is returned."""
     if run_id and engine.runs.many([run_id]):
         return engine.runs.get(run_id)
     if not draft.round:
@@ -57,7 +57,7 @@ def store(
 
 
 def refuse_variables_without_worker(engine: Engine, draft: Draft) -> None:
-    """The submitter's values stay on their machine, and another node would use its own in their place."""
+    """Refuses `pass-env` values if no worker runs here, since they never leave this machine."""
     is_remote = draft.start.target.is_url and engine.config.redis_url
     if draft.variables and is_remote and engine.home.node not in engine.nodes.known():
         raise BadInput(

@@ -13,7 +13,7 @@ MOST_PORTS = 100
 
 
 def require_valid(settings: Settings, home: Home, *, is_here: bool) -> None:
-    """`is_here` means that the run will use this machine's files."""
+    """Refuses unusable sandbox settings. Paths are checked only if the run uses this machine (`is_here`)."""
     if len(settings.sandbox_ports) > MOST_PORTS:
         raise BadInput(f"sandbox-ports has more than {MOST_PORTS} ports.")
     listed = {"sandbox-read": settings.sandbox_read, "sandbox-write": settings.sandbox_write}

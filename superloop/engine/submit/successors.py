@@ -31,7 +31,7 @@ MAX_FEEDBACK_BYTES = 100_000
 
 
 def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, options: dict[str, Any]) -> Draft:
-    """It starts from the old run's work, and is measured from that run's start."""
+    """Drafts a retry, which starts from the old run's work and is measured from that run's start."""
     if old.update and not old.is_done:
         draft = draft_update(engine, old, caller)
         draft = replace(draft, settings=amended(draft.settings, options))
@@ -50,7 +50,7 @@ def draft_retry(engine: Engine, old: Run, note: str | None, caller: Caller, opti
 def draft_revision(
     engine: Engine, old: Run, feedback: str, caller: Caller, checks: list[str], head: str | None = None
 ) -> Draft:
-    """`checks` are added to the old run's."""
+    """Drafts a revision that acts on `feedback`. `checks` are added to the old run's."""
     if not feedback.strip() or len(feedback.encode(errors="replace")) > MAX_FEEDBACK_BYTES:
         raise BadInput("The feedback must hold some text, and at most 100 KB.")
     old = _before_failed_updates(engine, old)
@@ -84,7 +84,7 @@ def draft_round(
 def draft_update(
     engine: Engine, old: Run, caller: Caller, head: str | None = None, base: str | None = None
 ) -> Draft:
-    """It starts from the base branch as it is now, and its first step merges the old run's work with that."""
+    """Drafts an update. It starts from the base branch as it is now, and first merges the old run's work."""
     old = _before_failed_updates(engine, old)
     draft = draft_successor(engine, old, caller, old.settings, head)
     if not old.is_done:
@@ -122,7 +122,7 @@ def draft_update(
 
 
 def _before_failed_updates(engine: Engine, run: Run) -> Run:
-    """An update that did not complete may hold conflict markers, so nothing is built on it."""
+    """Returns the lineage's latest run that is not a failed update, which may hold conflict markers."""
     for earlier in reversed(engine.runs.with_forerunners(run)):
         if not (earlier.update and earlier.status.final and not earlier.is_done):
             return earlier
@@ -141,7 +141,10 @@ def _base_now(old: Run) -> StartPoint:
 
 
 def _inherited_fields(engine: Engine, old: Run, *clashing: Run) -> dict[str, Any]:
-    """A run that did not complete may never have reached its forerunner's checks, so those are kept too."""
+    """Returns the checks, suites and account that a round takes from its forerunners.
+
+    A run that did not complete may never have reached its forerunner's checks, so those are kept too.
+    """
     checks, suites = [], [suite for run in clashing for suite in run.suites]
     for run in reversed(engine.runs.with_forerunners(old)):
         failed = _failed_checks(run)
@@ -164,7 +167,7 @@ def _unchecked(old: Run, settings: Settings) -> list[str]:
 
 
 def _with_what_was_accepted(old: Run) -> Settings:
-    """An update mends only what its merge breaks. So changed tests and failing checks stay accepted."""
+    """Returns an update's settings, in which changed tests and failing checks stay accepted."""
     settings, gate = old.settings, old.result.gate
     changes: dict[str, object] = {
         "may_edit": [*settings.may_edit, *map(glob.escape, old.result.changed_tests)]
@@ -179,7 +182,7 @@ def _with_what_was_accepted(old: Run) -> Settings:
 
 
 def _agents_of_rounds(old: Run) -> dict[str, Agent]:
-    """The agent that wrote the work goes on with it, and the one that reviewed it does so again."""
+    """Returns a round's agents: the one that wrote the work goes on, and so does its reviewer."""
     if {REVISER.name, REVIEWER.name} <= old.agents.keys():
         return old.agents
     roles = registry.get(old.settings.workflow).roles

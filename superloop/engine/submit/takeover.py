@@ -22,7 +22,7 @@ from superloop.workspace.target import StartPoint
 def draft_successor(
     engine: Engine, old: Run, caller: Caller, settings: Settings, head: str | None = None
 ) -> Draft:
-    """`head` is the commit to go on from, if that is not where the old run's branch is."""
+    """Drafts a run that goes on from `old`: from the commit `head` if given, or else from its branch."""
     replaces = _place_to_take(engine, old)
     if not old.settings.workflow_snapshot:
         registry.require_known(old.settings.workflow)

@@ -8,7 +8,7 @@ from superloop.workspace import target
 
 
 def draft_from(template: Template, goal: str, name: str) -> Draft:
-    """The run starts from the target as it is now."""
+    """Drafts a run that starts from the template's target as it is now."""
     draft = Draft(
         goal=goal,
         settings=template.settings.model_copy(update={"name": name}),

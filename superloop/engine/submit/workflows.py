@@ -13,7 +13,7 @@ def chosen(home: Home, settings: Settings) -> Workflow:
 
 
 def share(engine: Engine, settings: Settings) -> None:
-    """A node that lacks the snapshot has the settings from one that has shared it."""
+    """Stores the workflow's snapshot in Redis. If this node lacks it, another has stored it already."""
     if (digest := settings.workflow_snapshot) and (folder := engine.home.workflows / digest).exists():
         Snapshots(engine.redis).put(digest, snapshot.packed(folder))
 

@@ -72,7 +72,7 @@ def _until_one_passes(flow: Flow, candidates: list[Child]) -> list[Child]:
 
 
 def strongest(passed: list[Child]) -> list[Child]:
-    """Of those with the strongest evidence, work that leaves the tests alone goes first."""
+    """Returns the children with the strongest evidence, preferring those that left the tests alone."""
 
     def rank(child: Child) -> tuple[int, bool]:
         return [*Evidence].index(child.evidence or Evidence.CLAIMED), bool(child.changed_tests)

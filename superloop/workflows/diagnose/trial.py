@@ -12,7 +12,7 @@ from superloop.workflows.diagnose import markdown
 from superloop.workflows.diagnose.answers import A_COMMAND, Repair, RepairReview
 
 DOCUMENTS = (".md", ".markdown", ".rst", ".adoc", ".org")
-"""Not `.txt`, since `requirements.txt` and `CMakeLists.txt` change what a project does."""
+"""`.txt` is left out, since `requirements.txt` and `CMakeLists.txt` change what a project does."""
 
 
 class Files(BaseModel, frozen=True):

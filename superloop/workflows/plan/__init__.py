@@ -51,7 +51,7 @@ def _agreed_plan(flow: Flow, before: CheckReport, earlier: Progress) -> Plan | N
 
 
 def _question(plan: Plan) -> Question:
-    """None of the plan's commands has run yet, and each is shown whole."""
+    """Asks for approval of a plan. Its commands have not run yet, so each is shown whole."""
     lines = [f"Shall this plan of {len(plan.parts)} parts be carried out?"]
     for part in plan.parts:
         after = f" (after {', '.join(part.needs)})" if part.needs else ""
@@ -63,7 +63,7 @@ def _question(plan: Plan) -> Question:
 
 
 def _check_the_whole(flow: Flow, parts: Parts) -> Outcome:
-    """An agent is called to write only if the gate or the reviewer finds the merged work wanting."""
+    """Gates and reviews the merged work, and calls an agent to mend it only if either fails."""
     progress = parts.progress
     own = [*flow.settings.check, *(check for part in progress.finished for check in part.checks)]
     suite = flow.suite("suite", [each for each in progress.test_commands if each not in own]).commands

@@ -38,7 +38,7 @@ class Parts:
     _running: dict[str, Child] = field(default_factory=dict)
 
     def carry_out(self) -> None:
-        """A part that fails holds up only those that need it."""
+        """Runs and merges the parts. One that fails holds up only those that need it."""
         flow, progress, waits = self.flow, self.progress, 0
         self.show()
         while self._start_ready():
@@ -68,7 +68,7 @@ class Parts:
         display.tables["Parts"] = Table(headings=["part", "state", "needs", "goal"], rows=rows)
 
     def _start_ready(self) -> bool:
-        """Returns True if any part is running."""
+        """Starts the parts whose needs are merged, and returns True if any part is running."""
         finished = {part.name for part in self.progress.finished}
         for part in self.progress.left:
             if self._state_of(part) == "not started" and finished.issuperset(part.needs):

@@ -1,4 +1,4 @@
-"""The types of artifact that the roles of `spec` deliver."""
+"""Defines the types of artifact that the roles of `spec` deliver."""
 
 from enum import StrEnum, auto
 

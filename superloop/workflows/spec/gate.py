@@ -118,7 +118,7 @@ class Offer:
             yield "A browser run was called for and not made, and no fallback is recorded."
 
     def _commands(self, criterion: Criterion) -> list[str]:
-        """A suite that was red is evidence only if all of it passes, now and from then on."""
+        """Lists a criterion's commands. A suite that failed before counts only if all of it passes."""
         offered = (command for result in self._results(criterion) for command in result.commands)
         return [*dict.fromkeys(map(self.tests.in_full, offered))]
 
