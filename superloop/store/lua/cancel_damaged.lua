@@ -6,7 +6,8 @@ redis.call('HSET', key, 'cancelled', 1)
 redis.call('HINCRBY', key, 'token', 1)
 redis.call('HDEL', key, 'stop', 'parked')
 redis.call('HDEL', P .. 'folders', id)
-for _, index in ipairs({'unfinished', 'worklist', 'leases', 'due', 'unsent', 'queued:' .. (redis.call('HGET', key, 'lane') or '')}) do
+local lane = redis.call('HGET', key, 'lane') or ''
+for _, index in ipairs({'unfinished', 'worklist', 'leases', 'due', 'unsent', 'queued:' .. lane}) do
   redis.call('ZREM', P .. index, id)
 end
 update_batch(id, true, true)

@@ -37,7 +37,8 @@ local function notify(notice)
   end
 end
 
--- Brings the meters of the day, the batch and any ancestors level with a run's own total, so a repeat adds nothing.
+-- Adds to the meters of the day, the batch and any ancestors what a run's total has grown by.
+-- So a repeated call adds nothing.
 local function charge(id, meters, what, total)
   local more = total - (redis.call('HGET', run_key(id), what) or 0)
   if math.abs(more) < 1e-9 then return end
@@ -47,7 +48,9 @@ local function charge(id, meters, what, total)
 end
 
 -- Adds an entry to the feed, from which the dashboard and the API's event stream learn what has changed.
-local function announce(kind, json) redis.call('XADD', P .. 'feed', 'MAXLEN', '~', 2000, '*', 'kind', kind, 'data', json) end
+local function announce(kind, json)
+  redis.call('XADD', P .. 'feed', 'MAXLEN', '~', 2000, '*', 'kind', kind, 'data', json)
+end
 
 -- Makes a watch, an issue or a pull request due. One that is being looked at just now is looked at again.
 local function wake_tracked(name)
@@ -58,8 +61,9 @@ local function wake_tracked(name)
   redis.call('ZADD', P .. 'tracked-due:' .. owner, now, name)
 end
 
--- changes: {run = JSON, state = JSON, display = JSON, steps = {name = JSON}, events = {{kind, text}}, notices = {JSON},
---           meters = {key}, spent = {calls = n, cost = n}}; a mere renewal has no run and has spent nothing.
+-- Stores a holder's changes. Those of a mere renewal have no run, and have spent nothing.
+-- changes: {run = JSON, state = JSON, display = JSON, steps = {name = JSON}, events = {{kind, text}},
+--           notices = {JSON}, meters = {key}, spent = {calls = n, cost = n}}
 local function write(id, changes)
   local key = run_key(id)
   if changes.run then redis.call('HSET', key, 'format', FORMAT, 'run', changes.run) end
@@ -108,7 +112,7 @@ local function request_stop(id, stop)
   for _, child in ipairs(redis.call('SMEMBERS', key .. ':children')) do request_stop(child, stop) end
 end
 
--- Wakes a run's parent if the run has ended or is stuck, or was stuck before, and cancels the children of one that has ended.
+-- Wakes a run's parent if the run has ended, is stuck or was stuck. Cancels the children of an ended run.
 local function update_family(id, rests, final)
   local key = run_key(id)
   local parent = redis.call('HGET', key, 'parent')
@@ -117,7 +121,8 @@ local function update_family(id, rests, final)
     if rests then redis.call('HSET', key, 'rests', 1) end
     if rests or rested then wake(parent) end
   end
-  for _, child in ipairs(final and redis.call('SMEMBERS', key .. ':children') or {}) do request_stop(child, 'cancel') end
+  if not final then return end
+  for _, child in ipairs(redis.call('SMEMBERS', key .. ':children')) do request_stop(child, 'cancel') end
 end
 
 -- Notes in a run's batch whether the run is at rest or has ended, and wakes the runs that need it.
@@ -130,5 +135,7 @@ local function update_batch(id, rests, final)
   if changed or final then
     for _, other in ipairs(redis.call('SMEMBERS', run_key(id) .. ':needed_by')) do wake(other) end
   end
-  if changed and redis.call('EXISTS', busy) == 0 then notify(cjson.encode({kind = 'batch_finished', about = batch})) end
+  if changed and redis.call('EXISTS', busy) == 0 then
+    notify(cjson.encode({kind = 'batch_finished', about = batch}))
+  end
 end
