@@ -14,12 +14,14 @@ from celery import signals
 from celery.concurrency.asynpool import AsynPool
 
 from superloop.api.wiring import this_node
+from superloop.engine.calls import prompts
 from superloop.engine.control.restart import resume_dead_jobs
 from superloop.engine.job.orphans import end_orphans
 from superloop.engine.submit import agent_selection
 from superloop.model.errors import Problem
 from superloop.model.node import Node
 from superloop.model.run import SANDBOX_QUEUES
+from superloop.model.settings import DEFAULT_WORKFLOW
 from superloop.process.sandbox.trial import require_sandbox
 from superloop.store.codec import FORMAT
 from superloop.workflow import registry
@@ -33,7 +35,9 @@ SANDBOX_RETRY_SECONDS = 300
 
 def share_memory(**_: object) -> None:
     """Freezes the heap before a fork, or the collector would make each pool process copy every page."""
-    registry.every()  # or each pool process would import its own
+    # Or each pool process would import the workflows, and compile the default one's prompts, for itself.
+    for role in registry.every()[DEFAULT_WORKFLOW].roles:
+        prompts.compile_for(role)
     gc.freeze()
 
 

@@ -80,6 +80,13 @@ def for_successor(run: ManualRun, folder: Path) -> str:
     return _template("manual.md.j2").render(record=run, folder=folder, drift=lambda: found)
 
 
+def compile_for(role: Role[Any]) -> None:
+    """Compiles now the templates that a call in this role would compile."""
+    environment = _template("call.md.j2", *role.folders).environment
+    for name in environment.list_templates(extensions=["j2"]):
+        environment.get_template(name)
+
+
 def _call(run: Run, role: Role[Any], /, **inputs: object) -> str:
     options = registry.options_of(run.settings)
     template = _template("call.md.j2", *role.folders)
