@@ -30,6 +30,7 @@ from superloop.process.sweep import marked, sweep
 from superloop.services import daemon
 from superloop.services.state import StackFiles
 from superloop.services.valkey import server_program
+from superloop.tasks.stop import stop
 from tests.harness import warm
 from tests.harness.waiting import until
 
@@ -119,7 +120,13 @@ class Node:
         return submitting.draft(Session(self.home), goal, options)
 
     def cancel(self, run):
-        with Session(self.home) as session:
+        """What `cancel` does, without the cost of its own process for the stop."""
+
+        def stop_here(engine, run_ids):
+            for run_id in run_ids:
+                stop(engine, run_id)
+
+        with Session(self.home) as session, mock.patch.object(steering, "stop_runs", stop_here):
             steering.stop(session, run.id, Stop.CANCEL)
             return self.get(run)
 

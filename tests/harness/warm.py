@@ -10,7 +10,12 @@ from superloop.cli.main import main
 from tests.harness.waiting import PATIENCE_SECONDS
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["superloop.cli.start", "superloop.cli.status", "superloop.celery_app"])
+FORKS.set_forkserver_preload(
+    [
+        *(f"superloop.cli.{verb}" for verb in ("main", "start", "status", "merge", "report")),
+        *("superloop.celery_app", "celery.app.amqp", "celery.backends.base"),
+    ]
+)
 
 
 def run(arguments, cwd, env, stdin):

@@ -116,7 +116,8 @@ def test_a_faulty_workflow_blocks_its_own_run_and_no_other(node, repo, script, w
     assert ("own.py, line" in run.detail, cause in run.detail) == (True, True), run.detail
     assert (node.settled(other).result.evidence, node.counted(other)) == ("checked", ["success"])
     assert "own.py, line" in node.cli("status", run.id).stdout
-    assert node.cancel(run).status == "CANCELLED"
+    node.cli("cancel", run.id)
+    assert node.get(run).status == "CANCELLED"
 
 
 def test_a_loop_that_never_lets_go_of_the_interpreter_is_named_too(new_node, repo, script, write):
