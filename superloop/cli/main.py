@@ -85,6 +85,7 @@ def _app(wanted: str) -> typer.Typer:
 
 def main() -> None:
     # A command is mostly imports, which the collector would only go through again and again, and at exit.
+    usual = gc.get_threshold()
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
@@ -95,7 +96,11 @@ def main() -> None:
             if signal.getsignal(number) is signal.SIG_DFL:  # an exit clears scratch folders and checks away
                 signal.signal(number, lambda got, _: sys.exit(128 + got))
     try:
-        sys.exit(_app(verb)(arguments, prog_name="superloop", standalone_mode=False))
+        app = _app(verb)
+        if verb in (*SERVICES, "mcp"):  # these live for weeks, and their old garbage would pile up
+            gc.freeze()
+            gc.set_threshold(*usual)
+        sys.exit(app(arguments, prog_name="superloop", standalone_mode=False))
     except Problem as problem:
         inform(f"superloop: {problem}")
         sys.exit(problem.exit_code)
