@@ -85,6 +85,21 @@ def new_node(tmp_path_factory, bare_path):
 
 
 @pytest.fixture
+def new_pair(new_node):
+    """Makes two nodes that share one Redis, and are not up yet."""
+    host = new_node()
+    with embedded.using(host.home), ExitStack() as cleanup:
+
+        def make(config):
+            nodes = [new_node(f'redis-url = "{host.home.redis_url}"\n{config}') for _ in range(2)]
+            for node in nodes:
+                cleanup.callback(node.close)
+            return nodes
+
+        yield make
+
+
+@pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "app")
 

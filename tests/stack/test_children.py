@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from superloop.services import embedded
 from tests.harness.family import ACCEPT, MAKE, children_of, part, planning, start_plan, statuses
 from tests.harness.script import say
 from tests.harness.waiting import is_alive, until
@@ -134,13 +133,8 @@ def test_a_kill_in_every_step_makes_no_second_child_and_no_second_call(idle, rep
 
 
 @pytest.fixture
-def pair(new_node):
-    host = new_node()
-    with embedded.using(host.home):
-        nodes = [new_node(f'redis-url = "{host.home.redis_url}"\nconcurrency = 1') for _ in range(2)]
-        yield nodes
-        for node in nodes:
-            node.close()
+def pair(new_pair):
+    return new_pair("concurrency = 1")
 
 
 def test_children_of_a_deleted_workflow_file_run_on_two_nodes_at_once(pair, repo, script, tmp_path):

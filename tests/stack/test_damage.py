@@ -222,7 +222,8 @@ def test_a_run_that_cannot_be_written_is_blocked_and_not_revived_for_ever(idle, 
     with pytest.raises(ValueError, match="surrogates"):
         idle.work_off(run)
     assert (idle.get(run).reason, idle.get(run).resume_at) == ("internal_error", None)
-    assert idle.cancel(run).status == "CANCELLED"
+    idle.cli("cancel", run.id)
+    assert idle.get(run).status == "CANCELLED"
 
 
 def test_a_stash_in_a_workspace_of_format_1_can_still_be_popped(idle, repo, script):

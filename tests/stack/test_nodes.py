@@ -5,7 +5,6 @@ import signal
 
 import pytest
 
-from superloop.services import embedded
 from tests.harness.waiting import until
 
 HALF_THEN_WHOLE = """
@@ -15,14 +14,8 @@ HALF_THEN_WHOLE = """
 
 
 @pytest.fixture
-def pair(new_node):
-    """Two nodes that are not up yet."""
-    host = new_node()
-    with embedded.using(host.home):
-        nodes = [new_node(f'redis-url = "{host.home.redis_url}"\nsnapshot-interval = 0.2') for _ in range(2)]
-        yield nodes
-        for node in nodes:
-            node.close()
+def pair(new_pair):
+    return new_pair("snapshot-interval = 0.2")
 
 
 @pytest.fixture
