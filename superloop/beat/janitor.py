@@ -64,10 +64,10 @@ class Janitor:
             )
             self._ended_at, self._listed_at = {run.id: run.ended_at for run in own if run.ended_at}, now
         for run_id in [key for key, ended_at in self._ended_at.items() if ended_at < now - keep]:
-            for run in only_readable(engine.runs.many([run_id])):
-                if not clean.reason_to_keep(engine, run, records=True):
-                    clean.remove(engine, run, records=True)
-                    del self._ended_at[run_id]
+            run = engine.runs.get_if_readable(run_id)
+            if run and not clean.reason_to_keep(engine, run, records=True):
+                clean.remove(engine, run, records=True)
+                del self._ended_at[run_id]
 
     def _remove_old_workspaces(self, engine: Engine) -> None:
         """Removes the oldest workspaces beyond `keep-workspaces-mb`. The newest stays whatever its size."""

@@ -42,6 +42,13 @@ def write_atomically(file: Path, data: bytes, *, private: bool = False, sync: bo
     return len(data)
 
 
+def write_if_changed(file: Path, data: bytes) -> None:
+    """Replaces a file atomically, unless it is a plain file that holds just this."""
+    is_plain = file.is_file() and not file.is_symlink()
+    if not is_plain or file.stat().st_size != len(data) or file.read_bytes() != data:
+        write_atomically(file, data)
+
+
 def remove(folder: Path) -> None:
     """Deletes a folder or file. Some tools leave read-only folders, which are made writable first."""
     if folder.is_symlink() or (folder.exists() and not folder.is_dir()):

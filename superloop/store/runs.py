@@ -146,8 +146,8 @@ class Runs:
     def with_forerunners(self, run: Run) -> list[Run]:
         """Returns the runs whose work led to this one's, oldest first, as far as their records are kept."""
         found = [run]
-        while found[0].retry_of and (earlier := [*only_readable(self.many([found[0].retry_of]))]):
-            found = earlier + found
+        while found[0].retry_of and (earlier := self.get_if_readable(found[0].retry_of)):
+            found.insert(0, earlier)
         return found
 
     def is_unfinished(self, run_id: str) -> bool:
@@ -166,6 +166,9 @@ class Runs:
         if not (found := self.many([run_id])):
             raise NotFound(f"There is no run {run_id}.")
         return found[0]
+
+    def get_if_readable(self, run_id: str) -> Run | None:
+        return next(only_readable(self.many([run_id])), None)
 
     def find(self, text: str) -> Run:
         return readable(self.find_any(text))

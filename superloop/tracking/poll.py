@@ -6,7 +6,6 @@ from superloop.engine.engine import Engine
 from superloop.forges.forge import Forge
 from superloop.model.forge import Comment
 from superloop.model.run import Run
-from superloop.store.runs import only_readable
 from superloop.store.tracking import Turn
 from superloop.tracking import posts
 
@@ -34,7 +33,7 @@ class Poll:
 
     def newest(self, run_id: str | None) -> Run | None:
         runs = self.engine.runs
-        return next(only_readable(runs.many([runs.latest_try(run_id)])), None) if run_id else None
+        return runs.get_if_readable(runs.latest_try(run_id)) if run_id else None
 
     def post(self, number: int, nonce: str, text: str) -> int:
         """Makes the one comment with this nonce say `text`, and returns its id.

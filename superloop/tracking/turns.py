@@ -14,7 +14,6 @@ from superloop.model.forge import ForgeFailed
 from superloop.model.text import one_line
 from superloop.model.tracking import Pull, Ticket, Tracked, Watch
 from superloop.store.lease import Stale
-from superloop.store.runs import only_readable
 from superloop.store.tracking import Turn
 from superloop.tracking import issues, pulls, watches
 from superloop.tracking.poll import Poll
@@ -69,6 +68,6 @@ def _show(engine: Engine, pull: Pull) -> None:
     detail = f"It waits. {pull.problem}" if pull.problem else pull.shown.detail
     shown = pull.model_copy(update={"shown": pull.shown.model_copy(update={"detail": detail})})
     if engine.tracking.show(shown):
-        for run in only_readable(engine.runs.many([pull.run])):
-            if run.issue:
-                engine.tracking.wake(run.issue.key)
+        run = engine.runs.get_if_readable(pull.run)
+        if run and run.issue:
+            engine.tracking.wake(run.issue.key)

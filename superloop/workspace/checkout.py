@@ -7,7 +7,7 @@ from pathlib import Path
 
 from superloop.model.target import Target
 from superloop.model.text import listing, one_line
-from superloop.process.disk import is_beyond_link, remove, write_atomically
+from superloop.process.disk import is_beyond_link, remove, write_atomically, write_if_changed
 from superloop.workspace import git_config, git_guard, index, lfs, repository
 from superloop.workspace.git import Git, GitFailed
 
@@ -28,8 +28,8 @@ def make(git: Git, source: Path, commit: str, target: Target, branch: str) -> No
 
 
 def point_at(git_dir: Path, branch: str, commit: str) -> None:
-    write_atomically(git_dir / "refs/heads" / branch, f"{commit}\n".encode())
-    write_atomically(git_dir / "HEAD", f"ref: refs/heads/{branch}\n".encode())
+    write_if_changed(git_dir / "refs/heads" / branch, f"{commit}\n".encode())
+    write_if_changed(git_dir / "HEAD", f"ref: refs/heads/{branch}\n".encode())
 
 
 def check_out(git: Git, commit: str) -> None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from superloop.model.run import Run
-from superloop.process.disk import remove, remove_links, write_atomically
+from superloop.process.disk import remove, remove_links, write_atomically, write_if_changed
 from superloop.process.sandbox import bubblewrap
 from superloop.process.sandbox.profile import Sandbox
 from superloop.workspace import confinement, git_config
@@ -110,16 +110,11 @@ def disarm(git_dir: Path, source: Path) -> None:
         if git_dir.exists():
             for path in (git_dir / "commondir", git_dir / "config.worktree", *git_dir.glob("hooks/*")):
                 remove(path)
-            _put_back(git_dir / "config", _without_secrets((source / "config").read_bytes()))
-            _put_back(git_dir / "objects/info/alternates", os.fsencode(source / "objects") + b"\n")
+            write_if_changed(git_dir / "config", _without_secrets((source / "config").read_bytes()))
+            write_if_changed(git_dir / "objects/info/alternates", os.fsencode(source / "objects") + b"\n")
     except OSError:
         remove(git_dir)  # it is made again
 
 
 def _without_secrets(config: bytes) -> bytes:
     return LOGIN_IN_URL.sub(rb"\1", SECRET_SETTING.sub(b"", config))
-
-
-def _put_back(file: Path, content: bytes) -> None:
-    if not file.exists() or file.stat().st_size != len(content) or file.read_bytes() != content:
-        write_atomically(file, content)

@@ -23,7 +23,6 @@ from superloop.process import variables
 from superloop.process.disk import write_atomically
 from superloop.process.environment import ALWAYS, allowed
 from superloop.process.locks import try_lock
-from superloop.store.runs import only_readable
 from superloop.workflow.requests import RunCommands
 from superloop.workspace import copies
 from superloop.workspace.file_state import files_below
@@ -119,7 +118,7 @@ def _take(context: JobContext, file: Path) -> CheckReport | None:
         return None
     if run.created_at > measured.at + LATE_SECONDS or context.now() - measured.at > MOST_AGE:
         return None
-    measurer = next(only_readable(context.with_redis(lambda: context.engine.runs.many([measured.by]))), None)
+    measurer = context.with_redis(lambda: context.engine.runs.get_if_readable(measured.by))
     if not measurer or measurer.needs_attention or (measurer.status.final and not measurer.is_done):
         return None
     if context.workspace.repo.maybe("grep", "-qF", RUN_ID_VARIABLE, measured.report.commit, "--") is not None:
