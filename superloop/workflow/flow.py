@@ -167,8 +167,7 @@ class Flow:
         if report.guarded and (report.guarded.protected or not reviewed):
             steps = self._since(author or self._author or name)
             self._stop(Suspend(requests.Strike(steps, report.guarded.why, Cause.GUARDED)))
-        is_audited = (self._carried and not self._author) or adopted_evidence(self._trace, self.commit)
-        if final and report.passed and not is_audited and awaits_audit(self._trace, settings, report):
+        if final and report.passed and awaits_audit(self._trace, settings, report) and not self._is_audited():
             report = report.objecting(self.agent(f"{name}/audit", AUDITOR, gate=report).objections)
         return report
 
@@ -283,6 +282,10 @@ class Flow:
     def fail(self, reason: str, detail: str, answer: str | None = None) -> Outcome:
         """Ends the run FAILED, for one of the workflow's declared reasons. The work stays on its branch."""
         return requests.Fail(reason, detail, answer)
+
+    def _is_audited(self) -> bool:
+        """Returns True if the work is a forerunner's or a child's, and has had its audit there."""
+        return bool((self._carried and not self._author) or adopted_evidence(self._trace, self.commit))
 
     def _since(self, step: str) -> list[str]:
         if step not in self._visited:
