@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tarfile
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
@@ -33,6 +34,13 @@ def released(tmp_path):
     return tmp_path / "old/bin/python"
 
 
+def command_of(python, node, *words):
+    command = [python, "-I", "-m", "superloop", *map(str, words)]
+    done = subprocess.run(command, env=node.env, cwd=node.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
 @pytest.mark.parametrize("is_stopped_first", [True, False], ids=["after down", "with the old stack up"])
 def test_runs_in_flight_finish_after_an_upgrade_in_place(new_node, released, is_stopped_first):
     node = new_node()
@@ -41,15 +49,11 @@ def test_runs_in_flight_finish_after_an_upgrade_in_place(new_node, released, is_
     root, shop = node.folder, stage._repository(node.folder / "shop")
     formats.write_agent(root)
 
-    def old(*words):
-        command = [released, "-I", "-m", "superloop", *map(str, words)]
-        done = subprocess.run(command, env=node.env, cwd=shop, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
+    old = partial(command_of, released, node)
 
     def start(workflow, state):
         own = "--check", "python3 -m unittest -q", "--adapter-command", f"{root}/agent {workflow} {state}"
-        return old("start", STORIES[workflow].goal, "-w", workflow, *own, "--detach")
+        return old("start", STORIES[workflow].goal, "-w", workflow, "--target", shop, *own, "--detach")
 
     old("wait", finished := start("task", "finished"))
     runs = [finished]
@@ -72,3 +76,21 @@ def test_runs_in_flight_finish_after_an_upgrade_in_place(new_node, released, is_
     )
     assert all(node.engine.runs.get(run).settings.keep_workspace for run in runs)
     node.cli("merge", runs[1])
+
+
+def test_an_old_node_leaves_a_new_run_to_a_new_node(new_pair, released, repo, script):
+    old, new = new_pair("")
+    shared = [line for line in old.home.config.read_text().splitlines() if not line.startswith("web")]
+    old.home.config.write_text("\n".join(shared))
+    agent, url = script("touch done"), f"file://{repo}"
+    options = "--target", url, "--check", "test -f done", "--adapter-command", agent, "--detach"
+    command_of(released, old, "up")
+    command_of(released, old, "wait", command_of(released, old, "start", "Work", *options))
+    jobs = old.home.log("worker").read_text().count(" received")
+
+    run = new.start(url, agent, check="test -f done")
+    until(lambda: old.home.log("worker").read_text().count(" received") > jobs, "the old node to be asked")
+    new.serve("worker", "beat")
+    assert new.settled(run).result.evidence == "checked"
+    assert (new.get(run).placement.node, new.counted(run)) == (new.home.node, ["success"])
+    assert not old.home.work(run.id).exists()
