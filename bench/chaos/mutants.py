@@ -124,7 +124,7 @@ MUTANTS = {
         ],
     ),
     "A comment is not looked for before it is posted": Mutant(
-        ["doubled comment"], "issue lose_reply", 3, [("tracking/look.py", "if not found:", "if True:")]
+        ["doubled comment"], "issue lose_reply", 3, [("tracking/poll.py", "if not found:", "if True:")]
     ),
     "Merged work is not recognised": Mutant(
         ["doubled merge"],
