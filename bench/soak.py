@@ -24,6 +24,8 @@ SECONDS_BETWEEN_RUNS = 4
 PERIODS = 6
 MOST_GROWTH = 1.03
 """Over the last two periods."""
+BY_PACE = ("Redis, keys", "Disk, MB")
+"""These hold the runs of the last two minutes, so they are judged for each run of the period."""
 
 
 def kinds(rig, node):
@@ -82,16 +84,23 @@ def soak(rig, seconds):
             print(
                 f"After {count} runs:", *(f"{each:.1f}" for each in samples[period][-1].values()), flush=True
             )
-    return count, {key: [mean(each[key] for each in period) for period in samples] for key in samples[0][0]}
+    means = {key: [mean(each[key] for each in period) for period in samples] for key in samples[0][0]}
+    return [*map(len, samples)], means
+
+
+def is_level(key, values, counts):
+    if key in BY_PACE:
+        values = [value / count for value, count in zip(values, counts, strict=True)]
+    return values[-1] <= MOST_GROWTH * values[-3]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench.soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=60)
     with rigged() as rig:
-        count, means = soak(rig, 60 * parser.parse_args().minutes)
-    print(f"{count} runs. The means of {PERIODS} periods:")
-    level = {key: values[-1] <= MOST_GROWTH * values[-3] for key, values in means.items()}
+        counts, means = soak(rig, 60 * parser.parse_args().minutes)
+    print(f"The means of {PERIODS} periods, which had {', '.join(map(str, counts))} runs:")
+    level = {key: is_level(key, values, counts) for key, values in means.items()}
     for key, values in means.items():
         print(
             f"| {key} | {', '.join(f'{each:.1f}' for each in values)} | {'Yes' if level[key] else '**No**'} |"
