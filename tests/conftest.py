@@ -13,7 +13,7 @@ from hypothesis import settings
 from superloop.model.errors import BadInput
 from superloop.services import daemon, embedded
 from superloop.store.runs import only_readable
-from tests.harness import runners
+from tests.harness import programs, runners
 from tests.harness.morning import Morning
 from tests.harness.node import Node, tool_folder
 from tests.harness.repo import Repo
@@ -23,6 +23,8 @@ from tests.harness.waiting import until
 
 ROOT = Path(__file__).parents[1]
 NODE = shutil.which("node")
+MADE_ONCE = {"served_node", "shared_mac", "released"}
+"""These fixtures are slow to make, so the tests of each share one process."""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -31,8 +33,12 @@ for variable in [name for name in os.environ if name.startswith("SUPERLOOP_")]:
         del os.environ[variable]
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
     """Mixes the tests that wait with those that compute, and leaves the quick ones to fill the end."""
+    for item in items:
+        for fixture in MADE_ONCE.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
     items.sort(key=lambda item: (item.path.parent.name == "unit", crc32(item.nodeid.encode())))
 
 
@@ -124,14 +130,11 @@ def fake_claude(script, bare_path, monkeypatch):
 @pytest.fixture
 def openspec(tmp_path, bare_path, monkeypatch):
     """The tests' PATH, with Node.js and OpenSpec but none of the agent CLIs that are installed beside it."""
-    programs = {"node": NODE, "openspec": ROOT / ".agent-clis/node_modules/.bin/openspec"}
-    if missing := [name for name, program in programs.items() if not (program and Path(program).exists())]:
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)(
-            f"Not installed: {', '.join(missing)}. Run .ci/install-clis."
-        )
+    needed = {"node": NODE, "openspec": ROOT / ".agent-clis/node_modules/.bin/openspec"}
+    missing = [name for name, program in needed.items() if not (program and Path(program).exists())]
+    programs.skip_if_missing(missing, "clis")
     (folder := tmp_path / "bin").mkdir()
-    for name, program in programs.items():
+    for name, program in needed.items():
         (folder / name).symlink_to(program)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     return {"PATH": os.environ["PATH"]}
@@ -139,11 +142,7 @@ def openspec(tmp_path, bare_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def runner_programs(tmp_path_factory):
-    if missing := runners.missing():
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)(
-            f"Not installed: {', '.join(missing)}. Run .ci/install-runners."
-        )
+    programs.skip_if_missing(runners.missing(), "runners")
     return runners.runner_folder(tmp_path_factory.mktemp("runners") / "bin")
 
 
@@ -169,12 +168,17 @@ def morning(node, repo, script):
     return Morning(node, repo, script)
 
 
+@pytest.fixture(scope="session")
+def bubblewrap():
+    programs.require_bubblewrap()
+
+
 @pytest.fixture(params=["sandbox", "no-sandbox"])
-def trial(request, idle, repo, script):
+def trial(request, bubblewrap, idle, repo, script):
     """Has a test run twice, so that it shows that what the sandbox stops would otherwise happen."""
     return Trial(idle, repo, script, confined=request.param == "sandbox")
 
 
 @pytest.fixture
-def sandboxed(idle, repo, script):
+def sandboxed(bubblewrap, idle, repo, script):
     return Trial(idle, repo, script, confined=True)

@@ -1,9 +1,9 @@
-import os
 
 import pytest
 
 from tests.contract.isolation import Unavailable
 from tests.contract.lab import CLIS, Lab
+from tests.harness import programs
 
 
 @pytest.fixture
@@ -11,8 +11,7 @@ def lab(tmp_path_factory, repo):
     try:
         made = Lab(tmp_path_factory.mktemp("lab"), repo)
     except Unavailable as why:
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)(str(why))
+        programs.skip(str(why))
     yield made
     made.close()
 

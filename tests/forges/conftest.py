@@ -10,6 +10,7 @@ from tests.forges.gitea import Gitea, GiteaServer
 from tests.forges.github import GitHub
 from tests.forges.relay import Relay
 from tests.forges.team import Team
+from tests.harness import programs
 
 CONFIG = """
 forge-poll = 1
@@ -29,10 +30,7 @@ def gitea_server(tmp_path_factory):
 @pytest.fixture(params=["gitea", "github"])
 def forge(request, tmp_path):
     if not (schemas.FOLDER / "installed").exists():
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)(
-            "Not installed: Gitea and GitHub's schemas. Run .ci/install-forges."
-        )
+        programs.skip_if_missing(["Gitea", "GitHub's schemas"], "forges")
     if request.param == "gitea":
         made = Gitea(request.getfixturevalue("gitea_server"))
     else:

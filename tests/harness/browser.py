@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 
-import pytest
+from tests.harness import programs
 
 PROGRAM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATH = os.environ["PATH"]
@@ -35,8 +35,7 @@ function measure(frame) {
 def require():
     """Skips the test where there is no Chromium, unless the real programs are required."""
     if not PROGRAM:
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)("Not installed: chromium. Run .ci/install-browser.")
+        programs.skip_if_missing(["chromium"], "browser")
 
 
 def layout(page, width, folder, *flags):

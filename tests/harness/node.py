@@ -25,7 +25,6 @@ from superloop.engine.job.runner import run_job
 from superloop.engine.submit.runs import submit
 from superloop.model.errors import Unreachable
 from superloop.model.status import Stop
-from superloop.process.sandbox import bubblewrap
 from superloop.process.sweep import marked, sweep
 from superloop.services import daemon
 from superloop.services.state import StackFiles
@@ -44,12 +43,15 @@ TOOLS += " git-lfs git-crypt bwrap"
 def tool_folder(folder):
     folder.mkdir()
     programs = {name: which(name) for name in TOOLS.split()} | {"redis-server": server_program()}
-    with suppress(bubblewrap.NoSandbox):  # some tests have no home or proxy with which to fetch it
-        programs["bwrap"] = programs["bwrap"] or bubblewrap.program()
     for name, program in programs.items():
         if program:
             (folder / name).symlink_to(program)
-    pythons = {"python": "-S", "python3": "-S", "pytest": "-m pytest", "superloop": "-I -m superloop"}
+    pythons = {
+        "python": "-S",
+        "python3": "-S",
+        "pytest": "-m pytest -p no:hypothesispytest -p no:anyio",
+        "superloop": "-I -m superloop",
+    }
     for name, arguments in pythons.items():
         (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
         (folder / name).chmod(0o755)
@@ -193,9 +195,10 @@ class Node:
             return read(reply)
 
     def close(self):
+        if not self.processes():
+            return
         try:
-            if self.processes():
-                self.cli("down")
+            self.cli("down")
             assert [process.cmdline() for process in self.processes()] == []
         finally:
             sweep(f"{self.home.node}/")

@@ -1,13 +1,11 @@
 """Builds a user's repository in any of the shapes that real ones have, alone or together."""
 
-import os
 import shutil
 import subprocess
 from dataclasses import dataclass
 from itertools import combinations
 
-import pytest
-
+from tests.harness.programs import require
 from tests.harness.repo import GIT_ENV, Repo
 
 SHAPES = "plain bare shallow blobless sparse worktree submodules lfs crypt crlf sha256 subfolder url".split()  # noqa: SIM905
@@ -18,12 +16,6 @@ IMPOSSIBLE = [
 ]
 PAIRS = [pair for pair in combinations(SHAPES[1:], 2) if set(pair) not in IMPOSSIBLE]
 LFS = {"clean": "git-lfs clean -- %f", "smudge": "git-lfs smudge -- %f", "process": "git-lfs filter-process"}
-
-
-def require(*programs):
-    if missing := [program for program in programs if not shutil.which(program)]:
-        required = os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1"
-        (pytest.fail if required else pytest.skip)(f"Not installed: {missing}. Run .ci/install-git-tools.")
 
 
 def crypt(repo, *words):

@@ -93,7 +93,7 @@ def test_a_childs_question_reaches_the_person_and_its_answer_moves_the_parent(no
 
 def test_one_slot_finishes_candidates_that_have_parts_of_their_own(new_node, repo, script):
     node = new_node("concurrency = 1")
-    node.cli("up")
+    node.serve("worker", "beat")
     agent = planning(
         script, "a", "b", reviewer=f'step "compare*" && {say({"why": "", "best": 2})} || {ACCEPT}'
     )
@@ -161,7 +161,7 @@ def test_children_of_a_deleted_workflow_file_run_on_two_nodes_at_once(pair, repo
 
 
 @pytest.mark.parametrize("sandbox", [True, False])
-def test_children_have_their_parents_sandbox(node, repo, script, tmp_path, sandbox):
+def test_children_have_their_parents_sandbox(bubblewrap, node, repo, script, tmp_path, sandbox):
     agent = planning(script, "a", "b", worker=f"touch {tmp_path}/escaped; {MAKE}")
     run = node.settled(start_plan(node, repo, agent, sandbox=sandbox, sandbox_write=[str(agent.folder)]))
     assert (run.result.evidence, (tmp_path / "escaped").exists()) == ("checked", not sandbox), node.log(run)

@@ -77,7 +77,7 @@ def test_stored_runs_open_and_finish_after_a_backup_and_restore(new_node, opensp
     assert json.loads(node.cli("status", "task-finished", "--json").stdout)["delivery"] == "merged"
 
 
-def test_stored_children_workflows_and_pull_requests_open_and_finish(new_node, tmp_path):
+def test_stored_children_workflows_and_pull_requests_open_and_finish(bubblewrap, new_node, tmp_path):
     node = restored(new_node, formats.HERE / "3.tar.xz", tmp_path)
     formats.write_agent_3(node.folder)
     stored = {run["name"]: run for run in json.loads(node.cli("status", "--json").stdout)}

@@ -172,8 +172,9 @@ def test_a_run_goes_on_at_once_when_redis_is_older_than_its_files(node, repo, sc
 
 def test_a_new_worker_resumes_the_last_ones_runs_without_waiting_for_their_leases(new_node, repo, script):
     node, agent = new_node(SUPERLOOP_LEASE="3600"), script("attempt 1 && hang; touch done")
-    node.cli("up")
+    node.serve("worker")
     run = node.start(repo, agent, check="test -f done")
     agent.reached()
-    os.kill(node.pid("worker"), signal.SIGKILL)
+    os.kill(ancestor(agent, 3), signal.SIGKILL)
+    node.serve("worker")
     assert (node.settled(run).result.evidence, node.counted(run)) == ("checked", ["interruption", "success"])

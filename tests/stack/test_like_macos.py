@@ -24,7 +24,7 @@ echo made > second
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def shared_mac(tmp_path_factory, tools):
     node = Node(tmp_path_factory.mktemp("node"), "concurrency = 1", PATH=str(tools))
     up = [like_macos.install(node.folder), "-I", "-m", "superloop", "up"]

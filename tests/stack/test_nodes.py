@@ -81,7 +81,7 @@ def test_a_frozen_node_overwrites_nothing_when_it_thaws(pair, origin, repo, scri
 def test_a_node_takes_only_work_whose_agent_it_has(pair, origin, repo, script):
     (first, second), agent = pair, script("touch done")
     second.configure(f'[agents.own]\ncommand = "{agent}"')
-    first.cli("up")
+    first.serve("worker", "beat")
     picky = second.start(origin, named="own", check="test -f done")
     assert second.run(origin, agent, check="test -f done").placement.node == first.home.node
     assert "No node that is alive has all of these agents: own" in first.cli("status").stdout

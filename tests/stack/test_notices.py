@@ -61,7 +61,7 @@ def test_a_night_of_notices_survives_a_restart_and_an_endpoint_that_hangs(
         failed = node.run(repo, low, workflow="review", iterations=1)
         node.cli("down")
     endpoint.accepts = True
-    node.cli("up")
+    node.serve("beat")
     wanted = {f"Run {run.id} completed" for run in runs} | {f"Batch {runs[0].batch} has finished"}
     wanted |= {f"Run {stuck.id} needs you", f"Run {failed.id} failed"}
     until(lambda: {*endpoint.titles[1:]} == wanted, lambda: endpoint.titles)

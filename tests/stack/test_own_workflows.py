@@ -116,13 +116,12 @@ def test_a_faulty_workflow_blocks_its_own_run_and_no_other(node, repo, script, w
     assert ("own.py, line" in run.detail, cause in run.detail) == (True, True), run.detail
     assert (node.settled(other).result.evidence, node.counted(other)) == ("checked", ["success"])
     assert "own.py, line" in node.cli("status", run.id).stdout
-    node.cli("cancel", run.id)
-    assert node.get(run).status == "CANCELLED"
+    assert node.cancel(run).status == "CANCELLED"
 
 
 def test_a_loop_that_never_lets_go_of_the_interpreter_is_named_too(new_node, repo, script, write):
     node = new_node(SUPERLOOP_LEASE="20")
-    node.cli("up")
+    node.serve("worker", "beat")
     run = node.run(repo, script(), workflow=write("sum(range(10**15))"))
     assert (run.reason, "own.py, line 6" in run.detail) == ("replay_failed", True), run.detail
 

@@ -15,7 +15,7 @@ BROKEN = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; ex
 
 
 @pytest.fixture
-def served(node, repo, script):
+def served(bubblewrap, node, repo, script):
     return Trial(node, repo, script, confined=True)
 
 
@@ -78,7 +78,9 @@ def test_a_kill_costs_no_strike_and_the_private_home_outlives_it(served, seconds
     assert (served.marks(), sleepers(seconds)) == ({"remembers"}, [])
 
 
-def test_start_refuses_where_the_sandbox_cannot_run_and_doctor_says_the_same(idle, repo, broken_path):
+def test_start_refuses_where_the_sandbox_cannot_run_and_doctor_says_the_same(
+    bubblewrap, idle, repo, broken_path
+):
     words = "start", "Go", "-d", repo, "--adapter-command", "true", "--check", DONE, "--detach"
     env = {"PATH": broken_path, "COLUMNS": "500"}
     said = idle.cli(*words, "--sandbox", env=env, code=1).stderr
@@ -108,7 +110,7 @@ def test_a_sandbox_that_breaks_later_blocks_the_run_and_nothing_runs_outside(
     assert sandboxed.node.resume(run).status is Status.COMPLETED
 
 
-def test_only_a_node_that_can_sandbox_takes_such_a_run(idle, new_node, repo, broken_path):
+def test_only_a_node_that_can_sandbox_takes_such_a_run(bubblewrap, idle, new_node, repo, broken_path):
     config = f'redis-url = "{idle.home.redis_url}"'
     unable, able = new_node(config, PATH=broken_path), new_node(config)
     unable.serve("worker")
@@ -145,7 +147,7 @@ def test_status_and_the_report_say_whether_a_run_was_sandboxed(trial, tmp_path):
         ("--sandbox-network", "off", "'closed', 'open' or 'none'"),
     ],
 )
-def test_a_mistaken_setting_is_named(idle, repo, option, value, message):
+def test_a_mistaken_setting_is_named(bubblewrap, idle, repo, option, value, message):
     words = "start", "Go", "-d", repo, "--adapter-command", "true", "--sandbox", option, value
     assert message in idle.cli(*words, code=2).stderr
 

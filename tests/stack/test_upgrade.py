@@ -20,18 +20,19 @@ RELEASE = "ae01fea"
 WORKING_AT = {"task": "work", "review": "round-2/execute"}
 
 
-@pytest.fixture
-def released(tmp_path):
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
     """The Python that has that release."""
+    folder = tmp_path_factory.mktemp("old")
     command = ["git", "-c", "safe.directory=*", "archive", RELEASE, "superloop", "tasks", "beat"]
     archive = subprocess.run(command, cwd=Path(__file__).parents[2], env=GIT_ENV, capture_output=True)
     if archive.returncode:
         pytest.skip(f"This copy's history lacks the commit {RELEASE}.")
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as tar:
-        tar.extractall(packages := empty_venv(tmp_path / "old"), filter="data")
+        tar.extractall(packages := empty_venv(folder), filter="data")
     for name in ("tasks", "beat"):  # as its installation does
         (packages / name).rename(packages / "superloop" / name)
-    return tmp_path / "old/bin/python"
+    return folder / "bin/python"
 
 
 def command_of(python, node, *words):

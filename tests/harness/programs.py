@@ -1,0 +1,41 @@
+"""Skips a test whose program this machine lacks, and says which."""
+
+import os
+from functools import cache
+from shutil import which
+
+import pytest
+
+from superloop.process.sandbox.bubblewrap import NoSandbox
+from superloop.process.sandbox.trial import require_sandbox
+
+
+def skip(why):
+    """Fails instead where everything is to be installed, as in `.ci/run`."""
+    if os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1":
+        pytest.fail(why)
+    pytest.skip(why)
+
+
+def skip_if_missing(missing, installer):
+    if missing:
+        skip(f"Not installed: {', '.join(missing)}. Run .ci/install-{installer}.")
+
+
+def require(*programs):
+    skip_if_missing([program for program in programs if not which(program)], "git-tools")
+
+
+def require_bubblewrap():
+    require("bwrap")
+    if fault := _sandbox_fault():
+        skip(fault)
+
+
+@cache
+def _sandbox_fault():
+    try:
+        require_sandbox(os.defpath)
+    except NoSandbox as error:
+        return str(error)
+    return None
