@@ -1,5 +1,6 @@
 """Brings the local stack (Redis, the worker, beat, Flower and the dashboard) up and down."""
 
+import errno
 import fcntl
 import os
 import signal
@@ -99,14 +100,16 @@ def refuse_bad_options(engine: Engine, *, auto_started: bool = False) -> None:
     if engine.config.web and not (auto_started or dashboard.is_served):
         dashboard.tokens()
         dashboard.bind().close()
-    if port := engine.config.flower_port:
-        try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError as error:
-            reason = os.strerror(error.errno or 0)
-            raise BadInput(
-                f"Flower cannot use port {port}: {reason}. --flower-port 0 picks a free one."
-            ) from None
+    address, port = str(engine.config.flower_address), engine.config.flower_port or 0
+    try:
+        socket.create_server((address, port)).close()
+    except OSError as error:
+        if error.errno == errno.EADDRNOTAVAIL:
+            raise BadInput(f"{address} is not an address of this machine. Check flower-address.") from None
+        reason = os.strerror(error.errno or 0)
+        raise BadInput(
+            f"Flower cannot use port {port}: {reason}. --flower-port 0 picks a free one."
+        ) from None
 
 
 def down(home: Home) -> bool:

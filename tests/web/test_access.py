@@ -188,6 +188,7 @@ def test_the_settings_hold_and_no_token_is_logged(new_node):
         ('web-token = "too-short"', "16 to 200"),
         ('web-url = "https://loop.example/below"', "no path"),
         ('web-address = "192.0.2.200"', "cannot listen on 192.0.2.200"),
+        ('flower-address = "192.0.2.200"', "Check flower-address"),
         (f'web-token = "{"a" * 16}"\nweb-read-token = "{"a" * 16}"', "are the same"),
     ],
 )
