@@ -34,7 +34,10 @@ def command(
             show(text.merged(result))
             results.append(result)
     set_aside = [result.next_step for result in results if result.next_step]
-    show(f"\n{len(results) - len(set_aside)} merged, {len(set_aside)} set aside.")
+    merged = sum(result.changed for result in results)
+    there = len(results) - merged - len(set_aside)
+    already = f" {there} there already," if there else ""
+    show(f"\n{merged} merged,{already} {len(set_aside)} set aside.")
     if set_aside:
         show(text.commands(set_aside))
     return int(bool(set_aside))

@@ -64,7 +64,7 @@ def test_a_persons_word_excuses_a_run_from_an_outdated_check(morning, repo):
     a, b = morning.run("touch a", "test -f a -a -f README"), morning.run("rm README", "test ! -f README")
     morning.cli("merge", a.id, b.id, code=1)
     morning.cli("accept", b.id)
-    morning.cli("merge", a.id, b.id)
+    assert "1 merged, 1 there already, 0 set aside." in morning.cli("merge", a.id, b.id).stdout
     assert repo.files("main") == {"a"}
 
 
