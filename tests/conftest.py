@@ -1,5 +1,6 @@
 """Fixtures that every kind of test may use."""
 
+import gc
 import os
 import shutil
 from contextlib import ExitStack, suppress
@@ -11,6 +12,8 @@ import pytest
 from hypothesis import settings
 
 from superloop.model.errors import BadInput
+from superloop.process.sandbox.bubblewrap import NoSandbox
+from superloop.process.sandbox.trial import require_sandbox
 from superloop.services import daemon, embedded
 from superloop.store.runs import only_readable
 from tests.harness import programs, runners
@@ -40,6 +43,10 @@ def pytest_collection_modifyitems(items):
         for fixture in MADE_ONCE.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))
     items.sort(key=lambda item: (item.path.parent.name == "unit", crc32(item.nodeid.encode())))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or the garbage collector would go through all the tests, again and again
 
 
 @pytest.fixture(scope="session")
@@ -170,7 +177,11 @@ def morning(node, repo, script):
 
 @pytest.fixture(scope="session")
 def bubblewrap():
-    programs.require_bubblewrap()
+    programs.require("bwrap")
+    try:
+        require_sandbox(os.defpath)
+    except NoSandbox as error:
+        programs.skip(str(error))
 
 
 @pytest.fixture(params=["sandbox", "no-sandbox"])

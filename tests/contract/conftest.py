@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.contract.isolation import Unavailable

@@ -46,6 +46,8 @@ def tool_folder(folder):
     for name, program in programs.items():
         if program:
             (folder / name).symlink_to(program)
+    if not programs["bwrap"]:  # or `doctor` would download it into each test's home
+        _write_program(folder / "bwrap", "echo 'bwrap: it is not installed' >&2; exit 1")
     pythons = {
         "python": "-S",
         "python3": "-S",
@@ -53,9 +55,13 @@ def tool_folder(folder):
         "superloop": "-I -m superloop",
     }
     for name, arguments in pythons.items():
-        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments} "$@"\n')
-        (folder / name).chmod(0o755)
+        _write_program(folder / name, f'exec "{sys.executable}" {arguments} "$@"')
     return folder
+
+
+def _write_program(file, shell):
+    file.write_text(f"#!/bin/sh\n{shell}\n")
+    file.chmod(0o755)
 
 
 def work_off(engine, run_id):
@@ -102,6 +108,7 @@ class Node:
         """As a server does: without the keeper and Flower, which are half of the start of a stack."""
         with mock.patch.dict(os.environ, self.env, clear=True):
             started = {daemon.spawn(self.home, name, [name], self.files.mark).pid for name in services}
+        until(self.engine.redis.answers, "Redis")
         until(lambda: started <= {alive.pid for alive in self.engine.scanner.alive()}, "the services")
 
     def cli(self, *args, code=0, stdin="", cwd=None, env=None):

@@ -1,13 +1,9 @@
 """Skips a test whose program this machine lacks, and says which."""
 
 import os
-from functools import cache
 from shutil import which
 
 import pytest
-
-from superloop.process.sandbox.bubblewrap import NoSandbox
-from superloop.process.sandbox.trial import require_sandbox
 
 
 def skip(why):
@@ -24,18 +20,3 @@ def skip_if_missing(missing, installer):
 
 def require(*programs):
     skip_if_missing([program for program in programs if not which(program)], "git-tools")
-
-
-def require_bubblewrap():
-    require("bwrap")
-    if fault := _sandbox_fault():
-        skip(fault)
-
-
-@cache
-def _sandbox_fault():
-    try:
-        require_sandbox(os.defpath)
-    except NoSandbox as error:
-        return str(error)
-    return None
