@@ -44,7 +44,7 @@ def decode_journal(stored: dict[str, str]) -> Journal:
     steps: dict[str, Step] = {}
     for name, text in stored.items():
         with suppress(*DAMAGE):
-            steps[name] = Step.model_validate(migrations.upgrade_step(json.loads(text)))
+            steps[name] = _decode_step(text)
     free = sorted(set(range(len(stored))) - {step.position for step in steps.values()})
     for name, position in zip(sorted(stored.keys() - steps.keys()), free, strict=False):
         steps[name] = Step(name=name, kind=StepKind.DAMAGED, role="damaged", position=position, done=True)
@@ -57,6 +57,14 @@ def describe(error: Exception) -> str:
         first = error.errors()[0]
         return one_line(f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": "))
     return one_line(f"{type(error).__name__}: {error}")
+
+
+def _decode_step(text: str) -> Step:
+    """Tries today's format first, because every job decodes all the steps of its run."""
+    try:
+        return Step.model_validate_json(text)
+    except ValidationError:
+        return Step.model_validate(migrations.upgrade_step(json.loads(text)))
 
 
 def _salvaged(text: str | None) -> dict[str, Any]:

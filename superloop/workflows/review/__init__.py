@@ -19,6 +19,7 @@ class ReviewOptions(Options, frozen=True):
 def review(flow: Flow) -> Outcome:
     checks, pass_score = flow.settings.check, ReviewOptions.of(flow.settings).pass_score
     reviewer = replace(REVIEWER, approves=lambda verdict: verdict.score >= pass_score)
+    test_finder = replace(reviewer, answer=VerdictWithTests)
     before = flow.baseline("baseline", checks)
     rounds: list[Round] = []
     tests = ProjectTests()
@@ -28,7 +29,7 @@ def review(flow: Flow) -> Outcome:
         answer = flow.agent(f"round-{n}/execute", EXECUTOR, before=before, last=last, suite=tests.commands)
         gate = flow.gate(f"round-{n}/gate", [*checks, *tests.commands], reviewed=True)
         wants_tests = not (checks or tests.tried or gate.unchanged)
-        role = replace(reviewer, answer=VerdictWithTests) if wants_tests else reviewer
+        role = test_finder if wants_tests else reviewer
         shown = {"answer": answer, "rounds": rounds}
         verdict = flow.agent(f"round-{n}/review", role, **shown, gate=gate, wants_tests=wants_tests)
         if isinstance(verdict, VerdictWithTests):
