@@ -31,7 +31,6 @@ def half_done_on_the_first(pair, origin, agent):
     run = second.start(origin, agent, check="test -f whole")
     agent.reached()
     run = second.when(run, lambda now: now.placement.backup.commit != now.work.commit)
-    second.serve("worker", "beat")
     assert run.placement.node == first.home.node
     return run
 
@@ -39,6 +38,7 @@ def half_done_on_the_first(pair, origin, agent):
 def test_a_dead_nodes_run_is_finished_from_its_snapshot_and_a_local_one_waits(pair, origin, repo, script):
     (first, second), agent = pair, script(HALF_THEN_WHOLE)
     run = half_done_on_the_first(pair, origin, agent)
+    second.serve("worker", "beat")
     assert "+++ b/half" in second.cli("diff", run.id).stdout
     first.kill_everything()
     local = first.start(repo, script("touch whole"), check="test -f whole")
@@ -62,6 +62,7 @@ def test_a_dead_nodes_run_is_finished_from_its_snapshot_and_a_local_one_waits(pa
 def test_a_frozen_node_overwrites_nothing_when_it_thaws(pair, origin, repo, script):
     (first, second), agent = pair, script(HALF_THEN_WHOLE)
     run = half_done_on_the_first(pair, origin, agent)
+    second.serve("worker", "beat")
     first.serve("beat")  # its watchdog thaws too
     frozen = first.processes("service")
     for process in frozen:
@@ -98,8 +99,10 @@ def test_cancelling_a_dead_nodes_run_publishes_its_snapshot(pair, origin, repo, 
     run = half_done_on_the_first(pair, origin, agent)
     first.kill_everything()
     second.cli("cancel", run.id)
-    repo.git("fetch", "--quiet", "origin", f"{second.settled(run).work.branch}:kept")
-    assert "half" in repo.files("kept")
+    second.serve("worker", "beat")  # only now, or it might finish the run first
+    run = second.settled(run)
+    repo.git("fetch", "--quiet", "origin", f"{run.work.branch}:kept")
+    assert (run.status, repo.files("kept")) == ("CANCELLED", {"README", "half"})
 
 
 def test_a_node_that_dies_as_it_finishes_leaves_the_next_what_it_needs(pair, origin, script, tmp_path):
