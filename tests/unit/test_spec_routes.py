@@ -191,3 +191,9 @@ def test_evidence_that_archiving_breaks_opens_the_change_again(replay):
     assert (run.outcome.reason, run.markers) == ("failed_with_partial_completion", [EVIDENCE])
     assert ARCHIVED not in run.files
     assert f"{CHANGE}/tasks.md" in run.files
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_only_a_tester_in_a_clone_is_promised_an_undo_and_a_clean_checkout(replay, in_place):
+    prompt = replay(in_place=in_place).prompts["subtask-1/try-1/execute-test"]
+    assert ("is undone before" in prompt, "clean checkout" in prompt) == (not in_place, not in_place)
