@@ -4,16 +4,17 @@ Runs of five kinds follow each other, with `keep-runs = "2m"`, while a viewer re
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from itertools import cycle
+from pathlib import Path
 from statistics import mean
 
 import psutil
 
-from bench.speed.memory import megabytes
 from bench.speed.rig import DONE, rigged
 from superloop.services.state import SERVICES
 from tests.harness.family import ACCEPT, WHICH_PART, part
@@ -45,6 +46,16 @@ def kinds(rig, node):
 
 def family(pid):
     return [psutil.Process(pid), *psutil.Process(pid).children()]
+
+
+def megabytes(processes):
+    """Leaves out mapped files, whose share of PSS rises whenever another Python on the machine ends."""
+    total = 0
+    for process in processes:
+        with suppress(OSError):
+            rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+            total += sum(map(int, re.findall(r"Pss_Anon: +(\d+) kB", rollup)))
+    return total * 1024 / 1e6
 
 
 def sample(node):
