@@ -48,7 +48,7 @@ def family(pid):
     return [psutil.Process(pid), *psutil.Process(pid).children()]
 
 
-def megabytes(processes):
+def anonymous_megabytes(processes):
     """Leaves out mapped files, whose share of PSS rises whenever another Python on the machine ends."""
     total = 0
     for process in processes:
@@ -66,8 +66,8 @@ def sample(node):
     disk = subprocess.run(["/usr/bin/du", "-sk", node.home.path], capture_output=True).stdout.split()[0]
     redis = node.engine.redis
     return {
-        "Memory of the services, MB": megabytes(processes),
-        **{f"Of that, {name}": megabytes(family(node.pid(name))) for name in SERVICES},
+        "Memory of the services, MB": anonymous_megabytes(processes),
+        **{f"Of that, {name}": anonymous_megabytes(family(node.pid(name))) for name in SERVICES},
         "Their open files": files,
         "Redis, MB": redis.command("INFO", "memory")["used_memory"] / 1e6,
         "Redis, keys": redis.command("DBSIZE"),

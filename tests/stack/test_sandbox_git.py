@@ -1,10 +1,10 @@
 """Nothing that is written inside the sandbox has the worker's git run a program, or touch a file, outside."""
 
-import shutil
 
 import pytest
 
 from superloop.model.status import Status
+from tests.harness.programs import require
 from tests.harness.repo import Repo
 from tests.harness.sandbox import DONE
 
@@ -151,8 +151,8 @@ def test_git_works_inside_in_the_users_name_and_without_their_tokens(trial, with
     trial.node.cli("merge", run.id)
 
 
-@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
 def test_lfs_files_can_be_read_restored_and_added_inside(sandboxed):
+    require("git-lfs")
     repo = sandboxed.repo
     repo.git("lfs", "install", "--local", "--skip-repo")
     repo.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "Old\n"})
