@@ -1,6 +1,5 @@
 """Nothing that is written inside the sandbox has the worker's git run a program, or touch a file, outside."""
 
-
 import pytest
 
 from superloop.model.status import Status
