@@ -26,9 +26,10 @@ def large(rig):
         rig.repo.git("clone", "--quiet", ".", clone)
         return time.perf_counter() - began
 
-    def task():
+    def task(*, share_start=False):
+        """A timed run measures its own start, or it would take that of the try before it."""
         _settle()
-        began, run = time.time(), node.run(rig.repo, agent, check=DONE)
+        began, run = time.time(), node.run(rig.repo, agent, check=DONE, share_start=share_start)
         assert run.result.evidence == "checked", node.log(run)
         return run.ended_at - began
 
@@ -42,7 +43,7 @@ def large(rig):
     )
 
     for _ in range(RUNS - TRIES):
-        task()
+        task(share_start=True)
     one = _megabytes(clone)
     with suppress(AssertionError):
         until(lambda: _megabytes(node.home.path) <= 2 * one)
