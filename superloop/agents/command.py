@@ -28,7 +28,7 @@ def reply(output: Output) -> Reply:
 
 def _by_exit_code(output: Output) -> Reply:
     if output.exit.how != "exited" or output.exit.code not in (0, OUT_OF_QUOTA):
-        return Reply()
+        return Reply(text=output.stdout_tail)
     if output.exit.code == 0:
         return Reply(Cause.FINISHED, output.stdout_tail.strip())
     wait = re.search(r"^retry-after: *(\d{1,9}(\.\d+)?)\s*\Z", output.stderr_tail, re.I | re.M)

@@ -38,6 +38,12 @@ def test_the_watchdog_revives_a_blocked_run_twice_and_then_leaves_it(node, repo,
     assert node.log(run).count("Watchdog: RESUMING after three_strikes") == 2
 
 
+@pytest.mark.parametrize("says", ["echo 'No such model.'", "echo Starting; echo 'No such model.' >&2"])
+def test_a_failed_command_is_quoted_whichever_stream_it_used(idle, repo, script, says):
+    run = idle.complete(repo, script(f"{says}; exit 3"), check=DONE)
+    assert run.detail.endswith("exited with 3. No such model.")
+
+
 def test_partial_work_goes_on_until_the_check_passes(node, repo, script):
     agent = script("echo item >> items; echo 'All five are done.'")
     run = node.run(repo, agent, check="test $(wc -l < items) = 3")

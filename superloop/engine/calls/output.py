@@ -57,7 +57,7 @@ def ending_of(
         return Ending(cause=Cause.TIME_LIMIT, detail=f"{who} reached its time limit (--call-timeout).")
     if ended.killed or reply.cause is Cause.KILLED:
         return None
-    said = plain(output.stderr_tail[-2000:]).strip()
+    said = plain(output.stderr_tail[-2000:]).strip() or plain(reply.text[-2000:]).strip()
     last_line = one_line(said.rpartition("\n")[2])
     if ended.how == "missing":
         return Ending(cause=Cause.UNAVAILABLE, detail=f"{who} cannot be started: {last_line}.")
