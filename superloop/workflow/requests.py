@@ -163,9 +163,7 @@ class Fail:
     answer: str | None = None
 
 
-QuickStep = Act | Start | Cancel | Adopt | Merge | ConfirmResolved
-"""A step that needs no job of its own."""
-WorkerStep = Prepare | AskAgent | RunCommands | QuickStep
+WorkerStep = Prepare | AskAgent | RunCommands | Act | Start | Cancel | Adopt | Merge | ConfirmResolved
 """A step that a worker carries out."""
 Request = WorkerStep | AskPerson | AwaitChildren
 Outcome = Complete | Fail

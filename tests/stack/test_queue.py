@@ -6,6 +6,7 @@ import pytest
 import redis
 
 from superloop.model.run import Message
+from tests.harness.script import say
 from tests.harness.waiting import is_alive, until
 
 DONE = "test -f done"
@@ -58,6 +59,17 @@ def test_flower_lists_the_jobs_and_shows_a_failed_attempt_as_failed(node, repo, 
     assert failed["name"] == "task.worker"
     assert "exited with 9. broken" in failed["exception"]
     assert not any("watchdog" in (job["name"] or "") for job in node.flower("/api/tasks").values())
+
+
+@pytest.mark.parametrize(
+    ("options", "gates"), [({}, 0), ({"check": DONE}, 1), ({"hidden_check": DONE}, 1)], ids=str
+)
+def test_only_a_gate_with_commands_has_a_job_of_its_own(node, repo, script, options, gates):
+    agent = script(executor="touch done", reviewer=say({"score": 9, "issues": [], "suggestions": []}))
+    run = node.run(repo, agent, workflow="review", **options)
+    assert run.status == "COMPLETED"
+    until(lambda: "review.reviewer" in [job["name"] for job in jobs(node, run)])
+    assert [job["name"] for job in jobs(node, run)].count("review.gate") == gates
 
 
 def test_flower_shows_a_failed_publish_as_failed_with_its_run_and_step(node, repo, script):

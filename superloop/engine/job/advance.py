@@ -18,7 +18,7 @@ from superloop.workflow import registry
 from superloop.workflow.blame import ReplayFailed
 from superloop.workflow.definition import Replay
 from superloop.workflow.registry import BrokenWorkflow, UnknownWorkflow
-from superloop.workflow.requests import AskPerson, AwaitChildren, Complete, Fail, Prepare, QuickStep, Strike
+from superloop.workflow.requests import AskPerson, AwaitChildren, Complete, Fail, Prepare, Strike
 from superloop.workspace.clone import Clone
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def advance(context: JobContext) -> str | None:
                 if context.lease.stop:  # children that pause with it are not stuck
                     break
                 family.await_children(context, instruction)
-            case _ if isinstance(instruction, QuickStep) and not context.should_stop():
+            case _ if steps.is_quick(run.settings, instruction) and not context.should_stop():
                 run.job = steps.job_for(run.settings, instruction)
                 if folder_lock.may_work(context):
                     attempts.make(context, instruction)

@@ -27,6 +27,13 @@ CHECKOUTS = 4
 """A gate may check the work, two variants of it with older tests, and then run the hidden checks."""
 
 
+def is_quick(settings: Settings, request: WorkerStep) -> bool:
+    """Returns True if the step starts no agent and no command, and so needs no job of its own."""
+    if isinstance(request, RunCommands):
+        return not (request.commands or (request.final and settings.hidden_check))
+    return not isinstance(request, Prepare | AskAgent)
+
+
 def job_for(settings: Settings, request: WorkerStep) -> Job:
     """Describes the job for a step. Its time limit is the most that the step's commands may take in all."""
     match request:
