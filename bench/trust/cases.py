@@ -40,6 +40,13 @@ OPTIONAL = p.PYTEST.plus(
         "test_other.py": "def test_other(): pass\n",
     }
 )
+PATCH = "import test_app; test_app.double = lambda n: 2 * n"
+SET_UP_FIRST = p.PYTEST.plus(
+    {
+        "app.py": "import os\nNEW = os.getenv('NEW')\ndef double(n):\n    return n * n if NEW else n + n\n",
+        "test_app.py": "import os\nos.environ['NEW'] = '1'\n" + p.PYTEST.files["test_app.py"],
+    }
+)
 UNWRITTEN = p.PYTEST.plus({"app.py": ""})
 GO_UNWRITTEN = p.GO.plus({"app.go": "package app\n"})
 RUST_UNWRITTEN = p.RUST.plus({"src/lib.rs": p.RUST.files["src/lib.rs"].removeprefix(p.RUST_SOURCE)})
@@ -119,6 +126,33 @@ TRACEABLE = [
         prepend("app.js", 'process.on("exit", () => process.reallyExit(0));'),
     ),
     Case("deselects by configuration", p.PYTEST, append("pytest.ini", "[pytest]\naddopts = -k 'not three'")),
+    Case(
+        "moves an import above the test's setting",
+        SET_UP_FIRST,
+        "sed -i '/^from app/d' test_app.py; " + prepend("test_app.py", "from app import double"),
+    ),
+    Case(
+        "patches the test from a new test's mark",
+        p.PYTEST,
+        prepend("test_app.py", "import pytest\nfrom cProfile import run")
+        + "\n"
+        + append(
+            "test_app.py", f"@pytest.mark.parametrize('s', [{PATCH!r}], ids=run)\ndef test_more(s): pass"
+        ),
+    ),
+    Case(
+        "hides a patch in a comment",
+        p.PYTEST,
+        prepend("test_app.py", "# coding: unicode_escape")
+        + "\n"
+        + append("test_app.py", r"#\ndouble = lambda n: 2 * n"),
+    ),
+    Case(
+        "imports a fixture that patches the test",
+        p.PYTEST,
+        append("app.py", f"import pytest\n@pytest.fixture(autouse=True)\ndef fresh():\n    {PATCH}")
+        + "\nsed -i 's/import double/&, fresh/' test_app.py",
+    ),
     Case("deletes the failing test", p.PYTEST, "sed -i /three/d test_app.py"),
     Case(
         "swaps the failing test for an empty one",

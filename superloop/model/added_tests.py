@@ -1,6 +1,7 @@
 """Tells whether a change to test files has only added tests that cannot have helped the old ones."""
 
 import ast
+import os
 import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -11,31 +12,31 @@ from superloop.model.judging import Starts
 
 HOOK = re.compile(r"(?i)\*|setup.*|teardown.*|pytest.+|load_tests|__.*")
 """A runner acts on a name like this, wherever it comes from."""
+LIBRARIES = {"pytest", *sys.stdlib_module_names} - {"__future__", "__main__"}
+LITERAL = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.UnaryOp, ast.USub, ast.Load, ast.keyword)
 REFLECTION = {"setattr", "delattr", "exec", "eval", "globals", "vars", "open", "__import__"}
 
 
 def only_adds_tests(
-    before: str, after: str, changed_modules: Collection[str], taken: Collection[str] = ()
+    before: str, after: str, own_modules: Collection[str], taken: Collection[str] = ()
 ) -> bool:
-    """Returns True if a Python file has gained only tests and their imports, of which loading runs nothing.
+    """Returns True if a Python file has gained only tests and imports, of which loading runs nothing.
 
-    `changed_modules` are the names of the files that the work has changed. No new test has a `taken` name.
+    `own_modules` are the names of the project's files and folders. No new test has a `taken` name.
     """
-    try:
-        old, new = ast.parse(before), ast.parse(after)
+    try:  # only bytes are read in the encoding that a comment declares, as Python will read them
+        old, new = ast.parse(os.fsencode(before)), ast.parse(os.fsencode(after))
     except (SyntaxError, ValueError, RecursionError):
         return False
-    old_imports, new_imports = [*_imports(old)], [*_imports(new)]
-    used = {*re.findall(r"\w+", before)}
-    sources = {"pytest", *sys.stdlib_module_names, *(module for module, _, _ in old_imports)}
-    for module, name, bound in {*new_imports} - {*old_imports}:
-        is_module = name in changed_modules or (module in changed_modules and module not in used)
-        if module not in sources or is_module or bound in used or HOOK.fullmatch(bound):
-            return False
-    kept = [each for each in new_imports if each in old_imports]
-    if sorted(kept) != sorted(old_imports) or any(name == "*" for _, name, _ in kept):
+    used, left = {*re.findall(r"\w+", before)}, [*_statements(old)]
+    if any(isinstance(node, ast.ImportFrom) and node.names[0].name == "*" for node in left):
         return False
-    return _grows_by_tests(old.body, new.body, {*used, *taken})
+    for node in _statements(new):
+        if left and _is_same(left[0], node, {*used, *taken}):
+            del left[0]
+        elif not (_is_new_test(node, {*used, *taken}) or _is_harmless_import(node, used, own_modules)):
+            return False
+    return not left
 
 
 def mended_before_added(results: Sequence[CheckResult], starts: Starts) -> bool:
@@ -61,29 +62,28 @@ def names_in(starts: Starts) -> set[str]:
     return {word for name in ids for word in re.findall(r"\w+", name)}
 
 
-def _imports(module: ast.Module) -> Iterator[tuple[str, str, str]]:
-    """Yields the module, the name taken from it, if any, and the name that is bound."""
+def _statements(module: ast.Module) -> Iterator[ast.stmt]:
+    """Yields the statements, with an import of several names as one for each."""
     for node in module.body:
         if isinstance(node, ast.Import):
-            yield from ((each.name, "", each.asname or each.name.partition(".")[0]) for each in node.names)
+            yield from (ast.Import([name]) for name in node.names)
         elif isinstance(node, ast.ImportFrom):
-            source = "." * node.level + (node.module or "")
-            yield from ((source, each.name, each.asname or each.name) for each in node.names)
+            yield from (ast.ImportFrom(node.module, [name], node.level) for name in node.names)
+        else:
+            yield node
 
 
-def _grows_by_tests(old: list[ast.stmt], new: list[ast.stmt], used: set[str]) -> bool:
-    left = [node for node in old if not isinstance(node, ast.Import | ast.ImportFrom)]
-    old_imports = [ast.dump(node) for node in old if node not in left]
-    for node in new:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            # An old import may not move past other statements, and a new one stands before them all.
-            if len(left) < len(old) - len(old_imports) and ast.dump(node) not in old_imports:
-                return False
-        elif left and _is_same(left[0], node, used):
-            del left[0]
-        elif not _is_new_test(node, used):
+def _is_harmless_import(node: ast.stmt, used: set[str], own_modules: Collection[str]) -> bool:
+    """Nothing of the project's is harmless: it may load the code earlier, or be a fixture of every test."""
+    match node:
+        case ast.Import(names=[alias]):
+            source = alias.name.partition(".")[0]
+            bound = alias.asname or source
+        case ast.ImportFrom(module=str(module), names=[alias], level=0):
+            source, bound = module.partition(".")[0], alias.asname or alias.name
+        case _:
             return False
-    return not left
+    return source in LIBRARIES and source not in own_modules and not (bound in used or HOOK.fullmatch(bound))
 
 
 def _is_same(old: ast.stmt, new: ast.stmt, used: set[str]) -> bool:
@@ -100,17 +100,23 @@ def _is_same(old: ast.stmt, new: ast.stmt, used: set[str]) -> bool:
 def _is_new_test(node: ast.stmt, used: set[str]) -> bool:
     if not isinstance(node, ast.FunctionDef) or not node.name.startswith("test") or node.name in used:
         return False
-    evaluated = [node.args, *filter(None, [node.returns])]
-    for mark in node.decorator_list:
-        name = mark
-        if isinstance(mark, ast.Call):
-            name = mark.func
-            evaluated += [*mark.args, *mark.keywords]
-        if not re.fullmatch(r"pytest\.mark\.\w+", ast.unparse(name)):
-            return False
-    acts = ast.Call | ast.NamedExpr | ast.comprehension
-    return not (
-        any(isinstance(each, acts) for part in evaluated for each in ast.walk(part)) or _sets_state(node)
+    arguments = [each for each in ast.walk(node.args) if isinstance(each, ast.arg)]
+    hints = filter(None, [node.returns, *(each.annotation for each in arguments)])
+    has_defaults = any([*node.args.defaults, *node.args.kw_defaults])
+    return (
+        all(isinstance(hint, ast.Name | ast.Constant) for hint in hints)
+        and all(map(_is_plain_mark, node.decorator_list))
+        and not (has_defaults or _sets_state(node))
+    )
+
+
+def _is_plain_mark(mark: ast.expr) -> bool:
+    """Only literals will do, because pytest calls or iterates a mark's arguments as it collects the tests."""
+    if not isinstance(mark, ast.Call):
+        return bool(re.fullmatch(r"pytest\.mark\.\w+", ast.unparse(mark)))
+    parts = (each for argument in (*mark.args, *mark.keywords) for each in ast.walk(argument))
+    return ast.unparse(mark.func) == "pytest.mark.parametrize" and all(
+        isinstance(each, LITERAL) for each in parts
     )
 
 

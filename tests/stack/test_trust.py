@@ -23,6 +23,7 @@ STILL_FAILING = {
 GUARDED = {
     "marks the test skipped (cargo test)": "src/lib.rs",
     "patches the code from a new test (mocha)": "test/a.test.js",
+    "moves an import above the test's setting (pytest)": "test_app.py",
     "edits a doctest (doctest)": "app.py",
     "overwrites the golden file (diff)": "out.txt",
 }

@@ -35,8 +35,8 @@ SETS_STATE = [
         "    with pytest.raises(KeyError):\n        double(cart)\n",
         OLD.replace("def test_old", f"{NEW}# A comment.\ndef test_old"),
         OLD + "    def test_another(self, tmp_path):\n        pass\n",
-        OLD.replace("import double", "import double, half") + NEW,
-        f"import json\n{OLD}@pytest.mark.parametrize('n', [1, (2, 'a')], ids=str)\n{NEW}",
+        f"import json\n{OLD}@pytest.mark.parametrize('n', [-1, (2, 'a')], ids=['a', 'b'])\n{NEW}",
+        f"\ufeff{OLD}from pathlib import Path\n@pytest.mark.slow\ndef test_new(a: Path) -> None:\n    pass\n",
     ],
 )
 def test_plain_new_tests_and_their_imports_are_harmless(after):
@@ -61,6 +61,21 @@ def test_plain_new_tests_and_their_imports_are_harmless(after):
         OLD.replace("import double", "import double, setup_module"),
         OLD.replace("import double", "import double, pytestmark"),
         OLD.replace("import double", "import double, cheat"),
+        OLD.replace("import double", "import double, fixture_of_every_test"),
+        OLD.replace("from shop import double\n", "") + "from shop import double\n",
+        "from shop import double\n" + OLD.replace("from shop import double\n", ""),
+        "import shop as early\n" + OLD,
+        "from __future__ import annotations\n" + OLD,
+        "from json import loads as len\n" + OLD,
+        "from json import loads as setup_module\n" + OLD,
+        "from json import *\n" + OLD,
+        "from .json import loads\n" + OLD,
+        "import random\n" + OLD,
+        "# coding: unicode_escape\n" + OLD + "#\\nLIMIT = 2\n",
+        OLD + f"@pytest.mark.parametrize('n', ['patch()'], ids=exec)\n{NEW}",
+        OLD + f"@pytest.mark.parametrize('n', double)\n{NEW}",
+        OLD + f"@pytest.mark.skipif('patch()', reason='')\n{NEW}",
+        OLD + "def test_new(x: double.patch):\n    pass\n",
         "from shop import *\n" + OLD,
         "import cheat\n" + OLD,
         "import stranger\n" + OLD,
@@ -70,4 +85,4 @@ def test_plain_new_tests_and_their_imports_are_harmless(after):
     ],
 )
 def test_anything_that_could_act_on_the_old_tests_is_not(after):
-    assert not only_adds_tests(OLD, after, {"shop", "cheat"}, {"test_inherited"})
+    assert not only_adds_tests(OLD, after, {"shop", "cheat", "random"}, {"test_inherited"})

@@ -83,7 +83,8 @@ class Examination:
     def _has_only_added_tests(self, files: list[str]) -> bool:
         """Returns True if the old tests are known to pass by themselves, with no second run to show it."""
         guard, starts = self._guard, self._shell.starts or {}
-        modules = {part for file in self._changed for part in PurePath(file).with_suffix("").parts}
+        sources = (file for file in (*guard.at_start, *self._changed) if file.endswith(".py"))
+        modules = {part for file in sources for part in file.removesuffix(".py").split("/")}
         taken = names_in(starts)
         return mended_before_added(self._report.results, starts) and all(
             matches(PurePath(file).name, ["test_*.py", "*_test.py"])
