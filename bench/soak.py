@@ -23,8 +23,8 @@ from tests.harness.web import Web
 
 SECONDS_BETWEEN_RUNS = 4
 PERIODS = 6
-MOST_GROWTH = 1.03
-"""Over the last two periods."""
+HOUR, MOST_GROWTH = 60, 0.03
+"""That is over the last two periods of an hour. A shorter soak is allowed less in proportion."""
 BY_PACE = ("Redis, keys", "Disk, MB")
 """These hold the runs of the last two minutes, so they are judged for each run of the period."""
 
@@ -40,7 +40,13 @@ def kinds(rig, node):
     shared = {"agent": rig.agent(roles), "check": DONE, "autonomous": True}
     return [
         shared | own
-        for own in ({}, {"sandbox": True}, {"workflow": "plan"}, {"workflow": own}, {"best_of": 2})
+        for own in (
+            {"share_start": False},
+            {"sandbox": True},
+            {"workflow": "plan"},
+            {"workflow": own},
+            {"best_of": 2},
+        )
     ]
 
 
@@ -99,19 +105,20 @@ def soak(rig, seconds):
     return [*map(len, samples)], means
 
 
-def is_level(key, values, counts):
+def is_level(key, values, counts, minutes):
     if key in BY_PACE:
         values = [value / count for value, count in zip(values, counts, strict=True)]
-    return values[-1] <= MOST_GROWTH * values[-3]
+    return values[-1] <= (1 + MOST_GROWTH * minutes / HOUR) * values[-3]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench.soak", description=__doc__)
-    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--minutes", type=float, default=HOUR)
+    minutes = parser.parse_args().minutes
     with rigged() as rig:
-        counts, means = soak(rig, 60 * parser.parse_args().minutes)
+        counts, means = soak(rig, 60 * minutes)
     print(f"The means of {PERIODS} periods, which had {', '.join(map(str, counts))} runs:")
-    level = {key: is_level(key, values, counts) for key, values in means.items()}
+    level = {key: is_level(key, values, counts, minutes) for key, values in means.items()}
     for key, values in means.items():
         print(
             f"| {key} | {', '.join(f'{each:.1f}' for each in values)} | {'Yes' if level[key] else '**No**'} |"

@@ -93,11 +93,15 @@ def leftovers(folders):
     return left
 
 
+def _has_moved(world, run_id):
+    return len({call["workspace"] for call in checker.calls(agent.read(world.ledger, run_id))}) > 1
+
+
 def figures(world, landed):
     ledgers = [agent.read(world.ledger, each) for run in world.runs for each in world.family(run)]
     started = [checker.calls(entries) for entries in ledgers]
     answered = [checker.calls(entries, "answered") for entries in ledgers]
-    moved = sum(len({call["workspace"] for call in calls}) > 1 for calls in started)
+    moved = sum(any(_has_moved(world, each) for each in world.family(run)) for run in world.runs)
     cut_off = sum(map(len, started)) - sum(map(len, answered))
     endings = Counter(f"{run.story.name} {run.ended}" for run in world.runs)
     yield f"{landed.total()} faults: " + ", ".join(f"{n} {name}" for name, n in sorted(landed.items()))
@@ -130,7 +134,7 @@ def main():
         world.stop()
         found += [*checker.violations(world), *leftovers([node.folder for node in world.nodes])]
     if landed.total() < options.faults:
-        found.append(f"stuck: for {world.patience} s there was nothing for the next fault to hit")
+        found.append(f"idle: for {world.patience} s there was nothing for the next fault to hit")
     print(*figures(world, landed), *(f"VIOLATION {violation}" for violation in found), sep="\n")
     print(f"{len(found)} violations in {time.monotonic() - began:.0f} s")
     if found and not options.discard:

@@ -1,5 +1,6 @@
 """What is done to the nodes. Each fault returns what it hit, or None if it found nothing to hit."""
 
+import base64
 import json
 import time
 from contextlib import suppress
@@ -64,8 +65,9 @@ def freeze_worker(world, node, random):
 
 
 def drop_message(world, node, random):
-    for lane, message in _one(random, _waiting(world)):
-        if world.engine.redis.command("LREM", lane, 1, message):
+    """Every copy of it goes, and only one that a job could still claim its run with is picked."""
+    for lane, message in _one(random, [each for each in _waiting(world) if _is_current(world, each[1])]):
+        if world.engine.redis.command("LREM", lane, 0, message):
             return _about(message)
     return None
 
@@ -170,6 +172,11 @@ def _waiting(world):
     redis = world.engine.redis
     lanes = sorted(redis.command("SMEMBERS", "superloop:lanes"))
     return [(lane, message) for lane in lanes for message in redis.command("LRANGE", lane, 0, -1)]
+
+
+def _is_current(world, message):
+    (run_id, ticket), *_ = json.loads(base64.b64decode(json.loads(message)["body"]))
+    return world.engine.runs.ticket(run_id) == ticket
 
 
 def _about(message):

@@ -11,7 +11,7 @@ from celery import Celery, chain
 from bench.speed.rig import Row, logged
 from tests.harness.waiting import until
 
-CALLS = 160
+CALLS, FIRST_CALLS = 160, 40
 ROUNDS = 7
 """Ten hops take under a second, so a busy moment on the machine can double one round's figure."""
 AGENT = """
@@ -25,7 +25,8 @@ echo "$began $(date +%s.%N)" >> "$0.log"
 def hops(rig):
     node = rig.node()
     bare, ours, early, late = zip(*(_round(rig, node) for _ in range(ROUNDS)), strict=True)
-    yield _compared("From one agent's exit to the next one's start, against a bare chain", ours, bare, 3)
+    measure = f"From one agent's exit to the next one's start, over {FIRST_CALLS} calls, against a bare chain"
+    yield _compared(measure, ours, bare, 3)
     yield _compared("The same at call 150, against call 5", late, early, 1.5)
 
 
@@ -35,7 +36,8 @@ def _round(rig, node):
     run = node.start(rig.repo, agent, workflow="review", iterations=CALLS // 2, max_calls=CALLS)
     gaps = _gaps(agent)
     assert node.settled(run).reason == "not_approved"
-    return median(_bare(rig, node)), _typical(gaps[:40]), _typical(gaps[2:12]), _typical(gaps[144:154])
+    bare = _typical(_bare(rig, node))
+    return bare, _typical(gaps[:FIRST_CALLS]), _typical(gaps[2:12]), _typical(gaps[144:154])
 
 
 def _compared(measure, times, baselines, most):
@@ -49,8 +51,8 @@ def _typical(gaps):
     return mean([median(gaps[::2]), median(gaps[1::2])])
 
 
-def _gaps(agent):
-    until(lambda: len(logged(agent)) == CALLS)
+def _gaps(agent, calls=CALLS):
+    until(lambda: len(logged(agent)) == calls)
     return [1000 * (float(after[0]) - float(before[1])) for before, after in pairwise(logged(agent))]
 
 
@@ -75,7 +77,7 @@ def _bare(rig, node):
     ) as worker:
         try:
             app = Celery(broker=broker)
-            chain(app.signature("call", (agent, str(rig.repo)), immutable=True) for _ in range(CALLS))()
-            return _gaps(agent)
+            chain(app.signature("call", (agent, str(rig.repo)), immutable=True) for _ in range(FIRST_CALLS))()
+            return _gaps(agent, FIRST_CALLS)
         finally:
             worker.terminate()

@@ -5,12 +5,11 @@ import random
 import shutil
 import subprocess
 import time
-from contextlib import suppress
 from statistics import median
 
 from bench.speed.rig import DONE, Row
+from superloop.beat import janitor
 from tests.harness.repo import GIT_ENV
-from tests.harness.waiting import until
 
 FILES, HISTORY_MB, TRIES, RUNS = 50_000, 500, 3, 20
 
@@ -44,10 +43,8 @@ def large(rig):
 
     for _ in range(RUNS - TRIES):
         task(share_start=True)
-    one = _megabytes(clone)
-    with suppress(AssertionError):
-        until(lambda: _megabytes(node.home.path) <= 2 * one)
-    kept = _megabytes(node.home.path)
+    time.sleep(3 * janitor.EVERY_SECONDS)
+    one, kept = _megabytes(clone), _megabytes(node.home.path)
     assert len(rig.repo.branches()) == RUNS + 1
     measured = f"{kept} MB against {one} MB: {kept / one:.2f} times"
     yield Row(

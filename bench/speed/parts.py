@@ -18,7 +18,7 @@ def parts(rig):
         agent = rig.agent(
             f"case $SUPERLOOP_ROLE in planner) echo '{plan}';; reviewer) {ACCEPT};; *) {work};; esac"
         )
-        run = node.settled(start_plan(node, rig.repo, agent, check="test -f p0"))
+        run = node.settled(start_plan(node, rig.repo, agent, check="test -f p0", share_start=False))
         assert (run.status, len(run.children)) == ("COMPLETED", count), node.log(run)
         return run.ended_at - run.created_at
 
