@@ -113,8 +113,9 @@ def _size(folder: Path) -> int:
 
 def _remove_old_starts(engine: Engine) -> None:
     for file in (engine.home.path / "starts").glob("*"):
-        if time.time() - file.stat().st_mtime > min(MOST_AGE, engine.config.keep_runs or MOST_AGE):
-            file.unlink()
+        with suppress(FileNotFoundError):  # a job has just removed it
+            if time.time() - file.stat().st_mtime > min(MOST_AGE, engine.config.keep_runs or MOST_AGE):
+                file.unlink()
 
 
 def _empty_trash(engine: Engine) -> None:

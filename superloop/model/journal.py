@@ -82,6 +82,8 @@ class Step(Stored):
     conversation: Conversation | None = None
     best: list[str] = []
     """A token for each check and test that the best attempt so far has mended."""
+    shows_failure: bool = False
+    """True for a baseline at which one of the user's checks failed, and is expected to fail every time."""
 
     @property
     def in_flight(self) -> bool:

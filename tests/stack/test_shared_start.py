@@ -2,6 +2,8 @@
 
 import pytest
 
+from superloop.engine.control.steering import resume
+
 
 @pytest.fixture
 def pair(idle, repo, script, tmp_path):
@@ -59,15 +61,27 @@ def test_a_check_that_may_depend_on_the_run_is_never_shared(pair, repo, tmp_path
     assert pair(more={"command": " && : $SUPERLOOP_RUN", "script": f" && sh {outside}"}.get(where, "")) > 0
 
 
-@pytest.mark.parametrize("is_cancelled", [False, True])
-def test_the_result_of_a_run_that_got_stuck_is_not_passed_on(idle, repo, script, tmp_path, is_cancelled):
+@pytest.mark.parametrize("spelled", ["{}/outside.sh", "$KIT/outside.sh", '"${{KIT}}/out side.sh"'])
+def test_a_script_that_has_changed_is_measured_again_however_it_is_named(
+    pair, tmp_path, monkeypatch, spelled
+):
+    monkeypatch.setenv("KIT", str(tmp_path))
+    (outside := tmp_path / spelled.partition("/")[2].strip('"')).write_text("true")
+    own, more = {"pass_env": "KIT"}, f" && sh {spelled.format(tmp_path)}"
+    assert pair(own, own, lambda: outside.write_text(": changed"), more) > 0
+
+
+@pytest.mark.parametrize("then", ["left", "cancelled", "continued"])
+def test_the_result_of_a_run_that_got_stuck_is_not_passed_on(idle, repo, script, tmp_path, then):
     """A person may have mended what the check needs, and the old failure would then be false evidence."""
     check, agent = f"test -d {tmp_path}/database", script("touch done", planner="exit 1")
     first, second = (idle.start(repo, agent, check=check, max_calls=1) for _ in range(2))
     idle.work_off(first)
-    if is_cancelled:
-        idle.cancel(first)
     (tmp_path / "database").mkdir()
+    if then == "cancelled":
+        idle.cancel(first)
+    if then == "continued":
+        resume(idle.engine, idle.get(first), None, {"max_calls": 2})
     assert idle.work_off(second).result.evidence is None
 
 

@@ -1,7 +1,7 @@
 """Lets the runs of one node that start alike share one measurement of their checks before the work.
 
 A result may rest on things outside the checkout, which a person changes between runs. So it is passed on only
-among runs that were queued together, and not from one that is stuck or has failed.
+among runs that were queued together, not from one that has failed, and only until some run gets stuck.
 """
 
 import hashlib
@@ -13,9 +13,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from string import Template
 
 from pydantic import BaseModel, ValidationError
 
+from superloop.config.home import Home
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
 from superloop.model.ending import AttemptAborted
@@ -32,6 +34,8 @@ MOST_SCRIPT_BYTES = 1_000_000
 LATE_SECONDS = 60
 """A run that is submitted this soon after a measurement counts as queued together with it."""
 POLL_SECONDS = 0.1
+WORDS = (re.compile(r"""[^\s"'`;&|<>()=:]+"""), re.compile(r"""(?<=["'])/[^"']+"""))
+"""These find a command's bare words, and its quoted paths."""
 RUN_ID_VARIABLE = "SUPERLOOP_RUN"
 SETTINGS = {"setup", "check", "check_timeout", "check_retries", "must_pass", "test_report", "max_output_mb"}
 
@@ -67,14 +71,20 @@ def measure_once(
         return report
 
 
+def forget_all(home: Home) -> None:
+    for file in home.path.glob("starts/*.json"):
+        file.unlink(missing_ok=True)
+
+
 def _key(context: JobContext, request: RunCommands) -> str | None:
     """Digests all that a result is known to rest on. Returns None if it is not to be shared."""
     run, settings, step = context.run, context.run.settings, context.journal[request.name]
     is_again = step.result is not None or run.retry_of or any(each.ending for each in step.attempts[:-1])
     if is_again or settings.in_place or request.overlay or not settings.share_start:
         return None
-    texts = [*request.commands, *settings.setup]
-    texts += [_text_of(file) for file in _files_named(texts, run.placement.path)]
+    texts, env = [*request.commands, *settings.setup], allowed(ALWAYS) | variables.of_run(run)
+    expanded = [Template(text).safe_substitute(env) for text in texts]
+    texts += [_text_of(file) for file in _files_named(expanded, run.placement.path)]
     if any(RUN_ID_VARIABLE in text for text in texts):
         return None
     root = Path(run.target.location)
@@ -83,7 +93,7 @@ def _key(context: JobContext, request: RunCommands) -> str | None:
         [request.at, request.repeats, request.confirms_failures, request.tolerant, texts],
         [str(run.target), run.target.branch, context.workspace.repo("for-each-ref", "refs/tags")],
         {key: value for key, value in settings if key in SETTINGS or key.startswith("sandbox")},
-        [run.placement.path, allowed(ALWAYS), variables.of_run(run)],
+        [run.placement.path, env],
         sorted(each for files in copied for each in files),
     ]
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
@@ -91,7 +101,7 @@ def _key(context: JobContext, request: RunCommands) -> str | None:
 
 def _files_named(commands: list[str], path: str) -> list[Path]:
     """Lists the scripts and programs outside the repository that the commands name."""
-    words = {os.path.expanduser(word) for text in commands for word in re.findall(r"[~\w./+-]+", text)}
+    words = {os.path.expanduser(word) for text in commands for each in WORDS for word in each.findall(text)}
     found = (word if os.path.isabs(word) else shutil.which(word, path=path) for word in sorted(words))
     return [Path(each) for each in found if each and os.path.isfile(each)]
 

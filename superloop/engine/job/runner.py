@@ -7,6 +7,7 @@ from contextlib import suppress
 import jinja2
 
 from superloop.engine.engine import Engine
+from superloop.engine.gate import shared_start
 from superloop.engine.job import dependencies, failover, finish, folder_lock, manual_runs
 from superloop.engine.job.advance import advance
 from superloop.engine.job.context import JobContext
@@ -87,6 +88,8 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
                     failure = _advance_if_free(context)
                     if not run.status.final and (stop := context.lease.stop):
                         finish.stop(context, stop)
+                if run.needs_attention:
+                    shared_start.forget_all(context.engine.home)
                 folder_lock.remember_folder(context)
                 manual_runs.report_back(context)
                 if not run.has_job or not (run.placement.run_dir / "state.json").exists():

@@ -31,11 +31,13 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
         )
     if obstacle := _obstacle(context, request, step, report):
         return obstacle
-    # `continue --setup` has a baseline measured again, and leaves it its earlier result to compare with.
+    # A baseline that is measured again still has its earlier result to compare with.
     if step.result is not None and _verdicts(CheckReport.model_validate(step.result)) != _verdicts(report):
         context.lease.log(f"{step.name}: it now ends otherwise, so the steps that rest on it are done again.")
         for later in steps_after(context.journal, step):
             later.in_doubt = later.done
+    failed = {result.command for result in report.failed}
+    step.shows_failure = request.confirms_failures and not failed.isdisjoint(context.run.settings.check)
     step.result = _to_store(report, request.kind, starts).model_dump(mode="json", exclude_defaults=True)
     return Ending(cause=Cause.FINISHED, detail=" ".join(f"{result.summary}." for result in report.results))
 
