@@ -72,6 +72,10 @@ class Work(Stored):
     """What the user should know before trusting the work."""
     blocked_tree: str | None = None
     """What an in-place run's folder held when the run blocked."""
+    gated_tree: str | None = None
+    """What an in-place run's folder held when its last gate ended."""
+    was_gated_again: bool = False
+    """True once the folder has changed between a gate and the run's end."""
 
 
 class Spending(Stored):

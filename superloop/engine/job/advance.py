@@ -10,7 +10,7 @@ from superloop.engine.job import attempts, backup, family, finish, folder_lock, 
 from superloop.engine.job.context import JobContext
 from superloop.engine.submit import workflows
 from superloop.model.journal import has_been_written_to
-from superloop.model.status import Reason, Status
+from superloop.model.status import Evidence, Reason, Status
 from superloop.model.text import one_line
 from superloop.model.wait import Wait
 from superloop.process import disk
@@ -41,9 +41,13 @@ def advance(context: JobContext) -> str | None:
         match instruction := replay.instruction:
             case Strike():
                 failure = attempts.strike(context, instruction)
+            case Complete() | Fail() if context.lease.stop:
+                break
+            case Complete() if replay.evidence is not Evidence.ACCEPTED and not folder_lock.may_complete(
+                context
+            ):
+                pass
             case Complete() | Fail():
-                if context.lease.stop:
-                    break
                 finish.end(context, instruction, replay.evidence)
             case AskPerson():
                 finish.ask(context.lease, instruction)

@@ -119,6 +119,8 @@ def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
         )
     report = report.model_copy(update={"unchanged": not run.work.changed})
     run.result.gate = report.brief
+    if run.settings.in_place:
+        run.work.gated_tree = workspace.tree()
     _warn_of_stale_copies(context)
     for result in report.results:
         if result.passed and result.rewrote:
