@@ -91,11 +91,6 @@ def update_submodules(git: Git, origin: str, paths: list[str]) -> None:
         add_submodules(git, origin, borrow=False, only=lacking)
 
 
-def gitlinks(git: Git) -> dict[str, str]:
-    """Returns the commit of each submodule in the index, by its path."""
-    return {path: entry.object for path, entry in index.submodules(git).items()}
-
-
 def declared(git: Git) -> dict[str, str]:
     """Returns the name of each submodule in `.gitmodules`, by its path."""
     if not (git.folder / ".gitmodules").exists():
@@ -111,7 +106,8 @@ def submodules(git: Git) -> dict[str, tuple[str, str]]:
     """Returns the name and the commit of each submodule, by its path."""
     if not (names := declared(git)):
         return {}
-    return {path: (names[path], commit) for path, commit in gitlinks(git).items() if path in names}
+    entries = index.with_modes(git, index.SUBMODULE)
+    return {path: (names[path], entry.object) for path, entry in entries.items() if path in names}
 
 
 def _submodule_url(git: Git, origin: str, path: str, name: str) -> str:

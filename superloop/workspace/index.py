@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from superloop.workspace.git import Git
 
-EXECUTABLE, SUBMODULE = "100755", "160000"
+EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
 HIDDEN, UNMERGED = "S", "M"
 
 
@@ -38,8 +38,8 @@ def read(git: Git) -> Index:
     return _parsed(_lines(git))
 
 
-def submodules(git: Git) -> Index:
-    return _parsed(line for line in _lines(git) if line.startswith(SUBMODULE, 2))
+def with_modes(git: Git, *modes: str) -> Index:
+    return _parsed(line for line in _lines(git) if line.startswith(modes, 2))
 
 
 def difference(own: Git, agents: Git) -> Difference:

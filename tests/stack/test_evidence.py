@@ -111,6 +111,22 @@ def test_work_in_a_nested_repository_is_not_complete(node, repo, script):
     assert "nested repository cannot be delivered: vendor" in run.detail
 
 
+@pytest.mark.parametrize(
+    ("target", "evidence"),
+    [
+        ("$PWD/build/made", None),
+        ("../../clone/app/build/made", None),
+        ("README", "checked"),
+        ("/dev/null", "checked"),
+    ],
+)
+def test_a_link_may_not_lead_back_into_the_workspace(idle, repo, script, target, evidence):
+    repo.commit({".gitignore": "build/\n"})
+    agent = script(f"mkdir -p build; touch build/made; ln -s {target} done")
+    run = idle.complete(repo, agent, check="test -e done", max_calls=1)
+    assert (run.result.evidence, "name the workspace's own path" in idle.log(run)) == (evidence, not evidence)
+
+
 def test_submodules_are_there_and_work_inside_one_is_neither_delivered_nor_deleted(node, repo, script):
     repo.git("submodule", "add", Repo(repo.path.with_name("lib"), {"value": "old"}), "lib")
     repo.commit({})
