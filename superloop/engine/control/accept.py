@@ -8,6 +8,7 @@ from superloop.model.errors import WrongState
 from superloop.model.run import Run
 from superloop.model.status import Evidence, Status
 from superloop.store.lease import Lease
+from superloop.store.runs import only_readable
 from superloop.workspace import published
 
 
@@ -22,6 +23,12 @@ def accept_blocked(engine: Engine, run: Run) -> None:
             )
         if not (now.spending.usage.calls or now.work.changed):
             raise WrongState(f"No agent has worked on run {run.id} yet, so there is nothing to accept.")
+        children = only_readable(engine.runs.many(now.children))
+        if not now.work.changed and any(each.is_done and each.work.changed for each in children):
+            raise WrongState(
+                f"Run {run.id} has not taken over any child's work yet, so accepting it would drop that. "
+                f"`superloop continue {run.id} --note TEXT` lets it go on, with your advice."
+            )
         is_here = now.placement.node == engine.home.node
         if is_here and (fault := acceptance.obstacle(now, engine.workspace(now))):
             raise WrongState(fault)
