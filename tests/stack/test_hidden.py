@@ -2,6 +2,7 @@
 
 import pytest
 
+from superloop.model.checks import HIDDEN_CHECK_FAILED
 from tests.harness import diagnose
 from tests.harness.script import say
 from tests.stack.test_spec import GOAL, playing
@@ -93,3 +94,11 @@ def test_failing_work_is_not_audited(idle, repo, script):
     agent = script("touch app")
     idle.complete(repo, agent, check=CHECK, audit=True, max_calls=2)
     assert [call.role for call in agent.calls()] == ["worker", "worker"]
+
+
+def test_a_review_with_only_a_hidden_check_logs_its_failure_and_is_not_called_untested(idle, repo, script):
+    approve = say({"score": 9, "issues": [], "suggestions": []})
+    agent = script(executor="test -f begun && touch done; touch begun", reviewer=approve)
+    run = idle.complete(repo, agent, workflow="review", hidden_check="test -f done")
+    assert (run.result.evidence, idle.log(run).count(HIDDEN_CHECK_FAILED)) == ("reviewed", 1)
+    assert "No test was run" not in idle.cli("status", run.id).stdout

@@ -67,6 +67,6 @@ def test_each_score_is_logged_and_advice_that_comes_with_an_approval_is_shown(id
     agent = script("mkdir .a; touch .a/.gitkeep work", reviewer=verdict)
     run = idle.complete(repo, agent, workflow="review")
     status = idle.cli("status", run.id).stdout
-    assert "Round 1 scores 9/10, and 9 passes." in idle.log(run)
+    assert "Round 1 scores 9/10; the pass mark is 9." in idle.log(run)
     assert "Advice:   Name it better" in status
     assert "Changed:  work (added), .a/.gitkeep (added)" in status

@@ -19,6 +19,7 @@ from superloop.workspace.workspace import Workspace
 
 DIFF_BYTES = 3000
 UNTRIED = "There is no trying the checks without that change."
+PROTECTED = "--protect forbids that change."
 
 
 class Examination:
@@ -60,7 +61,7 @@ class Examination:
                 continue
             seen += swapped
             if not self._can_try:
-                finding = " ".join([UNTRIED, *report.lost])
+                finding = " ".join([UNTRIED if self._commands else PROTECTED, *report.lost])
                 report = report.model_copy(update={key: self._describe(files, finding, None)})
                 latest = CheckReport(commit=self._commit, results=[])
                 continue

@@ -39,7 +39,8 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
     failed = {result.command for result in report.failed}
     step.shows_failure = request.confirms_failures and not failed.isdisjoint(context.run.settings.check)
     step.result = _to_store(report, request.kind, starts).model_dump(mode="json", exclude_defaults=True)
-    return Ending(cause=Cause.FINISHED, detail=" ".join(f"{result.summary}." for result in report.results))
+    sentences = [*(f"{result.summary}." for result in report.results), *report.objections]
+    return Ending(cause=Cause.FINISHED, detail=" ".join(sentences))
 
 
 def _to_store(report: CheckReport, kind: StepKind, starts: Starts) -> CheckReport:

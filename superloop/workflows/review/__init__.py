@@ -46,7 +46,7 @@ def review(flow: Flow) -> Outcome:
 
         if gate.passed and verdict.score >= pass_score:
             flow.remark(Remark.SUGGESTION, *verdict.issues, *verdict.suggestions)
-            if wants_tests and not tests.tried:
+            if wants_tests and not (tests.tried or gate.hidden_passed):
                 flow.remark(
                     Remark.UNCHECKED, "No test was run: you gave no check, and the reviewer named none."
                 )

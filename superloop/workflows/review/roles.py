@@ -43,12 +43,12 @@ class Round:
     def row(self) -> list[str]:
         checks = "fail"
         if self.gate.passed:
-            checks = "pass" if self.gate.results else "none"
+            checks = "pass" if self.gate.results or self.gate.hidden_passed else "none"
         return [str(self.number), f"{self.verdict.score:g}/10", checks, in_a_row(self.verdict.issues)]
 
     def headline(self, pass_score: int) -> str:
         issues = f" Issues: {in_a_row(self.verdict.issues)}" if self.verdict.issues else ""
-        return f"Round {self.number} scores {self.verdict.score:g}/10, and {pass_score} passes.{issues}"
+        return f"Round {self.number} scores {self.verdict.score:g}/10; the pass mark is {pass_score}.{issues}"
 
     def repeats(self, last: "Round") -> bool:
         """Tells whether this round made no progress on the last.
@@ -63,7 +63,7 @@ class Round:
         )
 
     def shortfall(self, pass_score: int) -> str:
-        parts = [f"The last score was {self.verdict.score:g}, and {pass_score} passes."]
+        parts = [f"The last score was {self.verdict.score:g}; the pass mark is {pass_score}."]
         if not self.gate.passed:
             parts.append(self.gate.complaint.partition("\n")[0])
         if self.verdict.issues:
