@@ -28,9 +28,10 @@ def start(node, repo, script):
 
 
 def test_a_failed_comparison_is_not_accepted_as_empty_and_a_note_settles_it(node, repo, script):
-    judge = f"""grep -q "Take the second" "$prompt" && {say({"why": "", "best": 2})} || {say({"why": "", "best": 7})}"""
+    second, nonsense = (say({"why": "", "best": number}) for number in (2, 7))
+    judge = f'grep -q "Take the second" "$prompt" && {second} || {nonsense}'
     run = node.run(repo, script(worker="touch done", reviewer=judge), check=DONE, best_of=2)
-    assert "would drop that" in node.cli("accept", run.id, code=1).stderr
+    assert "would drop that" in node.cli("accept", run.id, code=2).stderr
     node.cli("continue", run.id, "--note", "Take the second.")
     assert node.settled(run).result.evidence == "checked"
 
