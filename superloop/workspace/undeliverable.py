@@ -50,9 +50,10 @@ def _is_tied_to_workspace(git: Git, name: str) -> bool:
     if not (link := git.folder / name).is_symlink():
         return False
     from_root = os.path.normpath(os.path.join(os.path.dirname(name), os.readlink(link)))
-    first_stop = Path(os.path.realpath((git.folder / from_root).parent))
-    is_inside = first_stop.is_relative_to(git.git_dir.parent.resolve()) and os.path.exists(link)
-    return from_root.startswith(("/", "../../")) and is_inside
+    target, own = git.folder / from_root, git.git_dir.parent.resolve()
+    leads_here = any(Path(os.path.realpath(each)).is_relative_to(own) for each in (target, target.parent))
+    climbs = f"{from_root}/".startswith("../../") and os.path.exists(link)
+    return leads_here and (climbs or os.path.isabs(from_root))
 
 
 def _complaint(git: Git, name: str) -> str:

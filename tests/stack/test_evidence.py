@@ -116,6 +116,8 @@ def test_work_in_a_nested_repository_is_not_complete(node, repo, script):
     [
         ("$PWD/build/made", None),
         ("../../clone/app/build/made", None),
+        ("$PWD/gone", None),
+        ("../..", None),
         ("README", "checked"),
         ("/dev/null", "checked"),
     ],
@@ -125,6 +127,13 @@ def test_a_link_may_not_lead_back_into_the_workspace(idle, repo, script, target,
     agent = script(f"mkdir -p build; touch build/made; ln -s {target} done")
     run = idle.complete(repo, agent, check="test -e done", max_calls=1)
     assert (run.result.evidence, "name the workspace's own path" in idle.log(run)) == (evidence, not evidence)
+
+
+def test_a_script_that_holds_the_workspaces_path_is_warned_of(idle, repo, script):
+    run = idle.complete(repo, script('echo "cat $PWD/README" > done'), check="sh done")
+    assert run.work.warnings == [
+        "These files hold the path of the run's workspace, which will not last: done."
+    ]
 
 
 def test_submodules_are_there_and_work_inside_one_is_neither_delivered_nor_deleted(node, repo, script):

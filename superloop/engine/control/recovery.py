@@ -21,7 +21,6 @@ def offer_to_any_node(lease: Lease) -> None:
 def revive(lease: Lease, by: str) -> None:
     run = lease.run
     if run.status in (Status.INTERRUPTED, Status.BLOCKED):
-        doubt_start(lease)
         for step in lease.journal.values():
             step.tally = policy.revived(step.tally, run.reason)
         run.strikes %= STRIKES
@@ -30,16 +29,3 @@ def revive(lease: Lease, by: str) -> None:
         run.move(status)
     elif run.reason in (Reason.NEEDS, Reason.CHILDREN):
         run.move(run.status)
-
-
-def doubt_start(lease: Lease) -> None:
-    """Has a stuck run measure its failing start again before it goes on.
-
-    A person may have mended what the checks need, such as a database, and a pass would then prove nothing.
-    """
-    run, gate = lease.run, lease.run.result.gate
-    passed = {result.command for result in gate.results if result.passed} if gate else set()
-    if run.needs_attention and not run.settings.in_place and not passed.issuperset(run.settings.check):
-        for step in lease.journal.values():
-            if step.shows_failure:
-                step.done = False

@@ -7,7 +7,7 @@ from typing import Any
 
 from superloop.config.load import amended
 from superloop.engine.control.change import POLL_SECONDS, change
-from superloop.engine.control.recovery import doubt_start, revive
+from superloop.engine.control.recovery import revive
 from superloop.engine.engine import Engine
 from superloop.engine.submit import sandbox_rules
 from superloop.engine.submit.drafter import require_valid_checks
@@ -140,7 +140,6 @@ def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
         else:
             step.done, step.result = True, choice.model_dump()
         lease.log(f"{name}: answered {choice.key}. {choice.note}".strip())
-        doubt_start(lease)
         lease.run.move(Status.RESUMING)
 
     while asked(engine.runs.get(run.id)) and not change(engine, run.id, engine.runs.ticket(run.id), edit):

@@ -4,7 +4,7 @@ from superloop.engine.gate import conflicts
 from superloop.engine.job.context import JobContext
 from superloop.model.branches import names_for
 from superloop.model.status import Evidence
-from superloop.model.text import listing, one_line
+from superloop.model.text import listing, one_line, printable
 from superloop.workspace.workspace import Workspace
 
 
@@ -17,6 +17,10 @@ def note(context: JobContext, workspace: Workspace, evidence: Evidence | None) -
         context.warn(f"Nothing changed in this run: its files are those of run {run.retry_of}.")
     if work.branch and work.branch != (wanted := names_for(run)[0]):
         context.warn(f"The name {wanted} was taken, so the branch is {work.branch}.")
+    if evidence and (files := _naming_workspace(context, workspace)):
+        context.warn(
+            f"These files hold the path of the run's workspace, which will not last: {listing(files)}."
+        )
     if not (evidence and run.round):
         return
     if files := [name for name in conflicts.undone(run, workspace.repo) if name in run.round.conflicts]:
@@ -26,3 +30,12 @@ def note(context: JobContext, workspace: Workspace, evidence: Evidence | None) -
     for check in run.round.checks:
         if check not in (*run.settings.check, *run.proposed_checks):
             context.warn(f"`{one_line(check)}` passed before this round, and is not seen to pass now.")
+
+
+def _naming_workspace(context: JobContext, workspace: Workspace) -> list[str]:
+    """A check may have passed only because such a file reads from the workspace."""
+    run = context.run
+    if run.settings.in_place or not run.work.changed:
+        return []
+    search = "diff-tree", "-r", "--name-only", "-z", f"-S{run.placement.workspace}"
+    return [*map(printable, workspace.repo.names(*search, run.work.base, run.work.commit, "--"))]
