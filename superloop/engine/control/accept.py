@@ -24,10 +24,10 @@ def accept_blocked(engine: Engine, run: Run) -> None:
         if not (now.spending.usage.calls or now.work.changed):
             raise WrongState(f"No agent has worked on run {run.id} yet, so there is nothing to accept.")
         children = only_readable(engine.runs.many(now.children))
-        if not now.work.changed and any(each.is_done and each.work.changed for each in children):
+        if not now.work.changed and any(each.work.changed for each in children):
             raise WrongState(
                 f"Run {run.id} has not taken over any child's work yet, so accepting it would drop that. "
-                f"`superloop continue {run.id} --note TEXT` lets it go on, with your advice."
+                f"See to any child that waits, or go on with `superloop continue {run.id} --note TEXT`."
             )
         is_here = now.placement.node == engine.home.node
         if is_here and (fault := acceptance.obstacle(now, engine.workspace(now))):
