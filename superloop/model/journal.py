@@ -82,8 +82,8 @@ class Step(Stored):
     conversation: Conversation | None = None
     best: list[str] = []
     """A token for each check and test that the best attempt so far has mended."""
-    shows_failure: bool = False
-    """True for a baseline at which one of the user's checks failed, and is expected to fail every time."""
+    failed_after_waits: int | None = None
+    """If a user's check failed twice at this baseline, how often the run had needed a person by then."""
 
     @property
     def in_flight(self) -> bool:
@@ -104,6 +104,11 @@ def steps_after(journal: Journal, step: Step) -> list[Step]:
 def has_been_written_to(journal: Journal) -> bool:
     """Returns True once an agent that may write has been called."""
     return any(attempt.writes for step in journal.values() for attempt in step.attempts)
+
+
+def is_measured_again(journal: Journal) -> bool:
+    """Returns True while a baseline that has a result is to be done once more."""
+    return any(step.kind is StepKind.BASELINE and step.result and not step.done for step in journal.values())
 
 
 def measure_again(journal: Journal) -> None:

@@ -72,10 +72,12 @@ class Work(Stored):
     """What the user should know before trusting the work."""
     blocked_tree: str | None = None
     """What an in-place run's folder held when the run blocked."""
-    gated_tree: str | None = None
-    """What an in-place run's folder held when its last gate ended."""
-    was_gated_again: bool = False
-    """True once the folder has changed between a gate and the run's end."""
+    gate_trees: tuple[str, str] | None = None
+    """What an in-place run's folder held before and after its last gate."""
+    changed_after_gate: list[str] = []
+    """The files of that folder that have changed between a gate and the run's end."""
+    waits: int = 0
+    """The number of the run's jobs that have left it needing a person."""
 
 
 class Spending(Stored):

@@ -116,9 +116,8 @@ class Lease:
 
     def _steps(self, *, all_of_them: bool) -> dict[str, str]:
         """Encodes the steps to write. For speed, those done before the claim wait for the release."""
-        self._done_before_claim = {
-            name for name in self._done_before_claim if self.journal[name].done and not all_of_them
-        }
+        settled = {name for name, step in self.journal.items() if step.done and not step.in_doubt}
+        self._done_before_claim &= set() if all_of_them else settled
         return {
             name: encode(step) for name, step in self.journal.items() if name not in self._done_before_claim
         }

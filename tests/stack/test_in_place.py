@@ -36,16 +36,29 @@ def test_work_that_a_person_takes_back_during_a_wait_is_not_checked(reviewed, id
     assert (run.status, run.result.evidence, run.work.changed) == ("FAILED", None, False)
 
 
-def test_a_harmless_change_passes_again_and_is_named_and_shown(reviewed, idle):
+def test_a_new_file_costs_a_gate_but_no_call_and_is_named(reviewed, idle):
     run = reviewed("touch notes")
-    assert (run.result.evidence, idle.counted(run, "round-1/gate")) == ("checked", ["success"] * 2)
-    assert run.work.warnings == ["The folder changed after the gate, so it must pass again: notes."]
-    assert "notes" in idle.cli("diff", run.id, "--stat").stdout
+    assert (run.result.evidence, run.spending.usage.calls) == ("checked", 2)
+    assert idle.counted(run, "round-1/gate") == ["success"] * 2
+    assert run.work.warnings == ["The folder changed after the gate, which was done again: notes."]
 
 
-def test_a_reviewer_that_changes_the_folder_every_time_blocks_the_run(reviewed):
-    run = reviewed("echo more >> notes")
-    assert (run.reason, run.spending.usage.calls) == ("folder_changed", 3)
+def test_a_new_file_that_breaks_the_check_is_seen_to(reviewed):
+    assert reviewed("touch junk", check="test -f done -a ! -f junk").status == "FAILED"
+
+
+def test_a_log_that_grows_at_every_call_costs_one_more_review(reviewed, folder):
+    (folder / "history").touch()
+    run = reviewed("echo more >> history")
+    assert (run.result.evidence, run.spending.usage.calls) == ("checked", 3)
+
+
+def test_an_approval_is_not_kept_for_work_that_follows_a_failed_second_gate(idle, folder, script):
+    plan = say({"stages": [], "checks": ["test -f done -a ! -f junk"], "why_none_can_fail": ""})
+    reviewer = f"attempt 1 && touch junk; {say({'accept': True, 'issues': []})}"
+    agent = script(planner=plan, worker="rm -f junk; touch done", reviewer=reviewer)
+    assert idle.complete(folder, agent, in_place=True).status == "COMPLETED"
+    assert [call.step for call in agent.calls()] == ["plan", "work", "review", "work", "review"]
 
 
 def test_a_protected_file_is_guarded_against_the_reviewer_too(reviewed, folder):

@@ -3,6 +3,8 @@
 import pytest
 
 from superloop.engine.control import steering
+from superloop.engine.job.runner import run_job
+from tests.harness.family import children_of, planning, start_plan
 from tests.harness.script import say
 
 ASKS = "if attempt 1; then echo 'QUESTION: Can you start the database?'; else touch junk; fi"
@@ -36,8 +38,27 @@ def test_a_check_that_still_fails_without_the_work_is_still_evidence(idle, repo,
     assert idle.counted(run, "baseline") == ["success"] * 2
 
 
-def test_checks_that_passed_before_the_wait_are_not_measured_again(idle, repo, script):
+def test_a_wait_of_a_child_counts_for_its_parent(node, repo, script, database):
+    agent = planning(script, "a", worker=ASKS.replace("junk", "a"))
+    run = node.settled(start_plan(node, repo, agent, check=f"test -d {database}"))
+    database.mkdir()
+    node.cli("answer", children_of(node, run)["a"].id, "1", "--note", "It is up.")
+    assert node.when(run, lambda now: now.status.final).result.evidence == "self-checked"
+
+
+def test_what_a_run_shows_outlasts_a_cancel_while_its_start_is_measured(idle, repo, script):
     agent = script(executor="touch done", reviewer=say({"score": 9, "issues": [], "suggestions": []}))
     run = idle.complete(repo, agent, workflow="review", check="test -f done", max_calls=1)
-    assert idle.resume(run, max_calls=2).result.evidence == "checked"
-    assert idle.counted(run, "baseline") == ["success"]
+    steering.resume(idle.engine, run, None, {"max_calls": 2})
+    run_job(idle.engine, run.id, idle.engine.runs.ticket(run.id), bool)
+    assert idle.get(run).job.step == "baseline"
+    assert len(idle.engine.display(idle.cancel(run)).tables["Rounds"].rows) == 1
+
+
+def test_doubt_of_an_earlier_step_is_saved_with_the_result_that_causes_it(idle, repo, script):
+    run = idle.complete(repo, script("true"), check="false", max_calls=1)
+    lease = idle.engine.runs.claim(run.id, idle.engine.runs.ticket(run.id), "change")
+    lease.journal["baseline"].in_doubt = True
+    lease.save()
+    assert idle.journal(run)["baseline"].in_doubt
+    lease.release()

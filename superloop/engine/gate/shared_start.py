@@ -73,7 +73,8 @@ def measure_once(
 
 def forget_all(home: Home) -> None:
     for file in home.path.glob("starts/*.json"):
-        file.unlink(missing_ok=True)
+        with suppress(OSError):
+            file.unlink()
 
 
 def _key(context: JobContext, request: RunCommands) -> str | None:

@@ -6,11 +6,11 @@ It runs the workflow again over the stored results of its steps, and performs th
 import logging
 
 from superloop.engine import steps
-from superloop.engine.job import attempts, backup, family, finish, folder_lock, own_code
+from superloop.engine.job import attempts, backup, completion, family, finish, folder_lock, own_code
 from superloop.engine.job.context import JobContext
 from superloop.engine.submit import workflows
-from superloop.model.journal import has_been_written_to
-from superloop.model.status import Evidence, Reason, Status
+from superloop.model.journal import has_been_written_to, is_measured_again
+from superloop.model.status import Reason, Status
 from superloop.model.text import one_line
 from superloop.model.wait import Wait
 from superloop.process import disk
@@ -43,9 +43,7 @@ def advance(context: JobContext) -> str | None:
                 failure = attempts.strike(context, instruction)
             case Complete() | Fail() if context.lease.stop:
                 break
-            case Complete() if replay.evidence is not Evidence.ACCEPTED and not folder_lock.may_complete(
-                context
-            ):
+            case Complete() if not completion.evidence_holds(context, replay.evidence):
                 pass
             case Complete() | Fail():
                 finish.end(context, instruction, replay.evidence)
@@ -133,7 +131,8 @@ def _replay(context: JobContext) -> Replay | None:
         log.exception("Run %s does not replay", run.id)
         finish.block(context.lease, Wait(reason=Reason.REPLAY_FAILED, detail=str(error), redo=error.step))
         return None
-    context.lease.display = replay.view.display
+    if not is_measured_again(context.journal):  # this replay has stopped short of what the run has done
+        context.lease.display = replay.view.display
     return replay
 
 

@@ -88,8 +88,6 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
                     failure = _advance_if_free(context)
                     if not run.status.final and (stop := context.lease.stop):
                         finish.stop(context, stop)
-                if run.needs_attention:
-                    shared_start.forget_all(context.engine.home)
                 folder_lock.remember_folder(context)
                 manual_runs.report_back(context)
                 if not run.has_job or not (run.placement.run_dir / "state.json").exists():
@@ -103,6 +101,9 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
             if blamed := _blamed_on_workflow(context, error):
                 reason, failure = Reason.REPLAY_FAILED, blamed
             stop = finish.block_after_error(context, reason, failure)
+    if run.needs_attention and run.reason != Reason.PUBLISH_FAILED:  # a person may now mend what checks need
+        run.work.waits += 1
+        shared_start.forget_all(context.engine.home)
     return failure, stop
 
 

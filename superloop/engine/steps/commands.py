@@ -8,6 +8,7 @@ from functools import partial
 from superloop.engine.gate import checks, conflicts, hidden, obstacles, shared_start
 from superloop.engine.gate.guard import Examination
 from superloop.engine.gate.shell import Shell
+from superloop.engine.job import completion
 from superloop.engine.job.context import JobContext
 from superloop.model.checks import CheckReport
 from superloop.model.ecosystems import stale_folders
@@ -31,13 +32,18 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
         )
     if obstacle := _obstacle(context, request, step, report):
         return obstacle
-    # A baseline that is measured again still has its earlier result to compare with.
+    # A step that is measured again still has its earlier result to compare with.
     if step.result is not None and _verdicts(CheckReport.model_validate(step.result)) != _verdicts(report):
         context.lease.log(f"{step.name}: it now ends otherwise, so the steps that rest on it are done again.")
         for later in steps_after(context.journal, step):
             later.in_doubt = later.done
-    failed = {result.command for result in report.failed}
-    step.shows_failure = request.confirms_failures and not failed.isdisjoint(context.run.settings.check)
+            if step.kind is StepKind.GATE:  # a review holds only for the gate that it was shown
+                later.reopen()
+    step.failed_after_waits = None
+    if request.confirms_failures and any(
+        each.command in context.run.settings.check for each in report.failed
+    ):
+        step.failed_after_waits = completion.waits_so_far(context)
     step.result = _to_store(report, request.kind, starts).model_dump(mode="json", exclude_defaults=True)
     sentences = [*(f"{result.summary}." for result in report.results), *report.objections]
     return Ending(cause=Cause.FINISHED, detail=" ".join(sentences))
@@ -85,10 +91,11 @@ def _obstacle(context: JobContext, request: RunCommands, step: Step, report: Che
 
 def _verdicts(report: CheckReport) -> list[tuple[object, ...]]:
     """Returns the facts of a report that a workflow may have taken a turn on."""
-    return [
+    of_commands = (
         (each.command, each.passed, each.missing, each.is_still_red, each.tolerant and each.can_show_breakage)
         for each in report.results
-    ]
+    )
+    return [*of_commands, (report.passed, report.guarded and report.guarded.files)]
 
 
 def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
@@ -110,7 +117,9 @@ def _run(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport
 
 
 def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
-    run, workspace, report = context.run, context.workspace, _run(context, shell, request)
+    run, workspace = context.run, context.workspace
+    tree_before = workspace.tree() if run.settings.in_place else None
+    report = _run(context, shell, request)
     if report.passed and (request.commands or run.settings.protect):
         report = Examination(shell, workspace, report).verdict()
     run.result.hidden = []
@@ -120,8 +129,8 @@ def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
         )
     report = report.model_copy(update={"unchanged": not run.work.changed})
     run.result.gate = report.brief
-    if run.settings.in_place:
-        run.work.gated_tree = workspace.tree()
+    if tree_before:
+        run.work.gate_trees = tree_before, workspace.tree()
     _warn_of_stale_copies(context)
     for result in report.results:
         if result.passed and result.rewrote:
