@@ -115,9 +115,8 @@ def _is_plain_mark(mark: ast.expr) -> bool:
     if not isinstance(mark, ast.Call):
         return bool(re.fullmatch(r"pytest\.mark\.\w+", ast.unparse(mark)))
     parts = (each for argument in (*mark.args, *mark.keywords) for each in ast.walk(argument))
-    return ast.unparse(mark.func) == "pytest.mark.parametrize" and all(
-        isinstance(each, LITERAL) for each in parts
-    )
+    is_literal = all(isinstance(each, LITERAL) for each in parts)
+    return is_literal and ast.unparse(mark.func) == "pytest.mark.parametrize"
 
 
 def _sets_state(test: ast.FunctionDef) -> bool:

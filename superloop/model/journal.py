@@ -106,11 +106,6 @@ def has_been_written_to(journal: Journal) -> bool:
     return any(attempt.writes for step in journal.values() for attempt in step.attempts)
 
 
-def is_measured_again(journal: Journal) -> bool:
-    """Returns True while a baseline that has a result is to be done once more."""
-    return any(step.kind is StepKind.BASELINE and step.result and not step.done for step in journal.values())
-
-
 def measure_again(journal: Journal) -> None:
     """Has the baselines run again. A later step keeps its result only if it is asked for as it was."""
     for step in journal.values():

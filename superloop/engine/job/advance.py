@@ -9,7 +9,7 @@ from superloop.engine import steps
 from superloop.engine.job import attempts, backup, completion, family, finish, folder_lock, own_code
 from superloop.engine.job.context import JobContext
 from superloop.engine.submit import workflows
-from superloop.model.journal import has_been_written_to, is_measured_again
+from superloop.model.journal import has_been_written_to
 from superloop.model.status import Reason, Status
 from superloop.model.text import one_line
 from superloop.model.wait import Wait
@@ -18,7 +18,7 @@ from superloop.workflow import registry
 from superloop.workflow.blame import ReplayFailed
 from superloop.workflow.definition import Replay
 from superloop.workflow.registry import BrokenWorkflow, UnknownWorkflow
-from superloop.workflow.requests import AskPerson, AwaitChildren, Complete, Fail, Prepare, Strike
+from superloop.workflow.requests import AskPerson, AwaitChildren, Complete, Fail, Prepare, RunCommands, Strike
 from superloop.workspace.clone import Clone
 
 log = logging.getLogger(__name__)
@@ -131,9 +131,16 @@ def _replay(context: JobContext) -> Replay | None:
         log.exception("Run %s does not replay", run.id)
         finish.block(context.lease, Wait(reason=Reason.REPLAY_FAILED, detail=str(error), redo=error.step))
         return None
-    if not is_measured_again(context.journal):  # this replay has stopped short of what the run has done
+    if not _measures_again(context, replay):
         context.lease.display = replay.view.display
     return replay
+
+
+def _measures_again(context: JobContext, replay: Replay) -> bool:
+    """Returns True if the replay stopped at commands that have a result, short of what the run has done."""
+    request = replay.instruction
+    step = context.journal.get(request.name) if isinstance(request, RunCommands) else None
+    return bool(step and step.result)
 
 
 def _log_routes(context: JobContext, replay: Replay, done_before: set[str]) -> set[str]:
