@@ -1,6 +1,7 @@
 """Handles a Celery worker's signals: announces the node, joins shared queues, and kills orphan processes."""
 
 import gc
+import heapq
 import logging
 import os
 import socket
@@ -59,6 +60,14 @@ def kill_orphans_periodically(**_: object) -> None:
         end_orphans(this_node().home)
 
 
+def drop_cancelled_timers(**_: object) -> None:
+    """Celery would keep the timer of each ended job until its time limit, which may be hours away."""
+    for consumer in _consumers:
+        heap = consumer.hub.timer._queue
+        heap[:] = [each for each in heap if not each.entry.canceled]
+        heapq.heapify(heap)
+
+
 def report_alive(**_: object) -> None:
     """Announces this node, and starts to consume each shared queue whose agents this node has."""
     engine = this_node()
@@ -108,3 +117,4 @@ signals.worker_ready.connect(remember_consumer)
 signals.worker_ready.connect(resume_what_the_last_worker_left)
 signals.heartbeat_sent.connect(report_alive)
 signals.heartbeat_sent.connect(kill_orphans_periodically)
+signals.heartbeat_sent.connect(drop_cancelled_timers)
