@@ -34,7 +34,7 @@ def perform(context: JobContext, request: RunCommands, step: Step) -> Ending:
         return obstacle
     # A step that is measured again still has its earlier result to compare with.
     if step.result is not None and _verdicts(CheckReport.model_validate(step.result)) != _verdicts(report):
-        context.lease.log(f"{step.name}: it now ends otherwise, so the steps that rest on it are done again.")
+        context.lease.log(f"{step.name}: it now ends otherwise, so any step that rests on it is done again.")
         for later in steps_after(context.journal, step):
             later.in_doubt = later.done
             if step.kind is StepKind.GATE:  # a review holds only for the gate that it was shown
