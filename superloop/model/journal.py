@@ -101,6 +101,12 @@ def steps_after(journal: Journal, step: Step) -> list[Step]:
     return [later for later in journal.values() if later.position > step.position]
 
 
+def reopen_from(journal: Journal, step: Step) -> None:
+    """Has a step, and all that follow it, done again."""
+    for each in [step, *steps_after(journal, step)]:
+        each.reopen()
+
+
 def has_been_written_to(journal: Journal) -> bool:
     """Returns True once an agent that may write has been called."""
     return any(attempt.writes for step in journal.values() for attempt in step.attempts)

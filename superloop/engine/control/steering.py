@@ -14,7 +14,7 @@ from superloop.engine.submit.drafter import require_valid_checks
 from superloop.engine.submit.runs import first_job
 from superloop.model import asking
 from superloop.model.errors import WrongState
-from superloop.model.journal import StepKind, measure_again, steps_after
+from superloop.model.journal import StepKind, measure_again, reopen_from
 from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.settings import CHECK_KEYS, Settings
@@ -76,8 +76,7 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         if lease.run.reason in (Reason.USAGE_LIMIT, Reason.AGENT_UNAVAILABLE):
             admission.expire_pauses(engine.redis, lease.run.all_agents, lease.run.placement.node)
         if lease.run.wait and (step := lease.journal.get(lease.run.wait.redo or "")):
-            for each in [step, *steps_after(lease.journal, step)]:
-                each.reopen()
+            reopen_from(lease.journal, step)
         lease.run.work.blocked_tree = None
         if amends or note:
             lease.run.result.accepting = None

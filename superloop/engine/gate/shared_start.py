@@ -72,6 +72,7 @@ def measure_once(
 
 
 def forget_all(home: Home) -> None:
+    """Deletes the node's stored measurements, so that the next run measures its start anew."""
     for file in home.path.glob("starts/*.json"):
         with suppress(OSError):
             file.unlink()

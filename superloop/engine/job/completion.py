@@ -1,7 +1,7 @@
 """Makes sure, as a run is about to complete, that nothing outside the journal has outdated its evidence."""
 
 from superloop.engine.job.context import JobContext
-from superloop.model.journal import StepKind, steps_after
+from superloop.model.journal import StepKind, reopen_from
 from superloop.model.status import Evidence
 from superloop.model.text import listing, printable
 
@@ -52,7 +52,6 @@ def _folder_is_as_gated(context: JobContext) -> bool:
     gate.done = False
     if {*map(printable, changed.intersection(workspace.files(after)))} - {*work.changed_after_gate}:
         workspace.commit(tree, "The folder as it was found after the gate")
-        for step in [gate, *steps_after(context.journal, gate)]:
-            step.reopen()
+        reopen_from(context.journal, gate)
     work.changed_after_gate = sorted({*work.changed_after_gate, *names})
     return False
