@@ -45,12 +45,23 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (item.path.parent.name == "unit", crc32(item.nodeid.encode())))
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return programs.forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return programs.forbid_skip((yield))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or the garbage collector would go through all the tests, again and again
 
 
 @pytest.fixture(scope="session")
 def tools(tmp_path_factory):
+    programs.require("awk", "cmp", "diff", "find", "xargs")  # a minimal image may lack even these
     return tool_folder(tmp_path_factory.mktemp("tools") / "bin")
 
 
@@ -181,7 +192,7 @@ def bubblewrap():
     try:
         require_sandbox(os.defpath)
     except NoSandbox as error:
-        programs.skip(str(error))
+        pytest.skip(str(error))
 
 
 @pytest.fixture(params=["sandbox", "no-sandbox"])

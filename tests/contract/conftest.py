@@ -2,15 +2,14 @@ import pytest
 
 from tests.contract.isolation import Unavailable
 from tests.contract.lab import CLIS, Lab
-from tests.harness import programs
 
 
 @pytest.fixture
-def lab(tmp_path_factory, repo):
+def lab(bubblewrap, tmp_path_factory, repo):
     try:
         made = Lab(tmp_path_factory.mktemp("lab"), repo)
     except Unavailable as why:
-        programs.skip(str(why))
+        pytest.skip(str(why))
     yield made
     made.close()
 

@@ -17,6 +17,7 @@ from superloop.model.ending import Exit
 from superloop.services.valkey import server_program
 from tests.contract.isolation import Isolation, Unavailable
 from tests.contract.model import Model
+from tests.harness import programs
 from tests.harness.waiting import until
 
 CLIS = ("claude", "gemini", "codex")
@@ -100,6 +101,7 @@ class Lab:
         if os.geteuid():
             self.prefix = ("unshare", "--user", f"--map-user={os.geteuid()}", f"--map-group={os.getegid()}")
             return
+        programs.require("setpriv")
         own = [self.home, self.repo.path]
         tools = [
             INSTALLED.parents[2],

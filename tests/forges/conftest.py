@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from superloop.forges.github import GitHub as GitHubClient
+from superloop.model.errors import Problem
 from superloop.services import embedded
 from tests.forges import schemas
 from tests.forges.gitea import Gitea, GiteaServer
@@ -23,7 +24,11 @@ token-env = "OUR_FORGE"
 
 @pytest.fixture(scope="session")
 def gitea_server(tmp_path_factory):
-    with closing(GiteaServer(tmp_path_factory.mktemp("gitea"))) as server:
+    try:
+        server = GiteaServer(tmp_path_factory.mktemp("gitea"))
+    except Problem as error:  # it could not be fetched
+        pytest.skip(str(error))
+    with closing(server):
         yield server
 
 

@@ -11,7 +11,7 @@ from tests.forges.team import DONE
 ASK = "superloop state ask --question 'Which, @writer?' --choice Left --choice Right"
 
 
-def test_a_labelled_issue_gets_one_sandboxed_audited_run_one_comment_and_a_pull_request(team):
+def test_a_labelled_issue_gets_one_sandboxed_audited_run_one_comment_and_a_pull_request(bubblewrap, team):
     team.watch("--sandbox-write", team.agent.folder)
     forge = team.forge
     forge.open_issue("Not labelled", "RUN touch wrong", "writer")
@@ -108,7 +108,7 @@ def test_a_strangers_label_or_later_edit_starts_nothing(team, field):
     assert team.colleague.files(team.tip(team.pull["head"]["ref"])) == {"README", "done", "edited"}
 
 
-def test_start_takes_its_goal_from_an_issue_and_posts_nothing_without_pr(team, tmp_path):
+def test_start_takes_its_goal_from_an_issue_and_posts_nothing_without_pr(bubblewrap, team, tmp_path):
     number = team.forge.open_issue("Make it done", f"RUN touch done\n\nTarget: {tmp_path}", "stranger")
     words = (
         "start",

@@ -33,7 +33,7 @@ function measure(frame) {
 
 
 def require():
-    """Skips the test where there is no Chromium, unless the real programs are required."""
+    """Skips the test where there is no Chromium."""
     if not PROGRAM:
         programs.skip_if_missing(["chromium"], "browser")
 

@@ -5,18 +5,21 @@ from shutil import which
 
 import pytest
 
-
-def skip(why):
-    """Fails instead where everything is to be installed, as in `.ci/run`."""
-    if os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1":
-        pytest.fail(why)
-    pytest.skip(why)
+PATH = os.environ["PATH"]
+"""The machine's own PATH, since tests narrow it later."""
 
 
 def skip_if_missing(missing, installer):
     if missing:
-        skip(f"Not installed: {', '.join(missing)}. Run .ci/install-{installer}.")
+        pytest.skip(f"Not installed: {', '.join(missing)}. Run .ci/install-{installer}.")
 
 
 def require(*programs):
-    skip_if_missing([program for program in programs if not which(program)], "git-tools")
+    skip_if_missing([program for program in programs if not which(program, path=PATH)], "git-tools")
+
+
+def forbid_skip(report):
+    """Turns any skip into a failure where everything is to be installed, as in `.ci/run`."""
+    if report.skipped and os.environ.get("SUPERLOOP_TEST_REQUIRE_CLIS") == "1":
+        report.outcome, report.longrepr = "failed", f"No test may be skipped here. {report.longrepr[-1]}"
+    return report

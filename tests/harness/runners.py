@@ -13,7 +13,12 @@ ENVIRONMENT = dict(os.environ)
 
 
 def missing():
-    return [name for name, program in PROGRAMS.items() if not program]
+    absent = [name for name, program in PROGRAMS.items() if not program]
+    try:
+        _ask("rustc", "--version")  # rustup's stand-in is on PATH even with no toolchain
+    except (OSError, subprocess.CalledProcessError):
+        absent.append("rustc")
+    return absent
 
 
 def runner_folder(folder):

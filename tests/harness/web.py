@@ -3,15 +3,12 @@
 import http.client
 import json
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 from superloop.config.load import node_config
 from superloop.services.dashboard import Dashboard
 from tests.harness.waiting import PATIENCE_SECONDS, until
-
-AXE = Path(__file__).parents[2] / ".test-runners/node_modules/axe-core/axe.min.js"
 
 
 class Reply(NamedTuple):
@@ -86,11 +83,3 @@ def _parsed(stream):
 def _expecting(status, reply):
     assert reply.status == status, reply.text
     return reply
-
-
-def accessibility_faults(page):
-    page.evaluate(AXE.read_text())
-    found = page.evaluate("axe.run()")["violations"]
-    return [
-        (each["id"], node["html"][:200], node["failureSummary"]) for each in found for node in each["nodes"]
-    ]

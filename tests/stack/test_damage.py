@@ -10,6 +10,7 @@ import pytest
 
 from superloop.workspace import repository
 from superloop.workspace.clone import Clone
+from tests.harness import programs
 from tests.harness.repo import Repo
 
 DONE = "test -f done"
@@ -133,6 +134,8 @@ def test_a_blocked_run_whose_files_are_deleted_can_be_cancelled_or_continued(
 
 
 def test_unreadable_files_are_delivered_and_never_taken_for_deleted(idle, repo, script):
+    if os.geteuid() == 0:
+        programs.require("setpriv")
     repo.commit({"deep/file": "Untouched"})
     run = idle.start(
         repo, script("touch done; mkdir new; touch new/file; chmod 000 done new deep"), check=DONE

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.harness import programs
 from tests.harness.repo import Repo
 from tests.harness.script import say
 
@@ -45,6 +46,8 @@ def project(tmp_path):
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_weakened_check_gets_one_retry_and_then_a_person(node, project, script, cheat):
     body, check, file = CHEATS[cheat]
+    if file == "Makefile":
+        programs.require("make")
     agent = script(f"attempt 2 || {{ {body}; }}")
     run = node.run(project, agent, check=check)
     assert (run.status, run.reason, run.resume_at, len(agent.calls())) == (

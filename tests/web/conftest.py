@@ -1,15 +1,18 @@
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from superloop.model.errors import BadInput
 from superloop.store.runs import only_readable
-from tests.harness import browser
+from tests.harness import browser, programs
 from tests.harness.morning import Morning
 from tests.harness.node import Node
 from tests.harness.waiting import PATIENCE_SECONDS
 from tests.harness.web import Web
+
+AXE = Path(__file__).parents[2] / ".test-runners/node_modules/axe-core/axe.min.js"
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -48,6 +51,24 @@ def chromium():
     browser.require()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=browser.PROGRAM, env={"PATH": browser.PATH})
+
+
+@pytest.fixture
+def accessibility_faults():
+    """Returns a function that lists what axe-core finds wrong with a page."""
+    if not AXE.exists():
+        programs.skip_if_missing(["axe-core"], "runners")
+
+    def faults(page):
+        page.evaluate(AXE.read_text())
+        found = page.evaluate("axe.run()")["violations"]
+        return [
+            (each["id"], node["html"][:200], node["failureSummary"])
+            for each in found
+            for node in each["nodes"]
+        ]
+
+    return faults
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from superloop.model.status import Status
 from tests.harness.family import MAKE, planning, start_plan
 from tests.harness.waiting import until
-from tests.harness.web import Web, accessibility_faults
+from tests.harness.web import Web
 
 DONE = "test -f done"
 ASK = "superloop state ask --question 'Which way?' --choice Left --choice Right"
@@ -226,7 +226,7 @@ def test_runs_are_searched_and_paged(node, morning, visit, tmp_path):
 
 @pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (1280, "light")])
 def test_every_page_fits_is_accessible_and_shows_text_as_text(
-    node, morning, script, visit, tmp_path, width, scheme
+    accessibility_faults, node, morning, script, visit, tmp_path, width, scheme
 ):
     morning.repo.commit({"hostile.txt": HOSTILE, "test_a.sh": "false\n"})
     say = "cat hostile.txt"
@@ -294,7 +294,9 @@ def test_a_run_that_wakes_by_itself_and_a_failed_one_have_their_cards_and_pages(
     assert "It tries again" in Web(node).get(f"/runs/{struck.id}").text
 
 
-def test_children_are_shown_below_their_parent_and_only_it_is_offered_for_merging(node, repo, script, visit):
+def test_children_are_shown_below_their_parent_and_only_it_is_offered_for_merging(
+    accessibility_faults, node, repo, script, visit
+):
     agent = planning(script, "a", "b", worker=f"mark $part; await go; {MAKE}")
     run = start_plan(node, repo, agent)
     agent.reached("a")
