@@ -52,6 +52,7 @@ def begin(
     else:
         manual.create(folder, new)
     with suppress(OSError), (session.home.folder(".") / INDEX).open("ab") as index:
+        os.fchmod(index.fileno(), 0o600)
         index.write(os.fsencode(folder) + b"\0")  # for `resume-scan --all`; a sandbox may forbid it
     return new.id
 

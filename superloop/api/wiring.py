@@ -14,6 +14,7 @@ from superloop.store.connection import Connection
 
 def wire(home: Home, config: NodeConfig) -> Engine:
     url = config.redis_url or home.redis_url
+    home.close_to_others()
 
     def send(message: Message) -> None:
         from superloop import celery_app  # Celery is slow to import, and most commands send nothing

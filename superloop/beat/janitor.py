@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
+from superloop.config.privacy import close_to_others
 from superloop.engine.control import clean
 from superloop.engine.engine import Engine
 from superloop.engine.gate.shared_start import MOST_AGE
@@ -32,6 +33,7 @@ class Janitor:
         self._ended_at: dict[str, float] = {}
         """When each of this node's ended runs ended, as of `_listed_at`."""
         self._listed_at = 0.0
+        self._has_closed_folders = False
 
     def start_if_due(self, engine: Engine) -> None:
         if time.monotonic() >= self._due and not self._thread.is_alive():
@@ -41,6 +43,7 @@ class Janitor:
 
     def tidy(self, engine: Engine) -> None:
         for chore in (
+            self._close_old_run_folders,
             self._remove_old_runs,
             self._remove_old_workspaces,
             _remove_old_starts,
@@ -51,6 +54,15 @@ class Janitor:
                 chore(engine)
             except (Problem, OSError) as error:
                 log.warning("Tidying up is left for later: %s", error)
+
+    def _close_old_run_folders(self, engine: Engine) -> None:
+        """Earlier releases left a run's folder in `--runs-dir` open to other users."""
+        if self._has_closed_folders:
+            return
+        for run in only_readable(engine.runs.newest()):
+            if run.settings.runs_dir and run.placement.node == engine.home.node:
+                close_to_others(run.placement.run_dir)
+        self._has_closed_folders = True
 
     def _remove_old_runs(self, engine: Engine) -> None:
         """Does what `clean --records` does, to this node's runs that ended more than `keep-runs` ago."""

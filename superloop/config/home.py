@@ -13,9 +13,14 @@ from typing import Self
 
 import platformdirs
 
+from superloop.config.privacy import close_to_others, private_folder
 from superloop.model.errors import BadInput
 from superloop.model.settings import Settings
 from superloop.model.target import Target
+
+RUN_FOLDERS = ("work", "runs", "trash", "caches")
+"""Jobs write below these folders without asking `Home.folder` for them."""
+OTHER_ENTRIES = ("kept", "locks", "logs", "redis", "stack", "starts", "variables", "workflows")
 
 
 @dataclass(frozen=True)
@@ -62,10 +67,24 @@ class Home:
         return runs / run_id, self.work(run_id) / "clone" / name
 
     def folder(self, name: str) -> Path:
-        """Returns a private folder inside the home, and makes it if need be."""
+        """Returns a private folder inside the home, and makes it if need be.
+
+        A home that exists keeps its own mode, since the user may keep other things there.
+        """
         self.path.mkdir(0o700, parents=True, exist_ok=True)
-        (self.path / name).mkdir(0o700, exist_ok=True)
-        return self.path / name
+        return self.path if name == "." else private_folder(self.path / name)
+
+    def close_to_others(self) -> None:
+        """Makes private whatever superloop has in the home, including what an earlier release left open."""
+        for name in (*RUN_FOLDERS, *OTHER_ENTRIES):
+            close_to_others(self.path / name)
+
+    def make_folders_of(self, run_id: str, run_dir: Path) -> None:
+        """Makes the private folders that a run's job writes in."""
+        for name in RUN_FOLDERS:
+            self.folder(name)
+        private_folder(self.work(run_id))
+        private_folder(run_dir)
 
     def log(self, service: str) -> Path:
         return self.folder("logs") / f"{service}.log"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from superloop.config.privacy import private_folder
 from superloop.model.ending import Exit
 from superloop.model.errors import Problem
 from superloop.model.secrets import Secret, hidden
@@ -53,7 +54,7 @@ class Transcript:
         return self.folder / "outbox"
 
     def begin(self, stdin: str = "") -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        private_folder(self.folder)
         (self.folder / "exit").unlink(missing_ok=True)
         for file, text in (self.stdin, stdin), (self.stdout, ""), (self.stderr, ""):
             file.write_text(text, "utf-8", "replace")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from superloop.config.privacy import close_to_others
 from superloop.model.errors import BadInput
 from superloop.model.record import AgentRecord
 from superloop.model.status import Evidence, Status
@@ -65,7 +66,7 @@ class ManualRun(AgentRecord):
 
 def create(folder: Path, run: ManualRun) -> Path:
     place = folder / TASKS / run.id
-    place.mkdir(parents=True)
+    place.mkdir(0o700, parents=True)
     (folder / TASKS / ".gitignore").write_text("*\n")
     fingerprints.make(place / fingerprints.FILE, folder, run.checks)
     _write(place, run)
@@ -93,7 +94,11 @@ def changing(place: Path) -> Iterator[ManualRun]:
 
 
 def places(folder: Path) -> list[Path]:
-    return sorted(file.parent for file in folder.glob(f"{TASKS}/*/state.json"))
+    """Lists the run folders, and closes those that an earlier release left open."""
+    found = sorted(file.parent for file in folder.glob(f"{TASKS}/*/state.json"))
+    for place in found:
+        close_to_others(place)
+    return found
 
 
 def places_around(folder: Path) -> list[Path]:

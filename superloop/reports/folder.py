@@ -2,6 +2,7 @@
 
 import json
 
+from superloop.config.privacy import private_folder
 from superloop.model.journal import Journal
 from superloop.model.run import Run
 from superloop.model.text import masked
@@ -29,6 +30,7 @@ def write_folder(run: Run, journal: Journal, state: Json) -> None:
         files["artifacts/answer.md"] = run.result.answer + "\n"
     if run.result.gate:
         files[GATE_FILE] = _json(run.result.gate.model_dump(mode="json"))
+    private_folder(run.placement.run_dir)
     for name in ("artifacts", "logs", "transcripts"):
         (run.placement.run_dir / name).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():

@@ -79,6 +79,7 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
     stop: Stop | None = None
     with renewing(context.lease, context.engine.config.heartbeat):
         try:
+            context.engine.home.make_folders_of(run.id, run.placement.run_dir)
             with fence(context.workspace.folder / "fence", context.lease.token, context.lease.renew):
                 _take_over(context, left)
                 if run.result.accepting and context.lease.stop is not Stop.CANCEL:
