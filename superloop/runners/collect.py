@@ -19,6 +19,7 @@ from superloop.process.check import OUTPUT_BYTES
 from superloop.process.command import ExecEnv, Transcript
 from superloop.process.disk import remove_links
 from superloop.runners import junit, node, printed
+from superloop.workspace.expand import expand
 
 READ_BYTES = 32 << 20
 # pytest expands this variable, which is set only inside a test. So the pytest of a check writes to the pipe,
@@ -104,10 +105,8 @@ def _files(exec_env: ExecEnv, globs: Sequence[str]) -> dict[Path, int]:
     cwd, sandbox = exec_env.cwd, exec_env.sandbox
     if sandbox:
         globs = [found for each in globs for found in sandbox.outside(each)]
-    names = (
-        name for each in globs for name in glob.glob(each, root_dir=cwd, recursive=True, include_hidden=True)
-    )
-    files = (cwd / name for name in sorted(names) if not sandbox or sandbox.can_write(cwd / name))
+    found = {path for each in globs for path in expand(cwd, f"{each}/*" if each.endswith("**") else each)}
+    files = (path for path in sorted(found) if not sandbox or sandbox.can_write(path))
     return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 

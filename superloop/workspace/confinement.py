@@ -11,6 +11,7 @@ from superloop.model.run import Run
 from superloop.process.environment import CERTIFICATES, allowed
 from superloop.process.sandbox import toolchains
 from superloop.process.sandbox.profile import Sandbox
+from superloop.workspace.expand import expand
 
 TMP = Path("/tmp")
 ELSEWHERE = ("XDG_*", "CARGO_HOME", "GOPATH")
@@ -57,7 +58,7 @@ def of_checkout(run: Run, root: Path, venv: Path, history: Path) -> Sandbox | No
     beside = {
         Path(name).parts[1] for name in map(run.target.from_root, settings.copy_globs) if name[:3] == "../"
     }
-    copies = [path for name in beside for path in root.parent.glob(name) if path.suffix != ".superloop"]
+    copies = [path for name in beside for path in expand(root.parent, name) if path.suffix != ".superloop"]
     return Sandbox(
         read=(*tools.read, *lenders(history)),
         write=(*tools.write, root, venv, *([] if settings.in_place else copies)),

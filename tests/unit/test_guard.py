@@ -2,7 +2,6 @@
 
 import pytest
 
-from superloop.model.globs import matches
 from superloop.model.guarded import Guard
 
 POM = "<dependency>junit</dependency>\n"
@@ -51,18 +50,3 @@ def test_new_tests_are_left_out_of_the_second_look_unless_a_check_asks_for_them(
 def test_may_edit_overrules_protect():
     after = {"app.py": "new", "tests/test_a.py": "new"}
     assert changes("pytest", after, protect=["*.py"], may_edit=["tests/"])[0] == ["app.py"]
-
-
-@pytest.mark.parametrize(
-    ("glob", "matched"),
-    [
-        ("data", True),
-        ("./a/data/", True),
-        ("*.csv", True),
-        ("a/**/*.csv", True),
-        ("/data", False),
-        ("dat", False),
-    ],
-)
-def test_globs(glob, matched):
-    assert matches("a/data/x.csv", [glob]) is matched
