@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from superloop.model.agent import Agent, Call, Output, Reply
 from superloop.model.events import Event, Kind
+from superloop.model.settings import DEFAULT_STALL
 
 
 def verbatim(line: str) -> list[Event]:
@@ -56,7 +57,7 @@ class Adapter:
     remarks: Callable[[str], list[Event]] = verbatim
     """Turns one line of stderr into events."""
 
-    stall: float = 900
+    stall: float = DEFAULT_STALL
     """The seconds for which the agent may be silent outside a tool call, by default. 0 means no limit."""
     inherits: tuple[str, ...] = ()
     """The name patterns of the worker's environment variables that the agent needs."""

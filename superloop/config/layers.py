@@ -33,6 +33,8 @@ class Layer:
         """Reads a TOML file. A file that is not there gives an empty layer."""
         if not path.exists():
             return cls(path, {})
+        if not path.is_file():
+            raise BadInput(f"{path} is not a regular file, so it cannot be a config file.")
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise BadInput(f"{path} is larger than 1 MB, the limit for a config file.")
@@ -41,11 +43,16 @@ class Layer:
             raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         except (OSError, tomllib.TOMLDecodeError) as error:
             raise BadInput(f"{path} cannot be read as TOML: {error}") from None
-        values = normalised(values, path)
+        return cls.from_table(values, path, path.parent)
+
+    @classmethod
+    def from_table(cls, table: dict[str, Any], source: Path | str, folder: Path) -> Self:
+        """Reads a table of a config file, whose paths start at `folder`."""
+        values = normalised(table, source)
         for key in [*PATH_KEYS, *(["workflow"] if is_file(values.get("workflow")) else [])]:
             if isinstance(values.get(key), str):
-                values[key] = str(path.parent / os.path.expanduser(values[key]))
-        return cls(path, values)
+                values[key] = str(folder / os.path.expanduser(values[key]))
+        return cls(source, values)
 
     @classmethod
     def from_environment(cls, keys: Collection[str], variables: Mapping[str, str]) -> Self:
@@ -84,6 +91,15 @@ def keys_of(model: type[BaseModel]) -> set[str]:
     return {field.alias or name for name, field in model.model_fields.items()}
 
 
+def _joined(tables: list[Any]) -> dict[str, Any]:
+    """Joins tables. A later one's entries come last, so that they also win over another spelling."""
+    joined: dict[str, Any] = {}
+    for table in tables:
+        if isinstance(table, dict):
+            joined = {name: entry for name, entry in joined.items() if name not in table} | table
+    return joined
+
+
 def merged(model: type[M], layers: list[Layer]) -> M:
     """Builds the model from `layers`, which come weakest first. An error names the layer at fault."""
     keys = keys_of(model)
@@ -91,8 +107,7 @@ def merged(model: type[M], layers: list[Layer]) -> M:
     values = {key: layer.values[key] for key, layer in winners.items()}
     for title, value in values.items():
         if isinstance(value, dict):  # a table's entries come from every layer
-            tables = (table for layer in layers if isinstance(table := layer.values.get(title), dict))
-            values[title] = {name: entry for table in tables for name, entry in table.items()}
+            values[title] = _joined([layer.values.get(title) for layer in layers])
     try:
         return model.model_validate(values, extra="forbid")
     except ValidationError as error:

@@ -1,25 +1,26 @@
 """Loads a node's configuration and a run's settings from files, the environment and options."""
 
-import glob
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from ipaddress import IPv4Address
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, IPvAnyAddress, field_validator
 
+from superloop.config import repository
 from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.layers import Layer, keys_of, merged
+from superloop.config.projects import layers_for, read_projects
+from superloop.config.repository import ONLY_INSTALLED, RepositoryConfig, UserLayers
 from superloop.model.durations import Duration
 from superloop.model.errors import BadInput
 from superloop.model.notice import NoticeKind
 from superloop.model.settings import (
-    SANDBOX_KEYS,
     URL,
     AgentSettings,
     Commas,
@@ -84,14 +85,10 @@ class NodeConfig(BaseModel, frozen=True):
 
 
 NODE_KEYS = keys_of(NodeConfig)
-SHARED_KEYS = keys_of(Settings) - {"config", "workflow_snapshot"}
-# A repository may be a stranger's, so it does not choose programs, secrets or paths.
-OPERATOR_KEYS = NODE_KEYS | {"agents", "adapter_command", "pass_env", "runs_dir", "target"}
-OPERATOR_KEYS |= {"hidden_check"}  # an agent can read the repository's file
-OPERATOR_KEYS |= {"pr", "pr_rounds"}
-OPERATOR_KEYS |= SANDBOX_KEYS - {"sandbox_network"}
-ELSEWHERE = "Put it in $SUPERLOOP_HOME/config.toml."
-ONLY_INSTALLED = "A workflow runs outside the sandbox, so only an installed one can be named from there."
+HOME_KEYS = NODE_KEYS | {"projects"}
+BEFORE_PROJECTS = {"agents", "target"}
+"""These are read before the project is known, or with none, so they cannot be a project's."""
+SHARED_KEYS = keys_of(Settings) - {"config", "workflow_snapshot", "repository_copy"}
 ADDED_TO = ("may_edit", "copy_globs", "sandbox_read", "sandbox_hosts")
 UNATTENDED = {"autonomous": True}
 """The default settings of batches and schedules, where nobody is present to brief the agent."""
@@ -129,31 +126,36 @@ def settings_reader(
     home: Home, caller: Caller, defaults: dict[str, Any]
 ) -> Callable[[list[Layer], Path | None], Settings]:
     """Returns a function that layers one run's settings over `defaults`. It reads each file only once."""
-    weakest = [_given(defaults), _home_layer(home)]
+    home_layer = _home_layer(home)
+    weaker, projects = [_given(defaults), home_layer], read_projects(home_layer, home.config)
+    for project in projects:
+        _require_run_keys(project.layer, home, also_refused=BEFORE_PROJECTS)
     environment = Layer.from_environment(run_keys(), caller.variables)
-    named, of_target, pinned = cache(_named_layer), cache(_target_layer), cache(snapshot.take)
+    operators = [home.config, environment.source, *(project.layer.source for project in projects)]
+    named, of_target = cache(partial(_named_layer, home)), cache(partial(_repository_config, home))
+    of_projects, pinned = cache(partial(layers_for, projects)), cache(snapshot.take)
     option_models = [workflow.options for workflow in registry.every().values()]
 
     def read(given: list[Layer], config: Path | None) -> Settings:
         strongest = [*named(config), environment, *given]
-        target = merged(Settings, [*weakest, *strongest]).target
+        target = merged(Settings, [*weaker, *strongest]).target
         if not URL.fullmatch(target) or os.path.isdir(caller.absolute(target)):
             target = str(caller.absolute(target))
-        layers = _with_one_agent([*weakest, repo_layer := of_target(Path(target)), *strongest])
+        layers = _with_one_agent([*weaker, *of_projects(target), *strongest])
         settings = merged(Settings, layers)
-        if settings.sandbox:
-            _refuse_loosening(settings.model_copy(update={"target": target}), repo_layer, strongest)
         more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
         workflow_layer = next((layer for layer in reversed(layers) if "workflow" in layer.values), None)
         if workflow_layer and snapshot.is_file(workflow_layer.values["workflow"]):
-            is_operators = workflow_layer.source in (home.config, environment.source)
-            if caller.is_remote and not is_operators:
+            if caller.is_remote and workflow_layer.source not in operators:
                 raise BadInput(f"{workflow_layer.spelled('workflow')} names a file. {ONLY_INSTALLED}")
             file = caller.absolute(str(workflow_layer.values["workflow"]).strip())
             more |= {"workflow": file.name.lower(), "workflow_snapshot": pinned(file, home.workflows)}
         for model in option_models:
             more |= merged(model, layers).model_dump(mode="json")
-        return settings.model_copy(update=more)
+        settings = settings.model_copy(update=more)
+        if own := of_target(Path(target)):
+            return own.applied(settings, UserLayers(weaker, layers[len(weaker) :]))
+        return settings
 
     return read
 
@@ -179,69 +181,33 @@ def _given(options: dict[str, Any]) -> Layer:
 
 def _home_layer(home: Home) -> Layer:
     layer = Layer.from_file(home.config)
-    if layer.values.keys() - NODE_KEYS - SHARED_KEYS:  # most commands need not import the workflows
-        layer.refuse_unknown(NODE_KEYS | run_keys())
+    if layer.values.keys() - HOME_KEYS - SHARED_KEYS:  # most commands need not import the workflows
+        layer.refuse_unknown(HOME_KEYS | run_keys())
     return layer
 
 
-def _named_layer(path: Path | None) -> list[Layer]:
+def _named_layer(home: Home, path: Path | None) -> list[Layer]:
     if path is None:
         return []
     if not path.is_file():
         raise BadInput(f"--config: there is no file {path}.")
-    return [_run_layer(path.resolve(), refused=NODE_KEYS), _given({"config": str(path.resolve())})]
+    layer = Layer.from_file(path.resolve())
+    _require_run_keys(layer, home)
+    return [layer, _given({"config": str(path.resolve())})]
 
 
-def _target_layer(target: Path) -> Layer:
-    """Reads the nearest superloop.toml, looking from the target up to its repository's root."""
-    folders = [target.resolve(), *target.resolve().parents] if target.is_dir() else []
-    root = next((n for n, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    files = [folder / "superloop.toml" for folder in folders[: root + 1]]
-    nearest = next((file for file in files if file.exists()), None)
-    if not nearest:
-        return Layer("options", {})
-    layer = _run_layer(nearest, refused=OPERATOR_KEYS)
-    if snapshot.is_file(layer.values.get("workflow")):
-        raise BadInput(f"{layer.spelled('workflow')} names a file. {ONLY_INSTALLED}")
-    own = merged(Settings, [replace(layer, values=_only(layer, "sandbox", "sandbox_network"))])
-    if "sandbox_network" in layer.values and own.sandbox_network != "none":
-        raise BadInput(f'{layer.spelled("sandbox_network")} can only be "none" here. {ELSEWHERE}')
-    if not own.sandbox:  # it may turn the sandbox on, but not off
-        layer.values.pop("sandbox", None)
-    return layer
+def _repository_config(home: Home, target: Path) -> RepositoryConfig | None:
+    found = repository.find(target, home)
+    if found:
+        _require_run_keys(found.layer, home, also_refused=BEFORE_PROJECTS)
+    return found
 
 
-def _only(layer: Layer, *keys: str) -> dict[str, Any]:
-    return {key: value for key, value in layer.values.items() if key in keys}
-
-
-def _refuse_loosening(settings: Settings, repo_layer: Layer, stronger: list[Layer]) -> None:
-    """Refuses the settings with which a target would bring the user's own files into the sandbox."""
-    folder = Path(settings.target).resolve()
-    globs = settings.copy_globs if "copy" in repo_layer.values else []
-    copied = (
-        folder / name
-        for each in globs
-        for name in glob.iglob(each, root_dir=folder, recursive=True, include_hidden=True)
-    )
-    reaches_out = {
-        "in_place": settings.in_place,
-        "copy": any(".." in PurePath(each).parts for each in globs)
-        or not all(path.resolve().is_relative_to(folder) for path in copied),
-    }
-    for key, is_loose in reaches_out.items():
-        if is_loose and key in repo_layer.values and not any(key in layer.values for layer in stronger):
-            raise BadInput(
-                f"{repo_layer.spelled(key)} would loosen the sandbox. If you want that, give it as an option."
-            )
-
-
-def _run_layer(path: Path, refused: set[str]) -> Layer:
-    layer = Layer.from_file(path)
-    for key in sorted(refused & layer.values.keys()):
-        raise BadInput(f"{layer.spelled(key)} cannot be set here. {ELSEWHERE}")
+def _require_run_keys(layer: Layer, home: Home, also_refused: Collection[str] = ()) -> None:
+    for key in layer.values:
+        if key in HOME_KEYS or key in also_refused:
+            raise BadInput(f"{layer.spelled(key)} cannot be set here. Put it at the top of {home.config}.")
     layer.refuse_unknown(run_keys())
-    return layer
 
 
 def _with_one_agent(layers: list[Layer]) -> list[Layer]:

@@ -64,6 +64,13 @@ def _as_deadline(value: object) -> str:
     raise ValueError("expected a clock time such as 07:00, or a duration such as 8h")
 
 
+def is_no_later(deadline: str, other: str) -> bool:
+    """Returns True if `deadline` does not fall after `other`, whenever the run is submitted or starts."""
+    if _clock(deadline) or _clock(other):
+        return _clock(deadline) == _clock(other)
+    return seconds(deadline) <= seconds(other)
+
+
 def deadline_time(
     deadline: str, given: float, started: float | None, zone: tzinfo | None = None
 ) -> float | None:

@@ -17,12 +17,23 @@ from pydantic import (
 
 from superloop.model.agent import Auth
 from superloop.model.config_table import ConfigTable
-from superloop.model.durations import Deadline, Duration, Limit
+from superloop.model.durations import Deadline, Duration, Limit, is_no_later
 from superloop.model.errors import BadInput
 from superloop.model.family import MOST_CANDIDATES
+from superloop.model.in_repository import (
+    ADDS,
+    AT_LEAST,
+    AT_MOST,
+    DEFAULT_ONLY,
+    FREE,
+    SUBSET,
+    InRepository,
+    joined,
+)
 from superloop.model.network import LEAST_PORT, NetworkMode, host_pattern
 
 DEFAULT_WORKFLOW = "task"
+DEFAULT_STALL = 900
 MAX_GOAL_BYTES = 1_000_000
 MAX_NOTE_BYTES = 4000
 NO_REPORT = "none"
@@ -102,6 +113,9 @@ Dollars = Annotated[
     BeforeValidator(lambda value: str(value).strip().removeprefix("$")),
     Field(gt=0, allow_inf_nan=False),
 ]
+Name = Annotated[Text, StringConstraints(max_length=100)]
+Params = Annotated[dict[Text, Annotated[str, BeforeValidator(str)]], BeforeValidator(_as_table)]
+Network = Annotated[NetworkMode, BeforeValidator(lambda mode: str(mode).lower())]
 Priority = Annotated[int, BeforeValidator(_as_priority), Field(ge=-TOP_PRIORITY, le=TOP_PRIORITY)]
 Words = Annotated[list[Annotated[str, AfterValidator(os.path.expanduser)]], BeforeValidator(_as_words)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
@@ -109,10 +123,19 @@ FullPaths = Annotated[list[Annotated[Text, AfterValidator(_full_path)]], BeforeV
 Hosts = Annotated[list[Annotated[str, AfterValidator(host_pattern)]], BeforeValidator(_split_each)]
 Ports = Annotated[list[Annotated[int, Field(ge=LEAST_PORT, le=65535)]], BeforeValidator(_split_each)]
 
+TURNS_ON = InRepository(combine=lambda asked, allowed: asked or allowed)
+NO_LATER = InRepository(permits=lambda asked, allowed: allowed is None or is_no_later(asked, allowed))
+NO_LONGER_SILENCE = InRepository(permits=lambda asked, allowed: not allowed or 0 < asked <= allowed)
+FEWER_REVIVALS = InRepository(permits=lambda asked, allowed: asked == allowed[: len(asked)])
+LESS_NETWORK = InRepository(permits=lambda asked, allowed: asked in ("none", allowed) or allowed == "open")
+MORE_REPORTS = InRepository(
+    permits=lambda asked, allowed: NO_REPORT not in map(str.lower, set(asked) - set(allowed)), combine=joined
+)
+
 
 class RoleSettings(ConfigTable):
     agent: Text | None = None
-    call_timeout: Limit | None = None
+    call_timeout: Annotated[Limit | None, AT_MOST] = None
 
 
 class AgentSettings(ConfigTable):
@@ -135,44 +158,49 @@ class ForgeSettings(ConfigTable):
 
 
 class Settings(BaseModel):
-    """The options that every workflow shares. The workflows' own options are kept as extra keys."""
+    """The options that every workflow shares. The workflows' own options are kept as extra keys.
+
+    A repository's superloop.toml may set only the fields that are annotated with an `InRepository` rule.
+    """
 
     model_config = ConfigDict(frozen=True, extra="allow", serialize_by_alias=True)
 
-    workflow: Word = DEFAULT_WORKFLOW
+    workflow: Annotated[Word, DEFAULT_ONLY] = DEFAULT_WORKFLOW
     workflow_snapshot: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")] | None = None
     """The digest of the workflow's files, if it is not an installed one. No user sets this."""
-    param: Annotated[dict[Text, Annotated[str, BeforeValidator(str)]], BeforeValidator(_as_table)] = {}
-    best_of: int = Field(default=1, ge=1, le=MOST_CANDIDATES)
+    param: Annotated[Params, DEFAULT_ONLY] = {}
+    best_of: Annotated[int, AT_MOST] = Field(default=1, ge=1, le=MOST_CANDIDATES)
     candidate: Texts = []
     first: bool = False
-    name: Annotated[Text, StringConstraints(max_length=100)] | None = None
+    name: Annotated[Name | None, FREE] = None
     target: Text = "."
-    base: Text | None = None
-    branch: Text | None = None
-    in_place: bool = False
+    base: Annotated[Text | None, FREE] = None
+    branch: Annotated[Text | None, FREE] = None
+    in_place: Annotated[bool, AT_MOST] = False
     pr: bool = False
-    pr_rounds: int = Field(default=3, ge=0, le=100)
+    pr_rounds: Annotated[int, AT_MOST] = Field(default=3, ge=0, le=100)
 
-    check: Texts = []
-    check_timeout: Limit = 3600
-    check_retries: int = Field(default=0, ge=0, le=100)
-    trust_checks: bool = False
-    share_start: bool = True
+    check: Annotated[Texts, ADDS] = []
+    check_timeout: Annotated[Limit, AT_MOST] = 3600
+    check_retries: Annotated[int, AT_MOST] = Field(default=0, ge=0, le=100)
+    trust_checks: Annotated[bool, AT_MOST] = False
+    share_start: Annotated[bool, AT_MOST] = True
     must_pass: Texts = []
-    test_report: Texts = []
+    test_report: Annotated[Texts, MORE_REPORTS] = []
     hidden_check: Texts = []
-    audit: bool = False
-    protect: Texts = []
-    may_edit: Texts = []
-    setup: Texts = []
-    copy_globs: Texts = Field(default=[], alias="copy")
+    audit: Annotated[bool, AT_LEAST] = False
+    protect: Annotated[Texts, ADDS] = []
+    may_edit: Annotated[Texts, SUBSET] = []
+    setup: Annotated[Texts, ADDS] = []
+    copy_globs: Annotated[Texts, ADDS] = Field(default=[], alias="copy")
+    repository_copy: Texts = []
+    """Those of `copy` that the repository asked for, which must stay inside it. No user sets this."""
 
-    sandbox: bool = False
+    sandbox: Annotated[bool, TURNS_ON] = False
     sandbox_read: FullPaths = []
     sandbox_write: FullPaths = []
     sandbox_hosts: Hosts = []
-    sandbox_network: Annotated[NetworkMode, BeforeValidator(lambda mode: str(mode).lower())] = "closed"
+    sandbox_network: Annotated[Network, LESS_NETWORK] = "closed"
     sandbox_ports: Ports = []
 
     agent: Text | None = None
@@ -183,25 +211,25 @@ class Settings(BaseModel):
         {}, exclude=True
     )
     config: Text | None = None
-    roles: dict[Word, RoleSettings] = {}
-    iterations: int | None = Field(default=None, ge=1, le=1000)
-    call_timeout: Limit | None = None
-    stall: Duration | None = None
-    max_calls: int | None = Field(default=None, ge=1)
-    max_cost: Dollars | None = None
-    deadline: Deadline | None = None
-    priority: Priority = 0
-    language: Text | None = None
-    autonomous: bool = False
+    roles: Annotated[dict[Word, RoleSettings], FREE] = {}
+    iterations: Annotated[int | None, AT_MOST] = Field(default=None, ge=1, le=1000)
+    call_timeout: Annotated[Limit | None, AT_MOST] = None
+    stall: Annotated[Duration | None, NO_LONGER_SILENCE] = None
+    max_calls: Annotated[int | None, AT_MOST] = Field(default=None, ge=1)
+    max_cost: Annotated[Dollars | None, AT_MOST] = None
+    deadline: Annotated[Deadline | None, NO_LATER] = None
+    priority: Annotated[Priority, AT_MOST] = 0
+    language: Annotated[Text | None, FREE] = None
+    autonomous: Annotated[bool, AT_MOST] = False
 
     runs_dir: Text | None = None
-    keep_workspace: bool = False
-    max_output_mb: float = Field(default=500, gt=0)
+    keep_workspace: Annotated[bool, AT_MOST] = False
+    max_output_mb: Annotated[float, AT_MOST] = Field(default=500, gt=0)
     snapshot_interval: Limit = 60
-    git_stall: Limit = 120
-    verbose: bool = False
+    git_stall: Annotated[Limit, AT_MOST] = 120
+    verbose: Annotated[bool, FREE] = False
     pass_env: Annotated[list[Text], Commas] = []
-    revive_after: Annotated[list[Limit], Commas] = [600, 3600]
+    revive_after: Annotated[list[Limit], Commas, FEWER_REVIVALS] = [600, 3600]
     probe_every: Limit = 300
 
     @property

@@ -62,6 +62,8 @@ class Workflow:
 
     starts_children: bool = False
     """If true, `--in-place` is refused at submission, and not only when the first child is to start."""
+    default_iterations: Callable[[Settings], int | None] = field(default=lambda settings: None, kw_only=True)
+    """Returns the rounds of the main loop when `--iterations` is not given."""
     folder: Path | None = field(default=None, kw_only=True, repr=False)
     """Where the files of a workflow that is not built in are. The registry sets this."""
 

@@ -17,7 +17,10 @@ class Flag:
 
 
 class Options(BaseModel, frozen=True):
-    """The base of a workflow's options. Every field needs a default."""
+    """The base of a workflow's options. Every field needs a default.
+
+    A repository may set only the fields that are annotated with an `InRepository` rule.
+    """
 
     @classmethod
     def of(cls, settings: Settings) -> Self:

@@ -5,6 +5,7 @@ from superloop.model.display import Table
 from superloop.model.errors import Problem
 from superloop.model.globs import matches
 from superloop.model.guarded import SAYS_CHECK, TESTS
+from superloop.model.in_repository import ADDS, AT_LEAST, AT_MOST, FREE
 from superloop.model.page import BROWSE
 from superloop.model.settings import Settings, Word
 from superloop.model.text import clip, in_a_row, listing, one_line, plain, worth_saying
@@ -14,7 +15,11 @@ from superloop.workflow.role import Command, Notes, TestCommands, Unasked
 from superloop.workflow.view import Artifact, Judge, Route, Subtask
 
 __all__ = [
+    "ADDS",
+    "AT_LEAST",
+    "AT_MOST",
     "BROWSE",
+    "FREE",
     "SAYS_CHECK",
     "TESTS",
     "Artifact",

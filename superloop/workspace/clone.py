@@ -306,7 +306,7 @@ class Clone(Workspace):
         run = self._run
         names = [
             *copies.agent_files(self.git, run.target),
-            *copies.of_settings(run.target, run.settings.copy_globs),
+            *copies.of_settings(run.target, run.settings),
         ]
         if copied := copies.copy_in(self.git, run.target, names):
             self.keep_private(copied)

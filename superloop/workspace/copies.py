@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 from superloop.model.errors import BadInput
+from superloop.model.settings import Settings
 from superloop.model.target import Target
+from superloop.workspace.expand import expand
 from superloop.workspace.git import Git, nul_joined
 
 # The instructions and rules that the agent CLIs read from a project, and that people keep out of git.
@@ -24,10 +26,7 @@ def matching(target: Target, pattern: str) -> list[str]:
     if from_root.is_absolute() or from_root.name in ("", "..") or from_root.parts.count("..") > 1:
         raise BadInput(f"--copy {pattern}: give a path inside the target or beside it, such as .env.")
     root = Path(target.location)
-    try:
-        found = [os.path.relpath(path, root) for path in Path(str(target)).glob(pattern) if path.exists()]
-    except ValueError as error:
-        raise BadInput(f"--copy {pattern}: {error}.") from None
+    found = [os.path.relpath(path, root) for path in expand(Path(str(target)), pattern)]
     return sorted(name for name in found if name != "." and ".git" not in PurePath(name).parts)
 
 
@@ -99,5 +98,18 @@ def _repoint_links(folder: Path, root: Path, here: Path) -> None:
                 link.symlink_to(here / leads_to.relative_to(root))
 
 
-def of_settings(target: Target, patterns: list[str]) -> list[str]:
-    return [name for pattern in patterns for name in matching(target, pattern)]
+def of_settings(target: Target, settings: Settings) -> list[str]:
+    """Lists what a run copies. A link may have appeared since the repository's globs were checked."""
+    return [
+        name
+        for pattern in settings.copy_globs
+        for name in matching(target, pattern)
+        if pattern not in settings.repository_copy or is_inside(target, name)
+    ]
+
+
+def is_inside(target: Target, name: str) -> bool:
+    """Returns True if a path from the root, with its links followed, is a file or folder of the project."""
+    root = Path(os.path.realpath(target.location))
+    real = Path(os.path.realpath(root / name))
+    return root in real.parents and ".git" not in real.relative_to(root).parts

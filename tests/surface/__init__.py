@@ -23,7 +23,7 @@ RELEASED = Path(__file__).with_name("released.txt")
 OPEN_TABLES = {"credentials", "files", "roles"}
 FLOW_METHODS = "agent baseline gate run edit suite act ask start wait wait_first merge adopt cancel"
 FLOW_METHODS += " strike remark announce complete fail"
-UNSTABLE_ARGUMENTS = {"options", "on_start", "folder"}
+UNSTABLE_ARGUMENTS = {"options", "on_start", "folder", "default_iterations"}
 ATTRIBUTES = {
     workflow.CheckReport: "passed complaint results failed",
     workflow.CheckResult: "command passed exit_code output summary missing",

@@ -97,7 +97,7 @@ def test_yaml_anchors_and_merges_work(read):
 
 def test_an_entry_is_the_strongest_layer(read, home, tmp_path, monkeypatch):
     (tmp_path / "app").mkdir()
-    home.config.write_text("language = 'home'\nmax-calls = 1\nstall = 1\ncheck-retries = 1\niterations = 1")
+    home.config.write_text("language = 'home'\nmax-calls = 9\nstall = 1\ncheck-retries = 1\niterations = 1")
     (tmp_path / "app/superloop.toml").write_text(
         "max-calls = 2\nstall = 2\ncheck-retries = 2\niterations = 2"
     )

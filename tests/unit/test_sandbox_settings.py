@@ -42,9 +42,7 @@ def test_a_target_cannot_turn_it_off(settings, value):
         'sandbox-hosts = "example.com"',
         "sandbox-ports = 5432",
         'sandbox-network = "open"',
-        'sandbox-network = "closed"',
         "in-place = true",
-        'copy = "../other"',
     ],
 )
 def test_a_target_cannot_loosen_it(settings, line):
@@ -94,11 +92,3 @@ def test_a_login_goes_in_without_its_refresh_token(cli, file, content):
     edit = ADAPTERS[cli].needs.copied[file]
     copy = edit(json.dumps(content).encode()).decode()
     assert ('"kept"' in copy, '"out"' in copy, edit(b"[")) == (True, False, b"{}")
-
-
-def test_a_target_cannot_copy_the_users_files_through_a_link(settings, tmp_path):
-    (tmp_path / ".env").touch()
-    (tmp_path / "keys").symlink_to(tmp_path.parent)
-    assert settings('copy = ".env"', sandbox=True).copy_globs == [".env"]
-    with pytest.raises(BadInput, match="copy would loosen"):
-        settings('copy = "k*"', sandbox=True)

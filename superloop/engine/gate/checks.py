@@ -34,7 +34,7 @@ def clean_checkout(shell: Shell, source: Path, commit: str, scratch: Path) -> It
     remove(scratch)
     try:
         checkout.make(git, source, commit, run.target, branch_of(run))
-        copied = copies.copy_in(git, run.target, copies.of_settings(run.target, run.settings.copy_globs))
+        copied = copies.copy_in(git, run.target, copies.of_settings(run.target, run.settings))
         exclude(git.folder / ".git", map(literal, copied))
         _make_venv(run, venv := scratch / "venv.superloop")
         yield _set_up(shell, of_scratch(run, git.folder, venv, source, shell.mark))

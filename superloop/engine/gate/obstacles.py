@@ -130,7 +130,7 @@ def _outside_paths(run: Run, result: CheckResult) -> Iterator[str]:
     # A tool may print the path as it resolved it, beside the checkout.
     resolved = re.findall(rf"/{run.id}/(?:gate|clone)/([\w@][\w.@-]*)", result.output)
     named += [f"{target.from_folder('.')}/../{name}".removeprefix("./") for name in resolved]
-    copied = copies.of_settings(target, run.settings.copy_globs)
+    copied = copies.of_settings(target, run.settings)
     for path in dict.fromkeys(named):
         from_root = target.from_root(path)
         is_outside = from_root.startswith("../") and from_root not in [f"../{root.name}", *copied]

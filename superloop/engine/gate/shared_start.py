@@ -90,7 +90,7 @@ def _key(context: JobContext, request: RunCommands) -> str | None:
     if any(RUN_ID_VARIABLE in text for text in texts):
         return None
     root = Path(run.target.location)
-    copied = (files_below(root / name) for name in copies.of_settings(run.target, settings.copy_globs))
+    copied = (files_below(root / name) for name in copies.of_settings(run.target, settings))
     facts = [
         [request.at, request.repeats, request.confirms_failures, request.tolerant, texts],
         [str(run.target), run.target.branch, context.workspace.repo("for-each-ref", "refs/tags")],

@@ -143,7 +143,7 @@ def _warn_of_stale_copies(context: JobContext) -> None:
     """A `--setup` command is trusted to bring a copied folder up to date."""
     run, work = context.run, context.run.work
     if run.settings.copy_globs and not run.settings.setup and isinstance(context.workspace, Clone):
-        copied = copies.of_settings(run.target, run.settings.copy_globs)
+        copied = copies.of_settings(run.target, run.settings)
         changed = context.workspace.changed_files(work.base, work.commit)
         for folder, manifest in stale_folders(copied, changed):
             warning = (

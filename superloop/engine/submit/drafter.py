@@ -1,11 +1,12 @@
 """Validates a goal and its settings, and turns them into a `Draft` of a run. Nothing is stored."""
 
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from superloop.config.caller import Caller
 from superloop.config.home import Home
 from superloop.config.load import node_config
+from superloop.config.repository import where_to_put
 from superloop.engine.submit import agent_selection, pull_rules, sandbox_rules, start_plan, workflows
 from superloop.engine.submit.draft import Draft
 from superloop.model.agent import Agent
@@ -76,13 +77,24 @@ class Drafter:
         return start.target.is_url and self._other_nodes
 
     def _start(self, settings: Settings) -> StartPoint:
-        key = repr((settings.target, settings.base, settings.in_place, settings.copy_globs))
+        key = repr(
+            (settings.target, settings.base, settings.in_place, settings.copy_globs, settings.repository_copy)
+        )
         if key not in self._starts:
             start = target.resolve(settings)
+            for pattern in settings.repository_copy:
+                self._require_inside(start.target, pattern)
             for pattern in settings.copy_globs:
                 copies.require_match(start.target, pattern)
             self._starts[key] = start
         return self._starts[key]
+
+    def _require_inside(self, place: Target, pattern: str) -> None:
+        """Refuses a `copy` with which a repository would take the user's other files."""
+        climbs_out = PurePath(place.from_root(pattern)).parts[:1] in [("..",), ("/",)]
+        if climbs_out or not all(copies.is_inside(place, name) for name in copies.matching(place, pattern)):
+            advice = where_to_put(Path(place.location), self._home)
+            raise BadInput(f"superloop.toml: copy = {pattern!r} leads out of the project's files. {advice}")
 
     def _select_agents(
         self, workflow: Workflow, settings: Settings, start: StartPoint

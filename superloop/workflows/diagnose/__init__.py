@@ -148,4 +148,5 @@ WORKFLOW = Workflow(
     reasons=[UNSOLVED],
     on_start=on_start,
     version=2,
+    default_iterations=lambda settings: ROUNDS,
 )

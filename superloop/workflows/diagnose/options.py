@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from superloop.workflow.unstable import Flag, Options, Settings, StartPlan, Word
+from superloop.workflow.unstable import AT_LEAST, FREE, Flag, Options, Settings, StartPlan, Word
 from superloop.workflows.diagnose.topic import record_glob, topic_of, valid_topic
 
 IN_PLACE = (
@@ -15,9 +15,9 @@ Topic = Annotated[Word, AfterValidator(valid_topic)]
 
 
 class DiagnoseOptions(Options, frozen=True):
-    topic: Annotated[Topic | None, Flag("NAME", "names the record, or goes on with one.")] = None
+    topic: Annotated[Topic | None, Flag("NAME", "names the record, or goes on with one."), FREE] = None
     repeats: Annotated[
-        int | None, Field(ge=1, le=1000), Flag("N", "passes in a row that count as solved.")
+        int | None, Field(ge=1, le=1000), Flag("N", "passes in a row that count as solved."), AT_LEAST
     ] = None
 
 

@@ -1,11 +1,12 @@
 """The `review` workflow: one agent builds and another scores, in rounds, until the score is high enough."""
 
 from dataclasses import replace
+from typing import Annotated
 
 from pydantic import Field
 
 from superloop.workflow import Flow, Outcome, ProjectTests, Remark, Workflow
-from superloop.workflow.unstable import Options, Table
+from superloop.workflow.unstable import AT_LEAST, Options, Table
 from superloop.workflows.review.roles import EXECUTOR, REVIEWER, Round, VerdictWithTests
 
 ROUNDS = 3
@@ -13,7 +14,7 @@ NOT_APPROVED, STALEMATE = "not_approved", "stalemate"
 
 
 class ReviewOptions(Options, frozen=True):
-    pass_score: int = Field(default=9, ge=1, le=10)
+    pass_score: Annotated[int, AT_LEAST] = Field(default=9, ge=1, le=10)
 
 
 def review(flow: Flow) -> Outcome:
@@ -59,5 +60,9 @@ def review(flow: Flow) -> Outcome:
 
 
 WORKFLOW = Workflow(
-    review, roles=[EXECUTOR, REVIEWER], options=ReviewOptions, reasons=[NOT_APPROVED, STALEMATE]
+    review,
+    roles=[EXECUTOR, REVIEWER],
+    options=ReviewOptions,
+    reasons=[NOT_APPROVED, STALEMATE],
+    default_iterations=lambda settings: ROUNDS,
 )

@@ -54,4 +54,5 @@ WORKFLOW = Workflow(
     reasons=[*Marker],
     on_start=lambda goal, settings: StartPlan(target=intake_of(goal).target),
     version=2,
+    default_iterations=lambda settings: SpecOptions.of(settings).spec.max_attempts,
 )

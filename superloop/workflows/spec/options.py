@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from superloop.workflow.unstable import ConfigTable, Options
+from superloop.workflow.unstable import ADDS, AT_LEAST, AT_MOST, FREE, ConfigTable, Options
 from superloop.workflows.spec.artifact_type import ArtifactType as Type
 
 
@@ -15,9 +15,9 @@ def _as_types(value: object) -> object:
     return [str(name).strip().lower().replace("-", "_") for name in names]
 
 
-Score = Annotated[int, Field(ge=0, le=100)]
-Rounds = Annotated[int, Field(ge=1, le=1000)]
-Types = Annotated[tuple[Type, ...], BeforeValidator(_as_types)]
+Score = Annotated[int, Field(ge=0, le=100), AT_LEAST]
+Rounds = Annotated[int, Field(ge=1, le=1000), AT_MOST]
+Types = Annotated[tuple[Type, ...], BeforeValidator(_as_types), ADDS]
 
 
 class RequiredArtifacts(ConfigTable):
@@ -46,8 +46,8 @@ class SpecSettings(ConfigTable):
     feasibility_score: Score = 70
     completeness_score: Score = 80
     min_agent_completion_score: Score = 60
-    required_artifacts: RequiredArtifacts = RequiredArtifacts()
+    required_artifacts: Annotated[RequiredArtifacts, FREE] = RequiredArtifacts()
 
 
 class SpecOptions(Options, frozen=True):
-    spec: SpecSettings = SpecSettings()
+    spec: Annotated[SpecSettings, FREE] = SpecSettings()
