@@ -64,9 +64,10 @@ def beat(engine: Engine) -> None:
 
 def flower(engine: Engine) -> None:
     """Runs Flower, on loopback by default, and always behind a password because it can terminate jobs."""
-    from flower.app import Flower
     from flower.options import options
     from flower.urls import settings
+
+    from superloop.services.flower_app import GuardedFlower
 
     files, wanted = StackFiles(engine.home), engine.config.flower_port
     address, login = engine.config.flower_address, engine.config.flower_login
@@ -78,7 +79,7 @@ def flower(engine: Engine) -> None:
     app = celery_app(engine.redis.url, engine.home.node)
     # A former primary still takes a PUBLISH, such as that of Terminate, but passes it to no worker.
     app.conf.broker_pool_limit = 0
-    server = Flower(capp=app, options=options, **settings)
+    server = GuardedFlower(capp=app, options=options, **settings)
     for port in [DEFAULT_FLOWER_PORT, 0] if wanted is None else [wanted]:
         options.port = port
         with suppress(OSError):

@@ -5,15 +5,16 @@ import urllib.request
 from superloop.engine.engine import Engine
 from superloop.model.errors import BadInput, Problem
 from superloop.services.dashboard import Dashboard
-from superloop.services.state import SERVICES, StackFiles
+from superloop.services.state import SERVICES, StackFiles, basic_authorization
 
 
 def require_healthy(engine: Engine, service: str) -> None:
     if service not in SERVICES:
         raise BadInput(f"There is no service {service!r}. Choose from: {', '.join(SERVICES)}.")
     if service == "flower":
-        flower = StackFiles(engine.home).flower()
-        _ask("Flower", flower.url if flower else None)
+        files = StackFiles(engine.home)
+        flower, login = files.flower(), basic_authorization(files.flower_login())
+        _ask("Flower", flower.url if flower else None, Authorization=login)
         return
     if service == "web":
         _ask("The dashboard", Dashboard(engine.home, engine.config).own_url)
@@ -23,11 +24,11 @@ def require_healthy(engine: Engine, service: str) -> None:
         raise Problem(f"No {service} of this node has been heard from in {engine.config.lease:g} s.")
 
 
-def _ask(title: str, url: str | None) -> None:
+def _ask(title: str, url: str | None, **headers: str) -> None:
     if url is None:
         raise Problem(f"{title} has not started on this node.")
     try:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        direct.open(f"{url}/healthcheck", timeout=5).close()
+        direct.open(urllib.request.Request(f"{url}/healthcheck", headers=headers), timeout=5).close()
     except OSError as error:
         raise Problem(f"{title} does not answer at {url}: {error}") from None

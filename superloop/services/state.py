@@ -1,5 +1,6 @@
 """Keeps the lock and state files by which the local stack's processes and commands find each other."""
 
+import base64
 import os
 import secrets
 from contextlib import suppress
@@ -60,6 +61,11 @@ class StackFiles:
         if chosen or not self.login.exists():
             _replace(self.login, chosen or f"superloop:{secrets.token_urlsafe(18)}")
         return self.login.read_text().strip()
+
+
+def basic_authorization(login: str) -> str:
+    """Returns the header with which Flower's login is sent."""
+    return f"Basic {base64.b64encode(login.encode()).decode()}"
 
 
 def _replace(file: Path, text: str) -> None:
