@@ -1,23 +1,49 @@
 """Offers the verbs of the command line to Python, over the same application layer."""
 
 import builtins
+import inspect
 import logging
 import time
+from collections.abc import Callable
+from functools import wraps
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from superloop.api import finishing, merging, runs, steering, submitting, successors
 from superloop.api.models import RunInfo, Usage
 from superloop.api.session import Session
 from superloop.config.home import Home
 from superloop.config.layers import normalised
+from superloop.model.arguments import refuse_unknown
 from superloop.model.durations import timeout_seconds
 from superloop.model.status import Stop
 
 __all__ = ["Client", "RunInfo", "Usage"]
 
+T = TypeVar("T")
 
+
+def _with_known_keywords(cls: type[T]) -> type[T]:
+    """Has each method suggest the nearest keyword to an unknown one. Its `options` are checked later."""
+
+    def checked(method: Callable[..., object]) -> Callable[..., object]:
+        known = [*inspect.signature(method).parameters][1:]
+
+        @wraps(method)
+        def call(*arguments: object, **keywords: object) -> object:
+            if "options" not in known:
+                refuse_unknown(keywords, known)
+            return method(*arguments, **keywords)
+
+        return call
+
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        setattr(cls, name, checked(method))
+    return cls
+
+
+@_with_known_keywords
 class Client:
     """A run is named by its id, a unique start of that, its name, or its `RunInfo`."""
 

@@ -8,15 +8,17 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 from pydantic import Field
 
 from superloop.api import operations, runs, searching, submitting, verbs
-from superloop.api.errors import Problem
+from superloop.api.errors import Problem, problem_of
 from superloop.api.operations import OperationInfo
 from superloop.api.session import Session
 from superloop.config.caller import Caller
+from superloop.model.arguments import refuse_unknown, require_text
 from superloop.model.text import clip, masked, one_line, plain
 
 MOST_BYTES = 24_000
@@ -178,8 +180,28 @@ def merge(run: Run, squash: bool = False, timeout: Seconds = 50) -> str:
         return _run(session, started.runs[0], notes)
 
 
+class StrictServer(MCPServer[Any]):
+    """Refuses an argument that a tool does not take. The SDK would drop it and call the tool."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema["additionalProperties"] = False
+        return tools
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        known = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
+        with _as_tool_error():
+            refuse_unknown([name], known, "a tool")
+            refuse_unknown(arguments, known[name])
+            require_text(arguments)
+        return await super().call_tool(name, arguments, context)
+
+
 def server() -> MCPServer[Any]:
-    made: MCPServer[Any] = MCPServer("superloop", instructions=INSTRUCTIONS, log_level="WARNING")
+    made = StrictServer("superloop", instructions=INSTRUCTIONS, log_level="WARNING")
     tools: list[tuple[Callable[..., str], ToolAnnotations]] = [
         *((tool, READ_ONLY) for tool in (list_runs, get, wait, logs, diff)),
         *((tool, RUNS_COMMANDS) for tool in (submit, answer, revise)),
@@ -194,9 +216,18 @@ def server() -> MCPServer[Any]:
 def _session() -> Iterator[tuple[Session, list[str]]]:
     """Each call has a session of its own, so an idle server keeps no Redis running."""
     notes: list[str] = []
-    try:
-        with Session(caller=replace(Caller.this_process(), is_remote=True), inform=notes.append) as session:
+    with _as_tool_error():
+        caller = replace(Caller.this_process(), is_remote=True)
+        with Session(caller=caller, inform=notes.append) as session:
             yield session, notes
+
+
+@contextmanager
+def _as_tool_error() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(str(problem_of(error))) from None
     except Problem as error:
         raise ToolError(clip(str(error), 4000)) from None
 

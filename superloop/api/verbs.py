@@ -5,12 +5,13 @@ The dashboard's forms, the HTTP API and the MCP server all fill these in, so the
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from superloop.api import finishing, operations, searching, steering, submitting, successors
 from superloop.api.operations import OperationInfo
 from superloop.api.session import Session
 from superloop.config.layers import normalised
+from superloop.model.arguments import refuse_unknown, require_text
 from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run
 from superloop.model.settings import URL
@@ -20,7 +21,20 @@ from superloop.model.text import masked, one_line
 Options = dict[str, Any]
 
 
-class Verb(BaseModel, frozen=True, extra="forbid"):
+class Arguments(BaseModel, frozen=True, extra="forbid"):
+    """The base of the models that a remote caller fills in."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_mistakes(cls, given: object) -> object:
+        # This comes first, or a misspelled name would be reported as a missing one.
+        if isinstance(given, dict):
+            refuse_unknown(given, cls.model_fields)
+            require_text(given)
+        return given
+
+
+class Verb(Arguments, frozen=True):
     decides: ClassVar[bool] = True
     """If this is True, the verb is refused when the run has changed since the caller saw it."""
 
@@ -102,7 +116,7 @@ class Retry(Verb, frozen=True):
         return len(successors.retry_batch(_with_path_of(session, first), batch, self.note, options))
 
 
-class Comment(BaseModel, frozen=True, extra="forbid"):
+class Comment(Arguments, frozen=True):
     file: str
     line: int = Field(ge=1)
     side: Literal["new", "old"] = Field(default="new", description="A removed line has only its old number.")

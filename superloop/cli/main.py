@@ -7,11 +7,13 @@ import keyword
 import os
 import signal
 import sys
+from typing import Any
 
 import typer
 
 from superloop.api.errors import Problem
 from superloop.cli.shared.terminal import inform
+from superloop.model.arguments import suggestion
 
 COMMANDS = {
     "start": "Submit a run and follow it. Ctrl-C leaves it going.",
@@ -83,6 +85,19 @@ def _app(wanted: str) -> typer.Typer:
     return app
 
 
+def _explained(mistake: Any) -> str:
+    """Typer does not export the classes of its errors, so an unknown option is known by its message."""
+    said: str = mistake.format_message()
+    if said.startswith("No such option") and mistake.ctx:
+        parameters = mistake.ctx.command.get_params(mistake.ctx)
+        spellings = [name for each in parameters for name in [*each.opts, *each.secondary_opts]]
+        known = [name for name in spellings if name.startswith("--")]
+        return f"{mistake.message}. {suggestion(mistake.option_name, known)}"
+    if "extra argument" in said:
+        return f"{said}. Put text that has spaces in quotes."
+    return said
+
+
 def main() -> None:
     # A command is mostly imports, which the collector would only go through again and again, and at exit.
     usual = gc.get_threshold()
@@ -105,10 +120,7 @@ def main() -> None:
         inform(f"superloop: {problem}")
         sys.exit(problem.exit_code)
     except typer.TyperException as mistake:
-        said = mistake.format_message()
-        if "extra argument" in said:
-            said += ". Put text that has spaces in quotes."
-        inform(f"superloop: {said}")
+        inform(f"superloop: {_explained(mistake)}")
         sys.exit(2)
     except OSError as error:
         inform(f"superloop: {error}")
