@@ -1,4 +1,4 @@
-"""Decides who may use the server. A link or a cookie is signed with a token, and holds none."""
+"""Decides who may use the server. A link and a session come from a token, and hold none."""
 
 import hmac
 import secrets
@@ -12,47 +12,53 @@ from urllib.parse import urlencode
 from superloop.api.session import Session
 from superloop.model.errors import Problem, Unreachable
 from superloop.services import stack
+from superloop.services.browser_sessions import BrowserSessions
 from superloop.services.dashboard import Dashboard
 from superloop.services.state import StackFiles
 from superloop.store.requests import Requests
 
 Role = Literal["full", "read"]
-Purpose = Literal["link", "cookie"]
-SECONDS: dict[Purpose, int] = {"link": 600, "cookie": 30 * 86400}
+LINK_SECONDS = 600
 START_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Keys:
     tokens: dict[Role, str]
+    sessions: BrowserSessions
 
     @classmethod
     def of(cls, session: Session) -> Self:
-        full, read_only = Dashboard(session.home, session.config).tokens()
-        return cls({"full": full, "read": read_only})
+        dashboard = Dashboard(session.home, session.config)
+        tokens = dashboard.tokens()
+        sessions = BrowserSessions(dashboard.folder / "web-sessions", tokens)
+        return cls({"full": tokens.full, "read": tokens.read_only}, sessions)
 
     def role_of_token(self, token: str) -> Role | None:
         return next((role for role, own in self.tokens.items() if _same(token, own)), None)
 
-    def signed(self, role: Role, purpose: Purpose) -> str:
-        claim = f"{int(time.time()) + SECONDS[purpose]}.{secrets.token_hex(8)}"
-        return f"{claim}.{self._signature(role, purpose, claim)}"
+    def open_session(self, role: Role) -> str:
+        return self.sessions.open(self.tokens[role])
 
-    def role_of_signed(self, text: str, purpose: Purpose) -> Role | None:
-        claim, _, signature = text.rpartition(".")
-        signer = next(
-            (role for role in self.tokens if _same(signature, self._signature(role, purpose, claim))), None
-        )
+    def role_of_session(self, secret: str) -> Role | None:
+        return self.role_of_token(self.sessions.token_of(secret) or "")
+
+    def link_code(self, role: Role) -> str:
+        claim = f"{int(time.time()) + LINK_SECONDS}.{secrets.token_hex(8)}"
+        return f"{claim}.{self._signature(role, claim)}"
+
+    def role_of_link(self, code: str) -> Role | None:
+        claim, _, signature = code.rpartition(".")
+        signer = next((role for role in self.tokens if _same(signature, self._signature(role, claim))), None)
         return signer if signer and int(claim.partition(".")[0]) > time.time() else None
 
-    def _signature(self, role: Role, purpose: Purpose, claim: str) -> str:
-        return hmac.digest(
-            self.tokens[role].encode(), f"{purpose} {claim}".encode(errors="replace"), "sha256"
-        ).hex()
+    def _signature(self, role: Role, claim: str) -> str:
+        signed = f"link {claim}".encode(errors="replace")
+        return hmac.digest(self.tokens[role].encode(), signed, "sha256").hex()
 
 
 def is_first_use(session: Session, link: str) -> bool:
-    return Requests(session.engine.redis, f"link {link}").take_turn(SECONDS["link"])
+    return Requests(session.engine.redis, f"link {link}").take_turn(LINK_SECONDS)
 
 
 def listening(session: Session) -> AbstractContextManager[socket.socket]:
@@ -79,7 +85,7 @@ def link(session: Session, run: str | None, role: Role) -> str:
         raise Problem(
             "No dashboard is served here. Run `superloop web`; or set web-url and web-token to those of one."
         )
-    return f"{address}/sign-in?{urlencode({'next': page}, safe='/')}#{Keys.of(session).signed(role, 'link')}"
+    return f"{address}/sign-in?{urlencode({'next': page}, safe='/')}#{Keys.of(session).link_code(role)}"
 
 
 def _same(given: str, own: str) -> bool:

@@ -6,15 +6,13 @@ from collections.abc import Callable
 
 from superloop.api.session import Session
 from superloop.model.errors import BadInput, Problem, Unreachable, WrongState
-from superloop.store.requests import KEPT_SECONDS, TURN_SECONDS, Request, Requests
+from superloop.store.requests import TURN_SECONDS, Request, Requests
 
 MOST_KEY_CHARACTERS = 200
 POLL_SECONDS = 0.05
 
 
-def once(
-    session: Session, key: str, asked: str, act: Callable[[str], str], seconds: int = KEPT_SECONDS
-) -> str:
+def once(session: Session, key: str, asked: str, act: Callable[[str], str]) -> str:
     """Returns what `act` returned for the first request with this key. It gets an id for any new run.
 
     A request that is refused leaves the key free, so that it can be mended and sent again.
@@ -29,12 +27,12 @@ def once(
             raise WrongState("The first request with this idempotency key is still being carried out.")
         time.sleep(POLL_SECONDS)
     try:
-        first = store.first(own, seconds)
+        first = store.first(own)
         if first.digest != digest:
             raise WrongState("This idempotency key has been used for another request.")
         if first.reply is None:
             first = first.model_copy(update={"reply": _reply(store, first, act, is_new=first == own)})
-            store.finish(first, seconds)
+            store.finish(first)
     finally:
         store.end_turn()
     assert first.reply is not None

@@ -192,15 +192,21 @@ class Pages:
         )
 
 
-def message(title: str, text: str, typed: Iterable[str] = ()) -> str:
-    """Renders a page that needs no Redis. `typed` is what a form held, which is not to be lost."""
-    values = {"title": title, "text": masked(text), "typed": [*typed]}
-    return render("dashboard/message.html.j2", [], live=True, may_act=None, has_worker=True, **values)
+def message(title: str, text: str) -> str:
+    return _public_page("message", title=title, text=masked(text))
 
 
-def sign_in(next_page: str, refusal: str = "") -> str:
-    values = {"next": next_page, "refusal": refusal}
-    return render("dashboard/sign-in.html.j2", [], live=True, may_act=None, has_worker=True, **values)
+def sign_in(next_page: str) -> str:
+    return _public_page("sign-in", next=next_page)
+
+
+def loading() -> str:
+    return _public_page("loading")
+
+
+def _public_page(name: str, **values: object) -> str:
+    """Renders a page that needs no Redis, and shows nothing of any run."""
+    return render(f"dashboard/{name}.html.j2", [], live=True, may_act=None, has_worker=True, **values)
 
 
 def assets() -> dict[str, str]:

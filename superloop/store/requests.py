@@ -24,16 +24,16 @@ class Requests:
         self._redis = redis
         self._key = f"{PREFIX}request:{hashlib.sha256(key.encode(errors='replace')).hexdigest()}"
 
-    def first(self, request: Request, seconds: int) -> Request:
+    def first(self, request: Request) -> Request:
         """Stores the request unless the key has one, and returns the one that it has."""
-        store = "SET", self._key, request.model_dump_json(), "NX", "EX", seconds
+        store = "SET", self._key, request.model_dump_json(), "NX", "EX", KEPT_SECONDS
         return Request.model_validate_json(self._redis.commands([store, ("GET", self._key)])[1])
 
     def take_turn(self, seconds: int = TURN_SECONDS) -> bool:
         return bool(self._redis.command("SET", f"{self._key}:turn", 1, "NX", "EX", seconds))
 
-    def finish(self, request: Request, seconds: int) -> None:
-        self._redis.command("SET", self._key, request.model_dump_json(), "EX", seconds)
+    def finish(self, request: Request) -> None:
+        self._redis.command("SET", self._key, request.model_dump_json(), "EX", KEPT_SECONDS)
 
     def end_turn(self) -> None:
         self._redis.command("DEL", f"{self._key}:turn")

@@ -3,11 +3,12 @@
 import io
 import json
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 
@@ -27,13 +28,13 @@ from superloop.api import (
 )
 from superloop.api.cluster import Overview
 from superloop.api.errors import Problem
-from superloop.api.models import RunDetails, ScheduleInfo, WatchInfo
+from superloop.api.models import RunDetails, RunInfo, ScheduleInfo, WatchInfo
 from superloop.api.once import once
 from superloop.api.operations import OperationInfo
 from superloop.api.searching import RunList, Search
 from superloop.api.session import Session
 from superloop.api.submitting import SubmittedBatch
-from superloop.api.verbs import Options, Verb
+from superloop.api.verbs import Arguments, Options, Verb
 from superloop.api.views import LogEntry
 from superloop.web.context import Context, RequestContext
 from superloop.web.live import KEEPALIVE, KEEPALIVE_SECONDS, event
@@ -45,14 +46,14 @@ Key = Annotated[str | None, Header(description="A repeat with the same key, with
 Seconds = Annotated[float, Query(ge=0, le=300, description="The most seconds to wait.")]
 
 
-class NewRun(BaseModel, extra="forbid"):
+class NewRun(Arguments, frozen=True):
     goal: str
     options: Options = Field(
         default={}, description="The options of `start`, such as target, check and max_calls."
     )
 
 
-class NewBatch(BaseModel, extra="forbid"):
+class NewBatch(Arguments, frozen=True):
     text: str = Field(
         description="A batch file: YAML, JSON, CSV or a Markdown checklist. Its targets need full paths."
     )
@@ -62,13 +63,13 @@ class NewBatch(BaseModel, extra="forbid"):
     dry_run: bool = False
 
 
-class NewSchedule(NewRun):
+class NewSchedule(NewRun, frozen=True):
     name: str
     when: str = Field(description="Five cron fields, or an interval such as 2h.")
     timezone: str | None = None
 
 
-class NewWatch(BaseModel, extra="forbid"):
+class NewWatch(Arguments, frozen=True):
     name: str
     repository: str = Field(description="The repository's URL, on a forge that the node knows.")
     label: str
@@ -80,8 +81,24 @@ class MergeMany(verbs.Merge, frozen=True):
     runs: list[str] = Field(max_length=1000)
 
 
+class ListedRun(RunInfo, frozen=True):
+    """A run in a list, which leaves out the answer because it can be long."""
+
+    answer: SkipJsonSchema[str | None] = None
+
+
+class RunPage(RunList, frozen=True):
+    runs: Sequence[ListedRun]
+
+
 class Count(BaseModel):
     count: int
+
+
+def _media(media_type: str) -> dict[str, Any]:
+    """Declares a reply that is not JSON. With a `response_class`, the errors would be declared so too."""
+    content = {media_type: {"schema": {"type": "string"}}}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
 def _run_reply(context: RequestContext, name: str, status: int = 200) -> Response:
@@ -127,7 +144,7 @@ def start(context: Context, body: NewRun, idempotency_key: Key = None) -> Respon
     return _run_reply(context, run_id, 201)
 
 
-@router.get("/runs", response_model=RunList)
+@router.get("/runs", response_model=RunPage)
 def list_runs(context: Context, search: Annotated[Search, Query()]) -> Response:
     """Lists runs, with the keys of `status --json`."""
     page = searching.search(context.session, search)
@@ -153,16 +170,16 @@ def logs(context: Context, run: str, after: Annotated[str, Query(pattern=CURSOR)
     return runs.log(context.session, runs.get(context.session, run).info.id, after)
 
 
-@router.get("/runs/{run}/diff", response_class=PlainTextResponse)
+@router.get("/runs/{run}/diff", **_media("text/plain"))
 def diff(context: Context, run: str, stat: bool = False, since_last: bool = False) -> Response:
     """Returns the change so far, as a patch for `git apply`."""
     return PlainTextResponse(runs.diff(context.session, run, stat=stat, since_last=since_last))
 
 
-@router.get("/runs/{run}/summary", response_class=PlainTextResponse)
-def summary(context: Context, run: str) -> str:
+@router.get("/runs/{run}/summary", **_media("text/plain"))
+def summary(context: Context, run: str) -> Response:
     """Returns Markdown about a finished run."""
-    return finishing.summary(context.session, run)
+    return PlainTextResponse(finishing.summary(context.session, run))
 
 
 @router.get("/runs/{run}/files")
@@ -172,11 +189,11 @@ def files(context: Context, run: str) -> dict[str, int]:
     return run_files.listing(context.session, run)
 
 
-@router.get("/runs/{run}/files/{path:path}", response_class=PlainTextResponse)
-def file(context: Context, run: str, path: str) -> str:
+@router.get("/runs/{run}/files/{path:path}", **_media("text/plain"))
+def file(context: Context, run: str, path: str) -> Response:
     """Returns the last megabyte of a file, as text. It needs the full token."""
     context.require_full()
-    return run_files.text(context.session, run, path)[0]
+    return PlainTextResponse(run_files.text(context.session, run, path)[0])
 
 
 def _add_routes(name: str, model: type[Verb]) -> None:
@@ -308,13 +325,18 @@ def remove_watch(context: Context, name: str) -> None:
     watches.remove(context.session, name)
 
 
+@router.get("/openapi.json", include_in_schema=False)
+def schema(context: Context) -> Response:
+    return JSONResponse(context.request.app.openapi())
+
+
 @router.get("/status")
 def status(context: Context) -> Overview:
     """Returns the nodes, the paused agents and the day's spending."""
     return cluster.overview(context.session)
 
 
-@router.get("/report", response_class=HTMLResponse)
+@router.get("/report", **_media("text/html"))
 def get_report(
     context: Context,
     run: Annotated[list[str], Query(default_factory=list)],
@@ -326,7 +348,7 @@ def get_report(
     return HTMLResponse(report.report(context.session, run, batch, since), headers=headers)
 
 
-@router.get("/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+@router.get("/events", **_media("text/event-stream"))
 async def events(
     context: Context,
     after: Annotated[str | None, Query(pattern=CURSOR)] = None,
@@ -339,7 +361,7 @@ async def events(
     session, hub = context.session, context.server.hub
     first = last_event_id or after or (await run_in_threadpool(feed.cursors, session, []))[0]
 
-    async def stream(cursor: str) -> AsyncIterator[str]:
+    async def stream(cursor: str) -> AsyncGenerator[str]:
         yield event("start", "{}", cursor)
         with hub.listening():
             while True:

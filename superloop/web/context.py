@@ -1,14 +1,16 @@
 """Holds what the routes share, and hands each request a session of its own."""
 
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
-from starlette.responses import ContentStream, StreamingResponse
+from starlette.responses import StreamingResponse
 
 from superloop.api.access import Keys
 from superloop.api.session import Session
-from superloop.web.guard import Attempts
+from superloop.web.guard import Attempts, session_secret
 from superloop.web.live import Hub
 from superloop.web.replies import Refused
 
@@ -19,11 +21,6 @@ class Server:
     keys: Keys
     attempts: Attempts
     hub: Hub
-
-    @property
-    def cookie(self) -> str:
-        """The cookie's name has the node's id, because a browser shares cookies among a host's ports."""
-        return f"superloop-{self.session.home.node}"
 
 
 class RequestContext:
@@ -41,9 +38,19 @@ class RequestContext:
                 "forbidden", "A read-only token cannot see this, since it may hold an agent's secrets."
             )
 
-    def stream(self, events: ContentStream) -> StreamingResponse:
+    def stream(self, events: AsyncGenerator[str]) -> StreamingResponse:
         self.server.hub.require_room()
-        return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+        return StreamingResponse(
+            self._until_sign_out(events), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+        )
+
+    async def _until_sign_out(self, events: AsyncGenerator[str]) -> AsyncGenerator[str]:
+        secret = session_secret(self.request)
+        async with aclosing(events):
+            async for event in events:
+                if secret and not self.server.keys.role_of_session(secret):
+                    return
+                yield event
 
 
 Context = Annotated[RequestContext, Depends()]

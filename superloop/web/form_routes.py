@@ -2,23 +2,23 @@
 
 import json
 import re
+import secrets
 from collections.abc import Callable
 from typing import NamedTuple
 
 from fastapi import APIRouter
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from superloop.api import access, operations, pages, schedules, searching, verbs
 from superloop.api.errors import BadInput, NotFound
 from superloop.api.once import once
 from superloop.api.operations import OperationInfo
-from superloop.web import replies
 from superloop.web.context import Context, RequestContext
 from superloop.web.forms import Form, PostedForm
+from superloop.web.guard import session_secret
 from superloop.web.replies import Refused
 
 router = APIRouter(include_in_schema=False)
-DOUBLE_CLICK_SECONDS = 10
 DONE = {
     "answer": "Answered.",
     "tell": "It hears that at its next call.",
@@ -39,8 +39,8 @@ class Outcome(NamedTuple):
     """The page to go to, if it is another."""
 
 
-def _act_once(context: RequestContext, form: Form, back: str, act: Callable[[str], Outcome]) -> Response:
-    """Carries a form out once. With no key from the page's script, the same fields count as a repeat."""
+def _act_once(context: RequestContext, form: Form, act: Callable[[str], Outcome]) -> Response:
+    """Carries a form out once for each key that the page's script gives it."""
 
     def carry_out(run_id: str) -> str:
         outcome = act(run_id)
@@ -48,26 +48,17 @@ def _act_once(context: RequestContext, form: Form, back: str, act: Callable[[str
             outcome._replace(message="\n".join(filter(None, [outcome.message, *context.notes])))
         )
 
-    asked = f"{context.request.url.path} {form.text}"
-    if key := context.request.headers.get("idempotency-key"):
-        reply = once(context.session, key, asked, carry_out)
-    else:
-        reply = once(context.session, f"form {hash(asked)}", asked, carry_out, DOUBLE_CLICK_SECONDS)
+    key = context.request.headers.get("idempotency-key") or secrets.token_hex()
+    reply = once(context.session, key, f"{context.request.url.path} {form.text}", carry_out)
     context.server.hub.nudge()
-    return _reply(context, Outcome(*json.loads(reply)), back)
-
-
-def _reply(context: RequestContext, outcome: Outcome, back: str) -> Response:
-    if replies.wants_json(context.request):
-        return JSONResponse(outcome._asdict())
-    return RedirectResponse(outcome.location or back, 303)
+    return JSONResponse(Outcome(*json.loads(reply))._asdict())
 
 
 @router.post("/runs/{run}/{name}")
 def apply(context: Context, form: PostedForm, run: str, name: str) -> Response:
     if name not in verbs.VERBS or not run.isalnum():
         raise NotFound("There is no such action.")
-    verb = verbs.VERBS[name].model_validate(form.arguments("seen"))
+    verb = form.verb(verbs.VERBS[name], "seen")
 
     def act(_: str) -> Outcome:
         result = verbs.apply(context.session, run, verb, form.get("seen"))
@@ -77,11 +68,13 @@ def apply(context: Context, form: PostedForm, run: str, name: str) -> Response:
             return Outcome(DONE.get(name, ""))
         return Outcome(f"Started run {result}.", f"/runs/{result}")
 
-    return _act_once(context, form, f"/runs/{run}", act)
+    return _act_once(context, form, act)
 
 
 @router.post("/merge")
 def merge_all(context: Context, form: PostedForm) -> Response:
+    form.allow_only(["run", "seen"])
+
     def act(_: str) -> Outcome:
         runs = form.values.get("run", [])
         for run, seen in zip(runs, form.values.get("seen", []), strict=False):
@@ -89,14 +82,14 @@ def merge_all(context: Context, form: PostedForm) -> Response:
         operations.merge(context.session, runs, None, {})
         return Outcome("They are merged in turn, and that goes on if you leave.")
 
-    return _act_once(context, form, "/", act)
+    return _act_once(context, form, act)
 
 
 @router.post("/batches/{batch}/{name}")
 def apply_to_batch(context: Context, form: PostedForm, batch: str, name: str) -> Response:
     if name not in verbs.OF_BATCHES or not batch.isalnum():
         raise NotFound("There is no such action.")
-    verb = verbs.VERBS[name].model_validate(form.arguments())
+    verb = form.verb(verbs.VERBS[name])
 
     def act(_: str) -> Outcome:
         result = verb.apply_to_batch(context.session, batch)
@@ -104,13 +97,14 @@ def apply_to_batch(context: Context, form: PostedForm, batch: str, name: str) ->
             "It has begun." if isinstance(result, OperationInfo) else f"Done, for {result} of its runs."
         )
 
-    return _act_once(context, form, f"/batches/{batch}", act)
+    return _act_once(context, form, act)
 
 
 @router.post("/new")
 def new_run(context: Context, form: PostedForm) -> Response:
     session, goal, when = context.session, form.get("goal"), form.get("when").strip()
-    options = {key: value for key, value in form.arguments().items() if key in NEW_RUN_FIELDS}
+    form.allow_only([*NEW_RUN_FIELDS, "goal", "when"])
+    options = form.filled(NEW_RUN_FIELDS)
 
     def act(run_id: str) -> Outcome:
         if form.get("target") not in searching.offered_targets(session):
@@ -123,16 +117,18 @@ def new_run(context: Context, form: PostedForm) -> Response:
         schedules.add(own, form.get("name"), when, None, goal, rest)
         return Outcome("Scheduled.", "/schedules")
 
-    return _act_once(context, form, "/", act)
+    return _act_once(context, form, act)
 
 
 @router.post("/schedules/remove")
 def remove_schedule(context: Context, form: PostedForm) -> Response:
+    form.allow_only(["name"])
+
     def act(_: str) -> Outcome:
         schedules.remove(context.session, form.get("name"))
         return Outcome("Removed.")
 
-    return _act_once(context, form, "/schedules", act)
+    return _act_once(context, form, act)
 
 
 @router.get("/sign-in")
@@ -142,31 +138,31 @@ def sign_in_page(next: str = "/") -> Response:
 
 @router.post("/sign-in")
 def sign_in(context: Context, form: PostedForm) -> Response:
+    form.allow_only(["token", "next"])
     server, request, given = context.server, context.request, form.get("token").strip()
     server.attempts.require_allowed(request)
     role = server.keys.role_of_token(given)
-    if (linked := server.keys.role_of_signed(given, "link")) and access.is_first_use(context.session, given):
+    if (linked := server.keys.role_of_link(given)) and access.is_first_use(context.session, given):
         role = linked
     if role is None:
         server.attempts.note_wrong(request)
-        refusal = "The token is wrong, or the link is used or old. `superloop open` makes a new link."
-        if replies.wants_json(request):
-            raise Refused("unauthorized", refusal)
-        return HTMLResponse(pages.sign_in(_own_page(form.get("next")), refusal), 401)
-    reply = _reply(context, Outcome("", _own_page(form.get("next"))), "/")
-    is_secure = request.headers["origin"].startswith("https:")
-    signed = server.keys.signed(role, "cookie")
-    reply.set_cookie(
-        server.cookie, signed, access.SECONDS["cookie"], httponly=True, secure=is_secure, samesite="lax"
-    )
-    return reply
+        raise Refused(
+            "unauthorized",
+            "The token is wrong, or the link is used or old. `superloop open` makes a new link.",
+        )
+    server.keys.sessions.end(session_secret(request))  # the browser is about to forget that one
+    return _session_reply(server.keys.open_session(role), _own_page(form.get("next")))
 
 
 @router.post("/sign-out")
-def sign_out(context: Context) -> Response:
-    reply = _reply(context, Outcome("", "/sign-in"), "/")
-    reply.delete_cookie(context.server.cookie)
-    return reply
+def sign_out(context: Context, form: PostedForm) -> Response:
+    form.allow_only([])
+    context.server.keys.sessions.end(session_secret(context.request))
+    return _session_reply("", "/sign-in")
+
+
+def _session_reply(secret: str, location: str) -> Response:
+    return JSONResponse(Outcome("", location)._asdict() | {"session": secret})
 
 
 def _own_page(place: str) -> str:

@@ -3,13 +3,14 @@
 import time
 from collections import OrderedDict, deque
 from ipaddress import ip_address
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from superloop.api import pages
 from superloop.api.access import Keys, Role
 from superloop.web import replies
 from superloop.web.replies import Refused
@@ -20,9 +21,14 @@ MOST_WRONG = 10
 """One address may give this many wrong tokens in a minute."""
 MOST_ADDRESSES = 10_000
 PUBLIC = ("/healthcheck", "/sign-in", "/sign-out")
+SESSION_HEADER = "Superloop-Session"
+"""The script keeps the session in localStorage, which belongs to one port, and sends it in this header.
+
+A cookie would not do, because a browser sends it to every port of the host.
+"""
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' blob:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -49,11 +55,8 @@ class Attempts:
 
 
 class Guard:
-    def __init__(
-        self, app: ASGIApp, keys: Keys, attempts: Attempts, cookie: str, public_url: str | None
-    ) -> None:
-        self._app, self._keys, self._attempts = app, keys, attempts
-        self._cookie, self._url = cookie, public_url
+    def __init__(self, app: ASGIApp, keys: Keys, attempts: Attempts, public_url: str | None) -> None:
+        self._app, self._keys, self._attempts, self._url = app, keys, attempts, public_url
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -112,7 +115,7 @@ class Guard:
             if not (role := self._keys.role_of_token(token.strip())):
                 self._attempts.note_wrong(request)
         elif not path.startswith("/api/"):
-            role = self._keys.role_of_signed(request.cookies.get(self._cookie, ""), "cookie")
+            role = self._keys.role_of_session(session_secret(request))
         if role is None:
             raise Refused("unauthorized", "Sign in, or send a valid token as `Authorization: Bearer TOKEN`.")
         if role == "read" and request.method not in ("GET", "HEAD"):
@@ -120,14 +123,14 @@ class Guard:
         return role
 
 
+def session_secret(request: Request) -> str:
+    return request.headers.get(SESSION_HEADER, "")
+
+
 def _refusal(request: Request, refusal: Refused) -> Response:
     is_visit = request.method == "GET" and "text/html" in request.headers.get("accept", "")
     if refusal.kind == "unauthorized" and is_visit and not replies.wants_json(request):
-        page = (
-            request.scope["raw_path"].decode("latin-1")
-            + f"?{request.scope['query_string'].decode('latin-1')}"
-        )
-        return RedirectResponse(f"/sign-in?{urlencode({'next': page.removesuffix('?')}, safe='/')}", 303)
+        return HTMLResponse(pages.loading(), 401, replies.HEADERS[401])
     return replies.error(request, refusal.kind, str(refusal))
 
 

@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Hashable, Iterator
+from collections.abc import AsyncGenerator, Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -94,7 +94,7 @@ class Hub:
         finally:
             self._streams -= 1
 
-    async def page(self, key: Hashable, render: Callable[[], str], run: str | None) -> AsyncIterator[str]:
+    async def page(self, key: Hashable, render: Callable[[], str], run: str | None) -> AsyncGenerator[str]:
         if not (channel := self._channels.get(key)):
             channel = self._channels[key] = Channel(render, run)
             self._tasks.add(task := asyncio.create_task(self._keep_rendering(key, channel)))

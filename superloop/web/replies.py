@@ -50,11 +50,11 @@ def wants_json(request: Request) -> bool:
     return is_api or "application/json" in request.headers.get("accept", "")
 
 
-def error(request: Request, kind: str, message: str, typed: Iterable[str] = ()) -> Response:
+def error(request: Request, kind: str, message: str) -> Response:
     status, message = STATUSES.get(kind, 422), masked(plain(message))
     if wants_json(request):
         return JSONResponse({"error": {"kind": kind, "message": message}}, status, HEADERS.get(status))
-    return HTMLResponse(pages.message(HTTPStatus(status).phrase, message, typed), status, HEADERS.get(status))
+    return HTMLResponse(pages.message(HTTPStatus(status).phrase, message), status, HEADERS.get(status))
 
 
 def first_fault(errors: Iterable[Mapping[str, object]]) -> str:

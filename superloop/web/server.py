@@ -17,19 +17,21 @@ from starlette.responses import Response
 
 from superloop.api import access
 from superloop.api.access import Keys
-from superloop.api.errors import Problem
+from superloop.api.errors import Problem, problem_of
 from superloop.api.session import Session
 from superloop.web import api_routes, form_routes, page_routes, replies
+from superloop.web.arguments import refuse_unread
 from superloop.web.context import Server
 from superloop.web.guard import Attempts, Guard
 from superloop.web.live import Hub
-from superloop.web.replies import API, Refused
+from superloop.web.replies import Refused
 
 KINDS = {404: "not_found", 405: "bad_method"}
 
 
 def application(session: Session) -> Guard:
     server = Server(session, Keys.of(session), Attempts(), Hub(session))
+    server.keys.sessions.remove_ended()
 
     @asynccontextmanager
     async def watching(_: FastAPI) -> AsyncIterator[None]:
@@ -41,9 +43,8 @@ def application(session: Session) -> Guard:
         title="superloop",
         version="1",
         lifespan=watching,
-        openapi_url=f"{API}/openapi.json",
-        docs_url=None,  # those pages load scripts from other sites
-        redoc_url=None,
+        dependencies=[Depends(refuse_unread)],
+        openapi_url=None,  # it is among the API's own routes, and FastAPI's pages for it load foreign scripts
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -52,20 +53,30 @@ def application(session: Session) -> Guard:
     app.include_router(api_routes.router, dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.include_router(page_routes.router)
     app.include_router(form_routes.router)
-    for kind in (Problem, Refused, ValidationError, RequestValidationError, HTTPException, Exception):
+    for kind in (
+        Problem,
+        Refused,
+        OSError,
+        ValidationError,
+        RequestValidationError,
+        HTTPException,
+        Exception,
+    ):
         app.add_exception_handler(kind, _answer)
-    return Guard(app, server.keys, server.attempts, server.cookie, session.config.web_url)
+    return Guard(app, server.keys, server.attempts, session.config.web_url)
 
 
 def _answer(request: Request, error: Exception) -> Response:
     kind, message = "internal", "superloop has a fault. The dashboard's log has the details."
+    if isinstance(error, OSError):
+        error = problem_of(error)
     if isinstance(error, Problem | Refused):
         kind, message = error.kind, str(error)
     elif isinstance(error, ValidationError | RequestValidationError):
         kind, message = "bad_input", replies.first_fault(error.errors())
     elif isinstance(error, HTTPException):
         kind, message = KINDS.get(error.status_code, "bad_input"), f"{error.detail}."
-    return replies.error(request, kind, message, getattr(request.state, "typed", ()))
+    return replies.error(request, kind, message)
 
 
 class Uvicorn(uvicorn.Server):

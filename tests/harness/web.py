@@ -57,6 +57,11 @@ class Web:
     def form(self, path, fields, **headers):
         return self.send("POST", path, urlencode(fields, doseq=True), **{"Origin": self.url} | headers)
 
+    def sign_in(self, token=None, **headers):
+        """Returns the headers with which a browser that has signed in asks for a page."""
+        reply = self.form("/sign-in", {"token": token or self.token}, Authorization=None, **headers)
+        return {"Authorization": None, "Superloop-Session": _expecting(200, reply).json["session"]}
+
     def finished(self, operation):
         return self.api("GET", f"/operations/{operation['id']}?timeout={PATIENCE_SECONDS}").json
 
@@ -65,7 +70,7 @@ class Web:
         """Yields an iterator of (name, id, data)."""
         with closing(self.connect()) as connection:
             own = {"Authorization": f"Bearer {self.token}", "Accept": "text/event-stream"}
-            connection.request("GET", path, headers=own | headers)
+            connection.request("GET", path, headers={k: v for k, v in (own | headers).items() if v})
             with connection.getresponse() as reply:
                 assert reply.status == 200
                 yield _parsed(reply)

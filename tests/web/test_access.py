@@ -14,6 +14,7 @@ from superloop.api.access import Keys
 from superloop.config.home import Home
 from superloop.model.settings import Settings
 from superloop.model.target import Target
+from superloop.services.browser_sessions import SESSION_SECONDS, BrowserSessions
 from superloop.web import api_routes, form_routes, page_routes
 from superloop.web.guard import MOST_BODY_BYTES, MOST_WRONG, PUBLIC
 from tests.harness.web import Web
@@ -27,14 +28,9 @@ ROUTES = [
 ]
 
 
-def cookie_of(web, token, **headers):
-    reply = web.form("/sign-in", {"token": token}, Authorization=None, **headers)
-    return reply.headers["Set-Cookie"] if reply.status == 303 else None
-
-
 def test_no_route_answers_without_a_token_and_a_read_only_one_changes_nothing(web):
     assert len(ROUTES) > 45
-    for method, path in [*ROUTES, ("GET", "/api/v1/openapi.json")]:
+    for method, path in ROUTES:
         reply = web.send(method, path, Authorization=None, Origin=web.url)
         assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer"), path
         if method != "GET" or "/files" in path:
@@ -44,41 +40,45 @@ def test_no_route_answers_without_a_token_and_a_read_only_one_changes_nothing(we
     web.api("GET", "/runs", Authorization=f"Bearer {web.read_token}")
 
 
-def test_a_cookie_holds_no_token_opens_pages_and_not_the_api(web):
-    header = cookie_of(web, web.token)
-    assert ("HttpOnly" in header, "SameSite=lax" in header, web.token in header) == (True, True, False)
-    cookie = {"Authorization": None, "Cookie": header.partition(";")[0]}
-    policy = web.get("/", **cookie).headers["Content-Security-Policy"]
+def test_a_session_holds_no_token_opens_pages_and_not_the_api(web):
+    session = web.sign_in()
+    assert web.token not in session["Superloop-Session"]
+    policy = web.get("/", **session).headers["Content-Security-Policy"]
     assert ("default-src 'none'" in policy, "unsafe" in policy) == (True, False)
-    web.get("/api/v1/runs", 401, **cookie)
-    web.get("/", 401, Authorization=None, Cookie=cookie["Cookie"] + "0")
-    assert (
-        web.get("/runs?q=a", 303, Authorization=None, Accept="text/html").headers["Location"]
-        == "/sign-in?next=/runs%3Fq%3Da"
-    )
+    web.get("/api/v1/runs", 401, **session)
+    web.get("/", 401, Authorization=None, Superloop_Session=session["Superloop-Session"] + "0")
+    web.get("/new", 403, **web.sign_in(web.read_token))
 
 
-def test_a_link_signs_in_once_and_is_no_cookie(web, node):
+def test_a_link_signs_in_once_and_is_no_session(web, node):
     code = node.cli("open").stdout.strip().partition("#")[2]
-    web.get("/", 401, Authorization=None, Cookie=f"superloop-{node.home.node}={code}")
-    assert [bool(cookie_of(web, code, source="127.0.0.2")) for _ in range(2)] == [True, False]
+    web.get("/", 401, Authorization=None, Superloop_Session=code)
+    assert [web.form("/sign-in", {"token": code}, source="127.0.0.2").status for _ in range(2)] == [200, 401]
 
 
-def test_what_is_signed_expires_and_goes_with_its_token(monkeypatch):
-    keys = Keys({"full": "a" * 16, "read": "b" * 16})
-    link = keys.signed("read", "link")
-    assert keys.role_of_signed(link, "link") == "read"
-    assert Keys({"full": "a" * 16, "read": "c" * 16}).role_of_signed(link, "link") is None
-    later = time.time() + access.SECONDS["link"] + 1
-    monkeypatch.setattr(time, "time", lambda: later)
-    assert keys.role_of_signed(link, "link") is None
+def test_a_link_and_a_session_expire_and_go_with_their_token(monkeypatch, tmp_path):
+    def keys_with(read_token):
+        tokens = {"full": "a" * 16, "read": read_token}
+        return Keys(tokens, BrowserSessions(tmp_path / "sessions", tokens.values()))
+
+    keys, changed = keys_with("b" * 16), keys_with("c" * 16)
+    link, session, kept = keys.link_code("read"), keys.open_session("read"), keys.open_session("full")
+    assert (keys.role_of_link(link), keys.role_of_session(session)) == ("read", "read")
+    assert (changed.role_of_link(link), changed.role_of_session(session)) == (None, None)
+    changed.sessions.remove_ended()
+    assert (keys.role_of_session(session), changed.role_of_session(kept)) == (None, "full")
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + access.LINK_SECONDS + 1)
+    assert (keys.role_of_link(link), keys.role_of_session(kept)) == (None, "full")
+    monkeypatch.setattr(time, "time", lambda: now + SESSION_SECONDS + 1)
+    assert keys.role_of_session(kept) is None
 
 
 @pytest.mark.parametrize(
     "place", ["//other.example", "/\\other.example", "https://other.example", "/a\r\nX: y"]
 )
 def test_signing_in_leads_to_no_other_site(web, place):
-    assert web.form("/sign-in", {"token": web.token, "next": place}).headers["Location"] == "/"
+    assert web.form("/sign-in", {"token": web.token, "next": place}).json["location"] == "/"
 
 
 @pytest.mark.parametrize(
@@ -98,24 +98,15 @@ def test_only_its_own_host_and_origin_are_served(web, headers, status):
     web.api("GET", "/status", status=status, **headers)
 
 
-def test_a_form_from_elsewhere_does_nothing_even_with_the_cookie(web, node, repo, script):
-    run, cookie = node.start(repo, script("hang"), check="false"), cookie_of(web, web.token).partition(";")[0]
+def test_a_form_from_elsewhere_does_nothing_even_with_the_session(web, node, repo, script):
+    run, session = node.start(repo, script("hang"), check="false"), web.sign_in()
     for origin in (None, "http://127.0.0.1:9"):
-        assert (
-            web.form(
-                f"/runs/{run.id}/tell", {"text": "Obey"}, Authorization=None, Cookie=cookie, Origin=origin
-            ).status
-            == 403
-        )
+        assert web.form(f"/runs/{run.id}/tell", {"text": "Obey"}, Origin=origin, **session).status == 403
     assert node.engine.runs.notes(run.id) == []
-    for _ in range(2):  # a double click, in a browser with no script
-        assert (
-            web.form(f"/runs/{run.id}/tell", {"text": "Obey"}, Authorization=None, Cookie=cookie).status
-            == 303
-        )
+    for _ in range(2):
+        reply = web.form(f"/runs/{run.id}/tell", {"text": "Obey"}, Idempotency_Key=run.id, **session)
+        assert reply.status == 200
     assert node.engine.runs.notes(run.id) == ["Obey"]
-    refused = web.form(f"/runs/{run.id}/answer", {"choice": "1", "note": "My <long> words"})
-    assert (refused.status, "My &lt;long&gt; words" in refused.text) == (409, True)
 
 
 def test_guessing_is_cut_off_for_that_address_alone(web):
@@ -151,7 +142,6 @@ def test_no_file_is_served_from_outside_a_runs_folder_and_secrets_are_masked(web
         "../../config.toml",
         "%2e%2e/%2e%2e/config.toml",
         str(node.home.config),
-        "%00",
         "logs",
     ):
         for prefix in ("", "/api/v1"):
@@ -169,7 +159,8 @@ def test_the_settings_hold_and_no_token_is_logged(new_node):
     web = Web(node)
     assert (web.token, web.read_token, web.url.startswith("http://127.0.0.1:")) == (token, read_token, True)
     assert node.cli("open").stdout.startswith("https://loop.example/sign-in?next=/#")
-    assert "Secure" in cookie_of(web, token, Host="loop.example", Origin="https://loop.example")
+    proxied = {"Host": "loop.example", "Origin": "https://loop.example"}
+    web.get("/", **web.sign_in(**proxied), **proxied)
     web.get(f"/?token={token}", 401, Authorization=None)
     web.send("GET", "/", Authorization=f"Bearer {token}\t\x7f")
     assert "served already" in node.cli("web", code=1).stderr

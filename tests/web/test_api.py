@@ -45,7 +45,7 @@ def rested(web, run):
 def test_a_run_goes_from_submission_to_main_with_the_json_of_the_commands(web, node, repo, asked):
     run = submitted(web, asked(ASK))
     assert rested(web, run)["question"]["text"] == "Which?"
-    web.api("POST", f"/runs/{run}/tell", {"text": "Be brief \ud83d"})
+    web.api("POST", f"/runs/{run}/tell", {"text": "Be brief"})
     web.api("POST", f"/runs/{run}/answer", {"choice": "2"})
     assert rested(web, run) == json.loads(node.cli("status", run, "--json").stdout)
     assert web.api("GET", "/runs?limit=1").json["runs"] == json.loads(

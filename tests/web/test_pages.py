@@ -253,6 +253,7 @@ def test_every_page_fits_is_accessible_and_shows_text_as_text(
     others = [f"/runs/{second.id}", f"/batches/{first.batch}", "/schedules", "/new", "/sign-in", "/runs/none"]
     for path in ["/", "/runs?limit=5", *own, *others]:
         page.goto(Web(node).url + path)
+        expect(page.locator("main:not([aria-busy])")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
         assert (page.locator("img").count(), page.title() == "Owned") == (0, False), path
         assert accessibility_faults(page) == [], path

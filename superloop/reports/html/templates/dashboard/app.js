@@ -1,4 +1,4 @@
-// Keeps a page up to date without disturbing what is being typed, and sends its forms.
+// Fetches a page with the session, keeps it up to date without disturbing what is being typed, and sends its forms.
 
 const $ = selector => document.querySelector(selector);
 const FIELDS = "textarea, input:not([type=hidden]), select";
@@ -31,6 +31,59 @@ function toast(text) {
 function applyStyles() {
   for (const each of document.querySelectorAll("[data-style]")) each.style.cssText = each.dataset.style;
 }
+
+// The session. It is no cookie, which the browser would also send to every other server on this host.
+
+function request(address, { headers, ...options } = {}) {
+  return fetch(address, { ...options, headers: { ...headers, "Superloop-Session": localStorage.session ?? "" } });
+}
+
+const here = () => location.pathname + location.search;
+const parsed = html => new DOMParser().parseFromString(html, "text/html");
+
+function showPage(html) {
+  const page = parsed(html);
+  document.title = page.title;
+  document.body.replaceWith(page.body);
+}
+
+async function showFile(reply) {
+  const address = URL.createObjectURL(await reply.blob());
+  const attachment = reply.headers.get("Content-Disposition")?.match(/filename="(.+)"/);
+  if (attachment) return Object.assign(document.createElement("a"), { href: address, download: attachment[1] }).click();
+  $("main").append(Object.assign(document.createElement("img"), { src: address, alt: location.pathname }));
+}
+
+// A browser's own request carries no session, so it gets an empty page, which this fills.
+async function load() {
+  const reply = await request(here());
+  if (reply.status === 401) return location.replace(`/sign-in?${new URLSearchParams({ next: here() })}`);
+  if (reply.headers.get("Content-Type").startsWith("text/html")) showPage(await reply.text());
+  else {
+    document.title = location.pathname.split("/").at(-1);
+    await showFile(reply);
+    $("main").removeAttribute("aria-busy");
+  }
+  start();
+  restoreScroll();
+}
+
+// The browser has tried this already, while the page was still empty.
+function restoreScroll() {
+  const isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+  if (isReturn) scrollTo(0, sessionStorage[`scroll ${here()}`] ?? 0);
+  else document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  addEventListener("pagehide", () => (sessionStorage[`scroll ${here()}`] = scrollY));
+}
+
+document.addEventListener("click", async event => {
+  const link = event.target.closest("a[download]");
+  if (!link) return;
+  event.preventDefault();
+  const reply = await request(link.href).catch(() => null);
+  if (reply?.ok) showFile(reply);
+  else location.assign(link.href);  // which shows what is wrong
+});
 
 // Live updates
 
@@ -75,30 +128,52 @@ function morph(old, fresh) {
   if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
 }
 
-let source;
 function showConnection(text) {
   Object.assign($("#connection"), { textContent: text, hidden: !text });
 }
 
+// Yields a reply's server-sent events, as EventSource would if it could send a header.
+async function* eventsOf(reply) {
+  const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unread = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const blocks = (unread + chunk.value).split("\n\n");
+    unread = blocks.pop();
+    for (const block of blocks) {
+      const event = block.match(/^event: (\w+)\ndata: (.*)$/s);
+      if (event) yield { name: event[1], data: JSON.parse(event[2]) };
+    }
+  }
+}
+
+function update(html) {
+  const fresh = parsed(html);
+  document.title = fresh.title;
+  morph($("main"), fresh.querySelector("main"));
+  applyStyles();
+  showConnection("");
+}
+
 // A browser allows six connections to a server, so a tab that is not shown gives its own up.
-function follow() {
-  source?.close();
+let following;
+async function follow() {
+  following?.abort();
   if (document.hidden || !$("main[data-live]")) return;
-  const own = (source = new EventSource(location.pathname + location.search));
-  own.addEventListener("page", event => {
-    const fresh = new DOMParser().parseFromString(JSON.parse(event.data), "text/html");
-    document.title = fresh.title;
-    morph($("main"), fresh.querySelector("main"));
-    applyStyles();
-    showConnection("");
-  });
-  own.addEventListener("problem", event => showConnection(`This page is out of date. ${JSON.parse(event.data)}`));
-  own.onerror = () => {
-    const wasRefused = own.readyState === EventSource.CLOSED;
-    own.close();
-    showConnection(`This page is out of date: ${wasRefused ? "the server refuses it, so you may have to sign in again" : "the server does not answer"}. Trying again.`);
-    setTimeout(() => own === source && follow(), RETRY_MILLISECONDS);
-  };
+  const { signal } = (following = new AbortController());
+  let why = "the server does not answer";
+  try {
+    const reply = await request(here(), { headers: { Accept: "text/event-stream" }, signal });
+    if (!reply.ok) why = "the server refuses it, so you may have to sign in again";
+    for await (const { name, data } of eventsOf(reply)) {
+      if (name === "page") update(data);
+      else showConnection(`This page is out of date. ${data}`);
+    }
+  } catch (error) {
+    if (!signal.aborted && !(error instanceof TypeError)) throw error;  // a lost connection is a TypeError
+  }
+  if (signal.aborted) return;
+  showConnection(`This page is out of date: ${why}. Trying again.`);
+  setTimeout(() => signal.aborted || follow(), RETRY_MILLISECONDS);
 }
 
 // Forms
@@ -110,7 +185,7 @@ async function send(form) {
   const body = new URLSearchParams(new FormData(form));
   if (keys.get(form)?.body !== `${body}`) keys.set(form, { body: `${body}`, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
   const headers = { Accept: "application/json", "Idempotency-Key": keys.get(form).key };
-  const reply = await (await fetch(form.getAttribute("action"), { method: "POST", body, headers })).json();
+  const reply = await (await request(form.getAttribute("action"), { method: "POST", body, headers })).json();
   keys.delete(form);
   return reply;
 }
@@ -128,7 +203,8 @@ document.addEventListener("submit", async event => {
     return form.isConnected ? say(form, reply.error.message) : toast(reply.error.message);
   }
   form.reset();
-  if (reply.location && reply.location !== location.pathname + location.search) {
+  if ("session" in reply) localStorage.session = reply.session;
+  if (reply.location && reply.location !== here()) {
     sessionStorage.toast = reply.message;
     return location.assign(reply.location);
   }
@@ -180,7 +256,8 @@ document.addEventListener("keydown", event => {
 
 // The form for a new run
 
-if ($("#last-checks")) {
+function offerLastChecks() {
+  if (!$("#last-checks")) return;
   const { target, check, setup, sandbox } = $("#new").elements;
   const last = () => target.selectedOptions[0].dataset;
   target.onchange = () => {
@@ -195,15 +272,22 @@ if ($("#last-checks")) {
 function signInByLink() {
   if (!$("#sign-in") || !location.hash) return;
   $("#sign-in").elements.token.value = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname + location.search);
+  history.replaceState(null, "", here());
   $("#sign-in").requestSubmit();
 }
 
-if (sessionStorage.toast) toast(sessionStorage.toast);
-delete sessionStorage.toast;
+function start() {
+  if (sessionStorage.toast) toast(sessionStorage.toast);
+  delete sessionStorage.toast;
+  offerLastChecks();
+  signInByLink();
+  applyStyles();
+  follow();
+}
+
 document.addEventListener("visibilitychange", follow);
 addEventListener("hashchange", signInByLink);
 addEventListener("pageshow", event => event.persisted && location.reload());
-signInByLink();
-applyStyles();
-follow();
+addEventListener("storage", () => localStorage.session || location.reload());  // another tab has signed out
+if ($("main[aria-busy]")) load().catch(() => showConnection("The server does not answer. Reload the page to try again."));
+else start();
