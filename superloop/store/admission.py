@@ -3,6 +3,7 @@
 These are the agent's pauses, its limit on parallel calls, and the budgets of the day, batch and family.
 """
 
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import BaseModel, Json
@@ -13,6 +14,8 @@ from superloop.model.status import Reason
 from superloop.store.connection import PREFIX, Connection, as_argument, given
 from superloop.store.lease import Lease, todays_meter
 
+Scope = Literal["daily", "batch", "family"]
+
 
 class Admission(BaseModel):
     """The index of the agent to call, or why there is none. If no reason is set, every call slot is taken."""
@@ -20,7 +23,9 @@ class Admission(BaseModel):
     agent: int | None = None
     waits: int = 0
     pauses: list[Json[Pause]] = []
-    spent: Literal["daily", "batch", "family"] | None = None
+    spent: Scope | None = None
+    reserved: Scope | None = None
+    """The calls that are running may use up the rest of this scope's cost cap."""
     what: str = ""
     cap: float = 0
 
@@ -34,20 +39,46 @@ def _agent_fields(agent: Agent, node: str) -> dict[str, object]:
     return {"key": agent.key, "pauses": [*_pause_keys(agent, node).values()]}
 
 
-def admit(lease: Lease, agents: list[Agent], daily_calls: int | None, daily_cost: float | None) -> Admission:
+def admit(
+    lease: Lease,
+    agents: list[Agent],
+    daily_calls: int | None,
+    daily_cost: float | None,
+    family_cost: float | None = None,
+    priced: Collection[str] = (),
+) -> Admission:
+    """A call to one of the `priced` agents, which may report a cost, reserves a part of each cost cap."""
     run, node = lease.run, lease.run.placement.node
-    family = {"id": [*run.ancestors, run.id][0], "calls": run.spending.max_calls}
+    family = {"id": [*run.ancestors, run.id][0], "calls": run.spending.max_calls, "cost": family_cost}
+
+    def fields(agent: Agent) -> dict[str, object]:
+        kind = f"{agent.key} {agent.model or ''} {run.job.role}" if agent.name in priced else None
+        return given(_agent_fields(agent, node) | {"most": agent.max_parallel, "kind": kind})
+
     wanted = {
-        "family": family if run.parent or run.children else None,
+        "family": given(family) if run.parent or run.children else None,
         "meters": lease.meters,
+        "cost": run.spending.usage.cost_usd or 0,
+        "seconds": run.job.time_limit,
         "daily": given({"calls": daily_calls, "cost": daily_cost}),
-        "agents": [given(_agent_fields(agent, node) | {"most": agent.max_parallel}) for agent in agents],
+        "agents": [*map(fields, agents)],
     }
     return Admission.model_validate_json(lease.script("admit_call", as_argument(wanted)))
 
 
-def report(lease: Lease, agent: Agent, *, worked: bool, over: bool, pause: Pause | None = None) -> None:
-    outcome = _agent_fields(agent, lease.run.placement.node) | {"worked": worked, "over": over}
+def report(
+    lease: Lease,
+    agent: Agent,
+    *,
+    worked: bool,
+    over: bool,
+    pause: Pause | None = None,
+    cost: float = 0,
+    finished: bool = False,
+) -> None:
+    """The `cost` of a call that has `finished` is typical, and may lower the estimate for the next."""
+    outcome = _agent_fields(agent, lease.run.placement.node)
+    outcome |= {"worked": worked, "over": over, "cost": cost, "finished": finished}
     if pause:
         alert = Notice(kind=NoticeKind.AGENT_UNAVAILABLE, about=pause.agent, text=pause.detail)
         outcome["pause"] = {

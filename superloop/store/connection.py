@@ -26,7 +26,7 @@ Request = tuple[str, ...]
 @cache
 def _source(name: str) -> str:
     folder = resources.files(__package__) / "lua"
-    files = (folder / f"{part}.lua" for part in ("clock", "common", name))
+    files = (folder / f"{part}.lua" for part in ("clock", "common", "reservations", name))
     return f"local FORMAT = {FORMAT}\n" + "".join(file.read_text("utf-8") for file in files)
 
 

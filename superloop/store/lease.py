@@ -122,11 +122,13 @@ class Lease:
             name: encode(step) for name, step in self.journal.items() if name not in self._done_before_claim
         }
 
+    def _is_calling(self) -> bool:
+        return any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
+
     def _spent(self) -> dict[str, float]:
-        calling = any(step.in_flight and step.attempts[-1].agent for step in self.journal.values())
         usage = self.run.spending.usage
         tokens = usage.model_dump(include={"input_tokens", "output_tokens"}, exclude_none=True)
-        spent = {"calls": usage.calls + calling, "cost": usage.cost_usd or 0}
+        spent = {"calls": usage.calls + self._is_calling(), "cost": usage.cost_usd or 0}
         return spent | tokens if self.run.parent else spent
 
     def _set_stop(self, stop: str | None) -> None:
@@ -147,6 +149,7 @@ class Lease:
                 "notices": [notice.model_dump_json()] if notice and notice != self._last_notice else [],
                 "meters": self.meters,
                 "spent": self._spent() if records else {},
+                "has_no_call": records and not self._is_calling(),
             }
             try:
                 reply = self.script(script, as_argument(changes), last)

@@ -18,11 +18,8 @@ from hypothesis.stateful import (
 from superloop.model.agent import Agent, Pause, Usage
 from superloop.model.batch import Batch
 from superloop.model.errors import BadInput
-from superloop.model.run import Job, Run
-from superloop.model.run_parts import Placement, Spending, Work
-from superloop.model.settings import Settings
+from superloop.model.run import Run
 from superloop.model.status import Reason, Status, Stop
-from superloop.model.target import Target
 from superloop.model.wait import Wait
 from superloop.services import embedded
 from superloop.store import admission
@@ -31,6 +28,7 @@ from superloop.store.connection import PREFIX, Connection
 from superloop.store.lease import Lease, Stale
 from superloop.store.runs import Runs
 from superloop.store.scanner import Scanner
+from tests.harness.stored import new_run
 
 AGENT, BATCH, DAILY_CALLS = Agent(name="a", kind="claude", max_parallel=1), "batch", 8
 FOREVER, PAST, FUTURE = 3600, 1.0, 4e9
@@ -57,23 +55,6 @@ return cjson.encode({
 })
 """
 picks = st.integers(0, 11)
-
-
-def new_run(run_id, batch=None, needs=()):
-    return Run(
-        id=run_id,
-        goal="g",
-        settings=Settings(),
-        target=Target(location="/t"),
-        agents={},
-        batch=batch,
-        needs=needs,
-        job=Job(step="s", role="r", time_limit=0),
-        created_at=0,
-        placement=Placement(node="n", path="", run_dir="/r", workspace="/w"),
-        work=Work(),
-        spending=Spending(max_calls=9),
-    )
 
 
 @dataclass

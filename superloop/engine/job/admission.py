@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from superloop.agents import ADAPTERS
 from superloop.config.load import node_config
 from superloop.engine.job import finish
 from superloop.engine.job.context import JobContext
@@ -15,6 +16,8 @@ from superloop.model.wait import Wait
 from superloop.store import admission
 from superloop.store.admission import Admission
 from superloop.workflow.requests import AskAgent
+
+COST_CAPS = {"daily": "the daily-cost", "batch": "its batch's max-cost", "family": "the --max-cost"}
 
 
 def admit(context: JobContext, request: AskAgent, step: Step) -> Agent | None:
@@ -30,10 +33,12 @@ def admit(context: JobContext, request: AskAgent, step: Step) -> Agent | None:
         agents.reverse()
     with suppress(BadInput):  # a cap that has been raised holds at once
         config = node_config(context.engine.home)
-    reply = context.with_redis(lambda: admission.admit(lease, agents, config.daily_calls, config.daily_cost))
+    caps = config.daily_calls, config.daily_cost, root.settings.max_cost
+    priced = [each.name for each in agents if ADAPTERS[each.kind].reports_cost or each.kind == "command"]
+    reply = context.with_redis(lambda: admission.admit(lease, agents, *caps, priced))
     if reply.agent is None:
         if reply.spent == "family":
-            finish.block(lease, _on_behalf(run, root, _out_of_calls(root)))
+            finish.block(lease, _on_behalf(run, root, _family_spent(root, reply)))
         else:
             finish.block(lease, _wait(run, agents[0], reply, now))
         return None
@@ -65,6 +70,13 @@ def _out_of_calls(run: Run) -> Wait:
     return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="max_calls")
 
 
+def _family_spent(root: Run, refusal: Admission) -> Wait:
+    if refusal.what == "calls":
+        return _out_of_calls(root)
+    detail = f"It has spent its ${refusal.cap:.2f} (--max-cost)."
+    return Wait(reason=Reason.BUDGET_SPENT, detail=detail, option="max_cost")
+
+
 def _wait(run: Run, agent: Agent, refusal: Admission, now: float) -> Wait:
     if refusal.spent == "batch":
         batch = run.paying_batch
@@ -78,6 +90,9 @@ def _wait(run: Run, agent: Agent, refusal: Admission, now: float) -> Wait:
     if refusal.spent:
         reason, detail = Reason.DAILY_CAP, f"Today's cap is reached: daily-{refusal.what} = {refusal.cap:g}."
         until = deadline_time("00:00", now, None) or until
+    elif refusal.reserved:
+        cap = f"{COST_CAPS[refusal.reserved]} of ${refusal.cap:.2f}"
+        detail = f"It waits for running calls to end, because they may use up {cap}."
     elif pause := min(refusal.pauses, key=lambda pause: pause.until, default=None):
         reason, detail = pause.reason, pause.detail
         if pause.until > now:

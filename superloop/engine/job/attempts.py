@@ -3,7 +3,7 @@
 from superloop.engine import steps
 from superloop.engine.job import admission, policy
 from superloop.engine.job.context import JobContext
-from superloop.model.agent import Agent, Pause, Usage
+from superloop.model.agent import Pause, Usage
 from superloop.model.asking import implied_question
 from superloop.model.checks import CheckReport
 from superloop.model.durations import format_duration
@@ -120,7 +120,7 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
 
     headline = one_line(ending.detail.partition("\n")[0], 600)
     if attempt.agent and holds_agent_slot:
-        _end_call(context, attempt.agent, decision, headline)
+        _end_call(context, attempt, decision, headline)
     wait, question = None, attempt.question if ending.cause is Cause.ASKED else None
     if decision.reason:
         wait = Wait(
@@ -146,10 +146,16 @@ def _count(context: JobContext, step: Step, ending: Ending) -> str | None:
     return f"{step.name}: {label}. {headline}"
 
 
-def _end_call(context: JobContext, agent: Agent, decision: policy.Decision, detail: str) -> None:
-    pause = None
+def _end_call(context: JobContext, attempt: Attempt, decision: policy.Decision, detail: str) -> None:
+    agent, pause = attempt.agent, None
+    assert agent
     if decision.pause:
         reason, until = decision.pause
         pause = Pause(agent=agent.name, reason=reason, detail=detail, until=until, waits=decision.tally.waits)
     worked = decision.counts_as in ("success", "strike") or decision.reason is Reason.QUESTION
-    context.with_redis(lambda: report(context.lease, agent, worked=worked, over=True, pause=pause))
+    cost, finished = attempt.usage.cost_usd or 0, decision.counts_as == "success"
+    context.with_redis(
+        lambda: report(
+            context.lease, agent, worked=worked, over=True, pause=pause, cost=cost, finished=finished
+        )
+    )

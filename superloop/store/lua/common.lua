@@ -63,7 +63,7 @@ end
 
 -- Stores a holder's changes. Those of a mere renewal have no run, and have spent nothing.
 -- changes: {run = JSON, state = JSON, display = JSON, steps = {name = JSON}, events = {{kind, text}},
---           notices = {JSON}, meters = {key}, spent = {calls = n, cost = n}}
+--           notices = {JSON}, meters = {key}, spent = {calls = n, cost = n}, has_no_call = bool}
 local function write(id, changes)
   local key = run_key(id)
   if changes.run then redis.call('HSET', key, 'format', FORMAT, 'run', changes.run) end

@@ -1,5 +1,6 @@
 -- Records how an agent call went: pauses the agent or, if a trial call (probe) worked, lifts the pause.
--- ARGV: id, token, JSON of {key, pauses = {key}, worked = bool, over = bool, pause = {key, value, alert}}
+-- ARGV: id, token, JSON of {key, pauses = {key}, worked = bool, over = bool, cost, finished = bool,
+--   pause = {key, value, alert}}
 -- Returns 1, or nil if the token is stale.
 local id, token, outcome = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
 local waiting = P .. 'waiting:' .. outcome.key
@@ -7,18 +8,12 @@ if not holds(id, token) then return nil end
 
 local function pause_at(key) return cjson.decode(redis.call('HGET', P .. 'pauses', key) or '{}') end
 
-local function wake_waiting(most)
-  while most > 0 do
-    local first = redis.call('ZPOPMIN', waiting)[1]
-    if not first then return end
-    if wake(first) then most = most - 1 end
-  end
-end
+if outcome.over then record_cost(id, outcome.cost, outcome.finished) end
 
 for _, key in ipairs(outcome.worked and outcome.pauses or {}) do
   if pause_at(key).probe == id then
     redis.call('HDEL', P .. 'pauses', key)
-    wake_waiting(math.huge)
+    while wake_first(waiting) do end
   end
 end
 if outcome.over then redis.call('HDEL', P .. 'calls:' .. outcome.key, id) end
@@ -30,6 +25,6 @@ if outcome.pause then
     redis.call('HSET', P .. 'pauses', outcome.pause.key, cjson.encode(new))
   end
 elseif outcome.over then
-  wake_waiting(1)
+  wake_first(waiting)
 end
 return 1

@@ -22,7 +22,9 @@ local function trim_events(stream)
   end
 end
 
-write(id, cjson.decode(ARGV[3]))
+local changes = cjson.decode(ARGV[3])
+write(id, changes)
+if changes.has_no_call or after.at_rest then end_reservation(id) end
 redis.call('HSET', key, 'lane', after.lane)
 redis.call('ZREM', P .. 'leases', id)
 if after.final or after.stop_done == redis.call('HGET', key, 'stop') then redis.call('HDEL', key, 'stop') end
@@ -47,6 +49,7 @@ else
   if redis.call('HDEL', key, 'woken') == 1 and wake(id) then rests = false end
 end
 
+if not (after.has_job or redis.call('ZSCORE', P .. 'unsent', id)) then pass_wake_on(id) end
 update_batch(id, rests, after.final)
 update_family(id, rests or after.needs_attention, after.final)
 return {ticket, stamp()}

@@ -4,6 +4,8 @@
 local id, token, changes, seconds = unpack(ARGV)
 if not holds(id, token) then return nil end
 
-write(id, cjson.decode(changes))
+changes = cjson.decode(changes)
+write(id, changes)
+if changes.has_no_call then end_reservation(id) end
 redis.call('ZADD', P .. 'leases', now + seconds, id)
 return redis.call('HGET', run_key(id), 'stop') or ''
