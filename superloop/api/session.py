@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 from superloop.api.wiring import wire
-from superloop.config.caller import Caller
+from superloop.config.caller import NO_FOLDER, Caller
 from superloop.config.home import Home
 from superloop.config.load import NodeConfig, node_config
 from superloop.engine.engine import Engine
@@ -22,8 +21,6 @@ from superloop.services import embedded, stack
 T = TypeVar("T")
 POLL_SECONDS = 0.2
 OUTAGE_SECONDS = 60
-NO_FOLDER = Path("/(give a full path on the server)")
-"""A remote caller is in no folder here, so a relative path leads to an error that says so."""
 
 
 class Session(ExitStack):

@@ -10,7 +10,9 @@ from pydantic import BaseModel, Field, model_validator
 from superloop.api import finishing, operations, searching, steering, submitting, successors
 from superloop.api.operations import OperationInfo
 from superloop.api.session import Session
-from superloop.config.layers import normalised
+from superloop.config.caller import require_usable
+from superloop.config.layers import Layer, normalised
+from superloop.config.load import run_keys
 from superloop.model.arguments import refuse_unknown, require_text
 from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run
@@ -243,12 +245,15 @@ def version(session: Session, name: str) -> str:
 def on_target(session: Session, options: Options) -> tuple[Session, Options]:
     """Returns the session and options for a new run. On a known target, that has the last run's PATH."""
     options = normalised(options, "options")
+    Layer("options", options).refuse_unknown(run_keys() | {"config"})  # it may be a misspelled target
     target = options.get("target")
     configured = searching.configured_target(session)
     if configured and target in (None, masked(configured)):
         target = options["target"] = configured
-    if not isinstance(target, str) or not (URL.fullmatch(target) or target.startswith(("/", "~"))):
+    if not isinstance(target, str):
         raise BadInput("Give a target: a git URL, or a folder by its full path on the server.")
+    if not URL.fullmatch(target):
+        require_usable(target.strip(), session.caller.folder, "target")
     if not (last := searching.known_targets(session).get(target.rstrip("/"))):
         return session, options
     return _with_path_of(session, last), options | {"target": str(last.target)}

@@ -12,10 +12,10 @@ from pydantic import BaseModel
 from superloop.config.batch_formats import read_tables
 from superloop.config.batch_items import names_in
 from superloop.config.batch_source import read_source, read_text
-from superloop.config.caller import Caller
+from superloop.config.caller import Caller, require_usable
 from superloop.config.home import Home
 from superloop.config.layers import Layer, keys_of, merged, normalised
-from superloop.config.load import UNATTENDED, run_keys, settings_reader
+from superloop.config.load import UNATTENDED, config_file, run_keys, settings_reader
 from superloop.model.batch import MAX_BYTES, BatchFile, Budget, Entry
 from superloop.model.errors import BadInput
 from superloop.model.settings import MAX_GOAL_BYTES, URL, Settings, Text, Texts
@@ -88,12 +88,14 @@ def read_batch(
 
 
 def _options(options: dict[str, Any], caller: Caller) -> Layer:
+    known = run_keys() | {"config"}
+    Layer("options", normalised(options, "options")).refuse_unknown(known)
     given = {key: value for key, value in options.items() if value not in (None, [], ())}
     if "name" in given:
         raise BadInput("--name is for one run. Name a batch's runs in its file.")
     if "config" in given:
-        given["config"] = str(caller.absolute(given["config"]))
-    return _layer(given, "options", run_keys() | {"config"}, caller.folder)
+        given["config"] = str(config_file(caller, given["config"]) or "")
+    return _layer(given, "options", known, caller.folder)
 
 
 def _layer(table: Any, where: str, known: Collection[str], folder: Path) -> Layer:
@@ -112,8 +114,12 @@ def _layer(table: Any, where: str, known: Collection[str], folder: Path) -> Laye
         values["target"] = values.pop("dir")
     for key in [*PATH_KEYS, *(["workflow"] if is_file(values.get("workflow")) else [])]:
         if isinstance(given := values.get(key), str):
-            path = os.path.join(folder, os.path.expanduser(given.strip()))
-            if key != "target" or not URL.fullmatch(given.strip()) or os.path.isdir(path):
+            given = given.strip()
+            is_url = key == "target" and URL.fullmatch(given)
+            if not is_url:
+                require_usable(given, folder, Layer(where, values).spelled(key))
+            path = os.path.join(folder, os.path.expanduser(given))
+            if not is_url or os.path.isdir(path):
                 values[key] = path
     return Layer(where, values)
 

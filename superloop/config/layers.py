@@ -1,16 +1,16 @@
 """Reads and merges layers of settings. A layer is a TOML file, the environment or the command line."""
 
-import difflib
 import os
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from superloop.model.arguments import UnknownArgument, suggestion
 from superloop.model.config_table import key_of
 from superloop.model.errors import BadInput
 from superloop.model.text import one_line
@@ -69,10 +69,20 @@ class Layer:
     def refuse_unknown(self, known: Collection[str]) -> None:
         for key in self.values:
             if key not in known:
-                close = difflib.get_close_matches(key, known, 1)
-                close = ["needs"] if "depend" in key and "needs" in known else close
-                hint = f" Did you mean {close[0].replace('_', '-')}?" if close else ""
-                raise BadInput(f"{self.spelled(key)} is not a setting.{hint}")
+                raise _not_a_setting(self.spelled(key), key, known)
+
+
+def _not_a_setting(where: str, key: str, known: Collection[str]) -> BadInput:
+    meant = "needs" if "depend" in key and "needs" in known else key
+    hint = suggestion(meant.replace("_", "-"), [each.replace("_", "-") for each in known])
+    return UnknownArgument(f"{one_line(where, 500)} is not a setting. {hint}")
+
+
+def _inner_keys(model: type[BaseModel], title: str) -> set[str]:
+    """Returns the keys that the tables under a title have, such as those of `[roles.NAME]`."""
+    annotation = model.model_fields[title].annotation
+    kinds = [kind for kind in [annotation, *get_args(annotation)] if isinstance(kind, type)]
+    return {key for kind in kinds if issubclass(kind, BaseModel) for key in keys_of(kind)}
 
 
 def normalised(table: dict[str, Any], source: Path | str) -> dict[str, Any]:
@@ -116,7 +126,7 @@ def merged(model: type[M], layers: list[Layer]) -> M:
         where = ".".join([winners[str(key)].spelled(str(key)), *(p for p in inner if isinstance(p, str))])
         message = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
-            raise BadInput(f"{where} is not a setting.") from None
+            raise _not_a_setting(where, str(inner[-1]), _inner_keys(model, str(key))) from None
         secret = SECRET_KEYS.intersection(first["loc"]) or isinstance(first["input"], dict | list)
         got = "" if secret else f" (got {one_line(repr(first['input']), 60)})"
         raise BadInput(f"{where}: {message}{got}.") from None

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field, IPvAnyAddress, field_validator
 
 from superloop.config import repository
-from superloop.config.caller import Caller
+from superloop.config.caller import Caller, require_usable
 from superloop.config.home import Home
 from superloop.config.layers import Layer, keys_of, merged
 from superloop.config.projects import layers_for, read_projects
@@ -110,16 +110,22 @@ def run_settings(
     home: Home, caller: Caller, options: dict[str, Any], defaults: dict[str, Any] | None = None
 ) -> Settings:
     """Returns the settings of one run. `options` may name a config file, under `config`."""
+    Layer("options", options).refuse_unknown(run_keys() | {"config"})
     given = _given(options)
     if isinstance(file := given.values.get("workflow"), os.PathLike):
         given.values["workflow"] = os.fspath(file)
-    config = given.values.pop("config", None)
-    if not isinstance(config, str | os.PathLike | None):
+    config = config_file(caller, given.values.pop("config", None))
+    return settings_reader(home, caller, defaults or {})([given], config)
+
+
+def config_file(caller: Caller, option: object) -> Path | None:
+    """Returns the file that the option `config` names."""
+    if not isinstance(option, str | os.PathLike | None):
         raise BadInput("--config: expected the path of a file.")
-    given.refuse_unknown(run_keys())
-    return settings_reader(home, caller, defaults or {})(
-        [given], caller.absolute(os.fspath(config)) if config else None
-    )
+    if not option:
+        return None
+    require_usable(os.fspath(option), caller.folder, "--config")
+    return caller.absolute(os.fspath(option))
 
 
 def settings_reader(
@@ -143,6 +149,8 @@ def settings_reader(
             target = str(caller.absolute(target))
         layers = _with_one_agent([*weaker, *of_projects(target), *strongest])
         settings = merged(Settings, layers)
+        if settings.runs_dir:
+            require_usable(settings.runs_dir, caller.folder, "runs-dir")
         more = {"target": target, "runs_dir": settings.runs_dir and str(caller.absolute(settings.runs_dir))}
         workflow_layer = next((layer for layer in reversed(layers) if "workflow" in layer.values), None)
         if workflow_layer and snapshot.is_file(workflow_layer.values["workflow"]):
