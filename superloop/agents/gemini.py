@@ -71,7 +71,9 @@ def prompt(text: str) -> str:
 
 def events(text: str) -> list[Event]:
     match parsed(Line, text):
-        case Line(type="message", role="assistant", content=said) | Line(type="error", message=said):
+        case Line(type="message", role="assistant", content=said):
+            return [Event(Kind.SAID, said, is_piece=True)]
+        case Line(type="error", message=said):
             return [Event(Kind.SAID, said)]
         case Line(type="tool_use", tool_name=name, parameters=parameters):
             return [Event(Kind.TOOL, tool_summary(name, parameters))]

@@ -13,14 +13,16 @@ from superloop.engine.calls.prompts import for_successor
 from superloop.engine.submit.runs import new_run, store
 from superloop.model.errors import BadInput, Problem
 from superloop.model.record import Begin, Entry
+from superloop.model.secrets import Secret, by_name, hidden, in_order, secrets_in
 from superloop.model.settings import DEFAULT_WORKFLOW
 from superloop.model.status import Status
 from superloop.model.text import listing, masked, one_line
 from superloop.record import manual
 from superloop.record.checks import run_checks
+from superloop.record.inbox import ENTRY
 from superloop.record.manual import ManualRun
 from superloop.record.owner import Owner
-from superloop.workspace import fingerprints
+from superloop.workspace import fingerprints, key_files
 
 INDEX = "kept"
 """This file of the home lists every folder with such a run."""
@@ -46,7 +48,8 @@ def begin(
     )
     new.owner, new.unattended = Owner.of_this_command(), unattended
     new.failed_at_first = any(not result.missing for result in run_checks(new, folder).failed)
-    new.add(entry)
+    new.goal = by_name(new.goal, _secrets(session, folder))
+    new.add(_masked(entry, _secrets(session, folder)))
     if unattended:
         _register(session, new)
     else:
@@ -59,6 +62,8 @@ def begin(
 
 def add(session: Session, name: str | None, entry: Entry, status: Status | None, claim: str) -> str:
     place, tampered = manual.find(session.caller.folder, name), []
+    known = _secrets(session, place.parent.parent)
+    entry, claim = _masked(entry, known), hidden(claim, known)
     if status is Status.COMPLETED:
         claimed, root = _require_open(manual.read(place)), place.parent.parent
         if not (report := run_checks(claimed, root)).passed:
@@ -134,6 +139,16 @@ def _require_open(found: ManualRun) -> ManualRun:
             f"The queue has taken run {found.id} over. Stop, and see `superloop status {found.id}`."
         )
     return found
+
+
+def _secrets(session: Session, folder: Path) -> list[Secret]:
+    """Lists what an agent that works in the user's own shell and folder may quote."""
+    in_files = key_files.secrets_among(folder, [file.name for file in folder.glob(".env*")])
+    return in_order([*secrets_in(session.caller.variables, by_looks=False), *in_files])
+
+
+def _masked(entry: Entry, known: list[Secret]) -> Entry:
+    return ENTRY.validate_json(hidden(entry.model_dump_json(), known))
 
 
 def _register(session: Session, new: ManualRun) -> None:

@@ -5,13 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from superloop.api.session import Session
-from superloop.config.load import defined_agents
 from superloop.model.errors import BadInput, NotFound
 from superloop.model.run import Run
-from superloop.model.secrets import secrets_in
 from superloop.model.text import masked, plain
-from superloop.process import variables
 from superloop.process.command import Transcript
+from superloop.workspace import known_secrets
 
 MOST_FILES = 2000
 MOST_TEXT_BYTES = 1_000_000
@@ -32,10 +30,8 @@ def listing(session: Session, name: str) -> dict[str, int]:
 def text(session: Session, name: str, path: str) -> tuple[str, bool]:
     """Returns a file's text, with known secrets masked, and whether only its end is there."""
     run = session.find(name)
-    file, known = _file(session, run, path), [os.environ, variables.read(run.placement.variables_file)]
-    with suppress(BadInput):
-        known += [agent.env for agent in defined_agents(session.home, run.settings.config).values()]
-    transcript = Transcript(file.parent, [secret for each in known for secret in secrets_in(each)])
+    file = _file(session, run, path)
+    transcript = Transcript(file.parent, known_secrets.of_run(run))
     return masked(plain(transcript.tail(file, MOST_TEXT_BYTES))), file.stat().st_size > MOST_TEXT_BYTES
 
 

@@ -18,6 +18,8 @@ class Kind(StrEnum):
 class Event:
     kind: Kind
     text: str = ""
+    is_piece: bool = False
+    """True if the CLI streams its answer, so that the text may end in the middle of a word."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from superloop.model.checks import CheckResult
 from superloop.model.ending import AttemptAborted, Cause
-from superloop.model.secrets import secrets_in
 from superloop.model.text import one_line, plain
 from superloop.process import command as supervised
-from superloop.process.command import ExecEnv, Transcript
+from superloop.process.command import ExecEnv
 
 OUTPUT_BYTES = 3000
 NOT_RUNNABLE = (126, 127)
@@ -44,7 +43,7 @@ def run_check(
 ) -> CheckResult:
     if not exec_env.cwd.is_dir():
         return CheckResult(command=command, exit_code=1, output=f"{exec_env.cwd} does not exist.", seconds=0)
-    transcript, began = Transcript(logs, secrets_in(exec_env.env)), time.monotonic()
+    transcript, began = exec_env.transcript(logs), time.monotonic()
     transcript.begin()
     ended = supervised.run(
         [shell_on(exec_env.env.get("PATH")), "-c", f"exec 2>&1\n{command}"],
@@ -53,6 +52,7 @@ def run_check(
         seconds,
         should_stop,
     )
+    transcript.mask_on_disk()
     if ended.killed:
         raise AttemptAborted(Cause.KILLED, f"`{one_line(command)}` was stopped before it finished.")
     code = None if ended.how == "timeout" else ended.code

@@ -5,8 +5,10 @@ import select
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -14,7 +16,7 @@ from pydantic import TypeAdapter
 from superloop.config.privacy import private_folder
 from superloop.model.ending import Exit
 from superloop.model.errors import Problem
-from superloop.model.secrets import Secret, hidden
+from superloop.model.secrets import Secret, hidden, in_order, secrets_in
 from superloop.process.disk import is_full, require_room
 from superloop.process.family import Family
 from superloop.process.sandbox.bubblewrap import failure
@@ -25,6 +27,7 @@ from superloop.process.sweep import MARK, sweep
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 POLL_SECONDS = 0.1
 MAX_LINE_BYTES = 8 << 20
+BLOCK_BYTES = 1 << 20
 KILLED_INSIDE = 128
 """bubblewrap exits with this plus the number of the signal that ended the supervisor."""
 EXIT = TypeAdapter(Exit)
@@ -73,8 +76,21 @@ class Transcript:
         if not file.exists():
             return ""
         with file.open("rb") as stream:
-            stream.seek(max(0, stream.seek(0, os.SEEK_END) - size))
-            return _masked(stream.read(size), self.secrets)
+            # A secret that the cut goes through is read whole, so that its end does not show.
+            margin = max((len(secret.text) for secret in self.secrets), default=0) * 4
+            cut = max(0, stream.seek(0, os.SEEK_END) - size)
+            before = cut - stream.seek(max(0, cut - margin))
+            data = stream.read(before + size)
+        whole = _masked(data, self.secrets)
+        pairs = zip(whole, _masked(data[:before], self.secrets), strict=False)
+        dropped = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        return whole[dropped:]
+
+    def mask_on_disk(self, *more: Path) -> None:
+        """Masks an ended command's files, since they are kept for longer than its secrets are known."""
+        for file in (self.stdin, self.stdout, self.stderr, *more):
+            if self.secrets and file.is_file() and not file.is_symlink():
+                _mask_file(file, self.secrets)
 
     def exit(self) -> Exit:
         file = self.folder / "exit"
@@ -95,6 +111,11 @@ class ExecEnv:
     """Hears of each host that the sandbox refuses."""
     afterwards: Callable[[], None] = lambda: None
     """Undoes what a sandboxed command must not leave behind, once all its processes are gone."""
+    secrets: Sequence[Secret] = ()
+    """The run's known secrets. A command may read one from a file, without having it in a variable."""
+
+    def transcript(self, folder: Path) -> Transcript:
+        return Transcript(folder, in_order([*self.secrets, *secrets_in(self.env)]))
 
     def changing_sandbox(self, change: Callable[[Sandbox], Sandbox]) -> "ExecEnv":
         return replace(self, sandbox=change(self.sandbox)) if self.sandbox else self
@@ -162,6 +183,18 @@ def _supervise(
 
 def _masked(output: bytes, secrets: Sequence[Secret]) -> str:
     return hidden(output.decode(errors="replace"), secrets)
+
+
+def _mask_file(file: Path, secrets: Sequence[Secret]) -> None:
+    def blocks() -> Iterator[str]:
+        with file.open("rb") as stream:
+            while block := stream.read(BLOCK_BYTES) + stream.readline(MAX_LINE_BYTES):
+                yield block.decode(errors="surrogateescape")
+
+    if any(hidden(block, secrets) != block for block in blocks()):
+        with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
+            draft.writelines(hidden(block, secrets).encode(errors="surrogateescape") for block in blocks())
+        os.replace(draft.name, file)
 
 
 @dataclass

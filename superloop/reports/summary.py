@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
 from superloop.model.display import Display, Remark
 from superloop.model.messages import accounts_of, squash_message
 from superloop.model.run import Run
+from superloop.model.secrets import Secret, hidden
 from superloop.model.status import EVIDENCE
 from superloop.model.text import clip, one_line, plain
 from superloop.reports import wording
@@ -20,13 +22,21 @@ ASSUMPTION = re.compile(r"\bassum(e|ed|es|ing|ptions?)\b", re.IGNORECASE)
 
 
 def of_run(engine: Engine, run: Run) -> str:
-    files = published.changed_files(run, engine.workspace(run))
+    workspace = engine.workspace(run)
+    files = published.changed_files(run, workspace)
     if files is None:
         with published.mirror(run.target) as git:
             files = file_changes(git, run.work.base, run.work.commit)
     lineage = engine.runs.with_forerunners(run)
     displays = [engine.display(each) for each in lineage if each.is_done or each.id == run.id]
-    return plain(markdown(lineage, files, engine.runs.notes(run.id), displays))
+    text = plain(markdown(lineage, files, engine.runs.notes(run.id), displays))
+    return without_secrets(text, workspace.leaks.secrets)
+
+
+def without_secrets(text: str, secrets: list[Secret]) -> str:
+    """Masks secrets in Markdown, where they may have been escaped."""
+    in_markdown = (replace(each, text=escaped(each.text)) for each in secrets)
+    return hidden(text, [*(each for each in in_markdown if each.text), *secrets])
 
 
 def markdown(

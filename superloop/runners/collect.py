@@ -12,11 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from superloop.model.checks import CheckResult
-from superloop.model.secrets import secrets_in
 from superloop.model.suite import Suite
 from superloop.model.text import plain
 from superloop.process.check import OUTPUT_BYTES
-from superloop.process.command import ExecEnv, Transcript
+from superloop.process.command import ExecEnv
 from superloop.process.disk import remove_links
 from superloop.runners import junit, node, printed
 from superloop.workspace.expand import expand
@@ -51,7 +50,7 @@ def run_and_read(
         reports = [file.read_bytes() for file in sorted(folder.glob("*.json"))]
     if result.exit_code and f"--junitxml={folder}" in result.output.partition("unrecognized arguments")[2]:
         result = run(exec_env)  # this project has turned pytest's reports off
-    transcript = Transcript(logs, secrets_in(exec_env.env))
+    transcript = exec_env.transcript(logs)
     output = plain(transcript.tail(transcript.stdout, READ_BYTES))
 
     printed_paths = [*map(glob.escape, USERS_PYTEST_REPORT.findall(output))]

@@ -6,13 +6,13 @@ from superloop.config import forges
 from superloop.engine.engine import Engine
 from superloop.model.asking import OWN_WORDS
 from superloop.model.run import Run
-from superloop.model.secrets import Secret, hidden, secrets_in
+from superloop.model.secrets import secrets_in
 from superloop.model.status import EVIDENCE, Evidence
 from superloop.model.text import listing, masked, one_line, plain
 from superloop.model.tracker_text import closing_nothing, fitted
-from superloop.process import variables
 from superloop.reports import summary, wording
 from superloop.reports.summary import escaped, quoted
+from superloop.workspace import known_secrets
 
 STRONG = (Evidence.CHECKED, Evidence.SELF_CHECKED)
 ADDRESS = "To ask for a change, request changes in a review, or start a comment with `/superloop`."
@@ -20,7 +20,7 @@ ADDRESS = "To ask for a change, request changes in a review, or start a comment 
 
 def sanitized(engine: Engine, text: str) -> str:
     tokens = {f"TOKEN_{n}": site.token() or "" for n, site in enumerate(forges.sites(engine.config))}
-    return fitted(closing_nothing(masked(_hiding(plain(text), tokens))))
+    return fitted(closing_nothing(masked(summary.without_secrets(plain(text), secrets_in(tokens)))))
 
 
 def doubts(run: Run, foreign: list[str]) -> list[str]:
@@ -80,13 +80,7 @@ def stopped(run: Run) -> str:
 
 
 def _without_secrets(run: Run, text: str) -> str:
-    """Hides the run's secret variables and this machine's paths, which a goal or a check may hold."""
+    """Hides the run's secrets and this machine's paths, which a goal or a check may hold."""
     for path in filter(None, [run.placement.workspace, run.placement.home]):
         text = text.replace(str(path), "…")
-    return _hiding(text, variables.of_run(run))
-
-
-def _hiding(text: str, values: dict[str, str]) -> str:
-    """Hides the secrets among `values` in Markdown, where they may have been escaped."""
-    secrets = secrets_in(values)
-    return hidden(text, [*(Secret(escaped(each.text)) for each in secrets if not each.places), *secrets])
+    return summary.without_secrets(text, known_secrets.of_run(run))

@@ -14,6 +14,7 @@ from superloop.process.disk import remove
 from superloop.workspace import checkout, filters, git_guard, index, repository
 from superloop.workspace.file_state import fingerprint
 from superloop.workspace.git import Git, GitFailed
+from superloop.workspace.leaks import Leaks
 
 OPERATIONS = {
     "rebase-merge": "rebase",
@@ -145,33 +146,24 @@ class AgentGit:
         """This is superloop's git, which can also read the agent's commits."""
         return self._own.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{self.git_dir}/objects"')
 
-    def commits_for(self, base: str, last: str, head: str, tree: str) -> str:
+    def commits_for(self, base: str, last: str, head: str, tree: str, leaks: Leaks) -> str:
         """Returns the commit to put `tree` on: the agent's HEAD, if its own commits are fit to deliver.
 
-        They are fit if they touch only files that `tree` delivers and that have no filter. Any others may
-        hold a secret that the agent took out again, or that it stored in plaintext.
+        They are fit if they hold no known secret, and touch only files that `tree` delivers and that have
+        no filter. Any others may hold a secret that the agent took out again, or stored in plaintext.
         """
         both = self.with_own_history
         follows = (each for each in (last, base) if repository.is_ancestor(both, each, head))
         # An agent that has rewritten the run's commits wants the old ones gone.
         if (start := next(follows, None)) is None:
             return last
+        own = head, "--not", start, f"--exclude={self._branch}", "--branches", "--tags", "--remotes"
         try:
+            if not leaks.are_clean(both, own):
+                return start
             names = "--name-only", "--no-renames", "-z"
             options = "--format=", "--no-show-signature", "--diff-merges=first-parent"
-            touched = both.names(
-                "log",
-                *options,
-                *names,
-                head,
-                "--not",
-                start,
-                f"--exclude={self._branch}",
-                "--branches",
-                "--tags",
-                "--remotes",
-                "--",
-            )
+            touched = both.names("log", *options, *names, *own, "--")
             delivered = set(self._own.names("diff", *names, start, tree, "--"))
             if not delivered.issuperset(touched) or filters.of_files(self._own, touched):
                 return start

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from superloop.model.journal import Journal
 from superloop.model.status import Evidence
-from superloop.model.text import listing, printable
+from superloop.model.text import listing
 from superloop.process.disk import is_beyond_link, remove, remove_links
 from superloop.process.sandbox.profile import Sandbox
 from superloop.workspace import (
@@ -157,6 +157,8 @@ class Clone(Workspace):
         if writes:
             return self.tree()
         self.rewind()
+        work = self._run.work
+        work.left_out = [*dict.fromkeys([*work.left_out, *self.leaks.files])]  # `after_call` keeps these
         return self.tree_of(self._run.work.commit)
 
     def after_call(self, *, writes: bool) -> Fault | None:
@@ -193,9 +195,10 @@ class Clone(Workspace):
         if unfinished:
             self._agents.make()
         if not writes:
-            for name in self._files.pending():
-                if name.endswith("/") and name not in self._run.work.left_out:  # no tree could undo these
-                    remove(self.git.folder / name)
+            pending = self._files.pending()
+            for name in [*(name for name in pending if name.endswith("/")), *self.leaks.withhold(pending)]:
+                if self.leaks.shown(name) not in self._run.work.left_out:
+                    self._files.discard(name)
         else:
             checkout.update_submodules(self.git, self._run.target.location, self._files.follow(state.entries))
         return None
@@ -251,20 +254,25 @@ class Clone(Workspace):
 
     def undeliverable(self) -> list[str]:
         worktrees = self._agents.worktrees()  # these are named as left out, if they hold work
-        pending = [name for name in self._files.unstorable() if self.git.folder / name not in worktrees]
-        return objections(self.git, self._run.work.base, pending)
+        self.leaks.reset()
+        pending = [
+            name
+            for name in self._files.unstorable()
+            if self.git.folder / name not in worktrees and name not in self.leaks.withheld
+        ]
+        found = [*objections(self.git, self._run.work.base, pending), self.leaks.objection()]
+        return [self.leaks.masked(objection) for objection in found if objection]
 
     def left_out(self) -> list[str]:
-        return [
-            *self._files.written_by_agents(self._private.stat().st_mtime),
-            *map(printable, self._agents.side_work()),
-        ]
+        written = self._files.written_by_agents(self._private.stat().st_mtime)
+        names = [*self.leaks.withheld, *written, *self._agents.side_work()]
+        return [*dict.fromkeys(map(self.leaks.shown, names))]
 
     def publish(self, evidence: Evidence | None) -> None:
         run, work = self._run, self._run.work
         commit = work.commit
         if evidence and not work.checked:
-            commit = rewording.with_evidence(self.repo, run, evidence)
+            commit = rewording.with_evidence(self.repo, run, evidence, self.leaks.secrets)
         if not run.parent:
             work.branch, commit = delivery.publish(self.repo, run, commit)
         elif commit != work.origin:
@@ -300,7 +308,7 @@ class Clone(Workspace):
 
     @property
     def _files(self) -> WorkTree:
-        return WorkTree(self.git, self._run, self._setup_file, self._private_files())
+        return WorkTree(self.git, self._run, self._setup_file, self._private_files(), self.leaks)
 
     def _copy_in(self) -> None:
         run = self._run
@@ -333,7 +341,7 @@ class Clone(Workspace):
         assert head
         self.took_agents_history = True
         tips = bases.tips(self.repo, run.target)
-        parent = self._agents.commits_for(run.work.base, run.work.commit, head, tree)
+        parent = self._agents.commits_for(run.work.base, run.work.commit, head, tree, self.leaks)
         merged = bases.newest_in(self._agents.with_own_history, head, tips)
         return [parent, merged] if merged and not is_ancestor(self.repo, merged, parent) else [parent]
 

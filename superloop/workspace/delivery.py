@@ -6,6 +6,7 @@ from superloop.model.branches import default_branch, names_for
 from superloop.model.run import Run
 from superloop.workspace import lfs
 from superloop.workspace.git import Git, GitFailed
+from superloop.workspace.leaks import Leaks
 
 ALONE = ("--no-follow-tags", "--recurse-submodules=no", "--no-signed", "--progress")
 
@@ -16,6 +17,10 @@ def push(git: Git, location: str, refspec: str, *options: str) -> None:
 
 def push_commit(git: Git, run: Run, commit: str, ref: str, *options: str) -> None:
     """The content of LFS files goes first, so that no ref ever points to a file that is not there."""
+    backup = run.placement.backup
+    there = [run.work.origin, run.work.round_start, backup.commit if backup else None]
+    others = f"--exclude={default_branch(run)}", "--branches", "--tags", "--remotes"
+    Leaks(git, run).refuse_push(commit, [*filter(None, there), *others])
     lfs.deliver(git, run.target, run.work.base, commit)
     push(git, run.target.location, f"{commit}:{ref}", *options)
 

@@ -31,7 +31,13 @@ def tip(git: Git, branch: str | None) -> str | None:
 
 def diff_so_far(run: Run, workspace: Workspace, *options: str, since: str | None = None) -> bytes:
     """Returns the run's diff, with what a working agent has not committed, but without touching its index."""
-    since = since or run.work.base
+    patch = _diff_so_far(run, workspace, options, since or run.work.base)
+    if run.settings.in_place:  # the user's own folder has no file withheld
+        return os.fsencode(workspace.leaks.masked(os.fsdecode(patch)))
+    return patch
+
+
+def _diff_so_far(run: Run, workspace: Workspace, options: tuple[str, ...], since: str) -> bytes:
     if workspace.exists and run.status.final:
         return workspace.diff(*options, since=since)
     if workspace.exists:
@@ -84,7 +90,10 @@ def changed_files(run: Run, workspace: Workspace) -> dict[str, str] | None:
     if not run.work.changed:
         return {}
     with suppress(Problem):
-        return file_changes(workspace.repo, run.work.base, run.work.commit)
+        files = file_changes(workspace.repo, run.work.base, run.work.commit)
+        if run.settings.in_place:
+            return {workspace.leaks.masked(name): how for name, how in files.items()}
+        return files
     with suppress(Problem):
         if not run.target.is_url:
             return file_changes(Git.of_user(Path(run.target.location)), run.work.base, run.work.commit)

@@ -10,6 +10,7 @@ from superloop.model.run import Run
 from superloop.model.target import Target
 from superloop.workspace import delivery, lfs, published, repository
 from superloop.workspace.git import Git, GitFailed
+from superloop.workspace.leaks import Leaks
 from superloop.workspace.workspace import git_for
 
 
@@ -41,6 +42,7 @@ class Remote:
         return tip
 
     def push(self, commit: str, branch: str) -> None:
+        Leaks(self.git, self._run).refuse_push(commit, [*self.tips.values()])
         lfs.deliver(self.git, Target(location=self._url, is_url=True), self._run.work.base, commit)
         delivery.push(self.git, self._url, f"{commit}:refs/heads/{branch}")
 

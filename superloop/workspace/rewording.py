@@ -1,9 +1,11 @@
 """Gives a finished run's last commit its final message. The files stay exactly those that were checked."""
 
 import re
+from collections.abc import Sequence
 
 from superloop.model.messages import STEP, account_of, evidence_lines, message_of, subject_of
 from superloop.model.run import Run
+from superloop.model.secrets import Secret, hidden
 from superloop.model.status import Evidence
 from superloop.model.tracker_text import closing_nothing
 from superloop.workspace.git import Git
@@ -17,7 +19,7 @@ FIELDS = {
 }
 
 
-def with_evidence(git: Git, run: Run, evidence: Evidence) -> str:
+def with_evidence(git: Git, run: Run, evidence: Evidence, secrets: Sequence[Secret]) -> str:
     """Returns the commit to deliver. The attempts at the last step become one, which holds the evidence."""
     work = run.work
     commands = [*run.settings.setup, *run.settings.check, *run.settings.hidden_check, *run.proposed_checks]
@@ -47,6 +49,7 @@ def with_evidence(git: Git, run: Run, evidence: Evidence) -> str:
     message = "\n\n".join(
         [message.rstrip(), evidence_lines(run, evidence), step or f"superloop run {run.id}"]
     )
+    message = hidden(message, secrets)
     if run.is_for_forge:
         message = closing_nothing(message)
     options = [word for parent in parents for word in ("-p", parent)]

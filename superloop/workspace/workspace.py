@@ -26,6 +26,7 @@ from superloop.workspace import checkout, confinement
 from superloop.workspace.excludes import exclude, literal
 from superloop.workspace.git import IDENTITY, Git, nul_joined
 from superloop.workspace.git_guard import RunGuard
+from superloop.workspace.leaks import Leaks
 
 DIFF_OPTIONS = (
     "--no-ext-diff",
@@ -90,6 +91,7 @@ class Workspace(ABC):
         self.git = git.at(run.placement.workspace, self.history)
         self.repo = git.at(self.history, self.history)
         """This git reads and writes only the history, so it works even if the files are gone."""
+        self.leaks = Leaks(self.git, run)
         # Lists the files that are never to be committed. It is written last, so it also means "made".
         self._private = folder / "private.json"
 
@@ -271,6 +273,7 @@ class Workspace(ABC):
 
     def commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         """Commits in the name that the repository's settings give, or else in superloop's."""
+        message = self.leaks.masked(message)
         if self._run.is_for_forge:
             message = closing_nothing(message)
         command = [

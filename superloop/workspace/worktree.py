@@ -13,17 +13,19 @@ from superloop.model.globs import matches
 from superloop.model.held_back import held_back_as
 from superloop.model.run import Run
 from superloop.model.text import printable
-from superloop.process.disk import is_beyond_link, write_atomically
+from superloop.process.disk import is_beyond_link, remove, write_atomically
 from superloop.workspace import checkout, file_state, filters, index
 from superloop.workspace.excludes import CACHES
 from superloop.workspace.git import Git, nul_joined, nul_split
 from superloop.workspace.index import Index
+from superloop.workspace.leaks import Leaks
 
 
 class WorkTree:
-    def __init__(self, git: Git, run: Run, setup_file: Path, private: list[str]) -> None:
+    def __init__(self, git: Git, run: Run, setup_file: Path, private: list[str], leaks: Leaks) -> None:
         """`private` lists the files and folders that were copied in or that `--setup` made."""
         self._git, self._run, self._setup_file = git, run, setup_file
+        self._leaks = leaks
         self._private = {name.rstrip("/") for name in private}
 
     def tree(self) -> str:
@@ -74,6 +76,11 @@ class WorkTree:
         moved = [name for name, entry in changed.items() if entry.is_submodule and name in behind]
         self._put(agents, moved)
         return moved
+
+    def discard(self, name: str) -> None:
+        """Undoes a change that is in no tree, such as a new repository or a file with a secret."""
+        remove(self._git.folder / name)
+        self._git.maybe("checkout-index", "--quiet", "-z", "--stdin", stdin=nul_joined([name]))
 
     def record_setup(self) -> list[str]:
         """Notes how `--setup` left the tracked files that it changed, and lists them."""
@@ -195,7 +202,7 @@ class WorkTree:
         refused = filters.unfiltered(self._git, self._run.work.base, names)
         declared = checkout.declared(self._git)
         is_loose = (name for name in names if name.endswith("/") and name[:-1] not in declared)
-        refused_too = {*refused, *is_loose}
+        refused_too = {*refused, *is_loose, *self._leaks.withhold(names)}
         return [name.rstrip("/") for name in names if name not in refused_too]
 
     def _add(self, names: list[str]) -> None:

@@ -180,6 +180,7 @@ def test_the_page_stays_small_however_many_files_a_run_writes(idle, repo, script
 def test_the_targets_password_is_masked_wherever_an_agent_copies_it(idle, repo, script, tmp_path):
     url = "https://me:hunter2%21@localhost/app"
     (idle.folder / ".gitconfig").write_text(f'[url "file://{repo}"]\ninsteadOf = {url}\n')
+    repo.commit({"deploy.sh": f"{url} hunter2!"})  # or the work would be refused
     agent = script(f"echo '{url} hunter2!' > done; touch 'hunter2!'; cat done")
     assert idle.complete(url, agent, check="cat done").status is Status.COMPLETED
     html = report(idle)

@@ -30,13 +30,14 @@ def test_what_a_named_agent_prints_of_its_env_is_masked_everywhere(node, repo, s
     run = node.run(repo, named="leaky", check="test -f done")
     assert (run.status, run.result.last_words) == ("COMPLETED", "***")
     assert "In production, *** opens *** as ***" in node.log(run)
+    assert "hunt" not in node.log(run) + node.journal(run)["work"].attempts[-1].last_action
 
     def jobs():
         shown = json.dumps([job for job in node.flower("/api/tasks").values() if run.id in str(job["args"])])
         return "Refused: " in shown and shown
 
     node.cli("report", run.id, "--output", tmp_path / "report.html")
-    folder = [file for file in run.placement.run_dir.rglob("*.*") if "transcripts" not in file.parts]
+    folder = [file for file in run.placement.run_dir.rglob("*") if file.is_file()]
     shown = [
         until(jobs),
         node.log(run),

@@ -1,10 +1,13 @@
 """Which values of variables are secrets, and where they are masked."""
 
 import json
+from base64 import b64encode
+from urllib.parse import quote
 
 import pytest
 
 from superloop.model.secrets import hidden, secrets_in
+from superloop.process.command import Transcript
 
 KEY = "-----BEGIN KEY-----\nMIIEvQIBADANBg/kqhkiG9w0\n-----END KEY-----"
 
@@ -76,3 +79,53 @@ def test_a_secret_that_holds_another_is_masked_whole():
     assert (
         hidden("abcdefgh-and-more", secrets_in({"A_KEY": "abcdefgh", "B_KEY": "abcdefgh-and-more"})) == "***"
     )
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        lambda key: quote(key, safe=""),
+        lambda key: b64encode(f"me:{key}".encode()).decode(),
+        lambda key: b64encode(f"user:{key}".encode()).decode(),
+        lambda key: b64encode(f"u:{key}".encode()).decode(),
+        lambda key: f"\x1b[31m{key[:5]}\x1b[0m{key[5:]}",
+    ],
+)
+def test_a_secret_is_masked_when_it_is_encoded_or_highlighted(spelled):
+    key = "dummy/4eC39Hq+LyjWDarjtT1z"
+    left = shown("API_KEY", key, spelled(key))
+    assert "***" in left
+    assert len(left) <= len("dXNlcjpk***abc=")
+
+
+def test_a_password_that_is_a_word_is_masked_in_prose_but_not_in_a_tests_id():
+    test_id = "tests/swordfish/test_swordfish.py::test_fish[swordfish]"
+    assert shown("DB_PASSWORD", "swordfish", f"Used swordfish. {test_id}") == f"Used ***. {test_id}"
+
+
+@pytest.mark.parametrize(
+    ("value", "content", "is_leak"),
+    [
+        ("dummy-4eC39HqL", b"\0\xffxdummy-4eC39HqLx", True),
+        ("hunter2", b"connect('hunter2')", True),
+        ("hunter2", b"sha512-Xhunter2Y", False),
+        ("x7Kq", b"+x7Kq/", False),
+        ("x7Kq", b"DB_PASSWORD: x7Kq", True),
+        ("swordfish", b"fish = ['swordfish']", False),
+        ("swordfish", b"DB_PASSWORD=swordfish", True),
+        ("postgres", b"DB_PASSWORD=postgres", False),
+        ("shop", b"DB_PASSWORD=shop", False),
+    ],
+)
+def test_a_file_leaks_a_secret_only_if_that_is_no_coincidence(value, content, is_leak):
+    assert any(each.is_leaked_by(content) for each in secrets_in({"DB_PASSWORD": value})) == is_leak
+
+
+def test_the_end_of_a_long_output_shows_no_part_of_a_secret_that_it_cuts(tmp_path):
+    transcript = Transcript(tmp_path, secrets_in({"API_KEY": "dummy-4eC39HqL"}))
+    transcript.stdout.write_text("long " * 50 + "dummy-4eC39HqL end")
+    assert [transcript.tail(transcript.stdout, size) for size in (3, 10, 20)] == [
+        "end",
+        "*** end",
+        "g *** end",
+    ]

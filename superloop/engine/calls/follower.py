@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from superloop.agents.adapter import Adapter
+from superloop.engine.calls.pieces import Joiner
 from superloop.model.events import Event, Kind
 from superloop.model.text import clip, plain
 from superloop.process.command import Transcript
@@ -19,6 +20,7 @@ class OutputFollower:
     def __init__(self, adapter: Adapter, transcript: Transcript, stall: float, emit: Callable[[Event], None]):
         self._adapter, self._transcript, self._stall, self._emit = adapter, transcript, stall, emit
         self._stdout, self._stderr = transcript.lines(transcript.stdout), transcript.lines(transcript.stderr)
+        self._joiner = Joiner(transcript.secrets)
         self._size, self._last_output_at = 0, time.monotonic()
         self._open_tools, self._has_result = 0, False
         self.stalled = self.used_a_tool = False
@@ -44,7 +46,9 @@ class OutputFollower:
                 self._open_tools += {Kind.TOOL: 1, Kind.TOOL_DONE: -1}.get(event.kind, 0)
                 self._open_tools, self._has_result = max(0, self._open_tools), event.kind is Kind.RESULT
                 self.used_a_tool |= event.kind is Kind.TOOL
-                shown.append(event)
+                shown.extend(self._joiner.joined([event]))
+        if to_end:
+            shown.extend(self._joiner.rest())
         for event in shown:
             if text := plain(clip(event.text, 1000)).rstrip():
                 self._emit(Event(event.kind, text))

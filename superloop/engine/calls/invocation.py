@@ -20,13 +20,14 @@ from superloop.model.agent import Agent, Call, Output, Reply
 from superloop.model.ending import AttemptAborted, Cause, Exit
 from superloop.model.errors import BadInput
 from superloop.model.run import Run
-from superloop.model.secrets import hidden, secrets_in
+from superloop.model.secrets import Secret, hidden, in_order, secrets_in
 from superloop.model.settings import AgentSettings, Settings
 from superloop.process import command as supervised
 from superloop.process.command import ExecEnv, Transcript
 from superloop.process.disk import remove_links
 from superloop.process.variables import of_run
 from superloop.workflow.role import Role
+from superloop.workspace import known_secrets
 
 ANSWER_BYTES = 256_000
 TRIAL_SECONDS = 30
@@ -66,10 +67,15 @@ class Invocation:
 
     @cached_property
     def transcript(self) -> Transcript:
+        return Transcript(self.folder, in_order([*known_secrets.of_run(self.run), *self.own_secrets]))
+
+    @property
+    def own_secrets(self) -> list[Secret]:
+        """The secrets among the variables that the agent is given, such as its API key."""
         given = of_run(self.run)
         with suppress(AttemptAborted):  # a finished call can be read even while the config is broken
             given |= self._definition.env
-        return Transcript(self.folder, secrets_in(agent_env.for_agent(self.agent, os.environ, given)))
+        return secrets_in(agent_env.for_agent(self.agent, os.environ, given))
 
     def environment(
         self,
@@ -153,6 +159,9 @@ class Invocation:
         """Reads the reply, and masks it again: a CLI that streams its answer may split a secret in two."""
         reply = self.adapter.reply(output)
         return replace(reply, text=hidden(reply.text, self.transcript.secrets))
+
+    def mask_on_disk(self) -> None:
+        self.transcript.mask_on_disk(self.result_path)
 
     def _result_text(self) -> str | None:
         remove_links(self.transcript.outbox)

@@ -1,6 +1,8 @@
 """Reads a finished agent call's output for what it did, how it ended and what it answered. It is pure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -8,9 +10,11 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from superloop.agents import ADAPTERS
 from superloop.agents.adapter import Adapter
 from superloop.agents.parsing import last_json_object
+from superloop.engine.calls.pieces import Joiner
 from superloop.model.agent import Agent, Output, Reply
 from superloop.model.ending import Cause, Ending
 from superloop.model.events import Kind
+from superloop.model.secrets import Secret
 from superloop.model.text import clip, one_line, plain
 from superloop.workflow.role import Role
 
@@ -25,11 +29,12 @@ class Activity:
     """True if the agent's CLI was waiting for its API when the call ended."""
 
 
-def activity_of(adapter: Adapter, output: Output) -> Activity:
+def activity_of(adapter: Adapter, output: Output, secrets: Sequence[Secret] = ()) -> Activity:
     # The order of the two streams is unknown, so a retry on stderr counts only while stdout is silent.
     remarks = (event for line in output.stderr_tail.splitlines() for event in adapter.remarks(line))
     tools, last, retrying = 0, "", any(event.kind is Kind.RETRY for event in remarks)
-    for event in (event for line in output.lines() for event in adapter.events(line)):
+    joiner, events = Joiner(secrets), (event for line in output.lines() for event in adapter.events(line))
+    for event in chain(joiner.joined(events), joiner.rest()):
         tools += event.kind is Kind.TOOL
         last = event.text if event.kind in (Kind.TOOL, Kind.SAID) else last
         retrying = event.kind is Kind.RETRY

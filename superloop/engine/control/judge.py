@@ -59,6 +59,7 @@ def opinion(
     output = invocation.output(exit_status, time.time())
     reply = invocation.reply(output)
     ending = ending_of(agent, reply, output, activity_of(invocation.adapter, output), stalled=False)
+    invocation.mask_on_disk()
     answer = None
     if ending and ending.cause is Cause.FINISHED:
         ending, answer = answer_of(role, reply.text)

@@ -9,7 +9,7 @@ from superloop.process.command import ExecEnv
 from superloop.process.environment import ALWAYS, allowed
 from superloop.process.sandbox.profile import Sandbox
 from superloop.process.sweep import MARK
-from superloop.workspace import confinement, python
+from superloop.workspace import confinement, known_secrets, python
 from superloop.workspace.workspace import Workspace
 
 
@@ -33,4 +33,5 @@ def _exec_env(
     env |= variables.of_run(run)
     env |= python.variables(run.placement.path, venv, root, run.placement.import_paths)
     env |= {"SUPERLOOP_RUN": run.id, "TERM": "dumb", MARK: mark}
-    return ExecEnv(root / run.target.folder, env, run.settings.max_output_mb * 1e6, sandbox)
+    max_output, secrets = run.settings.max_output_mb * 1e6, known_secrets.of_run(run)
+    return ExecEnv(root / run.target.folder, env, max_output, sandbox, secrets=secrets)

@@ -11,11 +11,10 @@ from superloop.model.checks import CheckResult
 from superloop.model.judging import Starts, judged, without_flaky_failures
 from superloop.model.page import BROWSE
 from superloop.model.run import Run
-from superloop.model.secrets import secrets_in
 from superloop.model.text import one_line, printable
 from superloop.process import own_program
 from superloop.process.check import run_check
-from superloop.process.command import ExecEnv, Transcript
+from superloop.process.command import ExecEnv
 from superloop.process.disk import remove_links
 from superloop.process.sweep import MARK
 from superloop.runners import collect
@@ -121,7 +120,7 @@ class Shell:
     def _run(self, command: str, logs: Path, exec_env: ExecEnv) -> CheckResult:
         # Without CI, many test runners watch for changes and never end.
         exec_env, run = replace(exec_env, env={"CI": "true", **exec_env.env}, log=self.log), self.run
-        transcript = Transcript(logs, secrets_in(exec_env.env))
+        transcript = exec_env.transcript(logs)
         pages = transcript.outbox if exec_env.sandbox else logs
         if BROWSE.search(command):
             path = own_program.first_on(exec_env.env["PATH"], logs / "bin")

@@ -22,6 +22,7 @@ from superloop.process.command import ExecEnv
 from superloop.store import admission
 from superloop.workflow.requests import AskAgent
 from superloop.workflow.role import Role
+from superloop.workspace import known_secrets
 
 
 def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
@@ -32,6 +33,7 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
     exec_env = _environment(context, invocation, call, step)
     if credential := invocation.credential(exec_env.env):
         run.spending.credentials[agent.label] = credential
+    known_secrets.remember(run, [*invocation.own_secrets, *known_secrets.of_files(run)])
     invocation.require_sandbox(call, exec_env, context.should_stop)
 
     notes = context.with_redis(lambda: context.engine.runs.notes(run.id))

@@ -1,5 +1,6 @@
 """Concludes an agent's call: reads its transcript, commits its work, and adds up what it cost."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from superloop.model.status import Reason
 from superloop.model.text import clip, listing, one_line, plain, printable
 from superloop.store import admission
 from superloop.workflow.role import Role
+from superloop.workspace.workspace import Fault
 
 MOST_LEFT_OUT = 100
 UNPAID = {Cause.USAGE_LIMIT, Cause.UNAVAILABLE, Cause.CONVERSATION_LOST}
@@ -45,18 +47,25 @@ def conclude(
     agent, adapter = invocation.agent, invocation.adapter
     output = invocation.output(exit_status or invocation.transcript.exit(), context.now())
     relay.catch_up(context, step, invocation.transcript)
-    reply, activity = invocation.reply(output), activity_of(adapter, output)
+    reply, activity = invocation.reply(output), activity_of(adapter, output, invocation.transcript.secrets)
     context.save()  # this raises if another job holds the lease, so that this one commits nothing
+    leaks = context.workspace.leaks
+    leaks.reset()
     fault = context.workspace.after_call(writes=attempt.writes)
     changed = (fault is None or fault.has_work) and _keep_or_undo(context, role, step, reply)
     if attempt.writes and context.workspace.exists:
         _name_left_out(context, step)
+    if fault:
+        fault = replace(fault, detail=leaks.masked(fault.detail))
+    elif attempt.writes and (objection := leaks.objection()):
+        fault = Fault(objection, has_work=True)
 
     ending = (
         relay.gave_up(context)
         or ending_of(agent, reply, output, activity, stalled=stalled)
         or context.cut_short()
     )
+    invocation.mask_on_disk()
     if attempt.writes and reply.cause is Cause.FINISHED:
         attempt.question = attempt.question or marked_question(reply.text)
         context.run.result.last_words = clip(plain(reply.text), 1000).strip()
@@ -97,7 +106,7 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step, reply
         with own_code.watched(context, "scope"):
             strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
     if strayed:
-        attempt.strayed = [*map(printable, strayed)]
+        attempt.strayed = [workspace.leaks.masked(printable(file)) for file in strayed]
         undone = workspace.put_back(start, [*map(target.from_root, strayed)])
         fate = "That was undone" if undone else "In place, that cannot be undone"
         context.lease.log(f"{step.name}: the {step.role} may not change {listing(attempt.strayed)}. {fate}.")

@@ -10,6 +10,7 @@ from superloop.engine.engine import Engine
 from superloop.engine.submit import start_plan
 from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.drafter import Drafter
+from superloop.engine.submit.pasted_secrets import PastedSecrets
 from superloop.engine.submit.runs import new_run, store
 from superloop.model.batch import Batch, BatchFile, Budget
 from superloop.model.errors import BadInput
@@ -62,7 +63,8 @@ def submit_batch(engine: Engine, drafted: BatchDraft, *, again: bool) -> list[Ru
 def _runs(engine: Engine, drafts: list[Draft], batch: Batch) -> list[Run]:
     ids, now = engine.runs.free_ids(len(drafts)), engine.redis.now()
     by_name = {draft.settings.name: run_id for draft, run_id in zip(drafts, ids, strict=True)}
+    members = (replace(draft, batch=batch.id, needs=[by_name[n] for n in draft.needs]) for draft in drafts)
+    pasted = PastedSecrets()
     return [
-        new_run(engine, replace(draft, batch=batch.id, needs=[by_name[n] for n in draft.needs]), now, run_id)
-        for draft, run_id in zip(drafts, ids, strict=True)
+        new_run(engine, draft, now, run_id, pasted=pasted) for draft, run_id in zip(members, ids, strict=True)
     ]

@@ -5,10 +5,12 @@ from datetime import tzinfo
 from superloop.engine.engine import Engine
 from superloop.engine.submit import pull_rules, start_plan, workflows
 from superloop.engine.submit.draft import Draft
+from superloop.engine.submit.pasted_secrets import PastedSecrets
 from superloop.model.batch import Batch
 from superloop.model.errors import BadInput
 from superloop.model.run import Job, Run
 from superloop.model.run_parts import Backup, Placement, Spending, Work
+from superloop.model.secrets import by_name
 from superloop.model.settings import Settings
 from superloop.model.status import Reason, Status
 from superloop.model.text import listing
@@ -16,6 +18,7 @@ from superloop.model.wait import Wait
 from superloop.process import variables
 from superloop.store.lease import Lease
 from superloop.workflow.requests import Prepare
+from superloop.workspace import known_secrets
 
 
 def first_job(settings: Settings) -> Job:
@@ -35,7 +38,7 @@ def submit(engine: Engine, draft: Draft, run_id: str | None = None) -> Run:
         if run_id:
             return engine.runs.get(run_id)
     for note in draft.notes:
-        engine.runs.add_note(run.id, note)
+        engine.runs.add_note(run.id, by_name(note, known_secrets.of_run(run)))
     engine.dispatch()
     return run
 
@@ -67,7 +70,14 @@ def refuse_variables_without_worker(engine: Engine, draft: Draft) -> None:
         )
 
 
-def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo | None = None) -> Run:
+def new_run(
+    engine: Engine,
+    draft: Draft,
+    now: float,
+    run_id: str,
+    zone: tzinfo | None = None,
+    pasted: PastedSecrets | None = None,
+) -> Run:
     settings, start = draft.settings, draft.start
     run_dir, workspace = engine.home.folders_of(run_id, settings, start.target)
     placement = Placement(
@@ -103,6 +113,7 @@ def new_run(engine: Engine, draft: Draft, now: float, run_id: str, zone: tzinfo 
         spending=Spending(max_calls=draft.max_calls),
     )
     run.issue, run.pull_key = draft.issue, draft.pull_key
+    (pasted or PastedSecrets()).replace_in(run, dict(draft.variables))
     if settings.pr and not draft.pull_key:
         run.pull_key = pull_rules.key_for(run_id)
         pull_rules.track(engine, run, draft.repository or pull_rules.repository_of(engine.config, run.target))

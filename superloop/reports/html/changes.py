@@ -99,7 +99,8 @@ def _opened(target: Target, cleanup: ExitStack) -> Git | str:
 def _files(engine: Engine, run: Run, source: Git | str, limits: Limits) -> list[patch.File]:
     """Returns the files that the run changed, with the generated ones last."""
     workspace = engine.workspace(run)
-    files = patch.files_of(_diff(run, workspace, source, *limits.options).decode(errors="surrogateescape"))
+    diff = _diff(run, workspace, source, *limits.options).decode(errors="surrogateescape")
+    files = patch.files_of(workspace.leaks.masked(diff))
     git, declared = workspace.repo if workspace.exists else source, {}
     if files and isinstance(git, Git):
         # The attributes are those of the base, so that a run cannot fold its own work away.
