@@ -13,7 +13,7 @@ from superloop.engine.calls.prompts import for_successor
 from superloop.engine.submit.runs import new_run, store
 from superloop.model.errors import BadInput, Problem
 from superloop.model.record import Begin, Entry
-from superloop.model.secrets import Secret, by_name, hidden, in_order, secrets_in
+from superloop.model.secrets import Secret, by_name, hidden, hidden_in_json, in_order, secrets_in
 from superloop.model.settings import DEFAULT_WORKFLOW
 from superloop.model.status import Status
 from superloop.model.text import listing, masked, one_line
@@ -148,7 +148,7 @@ def _secrets(session: Session, folder: Path) -> list[Secret]:
 
 
 def _masked(entry: Entry, known: list[Secret]) -> Entry:
-    return ENTRY.validate_json(hidden(entry.model_dump_json(), known))
+    return ENTRY.validate_python(hidden_in_json(entry.model_dump(mode="json"), known))
 
 
 def _register(session: Session, new: ManualRun) -> None:

@@ -14,6 +14,8 @@ from enum import StrEnum, auto
 from functools import cached_property, lru_cache
 from urllib.parse import quote, unquote
 
+from pydantic import JsonValue
+
 from superloop.model.text import ESCAPES
 
 MASK = "***"
@@ -138,6 +140,18 @@ def hidden(text: str, secrets: Sequence[Secret]) -> str:
         if (masked := _masked(colourless, secrets)) != colourless:
             return masked
     return text
+
+
+def hidden_in_json(value: JsonValue, secrets: Sequence[Secret]) -> JsonValue:
+    """Masks each string, and leaves the numbers and the structure as they are."""
+    match value:
+        case str():
+            return hidden(value, secrets)
+        case list():
+            return [hidden_in_json(item, secrets) for item in value]
+        case dict():
+            return {hidden(key, secrets): hidden_in_json(item, secrets) for key, item in value.items()}
+    return value
 
 
 def by_name(text: str, secrets: Sequence[Secret]) -> str:

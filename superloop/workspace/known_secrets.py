@@ -98,6 +98,6 @@ def _of_target(run: Run) -> list[Secret]:
     with suppress(ValueError):
         url = urlsplit(run.target.location)
         token = url.username if len(url.username or "") >= SHORTEST_TOKEN else None
-        if login := url.password or token:
-            return secrets_of_key("the login in the target's URL", unquote(login))
+        logins = [unquote(each) for each in (url.password, token) if each]
+        return [secret for login in logins for secret in secrets_of_key("the target's login", login)]
     return []

@@ -16,6 +16,20 @@ SECRETS = re.compile("|".join([COPIED, PASSED, AGENTS]).encode())
 ENV = f'\ufeffexport STRIPE_KEY="{COPIED}"\r\nDB_NAME=shop\r\nPORT=3000\r\nDB_PASSWORD=postgres\r\n'
 DONE = "test -f done"
 KNOWS = {"copy": [".env"], "pass_env": ["DEPLOY_TOKEN"]}
+READING_WORKFLOW = """
+from superloop.workflow import Role, Workflow
+WORKER = Role("worker", "Do it.", str, writes=True)
+def read(workdir):
+    workdir.write(workdir.artifacts / "seen.txt", (workdir.folder / ".env").read_bytes())
+    return (workdir.folder / ".env").read_text()
+def main(flow):
+    flow.baseline("baseline", flow.settings.check)
+    flow.agent("work", WORKER)
+    seen = flow.act("read", str, read)
+    flow.gate("gate", flow.settings.check)
+    return flow.complete(seen)
+WORKFLOW = Workflow(main, [WORKER])
+"""
 READ = {"string": "GET", "hash": "HGETALL", "set": "SMEMBERS"}
 RANGES = {"list": ("LRANGE", 0, -1), "zset": ("ZRANGE", 0, -1), "stream": ("XRANGE", "-", "+")}
 
@@ -148,6 +162,16 @@ def test_a_reviewers_file_with_a_secret_is_undone_like_its_other_changes(idle, r
     assert run.status is Status.COMPLETED
     assert (run.placement.workspace / "settings.py").read_text() == "KEY = None\n"
     assert not (run.placement.workspace / "notes.txt").exists()
+
+
+def test_what_a_workflows_own_code_reads_is_masked_in_its_result_and_its_artifacts(
+    idle, repo, script, tmp_path
+):
+    (workflow := tmp_path / "own.py").write_text(READING_WORKFLOW)
+    run = idle.complete(repo, script("touch done"), workflow=str(workflow), check=DONE, **KNOWS)
+    assert 'STRIPE_KEY="***"' in run.result.answer
+    assert 'STRIPE_KEY="***"' in (run.placement.run_dir / "artifacts/seen.txt").read_text()
+    assert leaked(idle, repo, run) == []
 
 
 def test_no_child_hands_a_secret_to_its_parent(node, repo, script):

@@ -184,7 +184,7 @@ def test_the_targets_password_is_masked_wherever_an_agent_copies_it(idle, repo, 
     agent = script(f"echo '{url} hunter2!' > done; touch 'hunter2!'; cat done")
     assert idle.complete(url, agent, check="cat done").status is Status.COMPLETED
     html = report(idle)
-    assert "+https://***@localhost/app ***" in html
+    assert "+https://me:***@localhost/app ***" in html
     assert "hunter2" not in html
 
 

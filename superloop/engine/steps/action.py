@@ -1,5 +1,6 @@
 """Carries out a step that runs a workflow's own short Python function on the files (`Flow.act`)."""
 
+import os
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,6 +10,7 @@ from superloop.engine.job.context import JobContext
 from superloop.model.ending import Cause, Ending
 from superloop.model.errors import Problem
 from superloop.model.journal import Step
+from superloop.model.secrets import hidden_in_json
 from superloop.process.disk import write_atomically
 from superloop.workflow.requests import Act
 
@@ -25,6 +27,8 @@ class WorkspaceWorkdir:
         roots = self._workspace.git.folder, self.artifacts
         if not any(file.parent.resolve().is_relative_to(root.resolve()) for root in roots):
             raise Problem(f"{file.parent} leads out of the workspace, so {file.name} is not written there.")
+        if file.parent.resolve().is_relative_to(self.artifacts.resolve()):
+            data = os.fsencode(self._workspace.leaks.masked(os.fsdecode(data)))
         return write_atomically(file, data)
 
     def files_at(self, commit: str) -> list[str]:
@@ -47,6 +51,8 @@ def perform(context: JobContext, request: Act, step: Step) -> Ending:
     workdir = WorkspaceWorkdir(context)
     workdir.artifacts.mkdir(parents=True, exist_ok=True)
     with own_code.watched(context, "action", own_code.ACTION_SECONDS):
-        step.result = request.action(workdir)
+        result = request.action(workdir)
+    # The action may have read what an agent wrote in an ignored file, or in the user's own folder.
+    step.result = hidden_in_json(result, context.workspace.leaks.secrets)
     context.workspace.commit(context.workspace.tree(), request.message)
     return Ending(cause=Cause.FINISHED, detail=request.message)
