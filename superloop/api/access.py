@@ -58,7 +58,7 @@ class Keys:
 
 
 def is_first_use(session: Session, link: str) -> bool:
-    return Requests(session.engine.redis, f"link {link}").take_turn(LINK_SECONDS)
+    return Requests(session.engine.redis, f"link {link}").take_turn(LINK_SECONDS) is not None
 
 
 def listening(session: Session) -> AbstractContextManager[socket.socket]:

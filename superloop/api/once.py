@@ -3,9 +3,13 @@
 import hashlib
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from superloop.api.session import Session
+from superloop.engine.job.heartbeat import repeating
 from superloop.model.errors import BadInput, Problem, Unreachable, WrongState
+from superloop.store.lease import Stale
+from superloop.store.lock import Lock
 from superloop.store.requests import TURN_SECONDS, Request, Requests
 
 MOST_KEY_CHARACTERS = 200
@@ -22,27 +26,30 @@ def once(session: Session, key: str, asked: str, act: Callable[[str], str]) -> s
     engine, digest = session.engine, hashlib.sha256(asked.encode(errors="replace")).hexdigest()
     store, deadline = Requests(engine.redis, key), time.monotonic() + 2 * TURN_SECONDS
     own = Request(digest=digest, run_id=engine.runs.free_ids(1)[0])
-    while not store.take_turn():
-        if time.monotonic() > deadline:
+    while True:
+        if turn := store.take_turn():
+            # If this process was frozen and a repeat has taken over, the next turn reads the repeat's reply.
+            with suppress(Stale), repeating(turn.renew, engine.config.heartbeat):
+                try:
+                    return _reply(store, turn, own, act)
+                finally:
+                    turn.release()
+        elif time.monotonic() > deadline:
             raise WrongState("The first request with this idempotency key is still being carried out.")
         time.sleep(POLL_SECONDS)
-    try:
-        first = store.first(own)
-        if first.digest != digest:
-            raise WrongState("This idempotency key has been used for another request.")
-        if first.reply is None:
-            first = first.model_copy(update={"reply": _reply(store, first, act, is_new=first == own)})
-            store.finish(first)
-    finally:
-        store.end_turn()
-    assert first.reply is not None
-    return first.reply
 
 
-def _reply(store: Requests, request: Request, act: Callable[[str], str], *, is_new: bool) -> str:
+def _reply(store: Requests, turn: Lock, own: Request, act: Callable[[str], str]) -> str:
+    first = store.first(own, turn)
+    if first.digest != own.digest:
+        raise WrongState("This idempotency key has been used for another request.")
+    if first.reply is not None:
+        return first.reply
     try:
-        return act(request.run_id)
+        reply = act(first.run_id)
     except Problem as error:
-        if is_new and not isinstance(error, Unreachable):  # otherwise its run may have been stored
-            store.forget()
+        if first == own and not isinstance(error, Unreachable):  # otherwise its run may have been stored
+            store.forget(turn)
         raise
+    store.finish(first.model_copy(update={"reply": reply}), turn)
+    return reply

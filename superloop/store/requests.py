@@ -5,6 +5,7 @@ import hashlib
 from pydantic import BaseModel
 
 from superloop.store.connection import PREFIX, Connection
+from superloop.store.lock import Lock
 
 KEPT_SECONDS = 86400
 TURN_SECONDS = 60
@@ -24,19 +25,16 @@ class Requests:
         self._redis = redis
         self._key = f"{PREFIX}request:{hashlib.sha256(key.encode(errors='replace')).hexdigest()}"
 
-    def first(self, request: Request) -> Request:
+    def take_turn(self, seconds: int = TURN_SECONDS) -> Lock | None:
+        return Lock.claim(self._redis, f"{self._key}:turn", seconds)
+
+    def first(self, request: Request, turn: Lock) -> Request:
         """Stores the request unless the key has one, and returns the one that it has."""
         store = "SET", self._key, request.model_dump_json(), "NX", "EX", KEPT_SECONDS
-        return Request.model_validate_json(self._redis.commands([store, ("GET", self._key)])[1])
+        return Request.model_validate_json(turn.write(store, ("GET", self._key))[1])
 
-    def take_turn(self, seconds: int = TURN_SECONDS) -> bool:
-        return bool(self._redis.command("SET", f"{self._key}:turn", 1, "NX", "EX", seconds))
+    def finish(self, request: Request, turn: Lock) -> None:
+        turn.write(("SET", self._key, request.model_dump_json(), "EX", KEPT_SECONDS))
 
-    def finish(self, request: Request) -> None:
-        self._redis.command("SET", self._key, request.model_dump_json(), "EX", KEPT_SECONDS)
-
-    def end_turn(self) -> None:
-        self._redis.command("DEL", f"{self._key}:turn")
-
-    def forget(self) -> None:
-        self._redis.command("DEL", self._key)
+    def forget(self, turn: Lock) -> None:
+        turn.write(("DEL", self._key))
