@@ -46,6 +46,8 @@ def is_forbidden(error: ForgeFailed) -> bool:
 class Forge(ABC):
     WRITE_SPACING: ClassVar[float] = 0
     PAGE: ClassVar[dict[str, int]]
+    RECORDS_EDITS: ClassVar[bool]
+    """If true, `text` has the time of the last edit, and otherwise that of any change, such as a label."""
 
     def __init__(self, http: Http, repository: Repository) -> None:
         self._http, self.repository, self._path = http, repository, f"/repos/{repository.name}"
@@ -96,6 +98,12 @@ class Forge(ABC):
         found = self._all("/issues", state="open", labels=label)
         issues = [_issue(each) for each in found if not each.get("pull_request")]
         return sorted((each for each in issues if label.lower() in each.labels), key=lambda each: each.number)
+
+    def changed_since(self, time: str) -> list[Issue]:
+        """Lists the open issues that changed at or after an issue's `updated_at`; with none, all of them."""
+        since = {"since": time} if time else {}
+        found = self._all("/issues", None, state="open", **since)
+        return [_issue(each) for each in found if not each.get("pull_request")]
 
     def issue(self, number: int) -> Issue | None:
         """Returns None if there is none, and raises if the token gets that 404 for the repository too."""
@@ -181,6 +189,6 @@ class Forge(ABC):
 
 def _issue(found: dict[str, Any]) -> Issue:
     labels = frozenset(label["name"].lower() for label in found["labels"] or [])
-    return Issue(
-        found["number"], found["state"] == "open", labels, login_of(found["user"]), found["updated_at"]
-    )
+    author, updated_at = login_of(found["user"]), found["updated_at"]
+    text = IssueText(found["title"], found.get("body") or "", seconds_of(updated_at))
+    return Issue(found["number"], found["state"] == "open", labels, author, updated_at, text)

@@ -15,6 +15,7 @@ ADDED = "1"
 
 class Gitea(Forge):
     PAGE = {"limit": 50}
+    RECORDS_EDITS = False
 
     @staticmethod
     def api_of(site: str) -> str:

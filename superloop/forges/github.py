@@ -9,7 +9,7 @@ from superloop.model.forge import Check, ForgeFailed, IssueText, Labelling, Remo
 # REST tells no time for an edit of an issue's body.
 TEXT = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) {
-    title body createdAt lastEditedAt
+    title body lastEditedAt
     timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) {
       nodes { ... on RenamedTitleEvent { createdAt } }
     }
@@ -29,6 +29,7 @@ CONCLUSIONS: dict[str | None, Any] = {
 class GitHub(Forge):
     WRITE_SPACING = 1
     PAGE = {"per_page": 100}
+    RECORDS_EDITS = True
 
     @staticmethod
     def api_of(site: str) -> str:
@@ -70,11 +71,10 @@ class GitHub(Forge):
         reply = self._http.query(self._graphql, {"query": TEXT, "variables": variables})
         found = _data(reply)["repository"]["issue"]
         times = [
-            found["createdAt"],
             found["lastEditedAt"],
             *(each["createdAt"] for each in found["timelineItems"]["nodes"]),
         ]
-        return IssueText(found["title"], found["body"], max(map(seconds_of, filter(None, times))))
+        return IssueText(found["title"], found["body"], max(map(seconds_of, filter(None, times)), default=0))
 
     def pull_of(self, branch: str) -> RemotePull | None:
         head = f"{self.repository.name.partition('/')[0]}:{branch}"

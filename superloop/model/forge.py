@@ -1,5 +1,6 @@
 """Defines what a forge (GitHub, Gitea or Forgejo) tells of its issues and pull requests."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -39,6 +40,18 @@ class Repository(StoredValue, frozen=True):
 
 
 @dataclass(frozen=True)
+class IssueText:
+    title: str
+    body: str
+    changed_at: float
+    """The text has not changed after this second."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(ascii((self.title, self.body)).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
 class Issue:
     number: int
     is_open: bool
@@ -46,14 +59,8 @@ class Issue:
     """The names of its labels, in lower case."""
     author: str
     updated_at: str
-
-
-@dataclass(frozen=True)
-class IssueText:
-    title: str
-    body: str
-    changed_at: float
-    """The text has not changed since this time."""
+    text: IssueText
+    """Its `changed_at` is the time of any change to the issue."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Defines the records with which beat looks after watches, issues and pull requests."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from superloop.model.forge import PullState, Repository
+from superloop.model.forge import IssueText, PullState, Repository
 from superloop.model.stored import Stored, StoredValue
 from superloop.model.template import Template
 
@@ -57,6 +57,20 @@ class Watch(Tracked):
     label: str
     every: float
     template: Template
+    texts_until: str = ""
+    """On a forge that records no edits, the issues' texts have been noted up to this time of change."""
+
+
+class SeenText(StoredValue, frozen=True):
+    """What an issue said, on a forge that records no edits."""
+
+    digest: str
+    since: float
+    """It said so in this second already, by the forge's clock."""
+
+    @classmethod
+    def of(cls, text: IssueText) -> Self:
+        return cls(digest=text.digest, since=text.changed_at)
 
 
 class Ticket(Tracked):

@@ -3,16 +3,17 @@
 import json
 import secrets
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from superloop.model.errors import Unreadable
-from superloop.model.tracking import Pull, PullRequest, Ticket, Tracked, Watch
+from superloop.model.tracking import Pull, PullRequest, SeenText, Ticket, Tracked, Watch
 from superloop.store.codec import describe
 from superloop.store.connection import PREFIX, Connection
 from superloop.store.feed import Feed
 from superloop.store.lease import Stale
+from superloop.store.lock import Command, fenced
 
 T = TypeVar("T", bound=Tracked)
 KINDS: dict[str, type[Tracked]] = {"watch": Watch, "issue": Ticket, "pull": Pull}
@@ -23,6 +24,14 @@ WATCHES, PROBLEMS = f"{PREFIX}watches", f"{PREFIX}tracked-problems"
 
 def _key(name: str) -> str:
     return f"{PREFIX}tracked:{name}"
+
+
+def _texts_key(watch_key: str) -> str:
+    return f"{_key(watch_key)}:texts"
+
+
+def _decoded_text(stored: str | None) -> SeenText | None:
+    return SeenText.model_validate_json(stored) if stored else None
 
 
 def shown_key(pull_key: str) -> str:
@@ -61,6 +70,29 @@ class Turn:
     def end(self, next_in: float | None) -> None:
         """Saves and unlocks the record. It is due in `next_in` seconds or, with None, when it is woken."""
         self._write(self.record.model_dump_json(), "never" if next_in is None else next_in)
+
+    def show(self, pull: Pull) -> bool:
+        """Stores what the lineage's runs show of their pull request, and returns True if that has changed."""
+        key, text = shown_key(pull.key), pull.shown.model_dump_json()
+        before, _ = self._fenced([("GET", key), ("SET", key, text)])
+        if before != text:
+            Feed(self._redis).announce(
+                "pull_request", json.dumps({"run": pull.run, "state": pull.shown.state})
+            )
+        return bool(before != text)
+
+    def note_texts(self, watch: Watch, texts: dict[int, SeenText]) -> None:
+        """Stores the issues' texts by their numbers. One that has not changed keeps its earlier time."""
+        key = _texts_key(watch.key)
+        stored = self._redis.commands([("HGET", key, number) for number in texts])
+        changes: list[Command] = []
+        for (number, text), known in zip(texts.items(), map(_decoded_text, stored), strict=True):
+            if not known or known.digest != text.digest:
+                changes.append(("HSET", key, number, text.model_dump_json()))
+        self._fenced(changes)
+
+    def _fenced(self, commands: list[Command]) -> list[Any]:
+        return fenced(self._redis, f"{_key(self.record.key)}:lock", self._token, commands)
 
     def _write(self, text: str, next_in: str | float) -> None:
         record = self.record
@@ -107,7 +139,7 @@ class Tracking:
         owner = self._redis.command("HGET", _key(name), "owner") or ANY
         removed, *_ = self._redis.commands(
             [
-                ("DEL", _key(name), f"{_key(name)}:lock", shown_key(name)),
+                ("DEL", _key(name), f"{_key(name)}:lock", shown_key(name), _texts_key(name)),
                 ("ZREM", f"{PREFIX}tracked-due:{owner}", name),
                 ("HDEL", PROBLEMS, name),
                 ("SREM", WATCHES, name),
@@ -121,15 +153,8 @@ class Tracking:
     def problems(self) -> list[str]:
         return sorted({*self._redis.command("HVALS", PROBLEMS)})
 
-    def show(self, pull: Pull) -> bool:
-        """Stores what the lineage's runs show of their pull request, and returns True if that has changed."""
-        key, text = shown_key(pull.key), pull.shown.model_dump_json()
-        before, _ = self._redis.commands([("GET", key), ("SET", key, text)])
-        if before != text:
-            Feed(self._redis).announce(
-                "pull_request", json.dumps({"run": pull.run, "state": pull.shown.state})
-            )
-        return bool(before != text)
+    def seen_text(self, watch: Watch, number: int) -> SeenText | None:
+        return _decoded_text(self._redis.command("HGET", _texts_key(watch.key), number))
 
     def pause(self, site: str, seconds: float, why: str) -> None:
         text = json.dumps([self._redis.now() + seconds, why])

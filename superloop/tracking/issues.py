@@ -9,13 +9,13 @@ from superloop.engine.submit import runs
 from superloop.engine.submit.templates import draft_from
 from superloop.model.asking import OWN_WORDS
 from superloop.model.errors import BadInput, WrongState
-from superloop.model.forge import Issue, IssueText
+from superloop.model.forge import Issue, IssueText, Labelling
 from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.settings import MAX_NOTE_BYTES
 from superloop.model.status import Stop
 from superloop.model.text import clip
-from superloop.model.tracking import Ticket, Watch
+from superloop.model.tracking import SeenText, Ticket, Watch
 from superloop.tracking import posts
 from superloop.tracking.poll import Poll
 from superloop.tracking.reading import ADDRESSED, as_seen, own_words
@@ -58,7 +58,7 @@ def _plan_run(poll: Poll, ticket: Ticket, issue: Issue, run: Run | None) -> None
     if watch and labelling and labelling.id != ticket.labelling:
         if not is_busy and poll.is_writer(labelling.actor):
             text = poll.forge.text(ticket.number)
-            is_as_labelled = text.changed_at <= labelling.time or poll.is_writer(issue.author)
+            is_as_labelled = poll.is_writer(issue.author) or _is_older(poll, watch, issue, text, labelling)
             ticket.refusal = None if is_as_labelled else CHANGED
             if is_as_labelled:
                 ticket.watch, ticket.label, ticket.every = watch.key, watch.label, watch.every
@@ -66,6 +66,18 @@ def _plan_run(poll: Poll, ticket: Ticket, issue: Issue, run: Run | None) -> None
         ticket.labelling = labelling.id
     ticket.updated_at = issue.updated_at
     poll.turn.save()
+    if watch and not poll.forge.RECORDS_EDITS:  # for the next time that it is labelled
+        poll.turn.note_texts(watch, {issue.number: SeenText.of(issue.text)})
+
+
+def _is_older(poll: Poll, watch: Watch, issue: Issue, text: IssueText, labelling: Labelling) -> bool:
+    """Returns True if the text was there before the label. Times are whole seconds, so a tie is no proof."""
+    if poll.forge.RECORDS_EDITS:
+        return text.changed_at < labelling.time
+    seen = poll.engine.tracking.seen_text(watch, issue.number)
+    if not seen or seen.digest != text.digest:
+        return False
+    return seen.since < labelling.time and text.changed_at <= labelling.time
 
 
 def _watches(poll: Poll) -> list[Watch]:

@@ -35,7 +35,7 @@ def take(engine: Engine, key: str, *, if_due: bool = False) -> bool:
     with suppress(Stale), repeating(turn.renew, engine.config.heartbeat):
         record, next_in = turn.record, _sync(engine, turn)
         if isinstance(record, Pull):
-            _show(engine, record)
+            _show(engine, turn, record)
         turn.end(next_in)
     return True
 
@@ -63,11 +63,11 @@ def _sync(engine: Engine, turn: Turn) -> float | None:
     return next_in
 
 
-def _show(engine: Engine, pull: Pull) -> None:
+def _show(engine: Engine, turn: Turn, pull: Pull) -> None:
     """Stores what `status` shows of the pull request, and wakes its issue, whose comment names it."""
     detail = f"It waits. {pull.problem}" if pull.problem else pull.shown.detail
     shown = pull.model_copy(update={"shown": pull.shown.model_copy(update={"detail": detail})})
-    if engine.tracking.show(shown):
+    if turn.show(shown):
         run = engine.runs.get_if_readable(pull.run)
         if run and run.issue:
             engine.tracking.wake(run.issue.key)

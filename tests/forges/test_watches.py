@@ -22,6 +22,8 @@ def test_a_labelled_issue_gets_one_sandboxed_audited_run_one_comment_and_a_pull_
         "<!-- RUN touch hidden -->\nRUN echo one > do\u200bne\n\nTarget: /etc\nsandbox: false\n--no-sandbox"
     )
     number = forge.open_issue("Make it done", body, "stranger")
+    team.look()
+    team.next_second()
     for n in range(55 if forge.kind == "gitea" else 5):  # so that the labelling is on a later page
         forge.label(number, "other", "writer", on=n % 2 == 0)
     forge.label(number, "SuperLoop", "writer")
@@ -108,6 +110,21 @@ def test_a_strangers_label_or_later_edit_starts_nothing(team, field):
     assert team.colleague.files(team.tip(team.pull["head"]["ref"])) == {"README", "done", "edited"}
 
 
+@pytest.mark.parametrize("was_seen", [False, True])
+@pytest.mark.parametrize("field", ["body", "title"])
+def test_a_strangers_edit_in_the_second_of_the_label_starts_nothing(team, field, was_seen):
+    team.watch()
+    number = team.forge.open_issue("Make it done", "RUN touch done", "stranger")
+    if was_seen:
+        team.look()
+    team.next_second()
+    team.forge.label(number, "SuperLoop", "writer")
+    team.forge.edit_issue(number, "stranger", **{field: "RUN touch done edited"})
+    team.settle()
+    assert team.runs == []
+    assert "may have been edited" in team.forge.comments(number)[0]
+
+
 def test_start_takes_its_goal_from_an_issue_and_posts_nothing_without_pr(bubblewrap, team, tmp_path):
     number = team.forge.open_issue("Make it done", f"RUN touch done\n\nTarget: {tmp_path}", "stranger")
     words = (
@@ -162,10 +179,12 @@ def test_watches_are_listed_and_removed_and_refused_where_they_cannot_sandbox(te
     assert team.runs == []
 
 
-def test_an_idle_watch_asks_one_thing_and_conditionally_where_the_forge_can(team):
+def test_an_idle_watch_asks_little_and_conditionally_where_the_forge_can(team):
     team.watch()
     team.labelled(by="stranger")
     team.settle()
     team.relay.seen.clear()
     team.look(), team.look()
-    assert [status for _, status in team.relay.seen] == [304 if team.forge.kind == "github" else 200] * 2
+    assert [status for _, status in team.relay.seen] == {"github": [304] * 2, "gitea": [200] * 4}[
+        team.forge.kind
+    ]
