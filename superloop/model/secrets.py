@@ -129,8 +129,11 @@ def secrets_of_key(name: str, key: str) -> list[Secret]:
 
 
 def in_order(secrets: Iterable[Secret]) -> list[Secret]:
-    """Puts the longest first, so that masking leaves no part of one showing."""
-    return sorted(dict.fromkeys(secrets), key=lambda secret: -len(secret.text))
+    """Puts the longest first, so that masking leaves no part of one showing. Of doubles, the first stays."""
+    distinct: dict[tuple[str, str], Secret] = {}
+    for secret in secrets:
+        distinct.setdefault((secret.name, secret.text), secret)
+    return sorted(distinct.values(), key=lambda secret: -len(secret.text))
 
 
 def hidden(text: str, secrets: Sequence[Secret]) -> str:

@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -20,7 +20,8 @@ from superloop.model.run import Run
 from superloop.model.secrets import Secret, Shape, in_order, secrets_in, secrets_of_key
 from superloop.process import variables
 from superloop.process.disk import write_atomically
-from superloop.workspace import copies, key_files
+from superloop.workspace import copies, key_files, text_search
+from superloop.workspace.git import Git, GitFailed
 
 SHORTEST_TOKEN = 20
 """In a URL, a user name of this length is taken for a token."""
@@ -30,16 +31,15 @@ AGENT_SETTINGS = (".mcp.json", ".claude/settings.local.json", ".gemini/settings.
 
 def of_run(run: Run) -> list[Secret]:
     passed = variables.read(run.placement.variables_file) | variables.of_run(run)
-    return in_order(
-        [
-            *secrets_in(passed),
-            *of_files(run),
-            *_remembered(run),
-            *_of_config(run),
-            *_of_target(run),
-            *secrets_in(os.environ, by_looks=False),
-        ]
-    )
+    found = [
+        *secrets_in(passed),
+        *of_files(run),
+        *_remembered(run),
+        *_of_config(run),
+        *_of_target(run),
+        *secrets_in(os.environ, by_looks=False),
+    ]
+    return [_as_the_project_has_it(run, secret) for secret in in_order(found)]
 
 
 def of_files(run: Run) -> list[Secret]:
@@ -61,6 +61,17 @@ def remember(run: Run, secrets: Iterable[Secret]) -> None:
     if new := [secret for secret in secrets if secret not in known]:
         rows = [astuple(secret) for secret in [*known, *new]]
         write_atomically(_file(run), json.dumps(rows).encode(), private=True, sync=True)
+
+
+def _as_the_project_has_it(run: Run, secret: Secret) -> Secret:
+    """A word that the project itself uses, such as its own name, is left as it is in answers."""
+    if secret.shape is not Shape.WORD or not run.work.base:
+        return secret
+    history = _home(run).work(run.id) / "git"
+    with suppress(GitFailed):
+        if history.is_dir() and text_search.holds(Git(history, git_dir=history), run.work.base, secret.text):
+            return replace(secret, shape=Shape.COMMON)
+    return secret
 
 
 def _remembered(run: Run) -> list[Secret]:

@@ -15,7 +15,7 @@ from superloop.model.run import Run
 from superloop.model.secrets import Secret, hidden
 from superloop.model.text import listing, printable
 from superloop.process.disk import is_beyond_link
-from superloop.workspace import file_state, filters, known_secrets
+from superloop.workspace import file_state, filters, known_secrets, text_search
 from superloop.workspace.git import Git, GitFailed
 
 CHUNK_BYTES = 1 << 20
@@ -25,7 +25,6 @@ BATCH_BYTES = 32 << 20
 class Leaks:
     def __init__(self, git: Git, run: Run) -> None:
         self._git, self._run = git, run
-        self._in_base: dict[tuple[str, str], bool] = {}
         self.withheld: dict[str, list[str]] = {}
         """The files that have been withheld, each with the names of the secrets that it holds."""
         self.in_messages: list[str] = []
@@ -122,12 +121,8 @@ class Leaks:
     def _base_has(self, secret: Secret) -> bool:
         """The work that a revision starts from counts as its base, since the target has that already."""
         work = self._run.work
-        for commit in filter(None, [work.base, work.round_start]):
-            if (commit, secret.text) not in self._in_base:
-                self._in_base[commit, secret.text] = _holds(self._git, commit, secret.text)
-            if self._in_base[commit, secret.text]:
-                return True
-        return False
+        commits = filter(None, [work.base, work.round_start])
+        return any(text_search.holds(self._git, commit, secret.text) for commit in commits)
 
     def _chunks(self, path: Path) -> Iterator[bytes]:
         """Yields a file in pieces that overlap, so that no secret is cut in two."""
@@ -142,16 +137,6 @@ class Leaks:
                 while chunk := stream.read(CHUNK_BYTES):
                     last = last[-overlap:] + (chunk.replace(b"\0", b"") if is_utf_16 else chunk)
                     yield last
-
-
-def _holds(git: Git, commit: str, text: str) -> bool:
-    """The text goes through stdin, because every user can read a process's arguments."""
-    search = "grep", "--quiet", "--text", "--fixed-strings", "--no-recurse-submodules", "-f", "-"
-    lines = text.split("\n")
-    middle_line = lines[len(lines) // 2]  # git searches line by line, and a key's first line is any key's
-    if middle_line and git.maybe(*search, commit, "--", stdin=f"{middle_line}\n") is not None:
-        return True
-    return text in git("ls-tree", "-r", "-z", "--name-only", commit)
 
 
 def _batches(git: Git, ids: str) -> Iterator[str]:

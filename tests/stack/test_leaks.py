@@ -149,6 +149,13 @@ def test_an_ordinary_word_or_a_value_that_the_base_has_is_no_strike(idle, repo, 
     assert repo.changed("main", run.work.branch) == {"done", "fixture.txt"}
 
 
+def test_a_password_that_is_a_word_of_the_projects_is_left_in_answers(idle, repo, script):
+    repo.commit({"README": "This is shopfront."})
+    repo.write({".env": "SALT=shopfront\nDB_PASSWORD=swordfish\n"})
+    run = idle.complete(repo, script("touch done; echo 'shopfront uses swordfish'"), check=DONE, **KNOWS)
+    assert run.result.answer == "shopfront uses ***"
+
+
 def test_a_key_is_still_known_after_the_user_has_replaced_it(idle, repo, script):
     agent = script(f"attempt 1 && echo A=1 > {repo}/.env; cp .env done")
     run = idle.complete(repo, agent, check=DONE, **KNOWS)
