@@ -87,7 +87,9 @@ class RepositoryConfig:
         for key, (rule, value) in asked.items():
             allowed = current.get(key, unset.get(key))
             if not rule.permits(value, allowed):
-                limit = "the default" if allowed is None else f"{_shown(allowed)}, which holds without it"
+                limit = (
+                    "the default" if allowed is None else f"your setting or the default ({_shown(allowed)})"
+                )
                 raise self._refusal(key, f"= {_shown(value)} is looser than {limit}")
             table = values
             for name in key[:-1]:

@@ -58,24 +58,25 @@ def copy_in(git: Git, target: Target, names: list[str]) -> list[str]:
 
     def untracked(candidates: Iterable[str]) -> Iterator[str]:
         for name in candidates:
-            if name in folders and (root / name).is_dir():
+            if name in folders and (root / name).is_dir() and (name in names or is_inside(target, name)):
                 yield from untracked(f"{name}/{child}" for child in os.listdir(root / name))
             elif name not in tracked and (root / name).exists():
                 yield name
 
-    copied, here = [], git.folder.resolve()
+    copied, named, here = [], set(names), git.folder.resolve()
     for name in sorted(set(untracked(names))):
         copy = (here / name).parent.resolve() / PurePath(name).name
         # A tracked link may lead out of the checkout, to the user's own file.
         is_ours = copy.is_relative_to(here.parent if name.startswith("../") else here)
         if is_ours and not os.path.lexists(copy):
-            _copy(git, root / name, copy)
+            # Only a link that was itself named is followed out of the project.
+            _copy(git, root / name, copy, follows=name in named or is_inside(target, name))
             _repoint_links(copy, root, here)
             copied.append(os.path.relpath(copy, here))
     return [name for name in copied if not name.startswith("../")]
 
 
-def _copy(git: Git, original: Path, copy: Path) -> None:
+def _copy(git: Git, original: Path, copy: Path, *, follows: bool) -> None:
     """The links inside a folder stay links, as those of `node_modules/.bin` must."""
 
     def skipped(folder: str, names: list[str]) -> list[str]:
@@ -83,7 +84,9 @@ def _copy(git: Git, original: Path, copy: Path) -> None:
         return [".git"]
 
     copy.parent.mkdir(parents=True, exist_ok=True)
-    if original.is_dir():
+    if original.is_symlink() and not follows:
+        copy.symlink_to(original.readlink())
+    elif original.is_dir():
         shutil.copytree(original, copy, symlinks=True, ignore=skipped)
     elif original.is_file():
         shutil.copy2(original, copy)

@@ -12,6 +12,7 @@ from superloop.config.load import node_config, run_settings
 from superloop.engine.submit.drafter import Drafter
 from superloop.model.errors import BadInput
 from superloop.workspace import copies
+from superloop.workspace.git import Git
 
 
 @pytest.fixture
@@ -132,7 +133,7 @@ def test_a_batch_is_held_to_the_same_rules(home, repo):
     repo.write({"superloop.toml": "max-cost = 1000"})
     home.config.write_text("max-cost = 1")
     batch = io.BytesIO(json.dumps([{"goal": "Go", "target": str(repo)}]).encode())
-    with pytest.raises(BadInput, match="max-cost = 1000 is looser than 1,"):
+    with pytest.raises(BadInput, match=r"max-cost = 1000 is looser than .*\(1\)"):
         read_batch(batch, home, Caller.this_process())
 
 
@@ -168,6 +169,18 @@ def test_only_the_users_own_copy_follows_a_link_that_appears_later(draft, repo):
     (repo.path / ".env").unlink()
     (repo.path / ".env").symlink_to("../private/key")
     assert copied() == [[], [".env"]]
+
+
+def test_a_link_inside_a_copied_folder_brings_nothing_from_outside(draft, repo, tmp_path):
+    repo.commit({"src/app": ""})
+    checkout = repo.clone(tmp_path / "elsewhere/checkout")
+    repo.write({"src/local": "ours"})
+    (repo.path / "src/keys").symlink_to("../../private")
+    drafted = draft('copy = "src"')
+    target = drafted.start.target
+    copies.copy_in(Git(checkout.path), target, copies.of_settings(target, drafted.settings))
+    assert (checkout.path / "src/local").read_text() == "ours"
+    assert not (checkout.path / "src/keys/key").exists()
 
 
 @pytest.mark.parametrize(
