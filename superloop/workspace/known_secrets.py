@@ -39,7 +39,7 @@ def of_run(run: Run) -> list[Secret]:
         *_of_target(run),
         *secrets_in(os.environ, by_looks=False),
     ]
-    return [_as_the_project_has_it(run, secret) for secret in in_order(found)]
+    return _sparing_the_projects_words(run, in_order(found))
 
 
 def of_files(run: Run) -> list[Secret]:
@@ -63,15 +63,14 @@ def remember(run: Run, secrets: Iterable[Secret]) -> None:
         write_atomically(_file(run), json.dumps(rows).encode(), private=True, sync=True)
 
 
-def _as_the_project_has_it(run: Run, secret: Secret) -> Secret:
-    """A word that the project itself uses, such as its own name, is left as it is in answers."""
-    if secret.shape is not Shape.WORD or not run.work.base:
-        return secret
-    history = _home(run).work(run.id) / "git"
-    with suppress(GitFailed):
-        if history.is_dir() and text_search.holds(Git(history, git_dir=history), run.work.base, secret.text):
-            return replace(secret, shape=Shape.COMMON)
-    return secret
+def _sparing_the_projects_words(run: Run, secrets: list[Secret]) -> list[Secret]:
+    """A password may be a word that the project itself uses, such as its name. That stays in answers."""
+    words = {secret.text for secret in secrets if secret.shape is Shape.WORD}
+    history, used = _home(run).work(run.id) / "git", set()
+    if words and run.work.base and history.is_dir():
+        with suppress(GitFailed):
+            used = text_search.held_by(Git(history, git_dir=history), run.work.base, words)
+    return [replace(secret, shape=Shape.COMMON) if secret.text in used else secret for secret in secrets]
 
 
 def _remembered(run: Run) -> list[Secret]:

@@ -112,17 +112,11 @@ class Leaks:
 
     def _names_in(self, contents: Iterable[bytes]) -> list[str]:
         found = {each for content in contents for each in self.secrets if each.is_leaked_by(content)}
-        names: set[str] = set()
-        for secret in found:
-            if secret.name not in names and not self._base_has(secret):
-                names.add(secret.name)
-        return sorted(names)
-
-    def _base_has(self, secret: Secret) -> bool:
-        """The work that a revision starts from counts as its base, since the target has that already."""
-        work = self._run.work
-        commits = filter(None, [work.base, work.round_start])
-        return any(text_search.holds(self._git, commit, secret.text) for commit in commits)
+        # The work that a revision starts from counts as its base, since the target has that already.
+        for commit in filter(None, [self._run.work.base, self._run.work.round_start]):
+            old = text_search.held_by(self._git, commit, {secret.text for secret in found})
+            found = {secret for secret in found if secret.text not in old}
+        return sorted({secret.name for secret in found})
 
     def _chunks(self, path: Path) -> Iterator[bytes]:
         """Yields a file in pieces that overlap, so that no secret is cut in two."""
