@@ -358,3 +358,12 @@ def test_a_run_that_could_get_no_pull_request_is_refused_at_once(team, prepare, 
             "start", "Go", "-d", team.repo, "--adapter-command", "true", "--pr", *options, code=2
         ).stderr
     )
+
+
+def test_a_commit_is_not_pushed_to_the_forge_if_its_secret_has_become_known(team, monkeypatch):
+    run = team.node.work_off(team.start("echo dummy-4eC39HqL > done"))
+    monkeypatch.setenv("APP_SECRET", "dummy-4eC39HqL")
+    team.settle(waits=True)
+    assert (run.status, team.forge.pulls()) == (Status.COMPLETED, [])
+    assert "holds a secret (APP_SECRET)" in str(team.node.engine.tracking.problems())
+    assert run.id not in team.colleague.git("ls-remote", "origin")

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from superloop.model.status import Status
+from tests.harness import shapes
 from tests.harness.family import planning, start_plan
 from tests.harness.repo import GIT_ENV
 from tests.harness.script import say
@@ -219,3 +220,16 @@ def test_a_record_that_is_kept_by_hand_is_masked(idle, repo):
     idle.cli("state", "checkpoint", "--summary", f"Used {COPIED} and {PASSED}", **shell)
     (state,) = repo.path.glob(".agent-tasks/*/state.json")
     assert json.loads(state.read_text())["checkpoints"][-1]["summary"] == "Used *** and ***"
+
+
+@pytest.mark.parametrize(
+    ("shape", "file", "counted"),
+    [("lfs", "app/edit.big", ["strike", "success"]), ("crypt", "app/edit.secret", ["success"])],
+)
+def test_a_secret_may_be_in_an_encrypted_file_but_not_in_lfs(idle, script, tmp_path, shape, file, counted):
+    shaped = shapes.build(tmp_path, {shape})
+    agent = script(f"touch done; attempt 1 && echo $DEPLOY_TOKEN > {file} || echo fine > {file}")
+    run = idle.complete(shaped.target, agent, check=DONE, pass_env=["DEPLOY_TOKEN"])
+    assert (idle.counted(run), shaped.repo.changed("main", run.work.branch)) == (counted, {"done", file})
+    in_lfs = [each.read_bytes() for each in shaped.repo.path.glob(".git/lfs/objects/*/*/*")]
+    assert not SECRETS.search(b"".join([objects_of(shaped.repo), *in_lfs]))
