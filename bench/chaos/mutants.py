@@ -91,7 +91,7 @@ MUTANTS = {
         2,
         [
             (
-                "engine/gate/shell.py",
+                "checks/shell.py",
                 '{"visits": visits}',
                 '{} if self.starts is None else {"exit_code": 0}',
             ),

@@ -6,7 +6,7 @@ from superloop.model.delivery import DeliveryState
 from superloop.store.feed import START, Entry
 from superloop.store.runs import only_readable
 
-SETTLED = (DeliveryState.MERGED, DeliveryState.SUPERSEDED, DeliveryState.BRANCH_GONE)
+SETTLED = (DeliveryState.MERGED, DeliveryState.REVERTED, DeliveryState.SUPERSEDED, DeliveryState.BRANCH_GONE)
 MOST_COMPARED = 200
 
 

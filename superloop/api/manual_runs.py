@@ -10,7 +10,9 @@ from superloop.api.masking import Public
 from superloop.api.session import Session
 from superloop.api.submitting import draft
 from superloop.engine.calls.prompts import for_successor
+from superloop.engine.control import hand_kept
 from superloop.engine.submit.runs import new_run, store
+from superloop.model.checks import CheckReport
 from superloop.model.errors import BadInput, Problem
 from superloop.model.record import Begin, Entry
 from superloop.model.secrets import Secret, by_name, hidden, hidden_in_json, in_order, secrets_in
@@ -18,11 +20,10 @@ from superloop.model.settings import DEFAULT_WORKFLOW
 from superloop.model.status import Status
 from superloop.model.text import listing, masked, one_line
 from superloop.record import manual
-from superloop.record.checks import run_checks
 from superloop.record.inbox import ENTRY
 from superloop.record.manual import ManualRun
 from superloop.record.owner import Owner
-from superloop.workspace import fingerprints, key_files
+from superloop.workspace import key_files
 
 INDEX = "kept"
 """This file of the home lists every folder with such a run."""
@@ -47,13 +48,16 @@ def begin(
         id=secrets.token_hex(4), name=name, goal=goal.strip(), checks=checks, created_at=entry.time
     )
     new.owner, new.unattended = Owner.of_this_command(), unattended
-    new.failed_at_first = any(not result.missing for result in run_checks(new, folder).failed)
+    with hand_kept.callers_shell(new, folder, _secrets(session, folder)) as (shell, exec_env):
+        baseline = hand_kept.measure_baseline(shell, exec_env)
+    new.failed_at_first = any(not result.missing for result in baseline.failed)
     new.goal = by_name(new.goal, _secrets(session, folder))
     new.add(_masked(entry, _secrets(session, folder)))
     if unattended:
         _register(session, new)
     else:
         manual.create(folder, new)
+    hand_kept.store_baseline(folder / manual.TASKS / new.id, baseline)
     with suppress(OSError), (session.home.folder(".") / INDEX).open("ab") as index:
         os.fchmod(index.fileno(), 0o600)
         index.write(os.fsencode(folder) + b"\0")  # for `resume-scan --all`; a sandbox may forbid it
@@ -61,14 +65,15 @@ def begin(
 
 
 def add(session: Session, name: str | None, entry: Entry, status: Status | None, claim: str) -> str:
-    place, tampered = manual.find(session.caller.folder, name), []
+    place, report = manual.find(session.caller.folder, name), CheckReport(commit="", results=[])
     known = _secrets(session, place.parent.parent)
     entry, claim = _masked(entry, known), hidden(claim, known)
     if status is Status.COMPLETED:
         claimed, root = _require_open(manual.read(place)), place.parent.parent
-        if not (report := run_checks(claimed, root)).passed:
+        with hand_kept.callers_shell(claimed, root, known) as (shell, exec_env):
+            report = hand_kept.verdict(shell, exec_env, place)
+        if not report.passed:
             raise Problem(f"--status COMPLETED is refused, and nothing was recorded. {report.complaint}")
-        tampered = fingerprints.changed_files(place / fingerprints.FILE, root, claimed.checks)
     with manual.changing(place) as found:
         _require_open(found)
         found.owner, was_stuck = Owner.of_this_command(), found.is_stuck
@@ -77,14 +82,18 @@ def add(session: Session, name: str | None, entry: Entry, status: Status | None,
             found.status, found.claim = status, one_line(claim, 2000)
             if was_stuck:
                 found.errors_in_a_row = 0
-            found.evidence = found.evidence_once_passed(tampered) if status is Status.COMPLETED else None
+            found.evidence = found.evidence_once_passed(report) if status is Status.COMPLETED else None
         elif found.is_stuck != was_stuck:
             found.status = Status.BLOCKED if found.is_stuck else Status.IN_PROGRESS
     if not status:
         return said
     state = f"Run {found.id} is {found.status}" + (f" ({found.evidence})." if found.evidence else ".")
-    if tampered and found.checks:
-        state += f" Its checks are no evidence, because guarded files changed: {listing(tampered)}."
+    if report.guarded and report.guarded.files:
+        state += (
+            f" Its checks are no evidence, because guarded files changed: {listing(report.guarded.files)}."
+        )
+    elif report.guarded:
+        state += f" Its checks are no evidence. {report.guarded.what}"
     return state
 
 

@@ -36,8 +36,8 @@ def merge(
         try:
             return _merged(queue, run)
         except NeedsUpdate as error:
-            mend = f" `superloop update {run.id}` mends that." if into in (None, run.target.branch) else ""
-            raise NeedsUpdate(f"{error} Nothing was changed.{mend}") from None
+            fix = f" `superloop update {run.id}` fixes that." if into in (None, run.target.branch) else ""
+            raise NeedsUpdate(f"{error} Nothing was changed.{fix}") from None
         except MergeRefused as error:
             raise MergeRefused(f"{error} Nothing was changed.") from None
 
@@ -59,7 +59,7 @@ def merge_all(
     waiting = needs.in_order(session.engine, members)
     if batch:
         waiting = [run for run in waiting if not run.is_done or run.has_branch_with_work]
-    with _queue(session, len(waiting), MergeOptions(into, squash, message)) as queue:
+    with _queue(session, len(waiting), MergeOptions(into, squash, message, by_name=not batch)) as queue:
         for may_update in (False, True) if update else (False,):
             unmerged: list[Run] = []
             for run in waiting:

@@ -48,7 +48,7 @@ def merge(session: Session, names: list[str], batch: str | None, options: dict[s
         runs = [*only_readable(engine.runs.many(engine.batches.run_ids(batch)))]
     else:
         runs = [*map(session.find, names)]
-    if len(names) == 1 and not runs[0].is_done:
+    if len(names) == 1 and not runs[0].has_passed:
         raise WrongState(f"Run {runs[0].id} is {runs[0].status}. Only a COMPLETED or accepted run is merged.")
     return _start(session, runs, kind="merge", batch=batch, options=options)
 

@@ -91,7 +91,7 @@ def accept(session: Session, name: str) -> RunRow:
     """Returns when the run is complete, or at once if that is for another node to do."""
     engine, run = session.engine, session.find(name)
     if run.status.final:
-        accept_ended(engine, run)
+        accept_ended(engine, run, session.inform)
     else:
         accept_blocked(engine, run)
         _stop_all(engine, [run], Stop.PAUSE)  # this gets it a job, even with no worker free

@@ -191,12 +191,16 @@ class Result(Verb, frozen=True):
 
 
 class Clean(Verb, frozen=True):
-    """Removes an ended run's workspace. Unpublished work stays."""
+    """Removes an ended run's workspace. The last copy of any work stays."""
 
+    force: bool = Field(default=False, description="Also remove work of which there is no other copy.")
     merged: bool = Field(default=False, description="Also delete its branch, if that is merged.")
 
     def apply(self, session: Session, run: str) -> str:
-        for each in [*finishing.clean(session, [run], records=False, dry_run=False, merged=self.merged)]:
+        cleaned = finishing.clean(
+            session, [run], records=False, dry_run=False, merged=self.merged, force=self.force
+        )
+        for each in [*cleaned]:
             if each.kept_because:
                 raise Problem(f"Something of run {run} is kept, because {each.kept_because}.")
         return run

@@ -10,8 +10,10 @@ from threading import Thread
 
 from superloop.config.privacy import close_to_others
 from superloop.engine.control import clean
+from superloop.engine.control.holdings import Holdings
+from superloop.engine.control.run_lock import locked
 from superloop.engine.engine import Engine
-from superloop.engine.gate.shared_start import MOST_AGE
+from superloop.engine.steps.shared_baseline import MAX_AGE
 from superloop.model.errors import Problem
 from superloop.model.run import Run
 from superloop.process import disk
@@ -75,11 +77,13 @@ class Janitor:
                 run for run in only_readable(engine.runs.newest()) if run.placement.node == engine.home.node
             )
             self._ended_at, self._listed_at = {run.id: run.ended_at for run in own if run.ended_at}, now
-        for run_id in [key for key, ended_at in self._ended_at.items() if ended_at < now - keep]:
-            run = engine.runs.get_if_readable(run_id)
-            if run and not clean.reason_to_keep(engine, run, records=True):
+        old = [key for key, ended_at in self._ended_at.items() if ended_at < now - keep]
+        runs = [*only_readable(engine.runs.many(old))]
+        reasons = clean.reasons_to_keep(engine, runs, records=True)
+        for run in runs:
+            del self._ended_at[run.id]  # a run that is kept is looked at again after the next listing
+            if run.id not in reasons:
                 clean.remove(engine, run, records=True)
-                del self._ended_at[run_id]
 
     def _remove_old_workspaces(self, engine: Engine) -> None:
         """Removes the oldest workspaces beyond `keep-workspaces-mb`. The newest stays whatever its size."""
@@ -101,10 +105,11 @@ class Janitor:
         if run.parent and engine.runs.is_unfinished(run.parent):
             return
         self._workspaces[run.id], workspace = None, engine.workspace(run)
-        if not (clean.unpublished(engine, run) or (workspace.exists and workspace.left_out())):
-            workspace.invalidate()
-            for each in workspace.folder.iterdir():
-                disk.remove(each)
+        with Holdings(engine) as holdings, locked(engine, run, log.info):
+            if not holdings.last_copy(run, with_refs=False):
+                workspace.invalidate()
+                for each in workspace.folder.iterdir():
+                    disk.remove(each)
 
 
 def _may_go(engine: Engine, run: Run) -> bool:
@@ -126,7 +131,7 @@ def _size(folder: Path) -> int:
 def _remove_old_starts(engine: Engine) -> None:
     for file in (engine.home.path / "starts").glob("*"):
         with suppress(FileNotFoundError):  # a job has just removed it
-            if time.time() - file.stat().st_mtime > min(MOST_AGE, engine.config.keep_runs or MOST_AGE):
+            if time.time() - file.stat().st_mtime > min(MAX_AGE, engine.config.keep_runs or MAX_AGE):
                 file.unlink()
 
 

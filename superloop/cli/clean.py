@@ -14,13 +14,19 @@ def command(
     names: Annotated[Many, Argument(metavar="[RUN]...", help="By default, every ended run.")] = None,
     records: Annotated[bool, Option("--records", help="Remove their records and run folders too.")] = False,
     merged: Annotated[bool, Option("--merged", help="Remove their merged branches too.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Also remove work of which there is no other copy.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     verb = "Would remove" if dry_run else "Removed"
     what = "workspace and records" if records else "workspace"
     run = None
     with Session(inform=inform) as session:
-        for run in finishing.clean(session, names or [], records=records, dry_run=dry_run, merged=merged):
+        cleaned = finishing.clean(
+            session, names or [], records=records, dry_run=dry_run, merged=merged, force=force
+        )
+        for run in cleaned:
             if run.kept_because:
                 show(f"Kept {run.branch or run.id}: {run.kept_because}.")
             elif run.branch:

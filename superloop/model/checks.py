@@ -101,30 +101,57 @@ class CheckResult(StoredValue, frozen=True):
 
 
 class Guarded(StoredValue, frozen=True):
-    """Changes to tests, or to their configuration, that the work's pass rests on."""
+    """Changes that someone other than their author must accept, such as weakened tests."""
 
     files: list[str]
     diff: str
     finding: str
     protected: bool
-    """True if `--protect` names one of the files, so that only a person can accept the change."""
+    """True if only a person can accept the change, as when `--protect` names one of the files."""
     users_checks_hold: bool = False
     """True if only a check that an agent proposed needs the change."""
     tests: list[str] = []
     """The tests that no longer run, although no guarded file is the cause; or the command that ran them."""
     needed_by: list[str] | None = None
     """The commands that need the change, or None if that could not be tried."""
+    dropped: list[str] = []
+    """The files in which the work has lost changes that a merge brought."""
+    without: str | None = None
+    """A git tree in which `files` are as they would be without the change."""
+
+    @property
+    def test_names(self) -> list[str]:
+        return [*self.files, *self.tests]
 
     @property
     def names(self) -> list[str]:
         """What `--may-edit` must name to accept the change."""
-        return [*self.files, *self.tests]
+        return [*dict.fromkeys([*self.test_names, *self.dropped])]
+
+    @property
+    def what(self) -> str:
+        if self.files:
+            return f"The work changes guarded files: {listing(self.files)}. {self.finding}"
+        return f"The work loses tests. {self.finding}" if self.tests else self.finding
 
     @property
     def why(self) -> str:
-        what = f"changes guarded files: {listing(self.files)}" if self.files else "loses tests"
-        mend = "Put them back, and mend the work itself. If the goal needs the change, say why."
-        return f"The work {what}. {self.finding}\n\n{mend}\n\n{self.diff}"
+        advice = "Put them back, and fix the work itself. If the goal needs the change, say why."
+        return f"{self.what}\n\n{advice}\n\n{self.diff}"
+
+    def joined(self, other: "Guarded") -> Self:
+        needed_by = None if self.needed_by is None else [*self.needed_by, *(other.needed_by or [])]
+        both = {
+            "files": [*self.files, *other.files],
+            "tests": [*self.tests, *other.tests],
+            "dropped": [*self.dropped, *other.dropped],
+            "diff": "\n".join(filter(None, [self.diff, other.diff])),
+            "finding": f"{self.finding} {other.finding}",
+            "protected": self.protected or other.protected,
+            "users_checks_hold": self.users_checks_hold and other.users_checks_hold,
+            "needed_by": needed_by,
+        }
+        return self.model_copy(update=both)
 
 
 class CheckReport(StoredValue, frozen=True):
@@ -171,6 +198,11 @@ class CheckReport(StoredValue, frozen=True):
 
     def objecting(self, objections: list[str]) -> Self:
         return self.model_copy(update={"objections": [*self.objections, *objections]})
+
+    def also_guarding(self, change: Guarded | None) -> Self:
+        if change is None:
+            return self
+        return self.model_copy(update={"guarded": self.guarded.joined(change) if self.guarded else change})
 
     def count(self, *changes: Change) -> int:
         return sum(result.tests.count(*changes) for result in self.results if result.tests)

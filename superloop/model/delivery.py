@@ -8,8 +8,10 @@ from superloop.model.stored import StoredValue
 class DeliveryState(StrEnum):
     READY = auto()
     CONFLICTS = auto()
-    """It cannot be merged as it is, and `update` is the mend."""
+    """It cannot be merged as it is, and `update` fixes that."""
     MERGED = auto()
+    REVERTED = auto()
+    """It was merged, and then reverted or reset away. Only a merge that names the run brings it back."""
     SUPERSEDED = auto()
     BRANCH_GONE = auto()
     UNKNOWN = auto()

@@ -115,14 +115,18 @@ class Guard:
             return False
         return len(SKIPS.findall(self.after(file))) > len(SKIPS.findall(self.before(file)))
 
+    def alters_protected(self, file: str) -> bool:
+        """Returns True if `--protect` names a file that was there, unless that is a test that only grew."""
+        if not (file in self.at_start and matches(file, self.protect)):
+            return False
+        return not (self.is_test(file) and _keeps_lines(self.before(file), self.after(file)))
+
     def only_adds(self, file: str) -> bool:
         """Returns True if inline tests or fixtures have only gained lines."""
         old = self.with_old_tests(file)
         if old is None and (self.is_test(file) or matches(file, self.protect) or not _looks_expected(file)):
             return False
-        lines = iter(self.after(file).splitlines())
-        is_kept = all(line in lines for line in (old or self.before(file)).splitlines())
-        return is_kept and not _names(self._compared, file)
+        return _keeps_lines(old or self.before(file), self.after(file)) and not _names(self._compared, file)
 
     def changes(self, changed: list[str]) -> tuple[list[str], list[str]]:
         """Returns the guarded files whose change could weaken a check, and the files to swap back.
@@ -188,6 +192,11 @@ class Guard:
         if words & {"npm", "yarn", "pnpm"}:
             recipes.append(str(runner_part("package.json", self.before("package.json"))))
         return [*self.commands, *recipes]
+
+
+def _keeps_lines(before: str, after: str) -> bool:
+    lines = iter(after.splitlines())
+    return all(line in lines for line in before.splitlines())
 
 
 def _looks_expected(file: str) -> bool:

@@ -12,6 +12,12 @@ SECRETS = (".env", ".env.*", ".netrc", ".pypirc", ".git-credentials", "id_rsa", 
 TEMPLATES = ("*.example", "*.sample", "*.template", "*.dist", "*.defaults", "*.schema", "*.test", "*.ci")
 
 
+def is_installed(name: str, exists: Callable[[str], bool]) -> bool:
+    """Returns True for what a package manager or a tool can make again. A folder's name ends in a slash."""
+    held = held_back_as(f"{name}file" if name.endswith("/") else name, exists)
+    return held is not None and not matches(PurePosixPath(held).name, SECRETS)
+
+
 def held_back_as(file: str, exists: Callable[[str], bool]) -> str | None:
     """Returns the file or folder that is held back, or None if the file is ordinary work."""
     path = PurePosixPath(file)

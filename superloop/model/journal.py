@@ -61,6 +61,8 @@ class Attempt(Stored):
     """The number of bytes that have been read from the file of the agent's record entries."""
     strayed: list[str] = []
     """The files that the attempt changed outside its role's scope."""
+    notes: int = 0
+    """The number of the user's notes that the agent was shown."""
 
 
 class Step(Stored):

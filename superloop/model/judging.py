@@ -91,6 +91,16 @@ def failed_for_sure(result: CheckResult) -> bool:
     return not result.passed and not (result.flaky and result.tests and not result.tests.count(*FAILING))
 
 
+def fails_only_as(report: CheckReport, other: CheckReport) -> bool:
+    """Returns True if a report shows no failure, and no lost test, beyond those of the other."""
+    return (
+        {result.command for result in report.failed} <= {result.command for result in other.failed}
+        and len(report.objections) <= len(other.objections)
+        and report.count(*FAILING) <= other.count(*FAILING)
+        and report.count(*LOST) <= other.count(*LOST)
+    )
+
+
 def gains(report: CheckReport, starts: Starts) -> set[str]:
     """Returns a token for each check and test that the work has mended, or none if it has broken any.
 

@@ -54,7 +54,7 @@ def evidence_lines(run: Run, evidence: Evidence) -> str:
     gate = run.result.gate
     lines = [f"Evidence: {evidence} ({EVIDENCE[evidence]})"]
     if gate and gate.commit in (run.work.commit, run.work.checked):
-        if changed := [name for each in (gate.guarded, gate.allowed) if each for name in each.names]:
+        if changed := [name for each in (gate.guarded, gate.allowed) if each for name in each.test_names]:
             lines.insert(0, f"Changed tests: {listing(changed)}")
         lines += [f"Check: {one_line(result.summary, 300)}" for result in gate.results]
         if gate.hidden_passed:

@@ -87,14 +87,23 @@ def _after_ending(run: Run, state: DeliveryState | None) -> list[NextStep]:
         return [NextStep("revise", run.id, " <FEEDBACK>", "ask for changes to its pull request")]
     if state is DeliveryState.MERGED:
         return [NextStep("clean", run.id, " --merged", "remove its branch and workspace")]
+    if state is DeliveryState.REVERTED and run.is_done:
+        return [
+            NextStep("merge", run.id, "", "merge it again"),
+            NextStep("revise", run.id, " <FEEDBACK>", "ask for changes"),
+        ]
+    if run.has_passed and not run.is_done:
+        return [NextStep("merge", run.id, "", "merge the candidate that had passed")]
     if not run.is_done:
         start = "without" if run.is_unpublished else "from"
         retry = NextStep("retry", run.id, "", f"start a new run {start} its work")
         can_accept = run.has_branch_with_work and state is not DeliveryState.BRANCH_GONE and not run.update
         return [retry, NextStep("accept", run.id, "", ACCEPT)] if can_accept else [retry]
     was_merged = state is DeliveryState.UNKNOWN and run.result.was_merged
-    if not run.has_branch_with_work or state is DeliveryState.BRANCH_GONE or was_merged:
+    if not run.has_branch_with_work or was_merged:
         return []
+    if state is DeliveryState.BRANCH_GONE:
+        return [NextStep("merge", run.id, "", "make its branch again, and merge it")]
     revise = NextStep("revise", run.id, " <FEEDBACK>", "ask for changes")
     if state is DeliveryState.CONFLICTS and run.target.branch:
         update = NextStep("update", run.id, "", f"bring it up to date with {run.target.branch}")

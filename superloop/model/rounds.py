@@ -26,6 +26,8 @@ class Round(StoredValue, frozen=True):
     """The forerunner's evidence. A merge that needs no agent keeps it, and none gains a stronger one."""
     old_base: str = ""
     old_tip: str = ""
+    reapplies: bool = False
+    """True if the base has reverted the work, so that git would take it for merged."""
     their_checks: list[str] = []
     """The checks of the merged runs that the work clashes with."""
     parents: list[str] = []

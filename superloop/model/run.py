@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel, Field, JsonValue
 
@@ -16,7 +17,7 @@ from superloop.model.lanes import MOVABLE, PINNED, Lane, node_queues, rank_of_ne
 from superloop.model.question import Question
 from superloop.model.record import AgentRecord
 from superloop.model.rounds import Round, RoundKind
-from superloop.model.run_parts import Placement, Result, Spending, Work
+from superloop.model.run_parts import FollowUp, Placement, Result, Spending, Work
 from superloop.model.settings import TOP_PRIORITY, StoredSettings
 from superloop.model.status import MOVES, Reason, Status
 from superloop.model.stored import Stored, StoredValue
@@ -84,6 +85,8 @@ class Run(Stored):
     manual_dir: Path | None = None
     """The folder in which an agent kept the record by hand, if the run began that way."""
     notes_heard: int = 0
+    """The number of the user's notes that an agent which could act on them has heard."""
+    follow_ups: list[FollowUp] = []
 
     def move(self, status: Status, wait: Wait | None = None) -> None:
         if status is not self.status and status not in MOVES[self.status]:
@@ -107,9 +110,12 @@ class Run(Stored):
         return None
 
     def refuse_if_child(self) -> None:
-        """Raises for a child, whose work reaches the user only through the run that a person started."""
-        if self.parent:
+        """Raises for a child, unless `merge` has given it a branch of its own."""
+        if self.parent and not self.work.branch:
             raise WrongState(f"Run {self.id} is a part of run {self.ancestors[0]}. Name that one.")
+
+    def with_settings(self, **changes: object) -> Self:
+        return self.model_copy(update={"settings": self.settings.model_copy(update=changes)})
 
     def transcript_of(self, step: Step, attempt: int | None = None) -> Path:
         """Returns the folder of an attempt at a step, by default the latest."""
@@ -155,6 +161,16 @@ class Run(Stored):
         return self.status is Status.COMPLETED or self.result.evidence is not None
 
     @property
+    def has_passed(self) -> bool:
+        """True if the run is done, or was cancelled with the work of a candidate that had passed."""
+        return self.is_done or self.result.candidates_evidence is not None
+
+    @property
+    def accepted_commit(self) -> str:
+        """The commit that the run's evidence is about."""
+        return self.result.accepted_tip or self.work.commit
+
+    @property
     def update(self) -> Round | None:
         return self.round if self.round and self.round.kind is RoundKind.UPDATE else None
 
@@ -179,6 +195,11 @@ class Run(Stored):
         """The checks of the latest gate that are not the user's."""
         own, gate = {*self.settings.check, *self.settings.setup}, self.result.gate
         return [result.command for result in gate.results if result.command not in own] if gate else []
+
+    @property
+    def checks(self) -> list[str]:
+        """All the visible checks that the work is held to."""
+        return [*dict.fromkeys([*self.settings.check, *self.proposed_checks])]
 
     @property
     def suites(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Defines the parts of a run: where it is, its commits, what it spends, and its result."""
 
+from enum import StrEnum, auto
 from pathlib import Path
 
 from superloop.model.agent import Usage
@@ -8,6 +9,13 @@ from superloop.model.delivery import MergeRecord
 from superloop.model.family import Conflict
 from superloop.model.status import Evidence
 from superloop.model.stored import Stored, StoredValue
+
+
+class FollowUp(StrEnum):
+    """What a person did too late for the workflow's own steps, so that more steps follow them."""
+
+    NOTES = auto()
+    EDITS = auto()
 
 
 class Backup(StoredValue, frozen=True):
@@ -78,6 +86,18 @@ class Work(Stored):
     """The files of that folder that have changed between a gate and the run's end."""
     waits: int = 0
     """The number of the run's jobs that have left it needing a person."""
+    base_before_merge: str | None = None
+    """What `base` was before an agent merged the base branch into the work."""
+    may_lose: list[str] = []
+    """The globs of the files in which a person has let the work lose changes that a merge brought."""
+    refused: list[str] = []
+    """The guarded files whose change a person has refused. The work may not change them again."""
+    refusing: Guarded | None = None
+    """The refused change, until a job has taken it out of the work."""
+    tree_left: str | None = None
+    """What the workspace held when the run began to wait."""
+    by_hand: str | None = None
+    """The latest commit that took in a person's edits."""
 
 
 class Spending(Stored):
@@ -110,7 +130,11 @@ class Result(Stored):
     spoke_in_json: bool = False
     """True if that answer was JSON for the workflow, and so no account for a person."""
     accepting: str | None = None
-    """The commit that a person has accepted, until the run has completed with it."""
+    """The commit or tree that a person has accepted, until the run has completed with it."""
+    accepted_tip: str | None = None
+    """The commit that the branch of an ended run was at when a person accepted it."""
+    candidates_evidence: Evidence | None = None
+    """The evidence of the candidate whose work a cancelled run has kept. A merge makes it the run's own."""
     excused: list[str] = []
     """The runs whose checks a person has allowed this work to break."""
     merge: MergeRecord | None = None
@@ -131,8 +155,10 @@ class Result(Stored):
     @property
     def accepted(self) -> list[Guarded]:
         """The changes to tests that a completed run rests on, which a person or a reviewer accepted."""
-        return [*filter(None, [self.gate.guarded, self.gate.allowed])] if self.gate and self.evidence else []
+        if not (self.gate and self.evidence):
+            return []
+        return [change for change in (self.gate.guarded, self.gate.allowed) if change and change.test_names]
 
     @property
     def changed_tests(self) -> list[str]:
-        return [name for change in self.accepted for name in change.names]
+        return [name for change in self.accepted for name in change.test_names]

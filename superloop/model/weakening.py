@@ -91,11 +91,12 @@ def with_other_losses(report: CheckReport, original: CheckReport, may_edit: Sequ
         names = names_to_accept(result)
         loss = Guarded(files=[], tests=names, diff="", finding=" ".join(result.lost), protected=False)
         if all(name in may_edit or glob.escape(name) in may_edit for name in names):
-            report = report.model_copy(update={"allowed": _joined(report.allowed, loss)})
+            allowed = report.allowed.joined(loss) if report.allowed else loss
+            report = report.model_copy(update={"allowed": allowed})
         elif result.tests.report_missing or result.tests.count(Change.NEWLY_SKIPPED, Change.NOT_RUN):
             report = report.objecting([*result.lost, "A test counts only when it is seen to pass."])
         else:
-            report = report.model_copy(update={"guarded": _joined(report.guarded, loss)})
+            report = report.also_guarding(loss)
     return report.model_copy(update={"guarded": None}) if report.objections else report
 
 
@@ -105,10 +106,3 @@ def names_to_accept(result: CheckResult) -> list[str]:
     if result.tests and len(names) == result.tests.count(*LOST) <= MOST_NAMED:
         return names
     return [result.command]
-
-
-def _joined(earlier: Guarded | None, loss: Guarded) -> Guarded:
-    if earlier is None:
-        return loss
-    finding, tests = f"{earlier.finding} {loss.finding}", [*earlier.tests, *loss.tests]
-    return earlier.model_copy(update={"finding": finding, "tests": tests, "users_checks_hold": False})

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO
 
 
-def try_lock(file: IO[str], mode: int = fcntl.LOCK_EX) -> bool:
+def try_lock(file: IO[str] | int, mode: int = fcntl.LOCK_EX) -> bool:
     try:
         fcntl.flock(file, mode | fcntl.LOCK_NB)
     except BlockingIOError:

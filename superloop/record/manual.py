@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from superloop.config.privacy import close_to_others
+from superloop.model.checks import CheckReport
 from superloop.model.errors import BadInput
 from superloop.model.record import AgentRecord
 from superloop.model.status import Evidence, Status
@@ -47,9 +48,9 @@ class ManualRun(AgentRecord):
         caller = Owner.of_this_command()
         return caller is not None and caller.pid == self.owner.pid
 
-    def evidence_once_passed(self, tampered: list[str]) -> Evidence:
-        """Returns what passing checks prove. If guarded files changed, that is only the agent's word."""
-        if tampered or not self.checks:
+    def evidence_once_passed(self, report: CheckReport) -> Evidence:
+        """Returns what passing checks prove. If tests were changed or lost, that is only the agent's word."""
+        if report.guarded or not self.checks:
             return Evidence.CLAIMED
         return Evidence.CHECKED if self.failed_at_first else Evidence.NO_REGRESSION
 

@@ -255,12 +255,15 @@ class Runs:
     def notes(self, run_id: str) -> list[str]:
         return list(self._redis.command("LRANGE", _key(run_id, ":notes"), 0, -1))
 
-    def add_note(self, run_id: str, note: str) -> None:
-        self._redis.command("RPUSH", _key(run_id, ":notes"), valid_note(note))
+    def add_note(self, run_id: str, note: str) -> bool:
+        """Returns False if the run has begun to complete, so that no agent would hear the note."""
+        return bool(self._redis.script("add_note", run_id, valid_note(note)))
 
     def ticket(self, run_id: str) -> int:
         """Returns the run's current token, which a claim must show."""
-        return int(self._redis.command("HGET", _key(run_id), "token"))
+        if (token := self._redis.command("HGET", _key(run_id), "token")) is None:
+            raise NotFound(f"There is no run {run_id}.")
+        return int(token)
 
     def claim(
         self,

@@ -15,6 +15,7 @@ from superloop.workflow.audit import AUDITOR
 from superloop.workflow.blame import ReplayFailed, place_among, place_of
 from superloop.workflow.evidence import Trace, evidence_of, what_is_lacking
 from superloop.workflow.flow import Flow, StepMismatch, Suspend, play
+from superloop.workflow.follow_up import follow_up
 from superloop.workflow.options import Options
 from superloop.workflow.requests import AskAgent, Complete, Fail, Instruction, Outcome, Request
 from superloop.workflow.role import Role
@@ -75,7 +76,7 @@ class Workflow:
         view = View()
         trace: list[tuple[Request, Step]] = []
         try:
-            outcome = play(self.body, Flow(run, journal, view, trace))
+            outcome = self._play(run, journal, view, trace)
         except Suspend as suspended:
             if self.folder:
                 self._require_sound(suspended, run, journal, trace)
@@ -102,6 +103,14 @@ class Workflow:
         detail = f"The workflow asked to complete without evidence for its final commit. {lack}"
         raise ReplayFailed(self._place_of_body() + detail)
 
+    def _play(self, run: Run, journal: Journal, view: View, trace: list[tuple[Request, Step]]) -> Outcome:
+        flow = Flow(run, journal, view, trace)
+        outcome = play(self.body, flow)
+        for number, kind in enumerate(run.follow_ups, 1):
+            if isinstance(outcome, Complete):
+                outcome = follow_up(flow, trace, kind, f"follow-up-{number}", outcome)
+        return outcome
+
     def _require_sound(self, suspended: Suspend, run: Run, journal: Journal, trace: Trace) -> None:
         """Looks for the mistakes that the tests of a built-in workflow rule out."""
         request, visited = suspended.instruction, {step.name for _, step in trace}
@@ -126,7 +135,7 @@ class Workflow:
 
     def _next_step(self, run: Run, journal: Journal) -> str:
         try:
-            play(self.body, Flow(run, journal, View(), []))
+            self._play(run, journal, View(), [])
         except Suspend as suspended:
             if isinstance(suspended.instruction, Request):
                 return suspended.instruction.name
@@ -142,5 +151,5 @@ class Workflow:
         """Returns as much as there is to show, even of a run that no longer replays."""
         view = View()
         with suppress(Suspend, StepMismatch, Exception):
-            self.body(Flow(run, journal, view, []))
+            self._play(run, journal, view, [])
         return view

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from superloop.model.hunks import Fate
 from superloop.model.run import Run
 from superloop.model.text import listing
-from superloop.workspace import merging
+from superloop.workspace import merging, survival
+from superloop.workspace.commits import Commits
 from superloop.workspace.git import Git
 from superloop.workspace.repository import has_commit, is_ancestor
 
@@ -18,27 +20,61 @@ class Candidate:
     """Says why the branch cannot be merged as it is."""
     foreign: list[str] = field(default_factory=list)
     """The commits that would come along, and are neither the run's work nor that of a run that it needs."""
+    reverted: bool = False
+    """True if the work was merged and then reverted, so that this merge would bring it back."""
 
 
 def examine(
     git: Git, lineage: list[Run], needs: Sequence[Run], tip: str, into: str, into_tip: str
 ) -> Candidate:
     """`lineage` ends with the run, whose branch is at `tip`. `needs` has every version of what it needs."""
-    run = lineage[-1]
-    if is_ancestor(git, tip, into_tip) or _merged_by_us(git, run, into_tip) == tip:
+    run, merge = lineage[-1], None
+    has_landed = is_ancestor(git, tip, into_tip) or _merged_by_us(git, run, into_tip) == tip
+    if not has_landed:
+        since = last_landed(git, lineage, tip, into_tip)
+        merge = merging.combine(git, into_tip, tip, since)
+        has_landed = merge.changes_nothing or merging.once_had(git, into_tip, since or run.work.base, tip)
+    # git takes reverted commits for merged, so their changes must be applied anew.
+    is_reverted = has_landed and is_undone(git, run, into_tip)
+    is_extended = len(lineage) > 1 or tip != run.work.commit
+    if is_reverted:
+        merge = merging.combine(git, into_tip, tip, run.work.base)
+    elif not has_landed and is_extended and (since := base_of_reverted_work(git, lineage, tip, into_tip)):
+        merge = merging.combine(git, into_tip, tip, since)
+    if merge is None or merge.changes_nothing or (has_landed and not is_reverted):
         return Candidate()
-    since = last_landed(git, lineage, tip, into_tip)
-    merge = merging.combine(git, into_tip, tip, since)
-    if merge.changes_nothing or merging.once_had(git, into_tip, since or run.work.base, tip):
-        return Candidate()
+
     foreign, obstacle = _foreign(git, run, needs, into_tip), None
     if merge.conflicts:
         obstacle = f"{run.work.branch} conflicts with {into} in {listing(merge.conflicts)}."
-    elif foreign and into == run.target.branch:
+    elif foreign and into == run.target.branch and not run.parent:  # a child starts from its parent's commits
         upstream = git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{into}@{{upstream}}")
         if dropped := _foreign(git, run, needs, into_tip, upstream or into_tip):
             obstacle = f"{run.work.branch} would bring back what {into} has dropped: {listing(dropped, 3)}."
-    return Candidate(merge.tree, obstacle, foreign)
+    return Candidate(merge.tree, obstacle, foreign, is_reverted)
+
+
+def is_undone(git: Git, run: Run, commit: str) -> bool:
+    """Returns True if `commit` has none of the run's changes: each hunk is as it was before the run."""
+    work, commits = run.work, Commits(git)
+    if not (has_commit(git, work.commit) and has_commit(git, work.base)):
+        return False
+    own = {*commits.changed_files(work.base, work.commit)}
+    if not own or not own.issubset(commits.changed_files(work.commit, commit)):  # this is the quick answer
+        return False
+    return all(each.fate is Fate.UNDONE for each in survival.changes(git, work.base, work.commit, commit))
+
+
+def base_of_reverted_work(git: Git, lineage: list[Run], tip: str, into_tip: str) -> str | None:
+    """If the branch at `tip` builds on work that was merged and then reverted, returns that work's base."""
+    origin = lineage[-1].work.origin
+    for run in lineage:
+        is_inherited = is_ancestor(git, run.work.commit, tip) and not is_ancestor(
+            git, run.work.commit, origin
+        )
+        if is_inherited and is_undone(git, run, into_tip) and was_merged(git, run, into_tip):
+            return run.work.base
+    return None
 
 
 def last_landed(git: Git, lineage: list[Run], tip: str, into_tip: str) -> str | None:

@@ -25,7 +25,8 @@ from superloop.workspace import (
     rewording,
 )
 from superloop.workspace.agent_git import AgentGit
-from superloop.workspace.excludes import exclude, literal
+from superloop.workspace.commits import Commits
+from superloop.workspace.excludes import exclude, exclude_files, literal
 from superloop.workspace.git import GitFailed, nul_joined
 from superloop.workspace.index import HIDDEN
 from superloop.workspace.repository import is_ancestor
@@ -107,11 +108,11 @@ class Clone(Workspace):
                 original, self.git.folder, placement.path, run.settings.check
             )
         self._copy_in()
-        if self._kept_its_files or self._unfinished():
+        if self._kept_its_files or self.unfinished():
             self.tree()  # so that the agent's changes are not taken for those of `--setup`
 
     def after_setup(self) -> str:
-        """Keeps what `--setup` made or changed out of the commits. A new folder is excluded as a whole."""
+        """Keeps what `--setup` made or changed out of the commits. Agents may add to its folders."""
         made = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
         notes = []
         if self._run.settings.setup:
@@ -124,7 +125,8 @@ class Clone(Workspace):
                 "-unormal",
                 "--ignore-submodules",
             )
-            self.keep_private([*self.git.names(*made), *(line[3:] for line in status if line[0] == "!")])
+            ignored = [line[3:] for line in status if line[0] == "!"]
+            self.keep_private([*self._files.untracked(), *ignored])
             for path in checkout.submodules(self.git):
                 inner = self.git.folder / path / ".git"
                 if inner.is_dir() and not is_beyond_link(self.git.folder, f"{path}/.git/info"):
@@ -147,7 +149,7 @@ class Clone(Workspace):
 
     def keep_private(self, files: list[str]) -> None:
         super().keep_private(files)
-        exclude(self.agents_git_dir, map(literal, files))
+        exclude_files(self.agents_git_dir, files)
 
     def before_call(self, *, writes: bool) -> str:
         if not self._agents.is_linked:
@@ -218,7 +220,7 @@ class Clone(Workspace):
 
     def put_back(self, source: str, files: Sequence[str]) -> bool:
         now = self.tree()
-        self._switch(now, self.mixed_tree(now, source, files))
+        self._switch(now, self.commits.mixed_tree(now, source, files))
         return True
 
     def checks_run_here(self, commit: str) -> bool:
@@ -251,6 +253,20 @@ class Clone(Workspace):
         self._switch(self.tree(), commit)
         self._point_at(commit)
         work.commit, work.changed = commit, self.tree_of(commit) != self.tree_of(work.base)
+
+    def edits_since(self, tree: str | None) -> list[str]:
+        """Lists the files that a person has committed here, or has changed since `tree` was stored."""
+        commit, head = self._run.work.commit, self._agents.head()
+        files = self.commits.changed_files(tree, self.tree_aside()) if tree else []
+        if head and head != commit:
+            files += Commits(self._agents.with_own_history).changed_files(commit, head)
+        return [*dict.fromkeys(files)]
+
+    def unfinished(self) -> str | None:
+        """Says which git operation was left half done here, if any."""
+        with suppress(GitFailed):
+            return self._agents.unfinished(self._run.work, self._agents.state())
+        return None
 
     def undeliverable(self) -> list[str]:
         worktrees = self._agents.worktrees()  # these are named as left out, if they hold work
@@ -292,7 +308,7 @@ class Clone(Workspace):
         self.disarm()
         if self.undeliverable() or self._agents.side_work():
             return "it has work that no branch of the target holds"
-        if self.tree_aside() != self.tree_of(work.commit) or self._unfinished():
+        if self.tree_aside() != self.tree_of(work.commit) or self.unfinished():
             return "it has changes that are not on its branch"
         if any(step.in_flight and step.attempts[-1].writes for step in journal.values()):
             return "its last call was never committed"
@@ -326,12 +342,9 @@ class Clone(Workspace):
 
     def _update_submodules(self, old: str, new: str) -> None:
         if (self.git.folder / ".gitmodules").exists():
-            checkout.update_submodules(self.git, self._run.target.location, self.changed_files(old, new))
-
-    def _unfinished(self) -> bool:
-        with suppress(GitFailed):
-            return bool(self._agents.unfinished(self._run.work, self._agents.state()))
-        return False
+            checkout.update_submodules(
+                self.git, self._run.target.location, self.commits.changed_files(old, new)
+            )
 
     def _parents_for(self, tree: str) -> list[str]:
         """Even where the agent's commits are dropped, what they merged of the base branch stays a parent."""

@@ -23,9 +23,8 @@ from superloop.workspace import credentials
 
 T = TypeVar("T")
 OLDEST = (2, 31)
-# No hook or monitor runs, no background process outlives a job, and mixed line ends stop nothing.
+# No monitor runs, no background process outlives a job, and mixed line ends stop nothing.
 SETTINGS = (
-    "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "gc.auto=0",
     "maintenance.auto=false",
@@ -95,6 +94,8 @@ class Git:
     guard: Guard | None = None
     sandbox: Sandbox | None = None
     """If there is one, git itself runs in it."""
+    hooks: Path = Path(os.devnull)
+    """The folder with the hooks that git runs. By default it runs none."""
 
     @classmethod
     def of_user(cls, folder: Path) -> Self:
@@ -193,7 +194,8 @@ class Git:
         return Output(stdout, said)
 
     def _start(self, args: Iterable[str | Path], stdin: int) -> subprocess.Popen[bytes]:
-        options: list[str | Path] = ["-C", self.folder, *(word for each in SETTINGS for word in ("-c", each))]
+        settings = f"core.hooksPath={self.hooks}", *SETTINGS
+        options: list[str | Path] = ["-C", self.folder, *(word for each in settings for word in ("-c", each))]
         if self.git_dir:
             options += ["--git-dir", self.git_dir]
         if self.git_dir not in (None, self.folder):

@@ -14,6 +14,7 @@ from superloop.model.target import Target
 from superloop.workspace import delivery
 from superloop.workspace.git import Git, GitFailed
 
+PLAINLY = ("--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
 STOPS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
@@ -40,7 +41,7 @@ def one_at_a_time(target: Target, locks: Path, on_wait: Callable[[], None]) -> I
 
 
 def refuse_if_dirty(target: Target, branch: str) -> None:
-    tree = _checked_out(target, branch)
+    tree = checked_out(target, branch)
     if tree and tree("status", "--porcelain", "--untracked-files=no"):
         raise MergeRefused(f"{tree.folder} has uncommitted changes. Commit or stash them.")
 
@@ -51,7 +52,7 @@ def fast_forward(git: Git, target: Target, branch: str, old: str, new: str) -> N
     ref = f"refs/heads/{branch}"
     moved = MergeRefused(f"{branch} has moved while the merge was being checked.")
     git("update-ref", "refs/heads/superloop-merged", new)
-    if not (tree := _checked_out(target, branch)):
+    if not (tree := checked_out(target, branch)):
         try:
             git.retrying(
                 lambda: delivery.push(git, target.location, f"{new}:{ref}", f"--force-with-lease={ref}:{old}")
@@ -68,7 +69,7 @@ def fast_forward(git: Git, target: Target, branch: str, old: str, new: str) -> N
         if tree("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [old, ref]:
             raise moved
         try:
-            tree("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", new)
+            tree("merge", "--quiet", "--ff-only", *PLAINLY, new)
         except GitFailed:
             # git writes the files before it moves the branch, which somebody may have locked.
             if tree.maybe("diff-index", "--cached", "--quiet", new, "--") is not None:
@@ -78,7 +79,7 @@ def fast_forward(git: Git, target: Target, branch: str, old: str, new: str) -> N
 
 def delete_branch(target: Target, branch: str, tip: str) -> None:
     ref = f"refs/heads/{branch}"
-    if tree := _checked_out(target, branch):
+    if tree := checked_out(target, branch):
         raise GitFailed(f"{branch} is checked out in {tree.folder}.")
     if not target.is_url:
         Git.of_user(Path(target.location))("update-ref", "-d", ref, tip)
@@ -99,7 +100,8 @@ def _uninterrupted() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _checked_out(target: Target, branch: str) -> Git | None:
+def checked_out(target: Target, branch: str) -> Git | None:
+    """Returns git for the user's folder that is on the branch, if there is one."""
     if target.is_url:
         return None
     git, ref = Git.of_user(Path(target.location)), f"refs/heads/{branch}"

@@ -8,8 +8,8 @@ from pathlib import Path
 from superloop.model.text import clip, plain
 from superloop.process.disk import write_atomically
 from superloop.workspace import repository
+from superloop.workspace.commits import DIFF_OPTIONS
 from superloop.workspace.git import Git, GitFailed, nul_joined, nul_split
-from superloop.workspace.workspace import DIFF_OPTIONS
 
 # Only the files that steer a merge are checked out, so its time does not grow with the repository.
 SETTINGS = {
@@ -31,8 +31,11 @@ class Merge:
     """True if our side had all of the other's changes already."""
 
 
-def combine(git: Git, ours: str, theirs: str, since: str | None = None) -> Merge:
-    """Merges what each side has changed since their merge base or, if it is given, since `since`."""
+def combine(git: Git, ours: str, theirs: str, since: str | None = None, marker_size: int = 0) -> Merge:
+    """Merges what each side has changed since their merge base or, if it is given, since `since`.
+
+    A `marker_size` overrules the length that the repository sets for conflict markers.
+    """
     assert git.git_dir
     if since:
         ours, theirs = (commit_of(git, f"{side}^{{tree}}", [since], side) for side in (ours, theirs))
@@ -41,6 +44,9 @@ def combine(git: Git, ours: str, theirs: str, since: str | None = None) -> Merge
         repository.derive(folder / ".git", git.git_dir)
         write_atomically(folder / ".git/info/sparse-checkout", b".gitattributes\n")
         write_atomically(folder / ".git/HEAD", f"{ours}\n".encode())
+        if marker_size:
+            with (folder / ".git/info/attributes").open("a") as attributes:
+                attributes.write(f"\n* conflict-marker-size={marker_size}\n")
         scratch = git.at(folder, folder / ".git").with_env(GIT_OBJECT_DIRECTORY=git.git_dir / "objects")
         sparse = [word for key, value in SETTINGS.items() for word in ("-c", f"{key}={value}")]
         scratch(*sparse, "read-tree", "--reset", "-u", "--no-recurse-submodules", ours)

@@ -10,9 +10,10 @@ from superloop.model.errors import BadInput, Problem, WrongState
 from superloop.model.run import Run
 from superloop.model.run_parts import Backup
 from superloop.model.target import Target
-from superloop.workspace import delivery, history, repository
+from superloop.workspace import delivery, history, lfs, repository
+from superloop.workspace.commits import DIFF
 from superloop.workspace.git import Git, GitFailed
-from superloop.workspace.workspace import DIFF, Workspace, file_changes
+from superloop.workspace.workspace import Workspace, file_changes
 
 
 @contextmanager
@@ -55,30 +56,32 @@ def _diff_so_far(run: Run, workspace: Workspace, options: tuple[str, ...], since
     return b""
 
 
-def work_to_take_over(run: Run) -> str | None:
-    """Returns the commit that an ended run's branch is at now, or None if the run left no work."""
-    tip = _branches(run).get(run.work.branch or "")
-    if not run.has_branch_with_work:
-        return None
-    if tip is None:
-        with mirror(run.target) as git:
-            merged = run.result.merge.commit if run.result.merge else None
-            tip = next(
-                (each for each in (run.work.commit, merged) if each and repository.has_commit(git, each)),
-                None,
+def fetch_work(git: Git, run: Run, workspace: Workspace) -> bool:
+    """Brings the run's commit into a mirror from wherever it is kept. Returns False if it is nowhere."""
+    commit = run.work.commit
+    if run.work.ref:
+        with suppress(GitFailed):
+            history.fetch_commit(git, run.target, commit, run.work.ref)
+    if not repository.has_commit(git, commit) and workspace.history.is_dir():
+        with suppress(GitFailed):
+            git.transfer(
+                "fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--", workspace.history, commit
             )
-    if tip is None:
-        raise WrongState(f"{run.work.branch} has been deleted, and the work of run {run.id} with it.")
-    return tip
+            lfs.bring(git, workspace.repo, commit)
+    return repository.has_commit(git, commit)
+
+
+def has_ref(run: Run, ref: str) -> bool:
+    return bool(Git(Path(os.sep), stall=60).transfer("ls-remote", "--", run.target.location, ref))
 
 
 def base_tip(run: Run) -> str:
-    if (commit := _branches(run).get(run.into or "")) is None:
+    if (commit := branches(run).get(run.into or "")) is None:
         raise WrongState(f"The target of run {run.id} has no branch {run.into} any more.")
     return commit
 
 
-def _branches(run: Run) -> dict[str, str]:
+def branches(run: Run) -> dict[str, str]:
     try:
         return delivery.branches_of(Git(Path(os.sep), stall=60), run.target.location)
     except GitFailed as error:

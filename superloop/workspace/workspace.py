@@ -23,20 +23,11 @@ from superloop.model.tracker_text import closing_nothing
 from superloop.process.disk import remove, write_atomically
 from superloop.process.sandbox.profile import Sandbox
 from superloop.workspace import checkout, confinement
-from superloop.workspace.excludes import exclude, literal
-from superloop.workspace.git import IDENTITY, Git, nul_joined
+from superloop.workspace.commits import DIFF, Commits
+from superloop.workspace.excludes import exclude_files
+from superloop.workspace.git import IDENTITY, Git
 from superloop.workspace.git_guard import RunGuard
 from superloop.workspace.leaks import Leaks
-
-DIFF_OPTIONS = (
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--submodule=short",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-)
-DIFF = ("-c", "core.quotePath=false", "diff", *DIFF_OPTIONS)
 
 
 def branch_of(run: Run) -> str:
@@ -91,6 +82,7 @@ class Workspace(ABC):
         self.git = git.at(run.placement.workspace, self.history)
         self.repo = git.at(self.history, self.history)
         """This git reads and writes only the history, so it works even if the files are gone."""
+        self.commits = Commits(self.repo)
         self.leaks = Leaks(self.git, run)
         # Lists the files that are never to be committed. It is written last, so it also means "made".
         self._private = folder / "private.json"
@@ -205,7 +197,7 @@ class Workspace(ABC):
 
     def keep_private(self, files: list[str]) -> None:
         every = sorted({*self._private_files(), *files})
-        exclude(self.history, map(literal, files))
+        exclude_files(self.history, files)
         write_atomically(self._private, json.dumps(every).encode())
 
     def clear_locks(self) -> None:
@@ -224,48 +216,6 @@ class Workspace(ABC):
 
     def tree_of(self, commit: str) -> str:
         return _tree_of(self.history, commit)
-
-    def mixed_tree(self, onto: str, source: str, files: Sequence[str]) -> str:
-        """Returns the tree of `onto`, with `files` as in `source`. Each may be a commit or a tree."""
-        wanted = set(files)
-        entries = [
-            e for e in self.repo.names("ls-tree", "-r", "-z", source) if e.partition("\t")[2] in wanted
-        ]
-        aside = self.repo.with_env(GIT_INDEX_FILE=self.history / "mixed.index")
-        aside("read-tree", onto)
-        aside("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(files))
-        aside("update-index", "-z", "--index-info", stdin=nul_joined(entries))
-        return aside("write-tree")
-
-    def tree_with(self, onto: str, texts: Mapping[str, str]) -> str:
-        """Returns the tree of `onto`, with new text in some of its files."""
-        aside = self.repo.with_env(GIT_INDEX_FILE=self.history / "mixed.index")
-        aside("read-tree", onto)
-        entries = []
-        for file, text in texts.items():
-            mode = self.repo("--literal-pathspecs", "ls-tree", onto, "--", file).split()[0]
-            entries.append(f"{mode} {self.repo('hash-object', '-w', '--stdin', stdin=text)}\t{file}")
-        aside("update-index", "-z", "--index-info", stdin=nul_joined(entries))
-        return aside("write-tree")
-
-    def mixed_commit(self, onto: str, source: str, files: Sequence[str]) -> str:
-        """Commits `mixed_tree` after `onto`, off the branch, so that a check still finds the history."""
-        return self.commit_tree(
-            self.mixed_tree(onto, source, files), [onto], "Some files swapped, for checking"
-        )
-
-    def patch(self, old: str, new: str, files: Sequence[str], *options: str) -> bytes:
-        return self.repo.raw(*DIFF, *options, old, self.mixed_tree(old, new, files), "--")
-
-    def files(self, commit: str) -> list[str]:
-        return self.repo.names("ls-tree", "-r", "-z", "--name-only", commit)
-
-    def text(self, commit: str, file: str) -> str:
-        """Returns a file's text at a commit, or an empty string if the commit has no such file."""
-        return self.repo.maybe("cat-file", "blob", f"{commit}:{file}") or ""
-
-    def changed_files(self, old: str, new: str) -> list[str]:
-        return self.repo.names("diff-tree", "-r", "--name-only", "--no-renames", "-z", old, new, "--")
 
     def diff(self, *options: str, since: str | None = None) -> bytes:
         """Returns the diff from the run's base, or from `since`, to its latest commit."""

@@ -82,6 +82,11 @@ class WorkTree:
         remove(self._git.folder / name)
         self._git.maybe("checkout-index", "--quiet", "-z", "--stdin", stdin=nul_joined([name]))
 
+    def untracked(self) -> list[str]:
+        """Lists the new files that git does not ignore. A folder of dependencies is listed whole."""
+        exists = cache(lambda name: (self._git.folder / name).exists())
+        return [*dict.fromkeys(held_back_as(name, exists) or name for name in self._differences()[1])]
+
     def record_setup(self) -> list[str]:
         """Notes how `--setup` left the tracked files that it changed, and lists them."""
         changed = self._really_changed(self._differences()[0])

@@ -6,6 +6,7 @@ import shutil
 
 from superloop import Client
 from tests.harness.morning import ACCEPT, OBEY
+from tests.harness.repo import Repo
 from tests.harness.script import say
 
 
@@ -137,11 +138,13 @@ def test_accept_makes_an_ended_run_mergeable(morning, node, repo):
     assert "`false` is not run" in node.cli("revise", run.id, "touch b").stdout
 
 
-def test_accept_refuses_a_working_run_and_work_that_is_not_committed(node, repo, script):
+def test_accept_refuses_a_working_run_and_work_that_is_left_in_a_stash(node, repo, script):
     agent = script("touch a; hang")
     run = node.start(repo, agent, check="false")
     agent.reached()
     assert "pause" in node.cli("accept", run.id, code=2).stderr
     node.cli("pause", run.id)
     (run.placement.workspace / "a").write_text("Edited since.")
+    Repo.at(run.placement.workspace).git("stash")
+    (run.placement.workspace / "a").write_text("Edited again.")
     assert "not committed" in node.cli("accept", run.id, code=2).stderr

@@ -79,11 +79,12 @@ def test_a_clash_follows_the_work_through_a_retry_and_a_hidden_one_is_mended(mor
     assert "test ! -f" not in morning.agent.calls()[-1].prompt
 
 
-def test_merge_says_when_merged_work_has_been_reverted(morning, repo):
-    run = morning.adding("a")
+def test_merge_says_when_some_of_the_merged_work_has_been_undone(morning, repo):
+    run = morning.run("touch a b", "test -f a")
     morning.cli("merge", run.id, "--squash")
     assert "undone" not in morning.cli("merge", run.id).stdout
-    repo.git("revert", "--no-edit", "HEAD")
+    repo.git("rm", "b")
+    repo.commit({})
     assert "undone" in morning.cli("merge", run.id).stdout
 
 
@@ -199,7 +200,10 @@ def test_a_squash_obeys_the_repository_and_a_plain_merge_says_what_it_bypasses(m
     assert "gpgsig" in commit
     assert commit.endswith("feat: add a")
     assert morning.delivery(a) == "merged"
+    assert "Use feat:" in morning.cli("merge", b.id, code=1).stderr
+    repo.write({".git/hooks/commit-msg": '#!/bin/sh\necho Seen-by: hook >> "$1"\n'})
     assert "hooks (pre-commit, commit-msg) and are not signed" in morning.cli("merge", b.id).stdout
+    assert all(text in repo.git("cat-file", "commit", "main") for text in ("gpgsig", "Seen-by: hook"))
 
 
 def test_what_a_hook_changes_is_checked(morning, repo, strict):

@@ -86,7 +86,7 @@ def test_the_result_of_a_run_that_got_stuck_is_not_passed_on(idle, repo, script,
 
 
 def test_a_run_that_is_submitted_later_measures_for_itself(pair, monkeypatch):
-    monkeypatch.setattr("superloop.engine.gate.shared_start.LATE_SECONDS", -60)
+    monkeypatch.setattr("superloop.engine.steps.shared_baseline.LATE_SECONDS", -60)
     assert pair() > 0
 
 

@@ -103,7 +103,7 @@ def test_an_update_mends_a_check_that_the_merge_breaks(morning, repo):
     morning.resolves_with("echo 'cat library' > use")
     morning.cli("merge", run.id, "--update")
     assert repo.read("main", "use") == "cat library"
-    assert "No such file" in morning.agent.calls()[-1].prompt
+    assert "No such file" in morning.agent.calls("worker")[-1].prompt
 
 
 @pytest.mark.parametrize("on_main", ["git rm -q list", "git mv list moved"])
@@ -142,7 +142,7 @@ def test_commits_that_were_purged_from_the_history_do_not_come_back(morning, rep
 def test_an_agent_may_not_undo_the_rest_of_the_base(morning, repo, conflicting):
     repo.commit({"teammate": ""})
     morning.resolves_with(f"git restore --source=HEAD^1 --staged --worktree .; {BOTH}")
-    assert "undoes main's change to teammate" in morning.cli("update", conflicting.id, code=3).stdout
+    assert "undone in teammate" in morning.cli("update", conflicting.id, code=3).stdout
 
 
 def test_an_agent_may_rename_what_the_base_added(morning, repo):

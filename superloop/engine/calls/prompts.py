@@ -22,7 +22,8 @@ from superloop.workflow.requests import AskAgent
 from superloop.workflow.role import Role
 from superloop.workflow.view import Judge
 from superloop.workspace import child_refs
-from superloop.workspace.workspace import DIFF, Workspace
+from superloop.workspace.commits import DIFF
+from superloop.workspace.workspace import Workspace
 
 DIFF_BYTES = 60_000
 USUAL_PROGRAMS = [
@@ -114,7 +115,7 @@ def _diff(run: Run, workspace: Workspace, since: str | None = None, files: list[
     if files is None:
         return _readable(workspace.diff(*options, since=since))
     from_root = [*map(run.target.from_root, files)]
-    return _readable(workspace.patch(since or run.work.base, run.work.commit, from_root, *options))
+    return _readable(workspace.commits.patch(since or run.work.base, run.work.commit, from_root, *options))
 
 
 def _diff_of(workspace: Workspace, child: Run, most: int) -> str:
@@ -130,7 +131,9 @@ def _readable(patch: bytes) -> str:
 
 def _drift(run: Run, workspace: Workspace, step: Step) -> drift.Drift:
     folder, tree = run.placement.workspace / run.target.folder, step.attempts[-1].tree
-    changed = {*map(run.target.from_folder, workspace.changed_files(run.work.base, tree or run.work.commit))}
+    changed = {
+        *map(run.target.from_folder, workspace.commits.changed_files(run.work.base, tree or run.work.commit))
+    }
     if run.manual_dir:
         changed.update(drift.modified_since(folder, run.created_at))
     return drift.compare(run.record, folder, sorted(changed))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from superloop.engine.control.needs import needed_by
 from superloop.engine.engine import Engine
-from superloop.model.delivery import Delivery, DeliveryState
+from superloop.model.delivery import Delivery, DeliveryState, MergeRecord
 from superloop.model.errors import Problem
 from superloop.model.run import Run
 from superloop.model.text import one_line
@@ -23,18 +23,15 @@ from superloop.workspace.git import Git
 from superloop.workspace.git_guard import RunGuard
 
 GIT_STALL_SECONDS = 10
-MERGED = DeliveryState.MERGED
+MERGED, REVERTED = DeliveryState.MERGED, DeliveryState.REVERTED
 
 
-def of_run(engine: Engine, run: Run, *, exact: bool = False) -> Delivery | None:
-    return of_runs(engine, [run], exact=exact).get(run.id)
+def of_run(engine: Engine, run: Run) -> Delivery | None:
+    return of_runs(engine, [run]).get(run.id)
 
 
-def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict[str, Delivery]:
-    """Returns the states by run id. A run that has nothing to deliver has none.
-
-    Unless `exact`, what was merged into a remote is taken to stay merged, which saves cloning that again.
-    """
+def of_runs(engine: Engine, runs: Iterable[Run]) -> dict[str, Delivery]:
+    """Returns the states by run id. A run that has nothing to deliver has none."""
     found, by_target = {}, defaultdict(list)
     for run in runs:
         if run.successor and not run.result.was_merged:
@@ -42,7 +39,7 @@ def of_runs(engine: Engine, runs: Iterable[Run], *, exact: bool = False) -> dict
         elif run.status.final and run.has_branch_with_work:
             by_target[run.target.location].append(run)
     with ThreadPoolExecutor(8) as pool:
-        for part in pool.map(partial(_of_one_target, engine, exact=exact), by_target.values()):
+        for part in pool.map(partial(_of_one_target, engine), by_target.values()):
             found |= part
     return found
 
@@ -55,20 +52,36 @@ def as_last_seen(engine: Engine, run: Run) -> Delivery | None:
     if not (run.status.final and run.has_branch_with_work):
         return None
     known = engine.runs.delivery(run.id)
-    if record and record.commit and (not known or known.tip in (record.tip, None)):
+    is_reverted = known and known.state is REVERTED
+    if record and record.commit and not is_reverted and (not known or known.tip in (record.tip, None)):
         return Delivery(state=MERGED, detail=f"It has been merged into {record.into}.")
     known = known or Delivery(state=DeliveryState.READY, detail="It has not been compared with its base yet.")
-    return _with_record(run, known) if run.is_done or known.state is MERGED else None
+    return _with_record(run, known) if run.has_passed or known.state is MERGED else None
 
 
-def _of_one_target(engine: Engine, runs: list[Run], *, exact: bool) -> dict[str, Delivery]:
+def was_merged_at(engine: Engine, run: Run, tip: str | None) -> bool:
+    """Returns True if the run's branch is known to have been merged, at any time, as it is at `tip`."""
+    record, known = run.result.merge, engine.runs.delivery(run.id)
+    if record and record.commit and tip in (record.tip, None):
+        return True
+    return bool(known and known.state in (MERGED, REVERTED) and tip in (known.tip, None))
+
+
+def note_merge(engine: Engine, run: Run, record: MergeRecord) -> None:
+    merged = Delivery(
+        state=MERGED, detail=f"It has been merged into {record.into}.", tip=record.tip, base_tip=record.commit
+    )
+    engine.runs.note_delivery(run.id, merged)
+
+
+def _of_one_target(engine: Engine, runs: list[Run]) -> dict[str, Delivery]:
     guard = next((RunGuard(run) for run in runs if run.settings.sandbox), None)  # a trial merge runs drivers
     target, git = runs[0].target, Git(Path(os.sep), stall=GIT_STALL_SECONDS, guard=guard)
     with ExitStack() as cleanup:
         mirror = cache(lambda: cleanup.enter_context(published.mirror(target, git)))
         try:
             tips = delivery.branches_of(git, target.location)
-            found = {run.id: _current(engine, run, tips, mirror, exact=exact) for run in runs}
+            found = {run.id: _current(engine, run, tips, mirror) for run in runs}
         except Problem as error:
             unknown = Delivery(
                 state=DeliveryState.UNKNOWN, detail=one_line(f"The target cannot be read: {error}")
@@ -77,24 +90,22 @@ def _of_one_target(engine: Engine, runs: list[Run], *, exact: bool) -> dict[str,
     return {
         run.id: _with_record(run, found[run.id])
         for run in runs
-        if run.is_done or found[run.id].state is MERGED
+        if run.has_passed or found[run.id].state is MERGED
     }
 
 
-def _current(
-    engine: Engine, run: Run, tips: dict[str, str], mirror: Callable[[], Git], *, exact: bool
-) -> Delivery:
+def _current(engine: Engine, run: Run, tips: dict[str, str], mirror: Callable[[], Git]) -> Delivery:
     tip, base_tip = tips.get(run.work.branch or ""), tips.get(run.into or "")
     known = engine.runs.delivery(run.id)
     if known and (known.tip, known.base_tip) == (tip, base_tip):
         return known
-    was_merged = known and known.state is MERGED and tip in (known.tip, None)
-    if known and was_merged and run.target.is_url and not exact:
-        return known
     state, detail = _examined(engine, run, tip, base_tip, mirror)
-    is_gone = state is DeliveryState.BRANCH_GONE
-    if known and was_merged and is_gone and not repository.has_commit(mirror(), run.work.commit):
-        state, detail = known.state, known.detail  # a squash leaves nothing else to go by
+    if state not in (MERGED, REVERTED, DeliveryState.UNKNOWN) and was_merged_at(engine, run, tip):
+        record = run.result.merge
+        if not (tip or (record and record.commit) or repository.has_commit(mirror(), run.work.commit)):
+            state, detail = MERGED, f"It has been merged into {run.into}."  # a squash leaves nothing to go by
+        elif base_tip:
+            state, detail = REVERTED, f"It was merged, and {run.into} no longer has it."
     found = Delivery(state=state, detail=detail, tip=tip, base_tip=base_tip)
     engine.runs.note_delivery(run.id, found)
     return found
@@ -108,12 +119,8 @@ def _examined(
         lack = f"The target has no branch {run.into}." if run.into else "It did not start from a branch."
         return (DeliveryState.UNKNOWN, lack) if tip else gone
     git, record, merged = mirror(), run.result.merge, (MERGED, f"It has been merged into {run.into}.")
-    if (
-        record
-        and record.commit
-        and tip in (record.tip, None)
-        and repository.is_ancestor(git, record.commit, base_tip)
-    ):
+    is_there = record and record.commit and repository.is_ancestor(git, record.commit, base_tip)
+    if record and is_there and tip in (record.tip, None) and not candidate.is_undone(git, run, base_tip):
         return merged
     if not (tip or repository.has_commit(git, run.work.commit)):
         return gone
@@ -121,6 +128,8 @@ def _examined(
     found = candidate.examine(git, lineage, needs, tip or run.work.commit, run.into, base_tip)
     if found.tree is None:
         return merged
+    if found.reverted:
+        return REVERTED, f"It was merged into {run.into}, and then reverted."
     if not tip:
         return gone
     if found.obstacle:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from superloop.checks.exec_env import of_scratch
+from superloop.checks.shell import Shell
 from superloop.engine.calls import prompts
 from superloop.engine.calls.invocation import Invocation, schema_of, time_limit
 from superloop.engine.calls.output import activity_of, answer_of, ending_of
 from superloop.engine.engine import Engine
-from superloop.engine.gate.exec_env import of_scratch
-from superloop.engine.gate.shell import Shell
 from superloop.model.agent import Call, Usage
 from superloop.model.checks import CheckReport
 from superloop.model.ending import Cause

@@ -14,7 +14,9 @@ from superloop.engine.submit.drafter import require_valid_checks
 from superloop.engine.submit.runs import first_job
 from superloop.model import asking
 from superloop.model.errors import WrongState
+from superloop.model.globs import matches
 from superloop.model.journal import StepKind, measure_again, reopen_from
+from superloop.model.next_steps import unaccepted
 from superloop.model.question import Question
 from superloop.model.run import Run
 from superloop.model.settings import CHECK_KEYS, Settings
@@ -82,6 +84,8 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
             lease.run.result.accepting = None
         if note:
             _add_note(engine, run, note)
+        if len(engine.runs.notes(run.id)) > lease.run.notes_heard:
+            _refuse_guarded_change(lease)
         if run.children:
             lease.save()  # they read their budget from it
             _resume_children(engine, run, options)
@@ -93,6 +97,19 @@ def resume(engine: Engine, run: Run, note: str | None, options: dict[str, Any]) 
         _resume_children(engine, run, options)
     elif not change(engine, run.id, engine.runs.ticket(run.id), edit) and (amends or note):
         raise _is_working(run)
+
+
+def _refuse_guarded_change(lease: Lease) -> None:
+    """A note to a run that is blocked on guarded files refuses what `--may-edit` has not accepted."""
+    run, guarded = lease.run, unaccepted(lease.run)
+    if guarded is None or all(matches(name, run.settings.may_edit) for name in guarded.names):
+        return
+    files = [file for file in guarded.files if not matches(file, run.settings.may_edit)]
+    run.work.refused = [*dict.fromkeys([*run.work.refused, *files])]
+    run.work.refusing = guarded.model_copy(update={"files": files}) if files else None
+    authors = [step for step in lease.journal.values() if any(each.writes for each in step.attempts)]
+    if authors:
+        reopen_from(lease.journal, max(authors, key=lambda step: step.attempts[-1].started_at))
 
 
 def _is_working(run: Run) -> WrongState:
@@ -115,7 +132,11 @@ def _resume_children(engine: Engine, run: Run, options: dict[str, Any]) -> None:
 
 
 def _add_note(engine: Engine, run: Run, note: str) -> None:
-    for each in [run, *engine.runs.descendants(run)]:
+    if not engine.runs.add_note(run.id, note):
+        raise WrongState(
+            f"Run {run.id} is just completing. `superloop revise {run.id} TEXT` changes its work."
+        )
+    for each in engine.runs.descendants(run):
         if not each.status.final:
             engine.runs.add_note(each.id, note)
 
@@ -154,6 +175,7 @@ def tell(engine: Engine, run: Run, text: str) -> None:
 def _amend(lease: Lease, options: dict[str, Any], now: float) -> None:
     run, before = lease.run, lease.run.settings
     run.settings = amended(before, options)
+    run.work.may_lose = amended(run.with_settings(may_edit=run.work.may_lose).settings, options).may_edit
     run.spending.max_calls = run.settings.max_calls or run.spending.max_calls
     if options.get("deadline"):
         run.spending.deadline_at = None

@@ -6,7 +6,16 @@ It runs the workflow again over the stored results of its steps, and performs th
 import logging
 
 from superloop.engine import steps
-from superloop.engine.job import attempts, backup, completion, family, finish, folder_lock, own_code
+from superloop.engine.job import (
+    attempts,
+    backup,
+    completion,
+    family,
+    finish,
+    folder_lock,
+    follow_ups,
+    own_code,
+)
 from superloop.engine.job.context import JobContext
 from superloop.engine.submit import workflows
 from superloop.model.journal import has_been_written_to
@@ -44,6 +53,8 @@ def advance(context: JobContext) -> str | None:
             case Complete() | Fail() if context.lease.stop:
                 break
             case Complete() if not completion.evidence_holds(context, replay.evidence):
+                pass
+            case Complete() if not follow_ups.all_notes_are_heard(context):
                 pass
             case Complete() | Fail():
                 finish.end(context, instruction, replay.evidence)

@@ -34,10 +34,10 @@ class Snapshots:
             GitFailed, GitStopped, OSError
         ):  # the agent is moving the files about; the next one will do
             tree = workspace.tree_aside()
-            changed = workspace.changed_files(commit, tree)
+            changed = workspace.commits.changed_files(commit, tree)
             with own_code.watched(self._context, "scope"):
                 kept = [file for file in changed if role.may_write(run.target.from_folder(file))]
-            tree = workspace.mixed_tree(commit, tree, kept)
+            tree = workspace.commits.mixed_tree(commit, tree, kept)
             if tree != workspace.tree_of(backup.commit):
                 _push(self._context, workspace.commit_tree(tree, [commit], "Work in progress"))
         self._last = time.monotonic()

@@ -19,8 +19,8 @@ def merge_for_update(context: JobContext) -> None:
     history.fetch_commit(git, run.target, old_tip)
     parents, since = [old_tip, work.base], None
     subject = f"Merge {run.target.branch} into {run.settings.name or run.retry_of}"
-    if not is_ancestor(git, old_base, work.base):
-        # The base was rewritten, so only the work itself is taken over, as a rebase would do.
+    if run.update.reapplies or not is_ancestor(git, old_base, work.base):
+        # The base has reverted the work or was rewritten. The work is applied anew, as in a rebase.
         parents, since = [work.base], old_base
         subject = subject_of([run.update.account, run.goal], file_changes(git, old_base, old_tip))
     merge = merging.combine(git, old_tip, work.base, since)
@@ -43,7 +43,7 @@ def merge_for_update(context: JobContext) -> None:
     )
 
 
-def follow(context: JobContext) -> None:
+def follow(context: JobContext, *, by_agent: bool = False) -> None:
     """Moves the run's base up to the newest commit of the base branch that its work has merged.
 
     Otherwise other people's changes would count as the agent's, and it would be told to undo them.
@@ -62,6 +62,8 @@ def follow(context: JobContext) -> None:
         merged = workspace.commit_tree(both.tree, [work.base, merged], f"Merge {run.target.branch}")
         tree = workspace.tree_of(work.commit)
         workspace.move_to(workspace.commit_tree(tree, [work.commit, merged], f"Merge {run.target.branch}"))
+    if by_agent:
+        work.base_before_merge = work.base_before_merge or work.base
     work.base, work.changed = merged, workspace.tree_of(work.commit) != workspace.tree_of(merged)
     context.lease.log(f"The work holds {run.target.branch} up to {merged[:8]}, so it is measured from there.")
     measure_again(context.journal)

@@ -42,7 +42,9 @@ def _folder_is_as_gated(context: JobContext) -> bool:
     if not work.gate_trees:
         return True
     (before, after), tree = work.gate_trees, workspace.tree()
-    changed = {*workspace.changed_files(after, tree)} - {*workspace.changed_files(before, after)}
+    changed = {*workspace.commits.changed_files(after, tree)} - {
+        *workspace.commits.changed_files(before, after)
+    }
     if not changed:
         return True
     names = [*map(printable, sorted(changed))]
@@ -50,7 +52,7 @@ def _folder_is_as_gated(context: JobContext) -> bool:
     gates = (step for step in context.journal.values() if step.kind is StepKind.GATE and step.done)
     gate = max(gates, key=lambda step: step.position)
     gate.done = False
-    if {*map(printable, changed.intersection(workspace.files(after)))} - {*work.changed_after_gate}:
+    if {*map(printable, changed.intersection(workspace.commits.files(after)))} - {*work.changed_after_gate}:
         workspace.commit(tree, "The folder as it was found after the gate")
         reopen_from(context.journal, gate)
     work.changed_after_gate = sorted({*work.changed_after_gate, *names})

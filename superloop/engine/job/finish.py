@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from superloop.engine.job import acceptance, backup, surprises
+from superloop.engine.job import acceptance, backup, passed_children, surprises
 from superloop.engine.job.context import JobContext
 from superloop.model.errors import Problem
 from superloop.model.run import Job
@@ -41,6 +41,8 @@ def end(
     context.save()
     result = context.run.result
     result.answer = outcome.answer
+    if not isinstance(outcome, Complete):
+        passed_children.keep(context, cancelled=False)
     try:
         _publish(context, workspace or context.workspace, evidence if isinstance(outcome, Complete) else None)
     except GitFailed as error:
@@ -61,7 +63,10 @@ def accept(context: JobContext) -> None:
     git = replace(context.workspace.git, should_stop=bool)
     workspace = context.engine.workspace(run, git)
     fault = acceptance.obstacle(run, workspace)
-    if fault or run.result.accepting not in (run.work.commit, run.work.checked):
+    accepted = [run.work.commit, run.work.checked]
+    if workspace.exists:
+        accepted.append(workspace.tree_of(run.work.commit))
+    if fault or run.result.accepting not in accepted:
         run.result.accepting = None
         block(
             context.lease, Wait(reason=Reason.PAUSED, detail=fault or "It has changed since it was accepted.")
@@ -83,6 +88,7 @@ def stop(context: JobContext, asked: Stop) -> None:
                 None,
                 conflict.parents[0] != work.base,
             )
+        passed_children.keep(context, cancelled=True)
         _publish(context, context.engine.workspace(context.run, git), None)
     except GitFailed as error:
         context.lease.log(f"The work so far could not be published, so its workspace is kept: {error}")

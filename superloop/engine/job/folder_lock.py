@@ -19,7 +19,9 @@ def may_work(context: JobContext) -> bool:
             context.now() + context.engine.config.lease / 2,
         )
         finish.block(context.lease, Wait(reason=Reason.FOLDER_BUSY, detail=detail, until=until))
-    elif work.blocked_tree and (changed := workspace.changed_files(work.blocked_tree, workspace.tree())):
+    elif work.blocked_tree and (
+        changed := workspace.commits.changed_files(work.blocked_tree, workspace.tree())
+    ):
         detail = f"The folder has changed since the run blocked: {listing(changed)}."
         finish.block(context.lease, Wait(reason=Reason.FOLDER_CHANGED, detail=detail))
     else:

@@ -6,8 +6,9 @@ If that agent dies, a worker takes over. If it only falls silent, a person may b
 from contextlib import suppress
 from pathlib import Path
 
-from superloop.engine.gate.exec_env import of_workspace
-from superloop.engine.gate.shell import Shell
+from superloop.checks.exec_env import of_workspace
+from superloop.checks.shell import Shell
+from superloop.engine.control import hand_kept
 from superloop.engine.job import finish
 from superloop.engine.job.context import JobContext
 from superloop.model.ending import AttemptAborted
@@ -19,7 +20,6 @@ from superloop.model.wait import Wait
 from superloop.record import manual
 from superloop.record.manual import ManualRun
 from superloop.workflow.requests import AskPerson, Complete, Fail
-from superloop.workspace import fingerprints
 
 SILENCE_SECONDS = 900
 LOOK_SECONDS = 60
@@ -93,11 +93,9 @@ def _end_as_its_agent_did(context: JobContext, found: ManualRun, place: Path) ->
     )
     exec_env = of_workspace(run, context.workspace, context.mark)
     try:
-        if all(result.passed for result in shell.check_all(run.settings.check, exec_env, None)):
-            tampered = fingerprints.changed_files(
-                place / fingerprints.FILE, run.placement.workspace, run.settings.check
-            )
-            finish.end(context, Complete(found.claim), found.evidence_once_passed(tampered))
+        report = hand_kept.verdict(shell, exec_env, place)
+        if report.passed:
+            finish.end(context, Complete(found.claim), found.evidence_once_passed(report))
     except AttemptAborted:
         _check_again_later(context, "Its checks were interrupted.", 0)
     return run.status is not Status.IN_PROGRESS

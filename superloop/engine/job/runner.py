@@ -7,11 +7,19 @@ from contextlib import suppress
 import jinja2
 
 from superloop.engine.engine import Engine
-from superloop.engine.gate import shared_start
-from superloop.engine.job import dependencies, failover, finish, folder_lock, manual_runs
+from superloop.engine.job import (
+    dependencies,
+    failover,
+    finish,
+    folder_lock,
+    follow_ups,
+    hand_edits,
+    manual_runs,
+)
 from superloop.engine.job.advance import advance
 from superloop.engine.job.context import JobContext
 from superloop.engine.job.heartbeat import renewing
+from superloop.engine.steps import shared_baseline
 from superloop.model.errors import Problem, Unreachable
 from superloop.model.run import Run
 from superloop.model.status import Reason, Status, Stop
@@ -90,6 +98,7 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
                     if not run.status.final and (stop := context.lease.stop):
                         finish.stop(context, stop)
                 folder_lock.remember_folder(context)
+                hand_edits.remember_files(context)
                 manual_runs.report_back(context)
                 if not run.has_job or not (run.placement.run_dir / "state.json").exists():
                     context.write_folder()  # otherwise the next job does, without holding its agent up
@@ -102,9 +111,10 @@ def _lock_and_advance(context: JobContext, left: str | None) -> tuple[str | None
             if blamed := _blamed_on_workflow(context, error):
                 reason, failure = Reason.REPLAY_FAILED, blamed
             stop = finish.block_after_error(context, reason, failure)
+            hand_edits.remember_files(context)
     if run.needs_attention and run.reason != Reason.PUBLISH_FAILED:  # a person may now mend what checks need
         run.work.waits += 1
-        shared_start.forget_all(context.engine.home)
+        shared_baseline.forget_all(context.engine.home)
     return failure, stop
 
 
@@ -147,11 +157,15 @@ def _reason_for(context: JobContext, error: Exception) -> Reason:
 
 
 def _take_over(context: JobContext, left: str | None) -> None:
-    """Kills whatever the last job left running, and resumes from the backup if the run has changed nodes."""
+    """Kills whatever the last job left running, and takes in what has happened to the run's files since."""
     run = context.run
     if run.status is Status.RESUMING or any(step.in_flight for step in context.journal.values()):
         sweep(context.mark)
         context.workspace.clear_locks()
+    may_be_edited = run.status is not Status.IN_PROGRESS or run.work.tree_left or context.lease.stop
     run.move(Status.IN_PROGRESS)
     if left:
         failover.resume_from_backup(context, left)
+    elif may_be_edited:
+        hand_edits.take_in(context)
+    follow_ups.put_back_refused(context)

@@ -1,6 +1,6 @@
 """Warns of what a person would not expect in a branch that has just been published."""
 
-from superloop.engine.gate import conflicts
+from superloop.checks import conflicts
 from superloop.engine.job.context import JobContext
 from superloop.model.branches import names_for
 from superloop.model.status import Evidence
@@ -20,6 +20,11 @@ def note(context: JobContext, workspace: Workspace, evidence: Evidence | None) -
     if evidence and (files := _naming_workspace(context, workspace)):
         context.warn(
             f"These files hold the path of the run's workspace, which will not last: {listing(files)}."
+        )
+    guarded = run.result.gate.guarded if run.result.gate else None
+    if evidence and guarded and guarded.dropped:
+        context.warn(
+            f"Changes that a merge brought were altered, and that was accepted: {listing(guarded.dropped)}."
         )
     if not (evidence and run.round):
         return

@@ -1,7 +1,7 @@
 """Works out each kind of step's time limit, and hands the step to the module that carries it out."""
 
+from superloop.checks.shell import FLAKY_RETRIES
 from superloop.engine.calls.invocation import time_limit
-from superloop.engine.gate.shell import FLAKY_RETRIES
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps import action, agent, agent_result, children, commands, prepare
 from superloop.engine.submit.runs import first_job

@@ -32,14 +32,19 @@ class WorkspaceWorkdir:
         return write_atomically(file, data)
 
     def files_at(self, commit: str) -> list[str]:
-        return [*map(self._target.from_folder, self._workspace.files(commit))]
+        return [*map(self._target.from_folder, self._workspace.commits.files(commit))]
 
     def changed_since(self, commit: str) -> list[str]:
-        return [*map(self._target.from_folder, self._workspace.changed_files(commit, self._workspace.tree()))]
+        return [
+            *map(
+                self._target.from_folder,
+                self._workspace.commits.changed_files(commit, self._workspace.tree()),
+            )
+        ]
 
     def patch_since(self, commit: str, files: Sequence[str]) -> bytes:
         from_root = [*map(self._target.from_root, files)]
-        return self._workspace.patch(commit, self._workspace.tree(), from_root, "--binary")
+        return self._workspace.commits.patch(commit, self._workspace.tree(), from_root, "--binary")
 
     def put_back(self, commit: str, files: Sequence[str]) -> bool:
         return self._workspace.put_back(commit, [*map(self._target.from_root, files)])

@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from superloop.checks.exec_env import of_workspace
 from superloop.engine.calls import prompts, relay
 from superloop.engine.calls.follower import OutputFollower
 from superloop.engine.calls.invocation import Invocation, schema_of
-from superloop.engine.gate.exec_env import of_workspace
 from superloop.engine.job import own_code
 from superloop.engine.job.backup import Snapshots
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps.agent_result import conclude, invocation_of
 from superloop.model.agent import Call, Conversation
-from superloop.model.ending import Cause, Ending
+from superloop.model.ending import Ending
 from superloop.model.errors import Unreachable
 from superloop.model.journal import Step
 from superloop.model.record import MOST_STAGES, Stage
@@ -38,6 +38,7 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
 
     notes = context.with_redis(lambda: context.engine.runs.notes(run.id))
     attempt.tree, attempt.writes = workspace.before_call(writes=role.writes), role.writes
+    attempt.notes = len(notes)
     with own_code.watched(context, "prompt", own_code.ACTION_SECONDS):
         find = context.engine.runs.get
         prompt = prompts.for_step(run, context.journal, workspace, request, call.schema, notes, find)
@@ -55,10 +56,7 @@ def perform(context: JobContext, request: AskAgent, step: Step) -> Ending:
     exit_status = invocation.execute(call, exec_env, seconds, monitor.should_stop)
     if exit_status.how != "flooded":
         monitor.follower.catch_up(to_end=True)
-    ending = conclude(context, role, step, exit_status, stalled=monitor.follower.stalled)
-    if ending.cause is Cause.FINISHED:
-        run.notes_heard = len(notes)
-    return ending
+    return conclude(context, role, step, exit_status, stalled=monitor.follower.stalled)
 
 
 class _CallMonitor:

@@ -86,6 +86,8 @@ def conclude(
             with own_code.watched(context, "answer"):
                 ending, step.result = answer_of(role, reply.text)
 
+    if attempt.writes and ending.cause is Cause.FINISHED:
+        context.run.notes_heard = max(context.run.notes_heard, attempt.notes)
     attempt.last_action = activity.last_action
     attempt.said = clip(reply.text, 1000) if reply.cause is Cause.FINISHED else ""
     _add_usage(context.run.spending, step, agent, reply, paid=ending.cause not in UNPAID)
@@ -102,7 +104,7 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step, reply
     tree, scope = workspace.tree(), role and role.scope
     start, strayed = workspace.answerable_since(attempt.tree), []
     if tree != start and (scope or not attempt.writes):
-        written = map(target.from_folder, workspace.changed_files(start, tree))
+        written = map(target.from_folder, workspace.commits.changed_files(start, tree))
         with own_code.watched(context, "scope"):
             strayed = [file for file in written if not (attempt.writes and scope and scope(file))]
     if strayed:
@@ -116,7 +118,7 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step, reply
         account = reply.text if role and role.answer is str and reply.cause is Cause.FINISHED else ""
         workspace.commit(tree, role.message if role else "", account, squash=bool(scope))
         if workspace.took_agents_history:
-            base_branch.follow(context)
+            base_branch.follow(context, by_agent=True)
     else:
         workspace.rewind(None if strayed else tree)
     return tree != attempt.tree

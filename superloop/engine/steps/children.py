@@ -1,7 +1,7 @@
 """Carries out the steps that start and cancel a run's children, and that take their work over."""
 
-from superloop.engine.gate import conflicts
-from superloop.engine.job import base_branch, own_code
+from superloop.checks import conflicts, resolutions
+from superloop.engine.job import base_branch, follow_ups, hand_edits, own_code
 from superloop.engine.job.context import JobContext
 from superloop.engine.submit import runs
 from superloop.engine.submit.children import new_child
@@ -52,7 +52,12 @@ def cancel(context: JobContext, request: Cancel) -> Ending:
 def adopt(context: JobContext, request: Adopt, step: Step) -> Ending:
     """The result is the child's evidence, if that is evidence for the parent's own goal and checks."""
     workspace, child = _with_work_of(context, request.child)
+    if context.run.work.by_hand and not is_ancestor(
+        workspace.repo, context.run.work.by_hand, child.work.commit
+    ):
+        hand_edits.set_aside(context, f"The work of run {child.id} has replaced what was edited by hand.")
     workspace.move_to(child.work.commit)
+    context.run.notes_heard = 0
     context.run.work.adopted, context.run.work.conflict = child.work.commit, None
     is_candidate = child.parentage and child.parentage.is_candidate
     step.result = child.result.evidence if is_candidate else None
@@ -65,7 +70,7 @@ def merge(context: JobContext, request: Merge, step: Step) -> Ending:
     (workspace, child), run = _with_work_of(context, request.child), context.run
     parents, files = [run.work.commit, child.work.commit], []
     if child.work.changed and not is_ancestor(workspace.repo, child.work.commit, run.work.commit):
-        merged = merging.combine(workspace.repo, *parents)
+        merged = merging.combine(workspace.repo, run.work.commit, child.work.commit)
         subject = f"Merge {one_line(child.parentage.step if child.parentage else child.id, 60)}"
         workspace.move_to(workspace.commit_tree(merged.tree, parents, message_of(subject, step_line(run))))
         files = [*map(printable, merged.conflicts)]
@@ -79,9 +84,13 @@ def merge(context: JobContext, request: Merge, step: Step) -> Ending:
 
 
 def confirm_resolved(context: JobContext, step: Step) -> Ending:
-    """The result says what is left of the conflict, if anything is."""
-    work = context.run.work
-    step.result = conflicts.left_over(context.run, context.workspace.repo, work.commit)
+    """The result says what is left of the conflict, or which other changes were lost, if any."""
+    run, work, commits = context.run, context.run.work, context.workspace.commits
+    step.result = conflicts.left_over(run, commits.git, work.commit)
+    if step.result is None and work.conflict:
+        sides = resolutions.Sides(*work.conflict.parents)
+        if lost := resolutions.lost_changes(run, commits, sides, work.commit):
+            step.result = f"{lost.finding} Only a person can allow that, with --may-edit.\n\n{lost.diff}"
     if step.result is None:
         work.conflict = None
     return Ending(cause=Cause.FINISHED)
@@ -100,6 +109,7 @@ def _take_over(context: JobContext, child: Run) -> None:
     """What the user should know of a child's work is said of the parent's too."""
     run = context.run
     run.work.left_out = [*dict.fromkeys([*run.work.left_out, *child.work.left_out])]
+    run.notes_heard = max(run.notes_heard, follow_ups.heard_by(context, child))
     run.spending.unpriced = sorted({*run.spending.unpriced, *child.spending.unpriced})
     for warning in child.work.warnings:
         context.warn(warning)

@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from superloop.engine.gate import checks, conflicts, hidden, obstacles, shared_start
-from superloop.engine.gate.guard import Examination
-from superloop.engine.gate.shell import Shell
+from superloop.checks import obstacles, resolutions
+from superloop.checks.checker import Checker, Plan
+from superloop.checks.checkout import SetupFailed
+from superloop.checks.exec_env import of_workspace
+from superloop.checks.shell import Shell
+from superloop.checks.sites import WorkspaceSite
 from superloop.engine.job import completion
 from superloop.engine.job.context import JobContext
+from superloop.engine.steps import shared_baseline
 from superloop.model.checks import CheckReport
 from superloop.model.ecosystems import stale_folders
 from superloop.model.ending import AttemptAborted, Cause, Ending
@@ -98,36 +102,36 @@ def _verdicts(report: CheckReport) -> list[tuple[object, ...]]:
     return [*of_commands, (report.passed, report.guarded and report.guarded.files)]
 
 
+def _checker(context: JobContext, shell: Shell) -> Checker:
+    return Checker(shell, WorkspaceSite(context.run, context.workspace))
+
+
 def _baseline(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
     run, commit = context.run, request.at
     if request.overlay:
         work = context.journal[request.name].commit or run.work.commit
-        commit = context.workspace.mixed_commit(commit, work, [*map(run.target.from_root, request.overlay)])
+        commit = context.workspace.commits.mixed_commit(
+            commit, work, [*map(run.target.from_root, request.overlay)]
+        )
     shell = replace(
         shell, starts=None, confirms_failures=request.confirms_failures, tolerant=request.tolerant
     )
-    measure = partial(checks.check, shell, context.workspace, commit, request.commands)
-    return shared_start.measure_once(context, request, measure)
+    measure = partial(_checker(context, shell).measure, commit, request.commands)
+    return shared_baseline.measure_once(context, request, measure)
 
 
 def _run(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
-    if objection := conflicts.objection(context.run, context.workspace.repo):
-        return CheckReport(commit=context.run.work.commit, results=[], objections=[objection])
-    return checks.check_work(shell, context.workspace, context.run.work.commit, request.commands)
+    return _checker(context, shell).run(context.run.work.commit, request.commands)
 
 
 def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
     run, workspace = context.run, context.workspace
     tree_before = workspace.tree() if run.settings.in_place else None
-    report = _run(context, shell, request)
-    if report.passed and (request.commands or run.settings.protect):
-        report = Examination(shell, workspace, report).verdict()
-    run.result.hidden = []
-    if request.final:
-        report, run.result.hidden = hidden.run(
-            shell, report, lambda quiet, commands: checks.check(quiet, workspace, run.work.commit, commands)
-        )
-    report = report.model_copy(update={"unchanged": not run.work.changed})
+    base, merges = run.work.first_base or run.work.base, resolutions.merges_of(run)
+    plan = Plan(request.commands, base, merges, with_hidden=request.final)
+    verdict = _checker(context, shell).verdict(run.work.commit, plan)
+    run.result.hidden = verdict.hidden
+    report = verdict.report.model_copy(update={"unchanged": not run.work.changed})
     run.result.gate = report.brief
     if tree_before:
         run.work.gate_trees = tree_before, workspace.tree()
@@ -144,7 +148,7 @@ def _warn_of_stale_copies(context: JobContext) -> None:
     run, work = context.run, context.run.work
     if run.settings.copy_globs and not run.settings.setup and isinstance(context.workspace, Clone):
         copied = copies.of_settings(run.target, run.settings)
-        changed = context.workspace.changed_files(work.base, work.commit)
+        changed = context.workspace.commits.changed_files(work.base, work.commit)
         for folder, manifest in stale_folders(copied, changed):
             warning = (
                 f"The work changes {manifest}, but the checks ran with a copy of your {folder}, "
@@ -156,7 +160,7 @@ def _warn_of_stale_copies(context: JobContext) -> None:
 
 def _edit(context: JobContext, shell: Shell, request: RunCommands) -> CheckReport:
     context.workspace.rewind()
-    exec_env, results = checks.workspace_env(shell, context.workspace), []
+    exec_env, results = of_workspace(context.run, context.workspace, shell.mark), []
     for command in request.commands:
         results.append(shell.once(command, exec_env))
         if not results[-1].passed:
@@ -173,7 +177,7 @@ def shell_of(context: JobContext, step: Step) -> Iterator[Shell]:
     try:
         logs, trash = context.run.transcript_of(step), context.engine.home.trash
         yield Shell(context.run, logs, context.mark, context.lease.log, context.poll, trash=trash)
-    except checks.SetupFailed as error:
+    except SetupFailed as error:
         said = (
             error.result.exit_code and obstacles.likely(context.workspace.git, context.run, error.result)
         ) or obstacles.cause(error.result)

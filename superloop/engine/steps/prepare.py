@@ -1,6 +1,6 @@
 """Carries out every run's first step, which makes its workspace and applies `--copy` and `--setup`."""
 
-from superloop.engine.gate import checks
+from superloop.checks import checkout
 from superloop.engine.job import base_branch, dependencies
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps.commands import shell_of
@@ -26,7 +26,7 @@ def perform(context: JobContext, step: Step) -> Ending:
         base_branch.merge_for_update(context)
         base_branch.follow(context)
         workspace.before_setup()
-        checks.set_up_workspace(shell, workspace)
+        checkout.set_up_workspace(shell, workspace)
         return Ending(cause=Cause.FINISHED, detail=workspace.after_setup())
 
 

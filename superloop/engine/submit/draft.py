@@ -32,6 +32,11 @@ class Draft:
     inherited: str | None = None
     """The commit of an earlier run's work."""
     notes: Sequence[str] = ()
+    notes_heard: int = 0
+    """How many of the notes the inherited work follows already."""
+    base_before_merge: str | None = None
+    refused: Sequence[str] = ()
+    """The guarded files whose change a person has refused in a previous run."""
     retry_of: str | None = None
     replaces: str | None = None
     """The newest run of that one's lineage, which is itself unless it has had a successor that failed."""

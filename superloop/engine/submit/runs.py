@@ -85,6 +85,7 @@ def new_run(
     )
     work = Work(origin=start.commit, base=start.commit, commit=start.commit, first_base=draft.first_base)
     work.clashes, work.warnings = [*draft.clashes], [*draft.warnings]
+    work.refused, work.base_before_merge = [*draft.refused], draft.base_before_merge
     if draft.inherited:
         work.commit, work.round_start, work.changed = draft.inherited, draft.inherited, True
     if settings.pass_env:
@@ -106,6 +107,7 @@ def new_run(
         round=draft.round,
         parentage=draft.parentage,
         handover=draft.handover,
+        notes_heard=draft.notes_heard,
         job=first_job(settings),
         created_at=now,
         placement=placement,

@@ -1,13 +1,12 @@
 """Drafts the runs that take an ended run's place: a retry, a revision or an update."""
 
-import glob
 from dataclasses import replace
 from typing import Any
 
 from superloop.config.caller import Caller
 from superloop.config.load import amended
 from superloop.engine.control import deliveries
-from superloop.engine.control.verify import checks_of
+from superloop.engine.control.recheck import Accepted, accepted_in
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.drafter import require_valid_checks
@@ -24,6 +23,7 @@ from superloop.store.runs import only_readable
 from superloop.workflow import registry
 from superloop.workflow.rounds import REVIEWER, REVISER
 from superloop.workspace import candidate, published
+from superloop.workspace.commits import Commits
 from superloop.workspace.target import StartPoint
 from superloop.workspace.workspace import git_for
 
@@ -94,19 +94,23 @@ def draft_update(
         raise BadInput(f"Run {old.id} {lack}, so there is nothing to update.")
     start = StartPoint(old.target, base) if base else _base_now(old)
     with published.mirror(old.target, git_for(old)) as git:
-        landed = candidate.last_landed(git, engine.runs.with_forerunners(old), draft.inherited, start.commit)
+        lineage, tip = engine.runs.with_forerunners(old), draft.inherited
+        reverted = candidate.base_of_reverted_work(git, lineage, tip, start.commit)
+        landed = reverted or candidate.last_landed(git, lineage, tip, start.commit)
+        accepted = accepted_in(old, Commits(git), tip)
     others = [run for run in only_readable(engine.runs.many(old.clashes)) if run.target == old.target]
     round = Round(
         kind=RoundKind.UPDATE,
         evidence=old.result.evidence,
         old_base=landed or old.work.base,
         old_tip=draft.inherited,
-        their_checks=[check for run in others for check in checks_of(run) if check not in run.suites],
+        reapplies=reverted is not None,
+        their_checks=[check for run in others for check in run.checks if check not in run.suites],
         **_inherited_fields(engine, old, *others),
     )
     newest = only_readable(engine.runs.many([*map(engine.runs.latest_try, draft.needs)]))
     needs = [need.id for need in newest if not _is_merged(engine, need)]
-    settings = _with_what_was_accepted(old)
+    settings = _with_what_was_accepted(old, accepted)
     hidden = [*settings.hidden_check, *(check for run in others for check in run.settings.hidden_check)]
     settings = settings.model_copy(update={"hidden_check": [*dict.fromkeys(hidden)]})
     return replace(
@@ -115,6 +119,7 @@ def draft_update(
         inherited=None,
         round=round,
         needs=needs,
+        notes_heard=len(draft.notes),
         warnings=_unchecked(old, settings),
         settings=settings,
         agents=_agents_of_rounds(old),
@@ -166,11 +171,11 @@ def _unchecked(old: Run, settings: Settings) -> list[str]:
     return [f"`{one_line(check)}` is not run, because the work was accepted without it." for check in dropped]
 
 
-def _with_what_was_accepted(old: Run) -> Settings:
+def _with_what_was_accepted(old: Run, accepted: Accepted) -> Settings:
     """Returns an update's settings, in which changed tests and failing checks stay accepted."""
     settings, gate = old.settings, old.result.gate
     changes: dict[str, object] = {
-        "may_edit": [*settings.may_edit, *map(glob.escape, old.result.changed_tests)]
+        "may_edit": [*dict.fromkeys([*settings.may_edit, *accepted.allowed_in(old)])]
     }
     if old.result.evidence is Evidence.ACCEPTED:
         gate = gate if gate and gate.commit == old.work.commit else None

@@ -3,6 +3,7 @@
 import glob
 
 from superloop.config.caller import Caller
+from superloop.engine.control import branches
 from superloop.engine.engine import Engine
 from superloop.engine.submit.draft import Draft
 from superloop.engine.submit.sandbox_rules import fixed_path
@@ -16,6 +17,7 @@ from superloop.process.sandbox.trial import require_sandbox
 from superloop.store.runs import only_readable
 from superloop.workflow import registry
 from superloop.workspace import published, target
+from superloop.workspace.repository import has_commit
 from superloop.workspace.target import StartPoint
 
 
@@ -39,7 +41,7 @@ def draft_successor(
         elif unaccepted:
             raise WrongState(f"Run {old.id} changed {listing(unaccepted)}, and its history has been cleaned.")
     else:
-        inherited = head or published.work_to_take_over(old)
+        inherited = head or _work_of(engine, old)
         base = work.origin if old.needs and not inherited else work.base
     return Draft(
         goal=old.goal,
@@ -55,12 +57,28 @@ def draft_successor(
         retry_of=old.id,
         replaces=replaces,
         clashes=old.clashes,
+        base_before_merge=None if old.is_done else old.work.base_before_merge,
+        refused=[] if old.is_done else old.work.refused,
         first_base=first_base,
         batch=old.batch,
         issue=old.issue,
         pull_key=None if old.pull and old.pull.is_over else old.pull_key,
         needs=[need for need in old.needs if engine.runs.many([engine.runs.latest_try(need)])],
     )
+
+
+def _work_of(engine: Engine, old: Run) -> str | None:
+    """Returns the commit that the run's branch is at now, or None if the run left no work there."""
+    tips = published.branches(old)
+    if not old.has_branch_with_work:
+        return None
+    if tip := tips.get(old.work.branch or ""):
+        return tip
+    with published.mirror(old.target) as git:
+        for commit in old.work.commit, old.result.merge and old.result.merge.commit:
+            if commit and has_commit(git, commit):
+                return commit
+        return branches.restore(engine, old, git, lambda _: None)
 
 
 def _place_to_take(engine: Engine, old: Run) -> str:

@@ -13,9 +13,10 @@ from superloop.model.run import Run
 from superloop.model.target import Target
 from superloop.reports.html import generated, patch
 from superloop.reports.html.passwords import Passwords
+from superloop.workspace.commits import DIFF
 from superloop.workspace.git import Git
 from superloop.workspace.published import diff_so_far, mirror
-from superloop.workspace.workspace import DIFF, Workspace
+from superloop.workspace.workspace import Workspace
 
 BYTES_OF_ALL, MOST_BYTES, LEAST_BYTES = 3_000_000, 300_000, 6000
 FILES_OF_ALL, MOST_FILES, LEAST_FILES = 20_000, 5000, 100

@@ -28,6 +28,7 @@ if changes.has_no_call or after.at_rest then end_reservation(id) end
 redis.call('HSET', key, 'lane', after.lane)
 redis.call('ZREM', P .. 'leases', id)
 if after.final or after.stop_done == redis.call('HGET', key, 'stop') then redis.call('HDEL', key, 'stop') end
+if after.needs_attention then redis.call('HDEL', key, 'notes_closed') end
 if not after.keeps_folder then redis.call('HDEL', P .. 'folders', id) end
 if after.wants_person then
   redis.call('ZADD', P .. 'worklist', redis.call('ZSCORE', P .. 'runs', id) + (after.final and 0 or 1e12), id)

@@ -1,11 +1,13 @@
 """Finds out whether the checks still pass with the guarded files (such as tests) as they were at first."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
 
-from superloop.engine.gate import checks
-from superloop.engine.gate.shell import Shell
+from superloop.checks.checkout import SetupFailed
+from superloop.checks.shell import Shell
+from superloop.checks.sites import Site
 from superloop.model.added_tests import mended_before_added, names_in, only_adds_tests
 from superloop.model.checks import CheckReport, Guarded
 from superloop.model.comparison import Change
@@ -14,31 +16,36 @@ from superloop.model.guarded import MANIFESTS, Guard
 from superloop.model.judging import Starts
 from superloop.model.text import clip, listing, plain, printable
 from superloop.model.weakening import effect_of, with_other_losses, with_unseen_skips
-from superloop.workspace.restore import RestorePoint
-from superloop.workspace.workspace import Workspace
+from superloop.workspace.commits import Commits
 
 DIFF_BYTES = 3000
 UNTRIED = "There is no trying the checks without that change."
+REFUSED = "The user has refused that change."
 PROTECTED = "--protect forbids that change."
 
 
 class Examination:
     """Finds out what passing work did to the tests. Paths are relative to the working folder."""
 
-    def __init__(self, shell: Shell, workspace: Workspace, report: CheckReport) -> None:
-        run, target = shell.run, shell.run.target
-        self._shell, self._workspace, self._report = shell, workspace, report
-        self._start, self._commit = run.work.first_base or run.work.base, report.commit
+    def __init__(self, shell: Shell, site: Site, report: CheckReport, base: str) -> None:
+        run, target, commits = shell.run, shell.run.target, site.commits
+        self._shell, self._site, self._report = shell, site, report
+        self._start, self._commit = base, report.commit
         self._commands = [result.command for result in report.results]
-        self._changed = [*map(target.from_folder, workspace.changed_files(self._start, self._commit))]
-        self._can_try = bool(self._commands) and not workspace.checks_run_here(self._commit)
+        self._can_try = bool(self._commands) and not site.is_live(self._commit)
+        changed = commits.changed_files(base, self._commit) if commits else []
+        self._changed = [*map(target.from_folder, changed)]
+
+        def text_at(commit: str) -> Callable[[str], str]:
+            return cache(lambda file: commits.text(commit, target.from_root(file)) if commits else "")
+
         self._guard = Guard(
             self._commands,
             run.settings.protect,
             run.settings.may_edit,
-            at_start=set(map(target.from_folder, workspace.files(self._start))),
-            before=cache(lambda file: workspace.text(self._start, target.from_root(file))),
-            after=cache(lambda file: workspace.text(self._commit, target.from_root(file))),
+            at_start=set(map(target.from_folder, commits.files(base) if commits else [])),
+            before=text_at(base),
+            after=text_at(self._commit),
         )
 
     def verdict(self) -> CheckReport:
@@ -49,6 +56,8 @@ class Examination:
         report = latest = self._report
         if objections := self._rewritten_expectations() or self._skips_from_source():
             return report.objecting(objections)
+        if forbidden := self._forbidden_change():
+            return report.also_guarding(forbidden)
         seen: list[str] = []
         for key, guard in ("guarded", self._guard), ("allowed", replace(self._guard, may_edit=())):
             suspects, swapped = self._changes(guard)
@@ -81,6 +90,19 @@ class Examination:
             )
         return with_other_losses(report, latest, self._guard.may_edit)
 
+    def _forbidden_change(self) -> Guarded | None:
+        """Returns a change that a person has ruled out, whether or not the checks need it."""
+        guard, refused = self._guard, self._shell.run.work.refused
+        if not (guard.protect or refused):
+            return None
+        suspects, _ = guard.changes(self._changed)
+        again = [file for file in suspects if file in refused]
+        files = again or [file for file in suspects if guard.alters_protected(file)]
+        if not files:
+            return None
+        change = self._describe(files, REFUSED if again else PROTECTED, None)
+        return change.model_copy(update={"protected": True})
+
     def _has_only_added_tests(self, files: list[str]) -> bool:
         """Returns True if the old tests are known to pass by themselves, with no second run to show it."""
         guard, starts = self._guard, self._shell.starts or {}
@@ -104,7 +126,7 @@ class Examination:
         suspects, swapped = guard.changes(self._changed)
         if self._can_try:
             return suspects, swapped
-        unrecorded = self._workspace.unrecorded_changes(self._commands)
+        unrecorded = self._site.unrecorded_changes(self._commands)
         suspects = [file for file in suspects if not guard.only_adds(file)]
         suspects = [*dict.fromkeys([*suspects, *(f for f in unrecorded if not matches(f, guard.may_edit))])]
         if not (self._commands or any(matches(file, guard.protect) for file in suspects)):
@@ -143,8 +165,10 @@ class Examination:
         return [f"The work skips tests from its source: {listing(files)}.", *named]
 
     def _describe(self, files: list[str], finding: str, needed_by: list[str] | None) -> Guarded:
-        run = self._shell.run
-        patch = self._workspace.patch(self._start, self._commit, [*map(run.target.from_root, files)])
+        run, commits, patch, without = self._shell.run, self._site.commits, b"", None
+        if commits:
+            patch = commits.patch(self._start, self._commit, [*map(run.target.from_root, files)])
+            without = self._tree_with_old(commits, files)
         return Guarded(
             files=[*map(printable, files)],
             diff=clip(plain(patch.decode(errors="replace")), DIFF_BYTES),
@@ -152,27 +176,30 @@ class Examination:
             protected=any(matches(file, run.settings.protect) for file in files),
             users_checks_hold=needed_by is not None and {*needed_by}.isdisjoint(run.settings.check),
             needed_by=needed_by,
+            without=without,
         )
 
+    def _tree_with_old(self, commits: Commits, files: list[str]) -> str:
+        """Returns the work with files as they were at the start. Of a source file, only its tests go back."""
+        from_root = self._shell.run.target.from_root
+        mixed = {from_root(file): text for file in files if (text := self._guard.with_old_tests(file))}
+        old = commits.tree_with(self._start, mixed) if mixed else self._start
+        return commits.mixed_tree(self._commit, old, [*map(from_root, files)])
+
     def _run_with_old(self, swapped: list[str]) -> CheckReport:
-        """Runs the checks with files as they were at the start. Of a source file, only its tests go back.
+        """Runs the checks without the change to some files.
 
         Manifests are swapped after `--setup`, which must still see a new dependency.
         """
-        shell, workspace, target = self._shell, self._workspace, self._shell.run.target
+        shell, commits = self._shell, self._site.commits
+        assert commits
         shell.log("Guarded files have changed. Checking again, with those as they were at the start.")
-        mixed = {target.from_root(f): text for f in swapped if (text := self._guard.with_old_tests(f))}
-        old = workspace.tree_with(self._start, mixed) if mixed else self._start
-        files = [*map(target.from_root, swapped)]
-        early = workspace.mixed_commit(
-            self._commit, old, [file for file in files if PurePath(file).name not in MANIFESTS]
-        )
-        scratch = workspace.folder / "gate"
+        tree = self._tree_with_old(commits, swapped)
+        early = [shell.run.target.from_root(file) for file in swapped if PurePath(file).name not in MANIFESTS]
         try:
-            with checks.clean_checkout(shell, workspace.history, early, scratch) as exec_env:
-                checkout = checks.git_in(shell, scratch, exec_env)
-                checkout("read-tree", "--reset", "-u", workspace.mixed_tree(self._commit, old, files))
-                results = shell.check_all(self._commands, exec_env, RestorePoint(checkout))
-        except checks.SetupFailed as error:
+            results = self._site.run(
+                shell, commits.mixed_commit(self._commit, tree, early), self._commands, tree
+            )
+        except SetupFailed as error:
             results = [error.result]
         return CheckReport(commit=self._commit, results=results)

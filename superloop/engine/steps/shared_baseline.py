@@ -1,7 +1,8 @@
 """Lets the runs of one node that start alike share one measurement of their checks before the work.
 
 A result may rest on things outside the checkout, which a person changes between runs. So it is passed on only
-among runs that were queued together, not from one that has failed, and only until some run gets stuck.
+to runs that were submitted before it was measured, not from a run that has failed, and only until some
+run gets stuck.
 """
 
 import hashlib
@@ -29,10 +30,8 @@ from superloop.workflow.requests import RunCommands
 from superloop.workspace import copies
 from superloop.workspace.file_state import files_below
 
-MOST_AGE = 12 * 3600
-MOST_SCRIPT_BYTES = 1_000_000
-LATE_SECONDS = 60
-"""A run that is submitted this soon after a measurement counts as queued together with it."""
+MAX_AGE = 12 * 3600
+MAX_SCRIPT_BYTES = 1_000_000
 POLL_SECONDS = 0.1
 WORDS = (re.compile(r"""[^\s"'`;&|<>()=:]+"""), re.compile(r"""(?<=["'])/[^"']+"""))
 """These find a command's bare words, and its quoted paths."""
@@ -43,7 +42,7 @@ SETTINGS = {"setup", "check", "check_timeout", "check_retries", "must_pass", "te
 class Measured(BaseModel):
     report: CheckReport
     by: str
-    at: float
+    began: float
 
 
 def measure_once(
@@ -64,9 +63,9 @@ def measure_once(
             return report
         if has_waited:  # that run's result is of no use to others, so these need not go in turn
             lock.close()
-        report = measure()
+        began, report = context.now(), measure()
         if _is_shareable(report):
-            measured = Measured(report=report, by=context.run.id, at=context.now())
+            measured = Measured(report=report, by=context.run.id, began=began)
             write_atomically(file, measured.model_dump_json().encode(), private=True)
         return report
 
@@ -110,7 +109,7 @@ def _files_named(commands: list[str], path: str) -> list[Path]:
 
 def _text_of(file: Path) -> str:
     with suppress(OSError), file.open(errors="replace") as stream:
-        return f"{file.stat().st_ctime_ns} {stream.read(MOST_SCRIPT_BYTES)}"
+        return f"{file.stat().st_ctime_ns} {stream.read(MAX_SCRIPT_BYTES)}"
     return ""
 
 
@@ -128,7 +127,9 @@ def _take(context: JobContext, file: Path) -> CheckReport | None:
         measured = Measured.model_validate_json(file.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
-    if run.created_at > measured.at + LATE_SECONDS or context.now() - measured.at > MOST_AGE:
+    # A child was submitted with the run that a person started.
+    first = context.with_redis(lambda: context.engine.runs.get(run.ancestors[0])) if run.parent else run
+    if first.created_at > measured.began or context.now() - measured.began > MAX_AGE:
         return None
     measurer = context.with_redis(lambda: context.engine.runs.get_if_readable(measured.by))
     if not measurer or measurer.needs_attention or (measurer.status.final and not measurer.is_done):

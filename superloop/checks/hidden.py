@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from superloop.engine.gate.shell import Shell
+from superloop.checks.checkout import SetupFailed
+from superloop.checks.shell import Shell
 from superloop.model.checks import HIDDEN_CHECK_FAILED, CheckReport, CheckResult
 from superloop.model.comparison import Change
 from superloop.model.ending import AttemptAborted
@@ -16,7 +17,7 @@ from superloop.process.sandbox.toolchains import holds_any
 from superloop.workspace.confinement import private_folders
 
 PATH = re.compile(r"""(?<=["'])[/~$][^"']*|(?<![^\s=<])[/~$][^\s"';&|<>():]*""")
-Check = Callable[[Shell, list[str]], CheckReport]
+Check = Callable[[Shell, list[str]], list[CheckResult]]
 
 
 def run(shell: Shell, report: CheckReport, check: Check) -> tuple[CheckReport, list[CheckResult]]:
@@ -27,7 +28,9 @@ def run(shell: Shell, report: CheckReport, check: Check) -> tuple[CheckReport, l
     with tempfile.TemporaryDirectory(prefix="superloop-") as logs:
         quiet = replace(shell, logs=Path(logs), log=lambda _: None, starts={}, readable=_files(shell.run))
         try:
-            results = check(quiet, commands).results
+            results = check(quiet, commands)
+        except SetupFailed as error:
+            results = [error.result]
         except AttemptAborted as aborted:
             raise AttemptAborted(aborted.ending.cause, "A hidden check was stopped.") from None
     results = [result.brief for result in results]

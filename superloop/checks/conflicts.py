@@ -1,8 +1,7 @@
-"""Finds what an agent has left undone, or has undone, in the merge of an update or of a child's work."""
+"""Finds what an agent has left unresolved in the merge of an update or of a child's work."""
 
 import re
 
-from superloop.model.globs import matches
 from superloop.model.run import Run
 from superloop.model.text import listing, printable
 from superloop.workspace import merging
@@ -11,7 +10,6 @@ from superloop.workspace.workspace import file_changes
 
 SET_ASIDE = re.compile(r".*~(HEAD|[0-9a-f]{40,})")
 """git gives a file such a name when the other side has a folder in its place."""
-PUT_BACK = "Put that back; or, if the goal needs it, the user can allow it with --may-edit."
 
 
 def left_over(run: Run, git: Git, commit: str) -> str | None:
@@ -38,23 +36,3 @@ def undone(run: Run, git: Git) -> list[str]:
     of_base = {*run.update.conflicts, *file_changes(git, run.update.old_base, run.work.base)}
     differing = file_changes(git, old_tip, run.work.base).keys() - file_changes(git, old_tip, commit).keys()
     return sorted(of_base & differing)
-
-
-def objection(run: Run, git: Git) -> str | None:
-    """Says what is wrong with an update's work, if anything.
-
-    A conflict may be settled in the branch's favour, but no other change of the base's may be lost.
-    """
-    if not run.update:
-        return None
-    asked = "diff-tree", "-r", "-z", "--name-only", "--find-renames", "--diff-filter=r"
-    merged = {*map(printable, git.names(*asked, run.work.round_start or run.work.commit, run.work.commit))}
-    lost = [
-        name
-        for name in undone(run, git)
-        if name in merged and name not in run.update.conflicts
-        if not matches(run.target.from_folder(name), run.settings.may_edit)
-    ]
-    if lost:
-        return f"The work undoes {run.target.branch}'s change to {listing(lost)}. {PUT_BACK}"
-    return left_over(run, git, run.work.commit)
