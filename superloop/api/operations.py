@@ -16,6 +16,8 @@ from superloop.model.errors import BadInput, Problem, Unreachable, WrongState
 from superloop.model.operation import MOST_TRIES, Operation
 from superloop.model.run import Run
 from superloop.model.text import clip, one_line
+from superloop.store.lease import Stale
+from superloop.store.lock import Lock
 from superloop.store.runs import only_readable
 
 MOST_LINES = 200
@@ -87,29 +89,38 @@ def send(engine: Engine, operation: Operation) -> None:
 
 def carry_out(own: Session, operation_id: str) -> None:
     """Does the operation, unless somebody else is at it. A merge that is done twice finds its work there."""
-    store = own.engine.operations
-    if not store.claim(operation_id) or (operation := store.get(operation_id)).has_ended:
+    lease = own.engine.operations.claim(operation_id)
+    if lease is None:
         return
+    with suppress(Stale):  # this process was frozen, and another has taken over
+        operation = own.engine.operations.get(operation_id)
+        if not operation.has_ended:
+            _carry_out_under(lease, own, operation)
+        lease.release()
+
+
+def _carry_out_under(lease: Lock, own: Session, operation: Operation) -> None:
+    store = own.engine.operations
 
     def say(text: str) -> None:
         operation.log = [*operation.log, clip(text, 4000)][-MOST_LINES:]
         with suppress(Unreachable):
-            store.save(operation)
+            store.save(operation, lease)
 
     operation.status, operation.tries = "running", operation.tries + 1
-    store.save(operation)
-    with repeating(lambda: store.renew(operation_id), own.config.heartbeat):
+    store.save(operation, lease)
+    with repeating(lease.renew, own.config.heartbeat):
         try:
             if operation.tries > MOST_TRIES:
                 raise Problem(f"It was interrupted {MOST_TRIES} times.")
             operation.result, operation.status = _perform(own.for_request(say), operation), "done"
-        except Unreachable:
+        except (Unreachable, Stale):
             raise
         except Exception as error:
             kind = error.kind if isinstance(error, Problem) else Problem.kind
             operation.error = {"kind": kind, "message": one_line(str(error), 4000)}
             operation.status = "failed"
-    store.save(operation)
+    store.save(operation, lease)
 
 
 def _start(session: Session, runs: list[Run], **fields: Any) -> OperationInfo:

@@ -6,6 +6,7 @@ from superloop.model.errors import NotFound
 from superloop.model.operation import Operation
 from superloop.store.connection import PREFIX, Connection
 from superloop.store.feed import Feed
+from superloop.store.lock import Lock
 
 OPEN = f"{PREFIX}operations"
 """This sorted set has the unfinished operations, each scored with the time at which it is sent again."""
@@ -35,12 +36,13 @@ class Operations:
         )
         self._announce(operation)
 
-    def save(self, operation: Operation) -> None:
+    def save(self, operation: Operation, lease: Lock) -> None:
+        """Raises `Stale` if another process has claimed the operation since."""
         store = "SET", _key(operation.id), operation.model_dump_json()
         if operation.has_ended:
-            self._redis.commands([(*store, "EX", KEPT_SECONDS), ("ZREM", OPEN, operation.id)])
+            lease.write((*store, "EX", KEPT_SECONDS), ("ZREM", OPEN, operation.id))
         else:
-            self._redis.command(*store)
+            lease.write(store)
         self._announce(operation)
 
     def get(self, operation_id: str) -> Operation:
@@ -59,13 +61,8 @@ class Operations:
             if text
         }
 
-    def claim(self, operation_id: str) -> bool:
-        return bool(
-            self._redis.command("SET", _key(operation_id, ":lease"), 1, "NX", "PX", self._milliseconds)
-        )
-
-    def renew(self, operation_id: str) -> None:
-        self._redis.command("SET", _key(operation_id, ":lease"), 1, "PX", self._milliseconds)
+    def claim(self, operation_id: str) -> Lock | None:
+        return Lock.claim(self._redis, _key(operation_id, ":lease"), self._seconds)
 
     def take_overdue(self) -> list[str]:
         """Returns the operations that are to be sent again, and puts their next time off."""
@@ -75,10 +72,6 @@ class Operations:
                 self._redis.command("ZADD", OPEN, "XX", now + self._seconds, each)
                 found.append(each)
         return found
-
-    @property
-    def _milliseconds(self) -> int:
-        return round(1000 * self._seconds)
 
     def _announce(self, operation: Operation) -> None:
         Feed(self._redis).announce(
