@@ -98,6 +98,13 @@ class Work(Stored):
     """What the workspace held when the run began to wait."""
     by_hand: str | None = None
     """The latest commit that took in a person's edits."""
+    first_origin: str | None = None
+    """The `origin` of the first run of those whose unmerged work this one carries on."""
+
+    @property
+    def started_from(self) -> str:
+        """The target's commit at which the work began. An update does not move it."""
+        return self.first_origin or self.origin
 
 
 class Spending(Stored):

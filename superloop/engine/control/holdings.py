@@ -4,7 +4,6 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
-from superloop.engine.control import merged_runs
 from superloop.engine.control.merged_runs import MergedRuns
 from superloop.engine.engine import Engine
 from superloop.model.errors import Problem
@@ -69,7 +68,7 @@ class Holdings(ExitStack):
         """Maps each merged run to one of the unmerged runs that started without its work."""
         runs, tips = self._engine.runs, self._tips_of(of_target)
         unmerged = {
-            (merged_runs.start_of(runs.with_forerunners(run)), run.into): run
+            (run.work.started_from, run.into): run
             for run in only_readable(runs.newest())
             if run.target.location == of_target.target.location and run.into in tips
             if not (run.id in leaving or run.parent or run.successor or run.result.was_merged)

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NoReturn
 
 from superloop.checks.sites import RepositorySite
-from superloop.engine.control import branches, deliveries, merged_runs
+from superloop.engine.control import branches, deliveries
 from superloop.engine.control.change import change_ended
 from superloop.engine.control.merge_checks import MergeChecks
 from superloop.engine.control.merge_commit import Committer
@@ -212,7 +212,7 @@ class MergeQueue(ExitStack):
         """Lists the other runs whose checks the merge is held to, less those that a person has waived."""
         run = lineage[-1]
         found = [
-            *mirror.merged_runs.since(merged_runs.start_of(lineage), into, old),
+            *mirror.merged_runs.since(run.work.started_from, into, old),
             *self._merged[run.target.location, into],
             *only_readable(self._engine.runs.many(run.clashes)),
         ]

@@ -59,13 +59,3 @@ class MergedRuns:
                 return False
             self._has_landed[key] = candidate.was_merged(git, run, tip)
         return self._has_landed[key]
-
-
-def start_of(lineage: list[Run]) -> str:
-    """Returns the target's commit from which a lineage's unmerged work began. An update does not move it."""
-    unmerged = [lineage[-1]]
-    for earlier in reversed(lineage[:-1]):
-        if earlier.result.was_merged:
-            break
-        unmerged.append(earlier)
-    return unmerged[-1].work.origin

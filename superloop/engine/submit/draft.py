@@ -34,6 +34,7 @@ class Draft:
     notes: Sequence[str] = ()
     notes_heard: int = 0
     """How many of the notes the inherited work follows already."""
+    first_origin: str | None = None
     base_before_merge: str | None = None
     refused: Sequence[str] = ()
     """The guarded files whose change a person has refused in a previous run."""

@@ -65,7 +65,7 @@ def draft_revision(
     if not (old.work.changed or old.result.answer):
         raise WrongState(f"Run {old.id} left nothing to revise. `superloop retry {old.id}` starts again.")
     if not head and _is_merged(engine, old):
-        draft = replace(draft, start=_base_now(old), inherited=None, needs=[], clashes=[])
+        draft = replace(draft, start=_base_now(old), inherited=None, first_origin=None, needs=[], clashes=[])
     round = Round(kind=RoundKind.REVISION, feedback=feedback.strip(), **_inherited_fields(engine, old))
     return replace(draft, round=round, agents=_agents_of_rounds(old), warnings=_unchecked(old, settings))
 
