@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from superloop.engine.control import steering
 from superloop.model.status import Status
 from tests.harness import shapes
 from tests.harness.family import planning, start_plan
@@ -211,6 +212,24 @@ def test_a_commit_that_was_made_before_its_secret_was_known_is_not_pushed(idle, 
 def test_in_place_the_folders_env_file_is_known_and_its_diff_is_masked(idle, repo, script):
     run = idle.complete(repo, script("cp .env done; cat .env"), check=DONE, in_place=True)
     assert 'STRIPE_KEY="***"' in idle.cli("diff", run.id).stdout
+    assert leaked(idle, repo, run) == []
+
+
+def test_a_secret_in_a_persons_note_or_answer_is_replaced_by_its_name(idle, repo, script):
+    agent = script("attempt 1 && superloop state ask --question 'Which key?' || touch done")
+    run = idle.complete(repo, agent, check=DONE, **KNOWS)
+    idle.cli("tell", run.id, f"Deploy with {PASSED}")
+    steering.answer(idle.engine, run, "1", f"Take {COPIED}")
+    assert idle.work_off(run).status is Status.COMPLETED
+    assert all(text in agent.calls()[-1].prompt for text in ("with $DEPLOY_TOKEN", "Take $STRIPE_KEY"))
+    assert leaked(idle, repo, run) == []
+
+
+def test_what_a_hook_quotes_as_it_refuses_a_merge_is_masked(idle, repo, script):
+    run = idle.complete(repo, script("touch done"), check=DONE, **KNOWS)
+    repo.write({".git/hooks/pre-commit": "#!/bin/sh\ncat .env; exit 1\n"})
+    refused = idle.cli("merge", run.id, "--squash", code=1)
+    assert 'STRIPE_KEY="***"' in refused.stdout + refused.stderr
     assert leaked(idle, repo, run) == []
 
 

@@ -14,11 +14,12 @@ from superloop.checks import checkout
 from superloop.checks.exec_env import of_scratch
 from superloop.checks.shell import Shell
 from superloop.model.errors import MergeRefused
+from superloop.model.secrets import hidden
 from superloop.model.text import listing, one_line
 from superloop.process.command import ExecEnv
 from superloop.process.disk import is_beyond_link, remove
 from superloop.process.sweep import MARK
-from superloop.workspace import hooks, landing
+from superloop.workspace import hooks, known_secrets, landing
 from superloop.workspace.git import Git, GitFailed
 from superloop.workspace.merging import commit_of
 from superloop.workspace.workspace import file_changes
@@ -33,6 +34,7 @@ class Committer:
         self._shell, self._git, self._into, self._old = shell, git, into, old
         self._scratch, target = shell.logs / "hooks", shell.run.target
         self._scratch.mkdir()
+        self._secrets = known_secrets.of_run(shell.run)
         self._hooks = hooks.at(git, target, old, self._scratch)
         self._users = Git(Path(os.sep)) if target.is_url else Git.of_user(Path(target.location))
         self._signing = ["--gpg-sign"] if self._setting("commit.gpgsign") == "true" else []
@@ -65,7 +67,7 @@ class Committer:
 
     def squashed(self, tree: str, message: str) -> str:
         """Makes one commit of the work. The hooks run before the checks, so their edits are checked."""
-        git, old = self._git, self._old
+        git, old, message = self._git, self._old, hidden(message, self._secrets)
         if names := self._hooks.among(hooks.OF_COMMIT):
             draft = commit_of(git, tree, [old], message)
             with self._hooked(draft, names, " --squash --message gives it another message.") as hooked:
@@ -126,7 +128,9 @@ class Committer:
         except checkout.SetupFailed as error:
             raise MergeRefused(str(error)) from None
         except GitFailed as error:
-            raise MergeRefused(f"Its commit was refused. {error}{advice}") from None
+            raise MergeRefused(
+                f"Its commit was refused. {hidden(str(error), self._secrets)}{advice}"
+            ) from None
 
     def _take(self, hooked: Git) -> str:
         """Brings the checkout's commit into the mirror. A sandbox has no key, so it is signed afterwards."""
@@ -146,7 +150,7 @@ class Committer:
         shell, run = self._shell, self._shell.run
         most_output = run.settings.max_output_mb * 1e6
         if not run.settings.sandbox:
-            return ExecEnv(folder, {**os.environ, MARK: shell.mark}, most_output)
+            return ExecEnv(folder, {**os.environ, MARK: shell.mark}, most_output, secrets=self._secrets)
         assert self._git.git_dir
         alone = run.model_copy(update={"settings": run.settings.model_copy(update={"copy_globs": []})})
         confined = of_scratch(alone, folder, shell.logs / "afterwards/venv", self._git.git_dir, shell.mark)

@@ -19,12 +19,13 @@ from superloop.model.journal import StepKind, measure_again, reopen_from
 from superloop.model.next_steps import unaccepted
 from superloop.model.question import Question
 from superloop.model.run import Run
+from superloop.model.secrets import by_name
 from superloop.model.settings import CHECK_KEYS, Settings
 from superloop.model.status import Reason, Status
 from superloop.store import admission
 from superloop.store.lease import Lease
 from superloop.store.runs import only_readable
-from superloop.workspace import copies
+from superloop.workspace import copies, known_secrets
 
 NOT_FOR_CHILDREN = CHECK_KEYS | {"max_calls", "max_cost", "deadline"}
 
@@ -132,6 +133,7 @@ def _resume_children(engine: Engine, run: Run, options: dict[str, Any]) -> None:
 
 
 def _add_note(engine: Engine, run: Run, note: str) -> None:
+    note = by_name(note, known_secrets.of_run(run))
     if not engine.runs.add_note(run.id, note):
         raise WrongState(
             f"Run {run.id} is just completing. `superloop revise {run.id} TEXT` changes its work."
@@ -144,7 +146,8 @@ def _add_note(engine: Engine, run: Run, note: str) -> None:
 def answer(engine: Engine, run: Run, typed: str, note: str | None) -> None:
     """Stores a person's answer to the run's open question, and resumes the run. The first answer wins."""
 
-    name = run.job.step
+    name, secrets = run.job.step, known_secrets.of_run(run)
+    typed, note = by_name(typed, secrets), note and by_name(note, secrets)
 
     def asked(now: Run) -> Question:
         if now.question is None or now.job.step != name:
