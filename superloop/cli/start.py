@@ -95,7 +95,7 @@ def command(
         bool | None, Option("--trust-checks", help="Complete on checks that pass already, with no reviewer.")
     ] = None,
     protect: Annotated[
-        Many, option("--protect", metavar="GLOB", help="More files that a pass must not depend on changing.")
+        Many, option("--protect", metavar="GLOB", help="Files that the work may not change.")
     ] = None,
     may_edit: o.MayEdit = None,
     setup: o.Setup = None,
