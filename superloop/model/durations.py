@@ -13,16 +13,20 @@ from superloop.model.errors import BadInput
 UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 PART = r"(\d+(?:\.\d+)?) *(d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
 YEAR = 365 * UNITS["d"]
+MAX_YEARS = 100
 
 
 def seconds(value: object) -> float:
     """Parses a duration: `90`, `90s`, `1.5m` and `1m 30s` are all 90 seconds."""
     text = str(value).strip().lower()
     if re.fullmatch(r"\d+(\.\d+)?", text):
-        return float(text)
+        text += "s"
     if not re.fullmatch(f"({PART})+", text):
         raise ValueError("expected a duration such as 30s, 10m, 2h or 1d")
-    return sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(PART, text))
+    total = sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(PART, text))
+    if total > MAX_YEARS * YEAR:
+        raise ValueError(f"expected a duration of at most {MAX_YEARS} years")
+    return total
 
 
 def timeout_seconds(timeout: float | str | None) -> float:

@@ -14,6 +14,7 @@ from fastapi.security import HTTPBearer
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
+from starlette.routing import Route
 
 from superloop.api import access
 from superloop.api.access import Keys
@@ -76,7 +77,17 @@ def _answer(request: Request, error: Exception) -> Response:
         kind, message = "bad_input", replies.first_fault(error.errors())
     elif isinstance(error, HTTPException):
         kind, message = KINDS.get(error.status_code, "bad_input"), f"{error.detail}."
-    return replies.error(request, kind, message)
+    reply = replies.error(request, kind, message)
+    if kind == "bad_method":
+        reply.headers["Allow"] = ", ".join(_methods_of(request.scope["path"]))
+    return reply
+
+
+def _methods_of(path: str) -> list[str]:
+    """Starlette would name only those of the first route that has this path."""
+    routes = [route for module in (api_routes, page_routes, form_routes) for route in module.router.routes]
+    matching = [route for route in routes if isinstance(route, Route) and route.path_regex.match(path)]
+    return sorted({method for route in matching for method in route.methods or ()})
 
 
 class Uvicorn(uvicorn.Server):

@@ -252,6 +252,7 @@ def test_a_run_on_a_known_target_gets_the_path_of_the_last_one_there(
         ("PUT", "/runs", None, 405, "Not Allowed"),
         ("GET", "/runs?limit=999", None, 400, "limit"),
         ("GET", "/runs?status=done", None, 400, "Choose from"),
+        ("GET", "/report?since=999999999999d", None, 400, "at most 100 years"),
         ("GET", "/runs/x/logs?after=x", None, 400, "after"),
         ("POST", "/runs", [], 400, "body"),
         ("POST", "/runs", {"goal": "Go", "check": "true"}, 400, "check"),
@@ -267,6 +268,10 @@ def test_a_run_on_a_known_target_gets_the_path_of_the_last_one_there(
 )
 def test_a_mistake_gets_its_status_and_its_cause(web, method, path, body, status, words):
     assert words in web.api(method, path, body, status).json["error"]["message"]
+
+
+def test_a_wrong_method_is_told_the_right_ones(web):
+    assert web.api("PUT", "/runs", status=405).headers["Allow"] == "GET, POST"
 
 
 def test_the_schema_has_every_verb_but_those_of_this_machine(web):
