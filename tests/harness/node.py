@@ -51,7 +51,7 @@ def tool_folder(folder):
     pythons = {
         "python": "-S",
         "python3": "-S",
-        "pytest": "-m pytest -p no:hypothesispytest -p no:anyio",
+        "pytest": "-m pytest -p no:hypothesispytest -p no:anyio -p no:schemathesis",
         "superloop": "-I -m superloop",
     }
     for name, arguments in pythons.items():
