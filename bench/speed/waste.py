@@ -1,5 +1,7 @@
 """How often a project's own setup and checks are run, and how much is read from Redis."""
 
+import json
+
 from bench.speed.hops import AGENT
 from bench.speed.rig import Row, logged
 from tests.harness.waiting import until
@@ -15,14 +17,22 @@ def shared_start(rig):
         setup, check, agent = (
             rig.agent(body) for body in ('echo >> "$0.log"', 'echo >> "$0.log"; test -f done', "touch done")
         )
-        runs = [node.start(rig.repo, agent, check=check, setup=setup, **options) for _ in range(RUNS)]
+        defaults = {"target": str(rig.repo), "adapter-command": agent, "check": check, "setup": setup}
+        entries = [{"goal": f"Do part {number}"} for number in range(RUNS)]
+        (file := rig.folder / "batch.json").write_text(
+            json.dumps({"defaults": defaults | options, "runs": entries})
+        )
+        runs = node.engine.runs.many(node.cli("submit", file).stdout.split())
         assert {node.settled(run).result.evidence for run in runs} == {"checked"}
         return len(logged(check)), len(logged(setup))
 
     (checks, setups), alone = counted(), counted(share_start=False)
     measured = f"{checks} checks and {setups} setups, against {alone[0]} and {alone[1]} unshared"
     yield Row(
-        f"{RUNS} runs with one base, setup and check", measured, "12 and 22", checks <= 12 and setups <= 22
+        f"A batch of {RUNS} runs with one base, setup and check",
+        measured,
+        "12 and 22",
+        checks <= 12 and setups <= 22,
     )
 
 

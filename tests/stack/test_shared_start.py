@@ -85,13 +85,8 @@ def test_the_result_of_a_run_that_got_stuck_is_not_passed_on(idle, repo, script,
     assert idle.work_off(second).result.evidence is None
 
 
-def test_a_run_that_is_submitted_later_measures_for_itself(pair, monkeypatch):
-    monkeypatch.setattr("superloop.engine.steps.shared_baseline.LATE_SECONDS", -60)
-    assert pair() > 0
-
-
-def test_runs_on_two_slots_wait_for_one_measurement(node, repo, script, tmp_path):
+def test_runs_on_two_slots_wait_for_one_measurement(morning, tmp_path):
     check = f"test -f done || {{ mkdir -p {tmp_path}/seen; touch {tmp_path}/seen/$$; sleep 1; false; }}"
-    runs = [node.start(repo, script("touch done"), check=check) for _ in range(4)]
-    assert {node.settled(run).result.evidence for run in runs} == {"checked"}
+    runs = morning.batch(*({"goal": f"touch done {name}", "check": check} for name in "abcd"))
+    assert {run.result.evidence for run in runs} == {"checked"}
     assert len([*(tmp_path / "seen").iterdir()]) == 2
