@@ -61,7 +61,8 @@ class RunInfo(Public, frozen=True):
     node: str | None
     run_dir: Path
     workspace: Path
-    answer: str | None
+    answer: str | None = None
+    """The JSON of a list of runs leaves this out, because it can be long."""
     repository: str | None = None
     base_branch: str | None = None
     delivery: str | None = None

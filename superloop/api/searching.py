@@ -1,6 +1,6 @@
 """Finds runs, a page at a time, and lists what a new run can be started on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -50,7 +50,7 @@ class Search(BaseModel, frozen=True):
 
 
 class RunList(Public, frozen=True):
-    runs: Sequence[RunInfo]
+    runs: list[RunInfo]
     next: int | None
     """The cursor of the next page, or None at the end. A page may be short, or empty, and still have one."""
 

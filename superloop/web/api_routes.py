@@ -3,12 +3,11 @@
 import io
 import json
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query
 from pydantic import BaseModel, Field
-from pydantic.json_schema import SkipJsonSchema
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 
@@ -28,7 +27,7 @@ from superloop.api import (
 )
 from superloop.api.cluster import Overview
 from superloop.api.errors import Problem
-from superloop.api.models import RunDetails, RunInfo, ScheduleInfo, WatchInfo
+from superloop.api.models import RunDetails, ScheduleInfo, WatchInfo
 from superloop.api.once import once
 from superloop.api.operations import OperationInfo
 from superloop.api.searching import RunList, Search
@@ -36,6 +35,7 @@ from superloop.api.session import Session
 from superloop.api.submitting import SubmittedBatch
 from superloop.api.verbs import Arguments, Options, Verb
 from superloop.api.views import LogEntry
+from superloop.config.layers import normalised
 from superloop.web.context import Context, RequestContext
 from superloop.web.live import KEEPALIVE, KEEPALIVE_SECONDS, event
 from superloop.web.replies import API, ErrorReply
@@ -81,16 +81,6 @@ class MergeMany(verbs.Merge, frozen=True):
     runs: list[str] = Field(max_length=1000)
 
 
-class ListedRun(RunInfo, frozen=True):
-    """A run in a list, which leaves out the answer because it can be long."""
-
-    answer: SkipJsonSchema[str | None] = None
-
-
-class RunPage(RunList, frozen=True):
-    runs: Sequence[ListedRun]
-
-
 class Count(BaseModel):
     count: int
 
@@ -121,6 +111,7 @@ def _once(context: RequestContext, key: str | None, body: BaseModel, act: Callab
 
 def _on_any_target(context: RequestContext, options: Options) -> tuple[Session, Options]:
     """Works like `verbs.on_target`, for a request that need not name a target."""
+    options = normalised(options, "options")
     return verbs.on_target(context.session, options) if "target" in options else (context.session, options)
 
 
@@ -144,7 +135,7 @@ def start(context: Context, body: NewRun, idempotency_key: Key = None) -> Respon
     return _run_reply(context, run_id, 201)
 
 
-@router.get("/runs", response_model=RunPage)
+@router.get("/runs", response_model=RunList)
 def list_runs(context: Context, search: Annotated[Search, Query()]) -> Response:
     """Lists runs, with the keys of `status --json`."""
     page = searching.search(context.session, search)
