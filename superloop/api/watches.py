@@ -9,7 +9,8 @@ from superloop.api import submitting
 from superloop.api.models import WatchInfo
 from superloop.api.session import Session
 from superloop.config.forges import repository_at, site_of
-from superloop.config.layers import normalised
+from superloop.config.layers import Layer, normalised
+from superloop.config.load import run_keys
 from superloop.engine.submit import pull_rules, workflows
 from superloop.engine.submit.runs import refuse_variables_without_worker
 from superloop.model.durations import seconds
@@ -31,12 +32,14 @@ def add(
         )
     if not label.strip() or "," in label or len(label) > 100:
         raise BadInput("--label takes one label, with no comma in it.")
+    options = normalised(options, "options")
+    Layer("options", options).refuse_unknown(run_keys() | {"config"})
     interval, repository = _interval(every), repository_at(session.config, url.strip())
     from superloop import forges  # httpx is large, and most servers never need it
 
     if not forges.connect(site_of(session.config, repository), repository).may_push():
         raise BadInput(f"The token may not push to {repository.url}, so no pull request could be opened.")
-    given = {key: value for key, value in normalised(options, "options").items() if value is not None}
+    given = {key: value for key, value in options.items() if value is not None}
     given = pull_rules.OF_STRANGERS | {"target": repository.clone_url} | given | {"pr": True}
     draft, engine = submitting.draft(session, "An issue", given, unattended=True), session.engine
     if draft.repository and draft.repository.url.lower() != repository.url.lower():

@@ -129,7 +129,8 @@ def test_an_unknown_key_is_refused_inside_options_whatever_its_value(web, option
         for kind, name in zip(("batches", "runs"), batch, strict=True)
         for verb in ("continue", "retry")
     ]
-    for path, body in [*requests({"chek": value}), *verbs]:
+    watch = {"name": "n", "repository": "none", "label": "l", "options": {"chek": value}}
+    for path, body in [*requests({"chek": value}), *verbs, ("/watches", watch)]:
         assert re.search(r"chek.* Did you mean check\?", refusal(web.api("POST", path, body, 400))), path
     for table, nearest in [({"roles": {"worker": {"agnt": value}}}, "agent"), ({"maxCost": 1}, "max-cost")]:
         for path, body in requests(table):
