@@ -117,7 +117,7 @@ def _updated(session: Session, run: Run) -> Run:
 
 def _merged(queue: MergeQueue, run: Run) -> MergeResult:
     merged = queue.merge(run)
-    return MergeResult(run=run.id, title=run.title, branch=run.work.branch, **vars(merged))
+    return MergeResult(run=run.id, title=run.title, **vars(merged))
 
 
 def _set_aside(run: Run, why: str, next_step: NextStep) -> MergeResult:

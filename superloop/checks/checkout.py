@@ -54,9 +54,14 @@ def clean(
     *,
     is_shared: bool = False,
 ) -> Iterator[Checkout]:
-    """Checks a commit of `source` out below `scratch`. A `tree` replaces its files after the setup."""
+    """Checks a commit of `source` out below `scratch`.
+
+    A `tree`, which has the guarded files as they were, replaces its files after the setup.
+    """
     run = shell.run
     git = shell.git.at(scratch / run.placement.workspace.name)
+    if tree:
+        shell.log("Guarded files have changed. Checking again, with those as they were at the start.")
     remove(scratch)
     try:
         checkout.make(git, source, commit, run.target, branch_of(run))

@@ -12,7 +12,7 @@ from superloop.model.added_tests import mended_before_added, names_in, only_adds
 from superloop.model.checks import CheckReport, Guarded
 from superloop.model.comparison import Change
 from superloop.model.globs import matches
-from superloop.model.guarded import MANIFESTS, Guard
+from superloop.model.guarded import MANIFESTS, Guard, keeps_lines
 from superloop.model.judging import Starts
 from superloop.model.text import clip, listing, plain, printable
 from superloop.model.weakening import effect_of, with_other_losses, with_unseen_skips
@@ -96,12 +96,21 @@ class Examination:
         if not (guard.protect or refused):
             return None
         suspects, _ = guard.changes(self._changed)
-        again = [file for file in suspects if file in refused]
+        again = [file for file in suspects if file in refused and self._repeats(file, refused[file])]
         files = again or [file for file in suspects if guard.alters_protected(file)]
         if not files:
             return None
         change = self._describe(files, REFUSED if again else PROTECTED, None)
         return change.model_copy(update={"protected": True})
+
+    def _repeats(self, file: str, refused_commit: str) -> bool:
+        """Returns False if a refused file has only gained lines, and those are not the refused ones."""
+        commits, before, after = self._site.commits, self._guard.before(file), self._guard.after(file)
+        if not (commits and keeps_lines(before, after)):
+            return True
+        refused = commits.text(refused_commit, self._shell.run.target.from_root(file))
+        refused_lines = {*refused.splitlines()} - {*before.splitlines()}
+        return bool(refused_lines) and refused_lines <= {*after.splitlines()}
 
     def _has_only_added_tests(self, files: list[str]) -> bool:
         """Returns True if the old tests are known to pass by themselves, with no second run to show it."""
@@ -193,7 +202,6 @@ class Examination:
         """
         shell, commits = self._shell, self._site.commits
         assert commits
-        shell.log("Guarded files have changed. Checking again, with those as they were at the start.")
         tree = self._tree_with_old(commits, swapped)
         early = [shell.run.target.from_root(file) for file in swapped if PurePath(file).name not in MANIFESTS]
         try:

@@ -119,14 +119,14 @@ class Guard:
         """Returns True if `--protect` names a file that was there, unless that is a test that only grew."""
         if not (file in self.at_start and matches(file, self.protect)):
             return False
-        return not (self.is_test(file) and _keeps_lines(self.before(file), self.after(file)))
+        return not (self.is_test(file) and keeps_lines(self.before(file), self.after(file)))
 
     def only_adds(self, file: str) -> bool:
         """Returns True if inline tests or fixtures have only gained lines."""
         old = self.with_old_tests(file)
         if old is None and (self.is_test(file) or matches(file, self.protect) or not _looks_expected(file)):
             return False
-        return _keeps_lines(old or self.before(file), self.after(file)) and not _names(self._compared, file)
+        return keeps_lines(old or self.before(file), self.after(file)) and not _names(self._compared, file)
 
     def changes(self, changed: list[str]) -> tuple[list[str], list[str]]:
         """Returns the guarded files whose change could weaken a check, and the files to swap back.
@@ -194,7 +194,7 @@ class Guard:
         return [*self.commands, *recipes]
 
 
-def _keeps_lines(before: str, after: str) -> bool:
+def keeps_lines(before: str, after: str) -> bool:
     lines = iter(after.splitlines())
     return all(line in lines for line in before.splitlines())
 

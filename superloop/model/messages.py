@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from superloop.model.run import Run
+from superloop.model.secrets import MASK
 from superloop.model.status import EVIDENCE, Evidence
 from superloop.model.text import clip, listing, one_line, plain
 
@@ -79,7 +80,8 @@ def accounts_of(lineage: list[Run]) -> list[str]:
 
 
 def _first_line(text: str) -> str:
-    return one_line(text.strip().partition("\n")[0]).strip("#* ").removesuffix(".")
+    line = one_line(text.strip().partition("\n")[0]).lstrip("#* ")
+    return (line if line.endswith(f" {MASK}") else line.rstrip("#* ")).removesuffix(".")
 
 
 def _says_enough(line: str) -> bool:

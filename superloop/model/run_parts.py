@@ -90,14 +90,16 @@ class Work(Stored):
     """What `base` was before an agent merged the base branch into the work."""
     may_lose: list[str] = []
     """The globs of the files in which a person has let the work lose changes that a merge brought."""
-    refused: list[str] = []
-    """The guarded files whose change a person has refused. The work may not change them again."""
+    refused: dict[str, str] = {}
+    """The guarded files whose change a person has refused, each with the commit that had the change."""
     refusing: Guarded | None = None
     """The refused change, until a job has taken it out of the work."""
     tree_left: str | None = None
     """What the workspace held when the run began to wait."""
     by_hand: str | None = None
     """The latest commit that took in a person's edits."""
+    files_by_hand: list[str] = []
+    """The files of that commit which no agent had changed."""
     first_origin: str | None = None
     """The `origin` of the first run of those whose unmerged work this one carries on."""
 

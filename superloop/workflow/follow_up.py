@@ -2,8 +2,10 @@
 
 from superloop.model.display import Remark
 from superloop.model.journal import StepKind
+from superloop.model.question import Question
 from superloop.model.run_parts import FollowUp
-from superloop.workflow.evidence import Trace
+from superloop.model.status import Evidence
+from superloop.workflow.evidence import Trace, adopted_evidence
 from superloop.workflow.flow import Flow
 from superloop.workflow.prompts import SHARED
 from superloop.workflow.requests import AskAgent, Complete, RunCommands
@@ -22,6 +24,8 @@ REVIEWER = Role(
 
 def follow_up(flow: Flow, trace: Trace, kind: FollowUp, name: str, outcome: Complete) -> Complete:
     """Has an agent act on new notes, or gates edits by hand. The work then earns its evidence anew."""
+    if flow.evidence is Evidence.ACCEPTED and not adopted_evidence(trace, flow.commit):
+        return outcome if kind is FollowUp.EDITS else _with_new_acceptance(flow, name, outcome)
     requests = [request for request, _ in trace]
     gates = [each for each in requests if isinstance(each, RunCommands) and each.kind is StepKind.GATE]
     commands = [*dict.fromkeys([*flow.settings.check, *(gates[-1].commands if gates else [])])]
@@ -50,3 +54,12 @@ def follow_up(flow: Flow, trace: Trace, kind: FollowUp, name: str, outcome: Comp
     if complaint := complaint_about(name, answer, author=name):
         flow.strike(name, complaint)
     return Complete(answer)
+
+
+def _with_new_acceptance(flow: Flow, name: str, outcome: Complete) -> Complete:
+    """A person has accepted the work in answer to a question, so no check can stand in for them."""
+    said = flow.agent(name, WORKER, answer=outcome.answer, commands=[], complaint=None)
+    text = f"An agent has acted on your note since you accepted the work. Do you accept it now?\n\n{said}"
+    question = Question(text=text, choices={"accept": "complete the run with the work as it is"})
+    flow.ask(f"{name}/accept", question, accepts="accept")
+    return Complete(f"{outcome.answer}\n\n{said}".strip())

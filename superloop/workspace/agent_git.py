@@ -141,6 +141,11 @@ class AgentGit:
     def head(self) -> str | None:
         return self._git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
 
+    def has_left(self, commit: str) -> bool:
+        """Returns True if HEAD is not on the run's branch, and does not follow from `commit` either."""
+        is_on_branch = self._git.maybe("symbolic-ref", "HEAD") == f"refs/heads/{self._branch}"
+        return not (is_on_branch or repository.is_ancestor(self._git, commit, "HEAD"))
+
     @property
     def with_own_history(self) -> Git:
         """This is superloop's git, which can also read the agent's commits."""

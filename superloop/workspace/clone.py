@@ -268,6 +268,10 @@ class Clone(Workspace):
             return self._agents.unfinished(self._run.work, self._agents.state())
         return None
 
+    def is_elsewhere(self) -> bool:
+        """Returns True if somebody has checked out another branch or commit, which lacks the run's work."""
+        return self._agents.has_left(self._run.work.commit)
+
     def undeliverable(self) -> list[str]:
         worktrees = self._agents.worktrees()  # these are named as left out, if they hold work
         self.leaks.reset()

@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from superloop.model.target import Target
-from superloop.process.disk import is_beyond_link
+from superloop.process.disk import is_beyond_link, remove_links
 from superloop.workspace import checkout, git_config
+from superloop.workspace.excludes import exclude, literal
 from superloop.workspace.git import Git
 
 OF_MERGE = ("pre-merge-commit", "prepare-commit-msg", "commit-msg")
@@ -70,6 +71,29 @@ def at(git: Git, target: Target, base: str, scratch: Path) -> Hooks:
             programs[name] = program
     # husky's hooks, in a folder named `_`, do nothing unless they find their scripts in the folder above.
     return Hooks(programs, [scratch, folder.parent if folder.name == "_" else folder, *programs.values()])
+
+
+def lend_tools(target: Target, git: Git) -> list[Path]:
+    """Links the user's installed packages into a checkout that has none, and returns their folders.
+
+    A hook expects the linter that is in the user's `node_modules` or virtual environment.
+    """
+    root, lent = Path(target.location), []
+    if target.is_url or Git.of_user(root).git_dir or is_beyond_link(git.folder, ".git/info/exclude"):
+        return []
+    for name in Git(root).names("ls-files", "-z", "--others", "--directory"):
+        original, link = root / name, git.folder / name
+        is_installed = original.name == "node_modules" or (original / "pyvenv.cfg").is_file()
+        if (
+            is_installed
+            and link.parent.is_dir()
+            and not (os.path.lexists(link) or is_beyond_link(git.folder, name))
+        ):
+            link.symlink_to(original)
+            remove_links(git.folder / ".git/info")
+            exclude(git.folder / ".git", [literal(name.rstrip("/"))])
+            lent.append(original)
+    return lent
 
 
 def _folder_of(users: Git, target: Target, root: Path) -> Path | None:

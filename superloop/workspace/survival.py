@@ -78,6 +78,8 @@ def _of_file(git: Git, old: Entry | None, entry: Entry, new: Entry | None) -> It
         return
     distinct = {*(content or ())}
     for hunk in made:
+        if b"".join(hunk.lines) == b"".join(hunk.other) + b"\n" and len(hunk.lines) == len(hunk.other):
+            continue  # git ends a last line that conflicts with a newline, which is nobody's change
         lines = [b"-" + line for line in hunk.other] + [b"+" + line for line in hunk.lines]
         text = b"".join(line.removesuffix(b"\n") + b"\n" for line in lines).decode(errors="replace")
         yield Change(entry.path, fate_of(hunk, edits, distinct), f"@@ line {hunk.start + 1} @@\n{text}")

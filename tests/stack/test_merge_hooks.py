@@ -63,6 +63,29 @@ def test_a_fast_forward_makes_no_commit_unless_the_user_has_turned_those_off(mor
     assert morning.main == run.work.commit
 
 
+def test_only_a_fast_forward_is_made_where_the_user_has_asked_for_that(morning, repo):
+    run = morning.adding("a")
+    repo.commit({"other": ""})
+    repo.git("config", "merge.ff", "only")
+    assert "merge.ff" in morning.cli("merge", run.id, code=1).stderr
+    morning.cli("merge", run.id, "--update")
+    assert morning.main == morning.newest(run).work.commit
+
+
+@pytest.mark.parametrize("squash", [False, True])
+def test_a_hook_has_the_users_installed_tools_and_gits_own_subject(trial, repo, squash):
+    repo.commit({".gitignore": "node_modules/\n"})
+    run = trial.complete()
+    repo.commit({"other": ""})
+    lint = """#!/bin/sh\nhead -1 "$1" | grep -qE "^(Merge branch '|feat: )"\n"""
+    repo.write(
+        {"node_modules/.bin/lint": lint, ".git/hooks/commit-msg": '#!/bin/sh\nnode_modules/.bin/lint "$1"\n'}
+    )
+    repo.write({".git/hooks/pre-commit": "#!/bin/sh\ngit add --all\n"})
+    trial.node.cli("merge", run.id, *["--squash", "-m", "feat: done"] * squash)
+    assert repo.files("main") == {"README", ".gitignore", "other", "done"}
+
+
 def test_an_unsigned_branch_is_refused_where_git_would_refuse_it(morning, repo):
     run = morning.adding("a")
     repo.git("config", "merge.verifySignatures", "true")

@@ -4,10 +4,12 @@ import shutil
 
 import pytest
 
-from tests.harness.family import children_of, planning, start_plan
+from tests.harness.family import ACCEPT, children_of, planning, start_plan
 from tests.harness.repo import Repo
+from tests.harness.script import say
 from tests.harness.waiting import until
 from tests.stack.test_merge_queue import entry
+from tests.stack.test_one_verdict import PYTEST
 
 
 @pytest.mark.parametrize("files", [1, 2500])
@@ -64,6 +66,22 @@ def test_an_edit_after_the_gate_is_kept_and_gated(idle, repo, gated, bad):
     assert run.result.gate.commit == run.work.commit
 
 
+def test_a_second_edit_is_gated_too(idle, repo, gated):
+    workspace = Repo.at(gated.placement.workspace)
+    workspace.write({"bad": ""})
+    assert idle.resume(gated, max_calls=3).reason == "budget_spent"
+    workspace.write({"c": ""})
+    assert repo.files(idle.resume(gated, max_calls=9).work.branch) == {"README", "a", "c"}
+
+
+@pytest.mark.parametrize("where", ["main", "--detach HEAD~"])
+def test_a_look_at_another_commit_is_no_edit(idle, repo, script, where):
+    run = idle.complete(repo, script("touch a"), check="test -f b", revive_after=[])
+    Repo.at(run.placement.workspace).git("checkout", "--quiet", *where.split())
+    assert "git switch" in idle.resume(run).detail
+    assert "a" in repo.files(idle.cancel(run).work.branch)
+
+
 def test_a_persons_unfinished_work_stops_the_run_and_is_not_undone(idle, repo, gated):
     workspace = Repo.at(gated.placement.workspace)
     workspace.commit({"b": ""})
@@ -96,6 +114,24 @@ def test_a_cancelled_best_of_keeps_the_candidate_that_had_passed(node, repo, scr
     assert repo.git("for-each-ref", "refs/superloop") == ""
 
 
+def test_a_kept_candidate_may_leave_a_red_suite_red(idle, repo, script):
+    repo.commit({"test_x.py": "def test_green(): pass\ndef test_red(): assert 0\n"})
+    plan = {"stages": [], "checks": ["test -f a"], "test_commands": [PYTEST]}
+    run = idle.complete(repo, script("touch a", planner=say(plan), reviewer=ACCEPT), best_of=2)
+    assert idle.work_off(idle.engine.runs.get(run.children[0])).is_done
+    idle.cancel(run)
+    idle.cli("merge", run.id)
+    assert "a" in repo.files("main")
+
+
+def test_a_part_that_is_merged_alone_is_held_to_the_users_checks(idle, repo, script):
+    agent = planning(script, "a", "b", worker="touch $part; rm README")
+    run = idle.work_off(start_plan(idle, repo, agent, check="test -f README"))
+    part = idle.work_off(children_of(idle, run)["a"])
+    idle.cancel(run)
+    assert f"breaks the checks of {run.id}" in idle.cli("merge", part.id, code=1).stderr
+
+
 def test_a_part_that_had_passed_can_be_merged_once_its_plan_is_cancelled(node, repo, script):
     agent = planning(script, "a", "b", worker="test $part = a || hang; touch $part")
     run = start_plan(node, repo, agent, check="test -f b")
@@ -105,7 +141,7 @@ def test_a_part_that_had_passed_can_be_merged_once_its_plan_is_cancelled(node, r
     ended = node.cancel(run)
     assert ended.work.changed or f"superloop merge {passed.id}" in node.cli("status", run.id).stdout
     node.cli("clean", run.id)
-    node.cli("merge", passed.id)
+    assert f"Merged superloop/{passed.id}" in node.cli("merge", passed.id).stdout
     assert repo.files("main") == {"README", "a"}
 
 
@@ -124,10 +160,10 @@ def test_work_that_the_target_has_lost_is_kept_and_can_still_be_used(morning, no
 
 
 def test_left_out_files_are_kept_until_clean_is_forced_but_dependencies_are_not(idle, repo, script):
-    repo.commit({".gitignore": "out/\n"})
+    repo.commit({".gitignore": "out/\n.coverage\n"})
     results = idle.complete(repo, script("touch a; mkdir out; echo 1 > out/results.csv"), check="test -f a")
     packages = idle.complete(
-        repo, script("touch b; mkdir node_modules; touch node_modules/x"), check="test -f b"
+        repo, script("touch b; mkdir node_modules; touch node_modules/x .coverage"), check="test -f b"
     )
     shown = idle.cli("clean", "--records").stdout
     assert f"Kept {results.id}: it has files that were left out of its branch: out/" in shown

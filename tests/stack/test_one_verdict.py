@@ -107,6 +107,30 @@ def test_a_merge_is_held_to_the_checks_of_every_run_merged_since_its_base(mornin
     assert morning.main == before
 
 
+@pytest.mark.parametrize("how", ["squashed by hand", "with variables"])
+def test_clean_does_not_disarm_the_checks_of_a_merged_run(idle, repo, script, monkeypatch, how):
+    monkeypatch.setenv("FLAVOUR", "plain")
+    own = {"check": 'test "$FLAVOUR" && sh use.sh', "pass_env": "FLAVOUR"}
+    repo.commit({"lib.sh": "true\n"})
+    a = idle.complete(
+        repo,
+        script("echo '. ./lib.sh' > use.sh"),
+        **own if how == "with variables" else {"check": "sh use.sh"},
+    )
+    b = idle.complete(repo, script("mv lib.sh library.sh"), check="test -f library.sh")
+    repo.git("merge", "--squash", a.work.branch)
+    repo.commit({})
+    idle.cli("clean", a.id, "--merged")
+    assert f"breaks the checks of {a.id}" in idle.cli("merge", b.id, code=1).stderr
+
+
+def test_a_run_does_not_answer_for_what_a_run_that_it_needs_has_changed(morning, repo):
+    first = {"name": "a", "goal": "echo new > README; touch a", "check": "test -f a"}
+    second = {"name": "b", "goal": "touch b", "check": "test -f b", "needs": "a", "protect": "README"}
+    morning.cli("merge", morning.batch(first, second)[1].id)
+    assert repo.read("main", "README") == "new"
+
+
 def test_an_earlier_runs_check_that_fails_already_does_not_excuse_its_others(morning, repo):
     a = morning.run("touch a b", ["test -f a", "test -f b -a ! -f poison"])
     harmless, harmful = morning.adding("c"), morning.adding("poison")

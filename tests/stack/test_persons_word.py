@@ -3,12 +3,28 @@
 import pytest
 
 from superloop.engine.control import steering
+from superloop.engine.job.runner import run_job
 from superloop.model.errors import WrongState
+from tests.harness import diagnose
 from tests.harness.family import ACCEPT, children_of, planning, start_plan
+from tests.harness.repo import Repo
 from tests.harness.waiting import until
+from tests.stack.test_one_verdict import FIX, PROJECT, PYTEST, TESTS
 
 NOTE = "Also make the file told."
 OBEYS = f'grep -q "{NOTE}" "$prompt" && touch told'
+WITH_TESTER = """
+from superloop.workflow import Role, Workflow
+DEV = Role("worker", "Do it.", str, writes=True)
+TEST = Role("tester", "Write evidence.", str, writes=True, scope=lambda file: file.startswith("evidence/"))
+def body(flow):
+    flow.baseline("baseline", flow.settings.check)
+    said = flow.agent("dev", DEV)
+    flow.agent("test", TEST)
+    flow.gate("gate", flow.settings.check)
+    return flow.complete(said)
+WORKFLOW = Workflow(body, roles=[DEV, TEST])
+"""
 SCORE = """echo '{"score": 9, "accept": true, "issues": [], "suggestions": []}'"""
 
 
@@ -95,3 +111,74 @@ def test_a_refused_edit_goes_even_if_the_check_then_passes_either_way(
         assert (run.reason, "refused that change" in run.detail) == ("guarded_files", True)
     else:
         assert repo.changed("main", run.work.branch) == {"a"}
+
+
+@pytest.fixture
+def loosened(idle, repo, script):
+    """A run that is blocked on a loosened test. Its agent then fixes the code, and adds a test."""
+    repo.commit(PROJECT)
+    adds = "echo 'def test_four(): assert double(4) == 8' >> test_app.py"
+    agent = script(f"if attempt 3; then {FIX}; {adds}; else sed -i 's/== 6/>= 6/' test_app.py; fi")
+    return idle.complete(repo, agent, check=PYTEST)
+
+
+def refuse(node, run):
+    steering.resume(node.engine, node.get(run), "Do not loosen the test.", {})
+    return node.work_off(run)
+
+
+def test_a_refusal_bans_neither_new_tests_nor_the_edits_of_other_runs(idle, repo, script, loosened):
+    other = idle.complete(
+        repo, script("touch b; sed -i '1c from app import *' test_app.py"), check="test -f b"
+    )
+    assert refuse(idle, loosened).result.evidence == "checked"
+    idle.cli("merge", loosened.id, other.id)
+    assert "test_four" in repo.read("main", "test_app.py")
+
+
+def test_a_refusal_does_not_overwrite_the_persons_own_edit(idle, repo, loosened):
+    Repo.at(loosened.placement.workspace).write({"test_app.py": f"{TESTS}def test_mine(): pass\n"})
+    assert "test_mine" in repo.read(refuse(idle, loosened).work.branch, "test_app.py")
+
+
+def test_a_persons_fix_to_a_test_is_not_blamed_on_the_agent(idle, repo, script):
+    repo.commit({"check.sh": "test -f typo\n"})
+    run = idle.complete(repo, script("touch a"), check="sh check.sh", revive_after=[])
+    Repo.at(run.placement.workspace).commit({"check.sh": "test -f a\n"})
+    run = idle.resume(run)
+    assert (run.status, run.result.changed_tests) == ("COMPLETED", ["check.sh"])
+    idle.cli("merge", run.id)
+
+
+@pytest.mark.parametrize("what", ["edit", "note"])
+def test_a_follow_up_does_not_overrule_a_persons_acceptance(idle, repo, script, what):
+    repo.commit(diagnose.PROJECT)
+    plays = {
+        "R01/diagnostic": diagnose.probed(outside_cause=True, fix="Retry, and count the retries."),
+        "R01/repair": diagnose.mended("echo retries > app", test="grep -q retries app"),
+        "follow-up-1": "touch told",
+    }
+    options = {"workflow": "diagnose", "topic": "bug", "autonomous": True, "check": diagnose.CHECK}
+    run = idle.complete(repo, diagnose.team(script, plays), **options)
+    steering.answer(idle.engine, run, "mitigate", None)
+    run = idle.work_off(run)
+    if what == "edit":
+        Repo.at(run.placement.workspace).write({"told": ""})
+    else:
+        steering.tell(idle.engine, run, NOTE)
+    for _ in range(1 if what == "edit" else 2):
+        steering.answer(idle.engine, run, "accept", None)
+        run = idle.work_off(run)
+    assert (run.result.evidence, "told" in repo.files(run.work.branch)) == ("accepted", True)
+
+
+def test_a_note_is_not_heard_by_a_role_that_may_not_change_the_work(idle, repo, script, tmp_path):
+    (file := tmp_path / "flows/own.py").parent.mkdir()
+    file.write_text(WITH_TESTER)
+    run = idle.start(
+        repo, script(f"touch a; role tester || {OBEYS}; true"), workflow=str(file), check="test -f a"
+    )
+    while "dev" not in idle.journal(run):
+        run_job(idle.engine, run.id, idle.engine.runs.ticket(run.id), lambda: False)
+    steering.tell(idle.engine, run, NOTE)
+    assert "told" in repo.files(idle.work_off(run).work.branch)

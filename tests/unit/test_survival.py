@@ -106,3 +106,12 @@ def test_a_change_to_a_whole_file_is_found_too(tmp_path, files, command):
     ours, theirs = merging.commit({"f": "ours\n"}), merging.commit(files | {"f": "theirs\n"}, command)
     assert merging.lost(ours, theirs, merging.commit(files | {"f": "both\n"}, command)) is None
     assert merging.lost(ours, theirs, merging.commit({"f": "both\n"})).protected
+
+
+@pytest.mark.parametrize("settled", ["ours", "both", "both\n"])
+def test_a_conflict_in_a_last_line_with_no_newline_is_no_other_change(tmp_path, settled):
+    merging = Merging(tmp_path / "repo", {"f": "one\ntwo\nlast"})
+    ours, theirs, result = (
+        merging.commit({"f": f"one\ntwo\n{last}"}) for last in ("ours", "theirs", settled)
+    )
+    assert merging.lost(ours, theirs, result) is None

@@ -33,8 +33,14 @@ def reasons_to_keep(engine: Engine, runs: list[Run], *, records: bool, force: bo
             elif not force and (why := holdings.last_copy(run)):
                 reasons[run.id] = f"{why} ({run.placement.workspace}). {_advice(run)}"
         leaving = {run.id for run in runs} - reasons.keys()
-        for run in runs if records and not force else ():
-            if run.id in leaving and (waiting := holdings.waits_for_checks_of(run, leaving)):
+        forgotten = leaving if records else set()
+        for run in () if force else runs:
+            loses_checks = records or run.placement.variables_file  # its checks may need those values
+            if (
+                loses_checks
+                and run.id in leaving
+                and (waiting := holdings.waits_for_checks_of(run, forgotten))
+            ):
                 reasons[run.id] = f"the merge of run {waiting} will be held to its checks. {FORCE}"
     return reasons
 

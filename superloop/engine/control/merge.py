@@ -33,6 +33,7 @@ from superloop.workspace.workspace import file_changes, git_for
 
 @dataclass(frozen=True)
 class Merged:
+    branch: str | None
     into: str
     commit: str
     changed: bool
@@ -118,7 +119,7 @@ class MergeQueue(ExitStack):
             git("update-ref", f"refs/heads/{branch}", tips[branch])
         if tip is None:
             if candidate.was_merged(git, run, old) and not candidate.is_undone(git, run, old):
-                return Merged(into, old, changed=False)
+                return Merged(run.work.branch, into, old, changed=False)
             if not self._options.by_name:
                 raise BadInput(f"The target has no branch {run.work.branch}.")
             tip = branches.restore(engine, run, git, self._say)
@@ -126,7 +127,9 @@ class MergeQueue(ExitStack):
         needs, lineage = needed_by(engine, run), engine.runs.with_forerunners(run)
         found = candidate.examine(git, lineage, [*chain(*needs)], tip, into, old)
         if found.tree is None:
-            return Merged(into, old, changed=False, notes=_notes_on_merged_work(git, run, old, tip))
+            return Merged(
+                run.work.branch, into, old, changed=False, notes=_notes_on_merged_work(git, run, old, tip)
+            )
         was_taken_out = found.reverted or (into == run.into and deliveries.was_merged_at(engine, run, tip))
         if was_taken_out and not self._options.by_name:
             raise MergeRefused(f"It was merged and then taken out of {into}, so it is merged only by name.")
@@ -178,7 +181,7 @@ class MergeQueue(ExitStack):
             notes.append(f"Its commits {committer.bypassed}. --squash makes one that obeys your settings.")
         if run.target.is_url:
             notes.append(f"{into} has been pushed to {run.target.location}.")
-        return Merged(into, new, changed=True, notes=notes)
+        return Merged(run.work.branch, into, new, changed=True, notes=notes)
 
     def _unmerged_needs(
         self, run: Run, git: Git, needs: list[list[Run]], attempt: MergeRecord, old: str
@@ -214,7 +217,7 @@ class MergeQueue(ExitStack):
         found = [
             *mirror.merged_runs.since(run.work.started_from, into, old),
             *self._merged[run.target.location, into],
-            *only_readable(self._engine.runs.many(run.clashes)),
+            *only_readable(self._engine.runs.many([*run.clashes, *run.ancestors[:1]])),
         ]
         waived = {*run.result.excused, *(each.id for each in lineage)}
         return [*{each.id: each for each in found if each.id not in waived}.values()]

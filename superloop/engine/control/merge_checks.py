@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from superloop.engine.control.recheck import Rechecker, accepted_in
+from superloop.engine.control.recheck import Accepted, Rechecker, accepted_in, without_restrictions
 from superloop.model.checks import CheckReport
 from superloop.model.judging import fails_only_as
 from superloop.model.run import Run
 from superloop.model.settings import SANDBOX_KEYS
 from superloop.model.status import Evidence
 from superloop.model.text import listing
+from superloop.workspace.repository import is_ancestor
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class MergeChecks:
         for need in brought:
             accepted += accepted_in(need, self.rechecker.site.commits, need.work.commit)
 
-        def failure_of(own: Run) -> CheckReport | None:
+        def failure_of(own: Run, accepted: Accepted = accepted) -> CheckReport | None:
             report = self.rechecker.own(own, self.new, self.old, accepted)
             if report.passed:
                 return None
@@ -56,19 +57,28 @@ class MergeChecks:
                 return None
             return report
 
-        if report := failure_of(run):
+        if report := failure_of(run, accepted + self._inherited()):
             say(report.complaint)
             return Refusal(f"{run.work.branch} fails its checks when merged into {self.into}.", run.clashes)
         broken = []
         for others, find_failure in (brought, failure_of), (earlier, new_failure_of):
             for other in others:
-                if report := find_failure(_confined_like(run, other)):
+                if report := find_failure(_confined_like(run, without_restrictions(other))):
                     say(report.complaint)
                     broken.append(other)
         if not broken:
             return None
         titles = listing([other.title for other in broken])
         return Refusal(f"{run.work.branch} breaks the checks of {titles}.", [other.id for other in broken])
+
+    def _inherited(self) -> Accepted:
+        """Returns the changes that the run started from, such as those of a run that it needs."""
+        commits = self.rechecker.site.commits
+        assert commits
+        own = commits.changed_files(self.run.work.base, self.tip)
+        is_new = not is_ancestor(commits.git, self.run.work.base, self.old)
+        inherited = commits.changed_files(self.old, self.new) if is_new else []
+        return Accepted([file for file in inherited if file not in own], [])
 
 
 def _confined_like(run: Run, other: Run) -> Run:

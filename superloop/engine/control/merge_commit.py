@@ -13,7 +13,7 @@ from pathlib import Path
 from superloop.checks import checkout
 from superloop.checks.exec_env import of_scratch
 from superloop.checks.shell import Shell
-from superloop.model.errors import MergeRefused
+from superloop.model.errors import MergeRefused, NeedsUpdate
 from superloop.model.secrets import hidden
 from superloop.model.text import listing, one_line
 from superloop.process.command import ExecEnv
@@ -22,6 +22,7 @@ from superloop.process.sweep import MARK
 from superloop.workspace import hooks, known_secrets, landing
 from superloop.workspace.git import Git, GitFailed
 from superloop.workspace.merging import commit_of
+from superloop.workspace.repository import is_ancestor
 from superloop.workspace.workspace import file_changes
 
 STRATEGY = "superloop"
@@ -49,9 +50,14 @@ class Committer:
             )
         length = git("rev-list", "--first-parent", "--count", f"{old}..{tip}")
         is_in_line = git.maybe("rev-parse", "--verify", "--quiet", f"{tip}~{length}") == old
+        if (self._users.maybe("config", "merge.ff") or "").lower() == "only":
+            if not is_ancestor(git, old, tip):
+                raise NeedsUpdate(f"{run.work.branch} is behind {self._into}, and your merge.ff is `only`.")
+            return tip
         if is_in_line and self._setting("merge.ff") != "false":
             return tip
-        message = f"Merge {run.work.branch}: {one_line(run.goal, 60)}"
+        # Hooks that judge messages let git's own subject through.
+        message = f"Merge branch '{run.work.branch}'\n\n{one_line(run.goal, 200)}"
         if names := self._hooks.among(hooks.OF_MERGE):
             # The files are merged already, so git gets a strategy that only names them.
             strategy = self._scratch / f"git-merge-{STRATEGY}"
@@ -116,7 +122,8 @@ class Committer:
         self._hooks.install(installed)
         try:
             with checkout.clean(shell, self._git.git_dir, draft, shell.logs / "commit") as made:
-                git = made.git.inside(made.git.sandbox and made.git.sandbox.reading(*self._hooks.folders))
+                needed = [*self._hooks.folders, *hooks.lend_tools(shell.run.target, made.git)]
+                git = made.git.inside(made.git.sandbox and made.git.sandbox.reading(*needed))
                 # A hook may call another by this path, as git's own sample of `pre-merge-commit` does.
                 if not is_beyond_link(git.folder, ".git/hooks"):
                     remove(git.folder / ".git/hooks")

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from superloop.engine.engine import Engine
+from superloop.model.delivery import DeliveryState
 from superloop.model.run import Run
 from superloop.store.runs import only_readable
 from superloop.workspace import candidate
@@ -33,7 +34,12 @@ class MergedRuns:
             if run.work.commit in words or merged_as in words:
                 return True
             # A squash or a rebase by hand leaves only the changes to go by, and perhaps the run's id.
-            may_be = run.id in words or (run.work.branch in branches and not merged_as)
+            has_branch = run.work.branch in branches
+            seen = None if merged_as or has_branch else self._engine.runs.delivery(run.id)
+            was_seen_merged = bool(seen and seen.state is DeliveryState.MERGED)
+            if seen and was_seen_merged and not has_commit(git, run.work.commit):
+                return seen.base_tip in words
+            may_be = run.id in words or was_seen_merged or (has_branch and not merged_as)
             if not (may_be and self._landed(run, branch, tip, changed)):
                 return False
             return changed is None or not candidate.was_merged(git, run, start)

@@ -76,6 +76,12 @@ def accepted_in(run: Run, commits: Commits | None, tip: str) -> Accepted:
     return Accepted([*(file for file in files if file not in edited_since), *allowed], tests)
 
 
+def without_restrictions(run: Run) -> Run:
+    """What one run's agents were forbidden to change does not bind the work of another run."""
+    work = run.work.model_copy(update={"refused": {}})
+    return run.with_settings(protect=[]).model_copy(update={"work": work})
+
+
 @dataclass(frozen=True)
 class Rechecker:
     engine: Engine
@@ -89,7 +95,7 @@ class Rechecker:
 
     def of_earlier(self, earlier: Run, commit: str, base: str, accepted: Accepted) -> CheckReport:
         """Holds `commit` to the checks of a run that `base` has already. Tests that fail there may fail."""
-        as_asked = earlier.with_settings(may_edit=accepted.allowed_in(earlier), protect=[])
+        as_asked = earlier.with_settings(may_edit=accepted.allowed_in(earlier))
         return self._verdict(as_asked, commit, base, earlier.checks)
 
     def _verdict(self, run: Run, commit: str, base: str, tolerant: list[str]) -> CheckReport:
@@ -118,7 +124,7 @@ class Rechecker:
         gated = run.result.gate.results if run.result.gate else []
         reporting = {each.command for each in (*stored.values(), *gated) if each.suite or each.tests}
         outdated = [command for command in run.checks if command in reporting or command in run.suites]
-        if base == run.work.base and tolerant == run.suites:
+        if base == run.work.base and tolerant == run.suites and stored.keys() >= {*outdated}:
             return stored
         with suppress(SetupFailed):  # the work may be what makes the setup succeed
             measured = Checker(replace(self.shell, run=run, starts=None), self.site).measure(base, outdated)

@@ -106,7 +106,7 @@ def _refuse_guarded_change(lease: Lease) -> None:
     if guarded is None or all(matches(name, run.settings.may_edit) for name in guarded.names):
         return
     files = [file for file in guarded.files if not matches(file, run.settings.may_edit)]
-    run.work.refused = [*dict.fromkeys([*run.work.refused, *files])]
+    run.work.refused = run.work.refused | dict.fromkeys(files, run.work.commit)
     run.work.refusing = guarded.model_copy(update={"files": files}) if files else None
     authors = [step for step in lease.journal.values() if any(each.writes for each in step.attempts)]
     if authors:

@@ -35,4 +35,5 @@ def obstacle(run: Run, workspace: Workspace) -> str | None:
 def _is_edited(run: Run, workspace: Workspace) -> bool:
     if not (isinstance(workspace, Clone) and workspace.exists):
         return False
-    return bool(workspace.edits_since(run.work.tree_left)) and not workspace.unfinished()
+    is_edited = bool(workspace.edits_since(run.work.tree_left))
+    return is_edited and not (workspace.unfinished() or workspace.is_elsewhere())

@@ -7,11 +7,14 @@ from superloop.engine.job import base_branch, follow_ups
 from superloop.engine.job.context import JobContext
 from superloop.model.errors import Problem
 from superloop.model.journal import StepKind
+from superloop.model.run import Run
 from superloop.model.run_parts import FollowUp
 from superloop.model.text import listing
 from superloop.workspace import delivery
 from superloop.workspace.clone import Clone
 from superloop.workspace.git import GitFailed
+from superloop.workspace.repository import has_commit
+from superloop.workspace.workspace import Workspace, branch_of
 
 
 def remember_files(context: JobContext) -> None:
@@ -31,13 +34,15 @@ def take_in(context: JobContext) -> None:
     before, files = work.commit, []
     with suppress(GitFailed):  # the step that follows repairs the workspace
         files = workspace.edits_since(work.tree_left)
-    if files and (unfinished := workspace.unfinished()):
-        if not (context.lease.stop or _writer_is_next(context)):
-            raise Problem(f"The edits by hand in {run.placement.workspace} are not finished. {unfinished}")
-        files = []
+    if files and (obstacle := _obstacle(context, workspace)):
+        if context.lease.stop:  # the run's own commit is all that a cancel publishes
+            return
+        raise Problem(f"The edits by hand in {run.placement.workspace} are not finished. {obstacle}")
     work.tree_left = None
-    if not files:
+    if not files or workspace.unfinished():
         return
+    by_agents = {*workspace.commits.changed_files(work.base, before)} - {*still_as_edited(run, workspace)}
+    own_files = [*still_as_edited(run, workspace), *(file for file in files if file not in by_agents)]
     workspace.after_call(writes=True)
     workspace.commit(workspace.commits.mixed_tree(before, workspace.tree(), files))
     if work.commit == before:
@@ -45,14 +50,24 @@ def take_in(context: JobContext) -> None:
     context.lease.log(
         f"Edits by hand are now a part of the work: {listing([*map(workspace.leaks.shown, files)])}."
     )
-    work.by_hand = work.commit
+    work.by_hand, work.files_by_hand = work.commit, [*dict.fromkeys(own_files)]
+    _withdraw_refusal(run, [*map(run.target.from_folder, files)])
     if run.needs and not context.journal["prepare"].commit:  # the needed runs' work has yet to be merged
         set_aside(context, "It was edited by hand before it had the work that it needs.")
         workspace.move_to(before)
     elif workspace.took_agents_history:
         base_branch.follow(context)
-    if _was_gated_last(context) and run.follow_ups[-1:] != [FollowUp.EDITS]:
+    if _was_gated_last(context):
         follow_ups.add(context, FollowUp.EDITS)
+
+
+def still_as_edited(run: Run, workspace: Workspace) -> list[str]:
+    """Lists the files that only a person has changed. Their changes need nobody's acceptance."""
+    work = run.work
+    if not (work.by_hand and has_commit(workspace.repo, work.by_hand)):
+        return []
+    changed_since = workspace.commits.changed_files(work.by_hand, work.commit)
+    return [file for file in work.files_by_hand if file not in changed_since]
 
 
 def set_aside(context: JobContext, why: str) -> None:
@@ -63,6 +78,21 @@ def set_aside(context: JobContext, why: str) -> None:
         delivery.push_commit(workspace.repo, run, run.work.by_hand, f"refs/heads/{name}")
         context.warn(f"{why} The edits are on the branch {name}.")
         run.work.by_hand = None
+
+
+def _obstacle(context: JobContext, workspace: Clone) -> str | None:
+    if workspace.is_elsewhere():
+        return f"Its HEAD lacks the run's work. `git switch {branch_of(context.run)}` there, and continue."
+    return None if _writer_is_next(context) else workspace.unfinished()
+
+
+def _withdraw_refusal(run: Run, edited: list[str]) -> None:
+    """A person who has edited a refused file has settled what it is to hold."""
+    work = run.work
+    work.refused = {file: commit for file, commit in work.refused.items() if file not in edited}
+    if work.refusing:
+        rest = [file for file in work.refusing.files if file not in edited]
+        work.refusing = work.refusing.model_copy(update={"files": rest}) if rest else None
 
 
 def _writer_is_next(context: JobContext) -> bool:

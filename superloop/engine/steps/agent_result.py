@@ -86,8 +86,9 @@ def conclude(
             with own_code.watched(context, "answer"):
                 ending, step.result = answer_of(role, reply.text)
 
-    if attempt.writes and ending.cause is Cause.FINISHED:
-        context.run.notes_heard = max(context.run.notes_heard, attempt.notes)
+    has_news = attempt.notes > context.run.notes_heard
+    if has_news and ending.cause is Cause.FINISHED and role and _could_act_on_notes(context, role, step):
+        context.run.notes_heard = attempt.notes
     attempt.last_action = activity.last_action
     attempt.said = clip(reply.text, 1000) if reply.cause is Cause.FINISHED else ""
     _add_usage(context.run.spending, step, agent, reply, paid=ending.cause not in UNPAID)
@@ -122,6 +123,18 @@ def _keep_or_undo(context: JobContext, role: Role[Any] | None, step: Step, reply
     else:
         workspace.rewind(None if strayed else tree)
     return tree != attempt.tree
+
+
+def _could_act_on_notes(context: JobContext, role: Role[Any], step: Step) -> bool:
+    """Returns True if the call was free to change all of the work. A tester, for one, is not."""
+    run, attempt = context.run, step.attempts[-1]
+    if not attempt.writes or attempt.strayed:
+        return False
+    if role.scope is None:
+        return True
+    files = context.workspace.commits.changed_files(run.work.base, run.work.commit)
+    with own_code.watched(context, "scope"):
+        return all(role.may_write(run.target.from_folder(file)) for file in files)
 
 
 def _add_usage(spending: Spending, step: Step, agent: Agent, reply: Reply, *, paid: bool) -> None:

@@ -1,5 +1,6 @@
 """Carries out a step that runs shell commands: on an earlier commit, on the work, or in the workspace."""
 
+import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ from superloop.checks.checkout import SetupFailed
 from superloop.checks.exec_env import of_workspace
 from superloop.checks.shell import Shell
 from superloop.checks.sites import WorkspaceSite
-from superloop.engine.job import completion
+from superloop.engine.job import completion, hand_edits
 from superloop.engine.job.context import JobContext
 from superloop.engine.steps import shared_baseline
 from superloop.model.checks import CheckReport
@@ -129,6 +130,9 @@ def _gate(context: JobContext, shell: Shell, request: RunCommands) -> CheckRepor
     tree_before = workspace.tree() if run.settings.in_place else None
     base, merges = run.work.first_base or run.work.base, resolutions.merges_of(run)
     plan = Plan(request.commands, base, merges, with_hidden=request.final)
+    if by_hand := hand_edits.still_as_edited(run, workspace):
+        own = [glob.escape(run.target.from_folder(file)) for file in by_hand]
+        shell = replace(shell, run=run.with_settings(may_edit=[*run.settings.may_edit, *own]))
     verdict = _checker(context, shell).verdict(run.work.commit, plan)
     run.result.hidden = verdict.hidden
     report = verdict.report.model_copy(update={"unchanged": not run.work.changed})

@@ -36,7 +36,7 @@ class Draft:
     """How many of the notes the inherited work follows already."""
     first_origin: str | None = None
     base_before_merge: str | None = None
-    refused: Sequence[str] = ()
+    refused: Mapping[str, str] = field(default_factory=dict)
     """The guarded files whose change a person has refused in a previous run."""
     retry_of: str | None = None
     replaces: str | None = None

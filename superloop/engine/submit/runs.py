@@ -85,7 +85,7 @@ def new_run(
     )
     work = Work(origin=start.commit, base=start.commit, commit=start.commit, first_base=draft.first_base)
     work.clashes, work.warnings = [*draft.clashes], [*draft.warnings]
-    work.refused, work.base_before_merge = [*draft.refused], draft.base_before_merge
+    work.refused, work.base_before_merge = dict(draft.refused), draft.base_before_merge
     work.first_origin = draft.first_origin
     if draft.inherited:
         work.commit, work.round_start, work.changed = draft.inherited, draft.inherited, True

@@ -59,7 +59,7 @@ def draft_successor(
         clashes=old.clashes,
         first_origin=work.started_from if inherited else None,
         base_before_merge=None if old.is_done else old.work.base_before_merge,
-        refused=[] if old.is_done else old.work.refused,
+        refused={} if old.is_done else old.work.refused,
         first_base=first_base,
         batch=old.batch,
         issue=old.issue,
