@@ -151,17 +151,23 @@ class RepositorySite(Site):
     ) -> list[CheckResult]:
         key = commit, tree, _kind_of_checkout(shell.run)
         known = self._results[key]
-        if known.keys() >= {*commands}:
-            results = [_judged_again(shell, known[command]) for command in commands]
-            if shell.starts is None or all(result.passed for result in results):
-                return results
+        to_run, reused = [*commands], list[CheckResult]()
+        # A command may need what an earlier one builds, so only those at the end can be left out.
+        while to_run and to_run[-1] in known:
+            result = _judged_again(shell, known[to_run[-1]])
+            if not (result.passed or shell.starts is None):
+                break
+            reused.insert(0, result)
+            to_run.pop()
+        if not to_run:
+            return reused
         if key not in self._checkouts:
             scratch = shell.logs / f"checkout-{len(self._checkouts)}"
             made = checkout.clean(shell, self._source, commit, scratch, tree, is_shared=True)
             self._checkouts[key] = self._cleanup.enter_context(made)
-        results = self._checkouts[key].check(shell, commands)
+        results = self._checkouts[key].check(shell, to_run)
         known |= {result.command: result for result in results}
-        return results
+        return [*results, *reused]
 
     def run_apart(self, shell: Shell, commit: str, commands: list[str]) -> list[CheckResult]:
         with checkout.clean(shell, self._source, commit, shell.logs / "checkout") as made:

@@ -96,6 +96,14 @@ def test_a_check_that_runs_share_is_run_once_for_each_candidate(morning, tmp_pat
     assert (tmp_path / "count").read_text() == "\n" * 3
 
 
+def test_a_shared_check_is_run_once_beside_each_runs_own(morning, tmp_path):
+    count = f"echo >> {tmp_path}/count"
+    runs = [morning.run(f"touch {name}", [f"test -f {name}", count]) for name in "abc"]
+    (tmp_path / "count").unlink()
+    morning.cli("merge", *(run.id for run in runs))
+    assert (tmp_path / "count").read_text() == "\n" * 3
+
+
 def test_runs_that_need_each_other_are_squashed_in_order(morning, repo):
     *_, first = runs = morning.batch(
         entry("c", "echo 3 > f", "grep 3 f", needs="b"),
