@@ -116,7 +116,7 @@ def test_a_cancelled_best_of_keeps_the_candidate_that_had_passed(node, repo, scr
 
 def test_a_kept_candidate_may_leave_a_red_suite_red(idle, repo, script):
     repo.commit({"test_x.py": "def test_green(): pass\ndef test_red(): assert 0\n"})
-    plan = {"stages": [], "checks": ["test -f a"], "test_commands": [PYTEST]}
+    plan = {"stages": ["Do it"], "checks": ["test -f a"], "why_none_can_fail": "", "test_commands": [PYTEST]}
     run = idle.complete(repo, script("touch a", planner=say(plan), reviewer=ACCEPT), best_of=2)
     assert idle.work_off(idle.engine.runs.get(run.children[0])).is_done
     idle.cancel(run)

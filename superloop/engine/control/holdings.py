@@ -67,21 +67,23 @@ class Holdings(ExitStack):
     def _awaited_runs(self, of_target: Run, leaving: set[str]) -> dict[str, str]:
         """Maps each merged run to one of the unmerged runs that started without its work."""
         runs, tips = self._engine.runs, self._tips_of(of_target)
-        unmerged = {
-            (run.work.started_from, run.into): run
+        waiting = [
+            run
             for run in only_readable(runs.newest())
             if run.target.location == of_target.target.location and run.into in tips
             if not (run.id in leaving or run.parent or run.successor or run.result.was_merged)
             if not run.status.final or (run.is_done and run.work.changed and run.work.branch in tips)
-        }
-        if not unmerged:
+        ]
+        if not waiting:
             return {}
-        git = self._mirror_of(of_target)
+        git, found, starts = self._mirror_of(of_target), dict[str, str](), set[tuple[str, str]]()
         merged = MergedRuns(self._engine, git, of_target.target.location)
-        found: dict[str, str] = {}
-        for (start, into), run in unmerged.items():
-            if not (run.status.final and candidate.was_merged(git, run, tips[into or ""])):
-                found |= {each.id: run.id for each in merged.since(start, into or "", tips[into or ""])}
+        for run in waiting:
+            start, into = run.work.started_from, run.into or ""
+            if (start, into) in starts or (run.status.final and candidate.was_merged(git, run, tips[into])):
+                continue
+            starts.add((start, into))
+            found |= {each.id: run.id for each in merged.since(start, into, tips[into])}
         return found
 
     def _has_work_of(self, run: Run) -> bool:
