@@ -36,7 +36,7 @@ COMMANDS = {
     "result": "Check a finished run again, on its branch as it is now.",
     "merge": "Merge finished runs in turn, each if the result passes the checks.",
     "browse": "Serve this folder, and check a page in Chromium. Use it as a check.",
-    "clean": "Remove ended runs' workspaces. Unpublished work stays.",
+    "clean": "Remove ended runs' workspaces. The last copy of any work stays.",
     "report": "Write one HTML page: what needs you, a timeline, and each run's evidence.",
     "open": "Print a link that signs in to the dashboard, and open it.",
     "resume-scan": "List this folder's unfinished hand-kept runs.",

@@ -252,3 +252,11 @@ def test_a_secret_may_be_in_an_encrypted_file_but_not_in_lfs(idle, script, tmp_p
     assert (idle.counted(run), shaped.repo.changed("main", run.work.branch)) == (counted, {"done", file})
     in_lfs = [each.read_bytes() for each in shaped.repo.path.glob(".git/lfs/objects/*/*/*")]
     assert not SECRETS.search(b"".join([objects_of(shaped.repo), *in_lfs]))
+
+
+def test_a_secret_that_was_added_to_the_branch_is_not_merged(idle, repo, script):
+    run = idle.complete(repo, script("touch done"), check=DONE, **KNOWS)
+    repo.git("checkout", "--quiet", run.work.branch)
+    repo.commit({"settings.py": f"KEY = '{COPIED}'\n"})
+    repo.git("checkout", "--quiet", "main")
+    assert "holds a secret (STRIPE_KEY)" in idle.cli("merge", run.id, code=1).stderr

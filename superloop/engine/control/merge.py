@@ -27,6 +27,7 @@ from superloop.store.runs import only_readable
 from superloop.workspace import candidate, delivery, history, landing, merging, published
 from superloop.workspace.candidate import Candidate
 from superloop.workspace.git import Git
+from superloop.workspace.leaks import Leaks
 from superloop.workspace.repository import is_ancestor
 from superloop.workspace.workspace import file_changes, git_for
 
@@ -135,6 +136,10 @@ class MergeQueue(ExitStack):
             raise MergeRefused(f"It was merged and then taken out of {into}, so it is merged only by name.")
         if found.obstacle:
             raise NeedsUpdate(found.obstacle)
+        if held := Leaks(git, run).in_commits(git, [tip, "--not", old, run.work.commit]):
+            raise MergeRefused(
+                f"A commit that was added to {run.work.branch} holds a secret ({listing(held)})."
+            )
         attempt = MergeRecord(into=into, tip=tip)
         brought = self._unmerged_needs(run, git, needs, attempt, old)
         earlier = self._earlier_runs(mirror, lineage, into, old)
