@@ -12,11 +12,12 @@ from typing import Any
 import typer
 
 from superloop.api.errors import Problem
+from superloop.cli.shared.help import GroupedCommands, GroupedOptions
 from superloop.cli.shared.terminal import inform
 from superloop.model.arguments import suggestion
 
 COMMANDS = {
-    "start": "Submit a run and follow it. Ctrl-C leaves it going.",
+    "start": "Submit a run and follow it. Ctrl-C leaves it running.",
     "submit": "Submit a batch, all or nothing, and print its runs' ids.",
     "status": "List the runs, or show one with what to do next.",
     "logs": "Show a run's latest events.",
@@ -48,7 +49,7 @@ COMMANDS = {
     "web": "Serve the dashboard and the HTTP API in the foreground.",
     "mcp": "Serve MCP on stdio, for an agent that hands work to superloop.",
     "health": "Exit 0 if this node's service is doing its work.",
-    "doctor": "Check all that a run needs, and name the mends.",
+    "doctor": "Check all that a run needs, and say how to fix what is missing.",
     "demo": "Watch a workflow on the real stack, with a scripted agent.",
     "schedule": "Start a run at set times.",
     "watch": "Start a run for each issue that gets a label, and open its pull request.",
@@ -64,6 +65,7 @@ def _app(wanted: str) -> typer.Typer:
     """Imports only the command that is wanted. The others are there for `--help` to list."""
     app = typer.Typer(
         help="Queue work for coding agents, and come back to branches that really pass their checks.",
+        cls=GroupedCommands,
         callback=lambda: None,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -81,7 +83,8 @@ def _app(wanted: str) -> typer.Typer:
         app.add_typer(command, name=wanted, help=COMMANDS[wanted])
     else:
         settings = getattr(loaded, "CONTEXT_SETTINGS", None)
-        app.command(wanted, help=COMMANDS[wanted], context_settings=settings)(command)
+        kind = GroupedOptions if wanted == "start" else None
+        app.command(wanted, cls=kind, help=COMMANDS[wanted], context_settings=settings)(command)
     return app
 
 
