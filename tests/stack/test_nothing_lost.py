@@ -224,3 +224,21 @@ def test_clean_waits_for_a_command_that_is_checking_the_run(morning, node, repo,
     for process in checking, cleaning:
         assert "Traceback" not in process.communicate()[1]
     assert (checking.returncode, cleaning.returncode, node.engine.runs.many([run.id])) == (0, 0, [])
+
+
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_a_remote_is_asked_too(request, idle, repo, script, tmp_path, sandbox):
+    if sandbox:
+        request.getfixturevalue("bubblewrap")
+    repo.git("clone", "--quiet", "--bare", repo, tmp_path / "remote.git")
+    remote, agent = Repo.at(tmp_path / "remote.git"), script("touch a")
+    confined = {"sandbox": sandbox, "sandbox_write": str(agent.folder)}
+    run = idle.complete(f"file://{remote}", agent, check="test -f a", **confined)
+    idle.cli("merge", run.id)
+    remote.git("update-ref", "refs/heads/main", run.work.base)
+    assert idle.status(run)["delivery"] == "reverted"
+    remote.git("branch", "-D", run.work.branch)
+    remote.git("gc", "--quiet", "--prune=now")
+    assert "no branch of the target has its work" in idle.cli("clean", run.id).stdout
+    idle.cli("merge", run.id)
+    assert "a" in remote.files("main")

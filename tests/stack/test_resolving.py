@@ -93,3 +93,12 @@ def test_the_resolver_of_two_parts_may_drop_neither(node, repo, script):
     lines = repo.read(run.work.branch, "f").splitlines()
     assert (lines[9], lines[29]) == ("a", "b")
     assert "undone in f" in node.log(run)
+
+
+def test_a_loss_outside_the_working_folder_is_found_and_can_be_accepted(morning, repo):
+    repo.commit({"app/f": LINES, "notes": LINES})
+    run = morning.run("sed -i '2c mine' f", CHECK, target=repo.path / "app")
+    repo.commit({"app/f": LINES.replace("line 2\n", "theirs\n"), "notes": "Rewritten.\n"})
+    morning.resolves_with("git checkout -q HEAD^1 -- ..")
+    assert "--may-edit ../notes" in morning.cli("update", run.id, code=3).stdout
+    morning.cli("continue", morning.newest(run).id, "--may-edit", "../notes")

@@ -236,7 +236,7 @@ class MergeQueue(ExitStack):
 
         def store(lease: Lease) -> None:
             lease.log(event)
-            lease.run.result.evidence = run.result.evidence
+            lease.run.result.evidence = lease.run.result.evidence or run.result.evidence
             if is_its_branch:
                 lease.run.result.merge = record
 

@@ -33,7 +33,7 @@ class Committer:
 
     def __init__(self, shell: Shell, git: Git, into: str, old: str) -> None:
         self._shell, self._git, self._into, self._old = shell, git, into, old
-        self._scratch, target = shell.logs / "hooks", shell.run.target
+        self._scratch, target = shell.logs.resolve() / "hooks", shell.run.target
         self._scratch.mkdir()
         self._secrets = known_secrets.of_run(shell.run)
         self._hooks = hooks.at(git, target, old, self._scratch)

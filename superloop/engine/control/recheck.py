@@ -76,6 +76,11 @@ def accepted_in(run: Run, commits: Commits | None, tip: str) -> Accepted:
     return Accepted([*(file for file in files if file not in edited_since), *allowed], tests)
 
 
+def refusing_guarded(report: CheckReport) -> CheckReport:
+    """No reviewer is there to accept an ended run's change to the tests, so that fails the report."""
+    return report.brief.objecting([report.guarded.what] if report.guarded else [])
+
+
 def without_restrictions(run: Run) -> Run:
     """What one run's agents were forbidden to change does not bind the work of another run."""
     work = run.work.model_copy(update={"refused": {}})
@@ -99,7 +104,6 @@ class Rechecker:
         return self._verdict(as_asked, commit, base, earlier.checks)
 
     def _verdict(self, run: Run, commit: str, base: str, tolerant: list[str]) -> CheckReport:
-        """Nobody is there to accept a change to the tests, so that fails the report."""
         baselines, commands = self._baselines(run, base, tolerant), []
         for command in run.checks:
             before = baselines.get(command)
@@ -112,8 +116,7 @@ class Rechecker:
         for result in verdict.hidden:
             output = "" if result.passed else f"\n{result.output}"
             self.shell.log(ForPerson(f"Hidden: {result.summary}.{output}"))
-        report = verdict.report.brief
-        return report.objecting([report.guarded.what]) if report.guarded else report
+        return refusing_guarded(verdict.report)
 
     def _baselines(self, run: Run, base: str, tolerant: list[str]) -> dict[str, CheckResult]:
         """Returns the results that the checks are compared with.

@@ -6,9 +6,9 @@ from pathlib import Path
 from superloop.checks.exec_env import of_workspace
 from superloop.checks.shell import Shell
 from superloop.checks.sites import FolderSite, RepositorySite, WorkspaceSite
-from superloop.engine.control import judge
+from superloop.engine.control import hand_kept, judge
 from superloop.engine.control.change import change_ended
-from superloop.engine.control.recheck import Rechecker, Say, accepted_in, shell_of
+from superloop.engine.control.recheck import Rechecker, Say, accepted_in, refusing_guarded, shell_of
 from superloop.engine.control.run_lock import locked
 from superloop.engine.engine import Engine
 from superloop.model.agent import Usage
@@ -46,7 +46,10 @@ def verify(engine: Engine, run: Run, say: Say) -> CheckReport:
 
 def _of_folder(engine: Engine, shell: Shell) -> CheckReport:
     run, workspace = shell.run, engine.workspace(shell.run)
-    cleaned = FolderSite(of_workspace(run, workspace, shell.mark), workspace.folder / fingerprints.FILE)
+    exec_env = of_workspace(run, workspace, shell.mark)
+    if run.manual_dir and not run.started_at:  # the queue has never worked on it
+        return refusing_guarded(hand_kept.verdict(shell, exec_env, run.manual_dir))
+    cleaned = FolderSite(exec_env, workspace.folder / fingerprints.FILE)
     site = WorkspaceSite(run, workspace) if workspace.exists else cleaned
     accepted = accepted_in(run, site.commits, run.work.commit)
     return Rechecker(engine, shell, site).own(run, run.work.commit, run.work.base, accepted)
