@@ -64,6 +64,12 @@ def _write_program(file, shell):
     file.chmod(0o755)
 
 
+def _heed_signals():
+    """A shell's background job ignores Ctrl-C, and `nohup` a hangup. So would all that they start."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def work_off(engine, run_id):
     while engine.runs.get(run_id).has_job:
         run_job(engine, run_id, engine.runs.ticket(run_id), lambda: False)
@@ -100,8 +106,7 @@ class Node:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            # A shell's background job ignores Ctrl-C, and so would all that it starts.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=_heed_signals,
         )
 
     def serve(self, *services):

@@ -103,7 +103,8 @@ def test_one_slot_finishes_candidates_that_have_parts_of_their_own(new_node, rep
     assert repo.files(run.work.branch) == {"README", "a", "b"}
 
     assert "refs/superloop/children" in repo.git("for-each-ref")
-    node.cli("clean", run.id)
+    assert node.cli("clean", run.id).stdout.count("Kept") <= 3  # the candidate that lost, and its parts
+    node.cli("clean", run.id, "--force")
     assert "refs/superloop" not in repo.git("for-each-ref")
     assert [*(node.home.path / "work").iterdir()] == []
 

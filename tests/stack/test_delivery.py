@@ -121,7 +121,7 @@ def test_what_setup_changes_is_delivered_only_if_the_agent_changes_it_too(idle, 
         reviewer=say({"accept": True, "issues": []}),
     )
     run = idle.complete(repo, agent, setup="echo rewritten >> lock; rm -f gone; mkdir made; touch made/x")
-    assert (delivered(repo, run), run.work.left_out) == ({"done", *changed}, ["made/"])
+    assert (delivered(repo, run), run.work.left_out) == ({"done", "made/mine", *changed}, [])
     assert "--setup changed gone, lock" in idle.log(run)
 
 

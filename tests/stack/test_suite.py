@@ -129,7 +129,7 @@ def test_a_suite_that_main_has_broken_as_a_whole_does_not_hold_up_a_merge(idle, 
     run = idle.complete(repo, script(planner=planner, worker="touch done", reviewer=ACCEPT))
     repo.commit({"bad": ""})
     merged = idle.cli("merge", run.id)
-    assert "The project's tests are not used" in merged.stdout + merged.stderr
+    assert "is not used, because without the work" in merged.stdout + merged.stderr
     assert (repo.path / "done").exists()
 
 

@@ -123,6 +123,8 @@ class MergeQueue(ExitStack):
                 return Merged(run.work.branch, into, old, changed=False)
             if not self._options.by_name:
                 raise BadInput(f"The target has no branch {run.work.branch}.")
+            if run.parent and _is_delivered_by(git, engine.runs.get_if_readable(run.ancestors[0]), run):
+                run.refuse_if_child()
             tip = branches.restore(engine, run, git, self._say)
 
         needs, lineage = needed_by(engine, run), engine.runs.with_forerunners(run)
@@ -244,6 +246,11 @@ class MergeQueue(ExitStack):
             change_ended(self._engine, run.id, store)
             if is_its_branch and record.commit:
                 deliveries.note_merge(self._engine, run, record)
+
+
+def _is_delivered_by(git: Git, first: Run | None, child: Run) -> bool:
+    """Returns True if the run that a person started is done, and has the work of this descendant."""
+    return bool(first and first.is_done and is_ancestor(git, child.work.commit, first.work.commit))
 
 
 def _notes_on_merged_work(git: Git, run: Run, old: str, tip: str) -> list[str]:
