@@ -5,6 +5,7 @@ A conflict may be settled in any way. Every other change of either side has to b
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from superloop.model.checks import Guarded
@@ -21,7 +22,7 @@ MARKER_SIZE = 71
 """No file has such markers of its own, whereas a line of seven `=` may be the underline of a heading."""
 CONFLICT = re.compile(
     rf"^<{{{MARKER_SIZE}}} [^\n]*\n(?P<ours>.*?)^\|{{{MARKER_SIZE}}} [^\n]*\n(?P<base>.*?)"
-    rf"^={{{MARKER_SIZE}}}\r?\n.*?^>{{{MARKER_SIZE}}} [^\n]*\n",
+    rf"^={{{MARKER_SIZE}}}\r?\n(?P<theirs>.*?)^>{{{MARKER_SIZE}}} [^\n]*\n",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -35,6 +36,7 @@ class Sides:
     theirs: str
     since: str | None = None
     """The commit that both sides started from, if that is not their merge base."""
+    is_update: bool = False
 
 
 def merges_of(run: Run) -> list[Sides]:
@@ -42,7 +44,7 @@ def merges_of(run: Run) -> list[Sides]:
     found, work = [], run.work
     if (update := run.update) and update.parents and work.commit != work.round_start:
         since = update.old_base if len(update.parents) == 1 else None
-        found.append(Sides(update.old_tip, update.parents[-1], since))
+        found.append(Sides(update.old_tip, update.parents[-1], since, is_update=True))
     if work.base_before_merge:
         found.append(Sides(None, work.base, work.base_before_merge))
     return found
@@ -67,7 +69,7 @@ def lost_changes(run: Run, commits: Commits, sides: Sides, commit: str) -> Guard
         files=[],
         dropped=files,
         diff=clip(plain("".join(f"+++ {printable(each.file)}\n{each.shown}" for each in lost)), DIFF_BYTES),
-        finding=f"The merge brought changes that did not conflict, and they are {verb} in {listing(files)}.",
+        finding=f"Changes that the merge brought are {verb} in {listing(files)}.",
         protected=bool(undone_of_theirs),
         users_checks_hold=True,
         needed_by=[],
@@ -95,4 +97,24 @@ def _losses(commits: Commits, sides: Sides, commit: str) -> tuple[list[Change], 
 
     parted = sides.since or git("merge-base", sides.ours, sides.theirs)
     of_theirs = lost_since(sides.ours, "ours")
-    return lost_since(parted, "base") or of_theirs, [each for each in of_theirs if each.fate is Fate.UNDONE]
+    lost = lost_since(parted, "base") or of_theirs
+    if sides.is_update:
+        lost = [
+            *lost,
+            *(each for file in marked for each in _dropped_additions(commits, commit, file, marked[file])),
+        ]
+    return lost, [each for each in of_theirs if each.fate is Fate.UNDONE]
+
+
+def _dropped_additions(commits: Commits, commit: str, file: str, marked: bytes) -> Iterator[Change]:
+    """Yields what the base branch added, and lost only because the work added something in the same place.
+
+    That is how two new tests at the end of one file conflict.
+    """
+    merged, result = os.fsdecode(marked), {*os.fsdecode(commits.content(commit, file)).splitlines()}
+    elsewhere = {*CONFLICT.sub(r"\g<ours>", merged).splitlines()}
+    for conflict in CONFLICT.finditer(merged):
+        added = conflict["theirs"].splitlines()
+        own_lines = {line for line in added if line.strip()} - elsewhere
+        if own_lines and not conflict["base"] and own_lines.isdisjoint(result):
+            yield Change(file, Fate.REWRITTEN, "".join(f"+{printable(line)}\n" for line in added))

@@ -102,3 +102,12 @@ def test_a_loss_outside_the_working_folder_is_found_and_can_be_accepted(morning,
     morning.resolves_with("git checkout -q HEAD^1 -- ..")
     assert "--may-edit ../notes" in morning.cli("update", run.id, code=3).stdout
     morning.cli("continue", morning.newest(run).id, "--may-edit", "../notes")
+
+
+def test_a_reviewer_must_accept_that_one_of_two_additions_is_dropped(morning, repo):
+    repo.commit({"f": LINES})
+    run = morning.run("echo mine >> f", CHECK)
+    repo.commit({"f": f"{LINES}teammate\n"})
+    morning.resolves_with("git checkout -q HEAD^1 -- f")
+    morning.cli("update", run.id)
+    assert "+teammate" in morning.agent.calls("reviewer")[-1].prompt
