@@ -211,7 +211,7 @@ def test_a_squash_obeys_the_repository_and_a_plain_merge_says_what_it_bypasses(m
     assert "Use feat:" in morning.cli("merge", b.id, code=1).stderr
     repo.write({".git/hooks/commit-msg": '#!/bin/sh\necho Seen-by: hook >> "$1"\n'})
     assert "hooks (pre-commit, commit-msg) and are not signed" in morning.cli("merge", b.id).stdout
-    assert all(text in repo.git("cat-file", "commit", "main") for text in ("gpgsig", "Seen-by: hook"))
+    assert all(text in repo.git("cat-file", "commit", "main") for text in ("gpgsig", "\nSeen-by: hook"))
 
 
 def test_what_a_hook_changes_is_checked(morning, repo, strict):

@@ -67,7 +67,9 @@ class Committer:
                 hooked = hooked.with_env(PATH=f"{hooked.env['PATH']}{os.pathsep}{self._scratch}")
                 hooked("read-tree", old)
                 options = "--no-ff", "--no-edit", "--no-log", "--no-gpg-sign", "--no-verify-signatures"
-                hooked("merge", "--quiet", *options, "--no-autostash", "-s", STRATEGY, "-m", message, tip)
+                hooked(
+                    "merge", "--quiet", *options, "--no-autostash", "-s", STRATEGY, "-m", f"{message}\n", tip
+                )
                 message = self._message_of(self._take(hooked))
         return commit_of(git, tree, [old, tip], message, *self._signing)
 

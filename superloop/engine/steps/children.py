@@ -88,7 +88,8 @@ def confirm_resolved(context: JobContext, step: Step) -> Ending:
     run, work, commits = context.run, context.run.work, context.workspace.commits
     step.result = conflicts.left_over(run, commits.git, work.commit)
     if step.result is None and work.conflict:
-        sides = resolutions.Sides(*work.conflict.parents)
+        ours, theirs = work.conflict.parents
+        sides = resolutions.Sides(ours, theirs)
         if lost := resolutions.lost_changes(run, commits, sides, work.commit):
             step.result = f"{lost.finding} Only a person can allow that, with --may-edit.\n\n{lost.diff}"
     if step.result is None:
