@@ -23,7 +23,7 @@ from superloop.tasks.stop import stop
 from tests.harness.morning import Morning
 from tests.harness.repo import Repo
 
-STEPS = 32
+STEPS = 24
 SHARED = "".join(f"line {number}\n" for number in range(12))
 RESOLVERS = ["sed -i '/^<<<<<<</,/^>>>>>>>/c settled' shared", "git checkout -q HEAD^1 -- shared"]
 
@@ -63,8 +63,9 @@ class World:
             raise Problem("No run fits.")
         return self.random.choice(found)
 
-    def state_of(self, run):
-        return (delivery := deliveries.of_run(self.node.engine, run)) and delivery.state
+    def is_unmerged(self, run):
+        delivery = deliveries.of_run(self.node.engine, run)
+        return run.is_done and delivery and delivery.state != "merged"
 
     def new_work(self, suffix=""):
         return f"work-{next(self.numbers)}{suffix}"
@@ -72,8 +73,9 @@ class World:
     def start(self):
         task = Task(len(self.tasks), "", self.morning.main)
         extras = ["true", f"sed -i '1c task {task.number}' shared", f"touch {self.new_work('.out')}"]
+        extras += [f"touch poison-{other.number}" for other in self.tasks[-2:]]
         shell = f"touch {self.new_work()}; {self.random.choice(extras)}"
-        if self.random.random() < 0.7:
+        if self.random.random() < 0.8:
             shell += f"; touch met-{task.number}"
         options = {"goal": shell, "check": task.check, "max_calls": 3, "revive_after": []}
         task.run_id = self.node.complete(self.repo, self.morning.agent, **options).id
@@ -86,8 +88,8 @@ class World:
         self.random.choice([workspace.write, workspace.commit])(files)
 
     def edit_branch(self):
-        _, run = self.pick(lambda run: run.work.branch in self.repo.branches())
-        poison = {f"poison-{self.random.choice(self.tasks).number}": ""} if self.random.random() < 0.7 else {}
+        task, run = self.pick(lambda run: run.work.branch in self.repo.branches())
+        poison = {f"poison-{task.number}": ""} if self.random.random() < 0.5 else {}
         self.repo.git("checkout", "--quiet", run.work.branch)
         self.repo.commit({self.new_work(): ""} | poison)
         self.repo.git("checkout", "--quiet", "main")
@@ -126,7 +128,7 @@ class World:
         self.follow(task, draft_revision(self.node.engine, run, feedback, Caller.this_process(), []))
 
     def update(self):
-        task, run = self.pick(lambda run: run.is_done)
+        task, run = self.pick(self.is_unmerged)
         self.morning.resolves_with(self.random.choice(RESOLVERS))
         self.follow(task, draft_update(self.node.engine, run, Caller.this_process()))
 
@@ -136,7 +138,7 @@ class World:
         task.run_id = self.node.work_off(submit(self.node.engine, draft)).id
 
     def merge(self):
-        task, run = self.pick(lambda run: run.is_done and self.state_of(run) != "merged")
+        task, run = self.pick(self.is_unmerged)
         before, shared = self.repo.files("main"), self.repo.read("main", "shared").splitlines()
         known = [each for each in self.tasks if self.node.engine.runs.many([each.run_id])]
         if not merging.merge(self.session, run.id, squash=self.random.random() < 0.4).changed:
@@ -187,7 +189,7 @@ class World:
         actions = self.random.choices(
             [*by_the_user, *verbs], [3, 2, 1, 2, 2, 4, 1, 2, 2, 2, 3, 7, 4], k=STEPS
         )
-        for action in [self.start, self.start, self.start, *actions]:
+        for action in [*[self.start] * 5, *actions, *[self.merge] * 8]:
             work, main, has_worked = self.work(), self.morning.main, False
             with suppress(Problem):
                 action()
