@@ -44,7 +44,8 @@ def test_candidates_pass_the_cap_by_one_call_even_if_the_worker_is_killed(node, 
     os.kill(node.pid("worker"), signal.SIGKILL)
     run = node.settled(run)
     assert (run.status, len(agent.calls()), run.usage.cost_usd) == ("COMPLETED", 2, 1.8)
-    assert node.engine.redis.command("HGETALL", "superloop:reservations") == {}
+    reserving = node.engine.redis.command("HKEYS", "superloop:reservations")  # other tests share the node
+    assert {run.id, *run.children}.isdisjoint(reserving)
 
 
 def test_a_cheap_planner_is_no_measure_of_the_parts(node, repo, script):

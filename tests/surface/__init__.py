@@ -42,12 +42,13 @@ ATTRIBUTES = {
 def commands(node, words=()):
     """Yields each command with its arguments and options, as `--help` gives them."""
     text, name = node.cli(*words, "--help").stdout, " ".join(["superloop", *words])
-    sections = dict(re.findall(r"^(Options|Commands):\n(.*?)(?=^\S|\Z)", text, re.M | re.S))
+    sections = re.findall(r"^([A-Z][^\n]*):\n(.*?)(?=^\S|\Z)", text, re.M | re.S)
+    listed = "".join(body for title, body in sections if title != "Arguments")
     yield f"command {name} {text.splitlines()[0].partition('[OPTIONS]')[2].strip()}".strip()
-    for spellings, takes_value in re.findall(r"^  (-\S+(?:(?:,| /) -\S+)*)( \S)?", sections["Options"], re.M):
+    for spellings, takes_value in re.findall(r"^  (-\S+(?:(?:,| /) -\S+)*)( \S)?", listed, re.M):
         for flag in re.split(", | / ", spellings):
             yield f"option {name} {flag}{' VALUE' if takes_value else ''}"
-    for command in re.findall(r"^  (\S+)", sections.get("Commands", ""), re.M):
+    for command in re.findall(r"^  ([a-z]\S*)", listed, re.M):
         yield from commands(node, (*words, command))
 
 
