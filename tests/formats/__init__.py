@@ -34,6 +34,7 @@ if [ "$SUPERLOOP_STEP" = "$(cat {root}/$1-$2 2>/dev/null)" ]; then
     [ $2 = blocked ] && exit 1
     superloop state checkpoint --summary Half-way; touch {root}/$1-hangs; sleep 600
 fi
+[ "$SUPERLOOP_STEP" = resolve ] && sed -i '/^[<|=>]/d' note && exit
 [ $1 = update ] && echo mine > note && exit
 [ $1 = task ] && set -- review
 exec {sys.executable} -I -m superloop.demo.$1
