@@ -1,6 +1,7 @@
 """Finds the changes that an agent has lost while it resolved a merge.
 
-A conflict may be settled in any way. Every other change of either side has to be in the result.
+Every change of either side that did not conflict has to be in the result. In an update, so do lines that the
+base branch added at the same place as the work did.
 """
 
 import os
@@ -85,12 +86,12 @@ def _losses(commits: Commits, sides: Sides, commit: str) -> tuple[list[Change], 
         return [], [change for change in found if change.fate is Fate.UNDONE]
 
     merge = merging.combine(git, sides.ours, sides.theirs, sides.since, MARKER_SIZE)
-    texts = {file: commits.content(merge.tree, file) for file in merge.conflicts}
-    marked = {file: text for file, text in texts.items() if CONFLICT.search(os.fsdecode(text))}
+    texts = {file: os.fsdecode(commits.content(merge.tree, file)) for file in merge.conflicts}
+    marked = {file: text for file, text in texts.items() if CONFLICT.search(text)}
 
     def lost_since(start: str, side: str) -> list[Change]:
         """With each conflict as `start` has it, the merge differs from `start` only by the other changes."""
-        settled = {file: CONFLICT.sub(rf"\g<{side}>", os.fsdecode(text)) for file, text in marked.items()}
+        settled = {file: CONFLICT.sub(rf"\g<{side}>", text) for file, text in marked.items()}
         found = survival.changes(git, start, commits.tree_with(merge.tree, settled), commit)
         unmarked = texts.keys() - marked.keys()
         return [change for change in found if change.fate is not Fate.KEPT and change.file not in unmarked]
@@ -99,19 +100,17 @@ def _losses(commits: Commits, sides: Sides, commit: str) -> tuple[list[Change], 
     of_theirs = lost_since(sides.ours, "ours")
     lost = lost_since(parted, "base") or of_theirs
     if sides.is_update:
-        lost = [
-            *lost,
-            *(each for file in marked for each in _dropped_additions(commits, commit, file, marked[file])),
-        ]
+        for file, text in marked.items():
+            lost = [*lost, *_dropped_additions(commits, commit, file, text)]
     return lost, [each for each in of_theirs if each.fate is Fate.UNDONE]
 
 
-def _dropped_additions(commits: Commits, commit: str, file: str, marked: bytes) -> Iterator[Change]:
+def _dropped_additions(commits: Commits, commit: str, file: str, merged: str) -> Iterator[Change]:
     """Yields what the base branch added, and lost only because the work added something in the same place.
 
     That is how two new tests at the end of one file conflict.
     """
-    merged, result = os.fsdecode(marked), {*os.fsdecode(commits.content(commit, file)).splitlines()}
+    result = {*os.fsdecode(commits.content(commit, file)).splitlines()}
     elsewhere = {*CONFLICT.sub(r"\g<ours>", merged).splitlines()}
     for conflict in CONFLICT.finditer(merged):
         added = conflict["theirs"].splitlines()

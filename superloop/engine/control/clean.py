@@ -16,7 +16,7 @@ from superloop.model.delivery import DeliveryState
 from superloop.model.errors import NotFound
 from superloop.model.run import Run
 from superloop.process import disk
-from superloop.workspace import child_refs, delivery
+from superloop.workspace import child_refs, delivery, remote
 from superloop.workspace.git import Git, GitFailed
 from superloop.workspace.workspace import git_for
 
@@ -120,7 +120,7 @@ def _is_delivered(state_file: Path) -> bool:
             return False
         if not state["changed"]:
             return True
-        tips = delivery.branches_of(Git(Path(os.sep), stall=60), state.get("repository") or state["target"])
+        tips = remote.tips_of(state.get("repository") or state["target"])
         return state["commit"] in tips.values()
     return False
 

@@ -1,8 +1,6 @@
 """Asks targets, as they are now, whether anything of an ended run is kept only by superloop."""
 
-import os
 from contextlib import ExitStack
-from pathlib import Path
 
 from superloop.engine.control.merged_runs import MergedRuns
 from superloop.engine.engine import Engine
@@ -11,7 +9,7 @@ from superloop.model.held_back import is_installed
 from superloop.model.run import Run
 from superloop.model.text import listing, one_line
 from superloop.store.runs import only_readable
-from superloop.workspace import candidate, delivery, published
+from superloop.workspace import candidate, published, remote
 from superloop.workspace.git import Git
 from superloop.workspace.repository import is_ancestor
 from superloop.workspace.workspace import git_for
@@ -112,7 +110,7 @@ class Holdings(ExitStack):
     def _tips_of(self, run: Run) -> dict[str, str]:
         location = run.target.location
         if location not in self._tips:
-            self._tips[location] = delivery.branches_of(Git(Path(os.sep), stall=60), location)
+            self._tips[location] = remote.tips_of(location)
         return self._tips[location]
 
     def _mirror_of(self, run: Run) -> Git:

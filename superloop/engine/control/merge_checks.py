@@ -75,10 +75,11 @@ class MergeChecks:
         """Returns the changes that the run started from, such as those of a run that it needs."""
         commits = self.rechecker.site.commits
         assert commits
-        own = commits.changed_files(self.run.work.base, self.tip)
-        is_new = not is_ancestor(commits.git, self.run.work.base, self.old)
-        inherited = commits.changed_files(self.old, self.new) if is_new else []
-        return Accepted([file for file in inherited if file not in own], [])
+        base = self.run.work.base
+        if is_ancestor(commits.git, base, self.old):
+            return Accepted([], [])
+        own = {*commits.changed_files(base, self.tip)}
+        return Accepted([file for file in commits.changed_files(self.old, self.new) if file not in own], [])
 
 
 def _confined_like(run: Run, other: Run) -> Run:

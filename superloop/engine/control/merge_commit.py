@@ -161,7 +161,7 @@ class Committer:
         if not run.settings.sandbox:
             return ExecEnv(folder, {**os.environ, MARK: shell.mark}, most_output, secrets=self._secrets)
         assert self._git.git_dir
-        alone = run.model_copy(update={"settings": run.settings.model_copy(update={"copy_globs": []})})
+        alone = run.with_settings(copy_globs=[])
         confined = of_scratch(alone, folder, shell.logs / "afterwards/venv", self._git.git_dir, shell.mark)
         readable = folder / ".git", *self._hooks.folders
         return replace(confined.changing_sandbox(lambda own: own.reading(*readable)), cwd=folder)

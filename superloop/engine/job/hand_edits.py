@@ -19,8 +19,10 @@ from superloop.workspace.workspace import Workspace, branch_of
 
 def remember_files(context: JobContext) -> None:
     """Notes the files as a job leaves them for a wait, so that a person's edits can be told from the rest."""
-    run, workspace = context.run, _workspace(context)
-    if run.wait and workspace and not run.work.tree_left:
+    run = context.run
+    if not run.wait or run.work.tree_left:
+        return
+    if workspace := _workspace(context):
         with suppress(GitFailed, OSError):  # the next job finds the damage, and repairs it
             run.work.tree_left = workspace.tree_aside()
 
@@ -41,8 +43,8 @@ def take_in(context: JobContext) -> None:
     work.tree_left = None
     if not files or workspace.unfinished():
         return
-    by_agents = {*workspace.commits.changed_files(work.base, before)} - {*still_as_edited(run, workspace)}
-    own_files = [*still_as_edited(run, workspace), *(file for file in files if file not in by_agents)]
+    changed_before = {*workspace.commits.changed_files(work.base, before)}
+    own_files = [*still_as_edited(run, workspace), *(file for file in files if file not in changed_before)]
     workspace.after_call(writes=True)
     workspace.commit(workspace.commits.mixed_tree(before, workspace.tree(), files))
     if work.commit == before:
